@@ -19,6 +19,7 @@ import (
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
+	"github.com/gotune/gotune/internal/version"
 )
 
 // afterKill is the pause after a trial that ran out of memory. If the kernel is still killing the rest of the
@@ -71,7 +72,7 @@ func Run(ctx context.Context, order string, log io.Writer) error {
 
 func readOrder(text string) (o Order, err error) {
 	if err = json.Unmarshal([]byte(text), &o); o.Protocol != Protocol && o.Protocol != 0 {
-		return o, hint.With(fmt.Errorf("the agent speaks protocol %d, and gotune %d", Protocol, o.Protocol),
+		return o, hint.With(fmt.Errorf("the agent (version %s) speaks protocol %d, and gotune %d", version.Own().Version, Protocol, o.Protocol),
 			"build the agent image from the same version as gotune: make agent-image")
 	} else if err != nil {
 		return o, fmt.Errorf("$%s holds no order: %w", OrderVariable, err)

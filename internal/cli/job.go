@@ -18,6 +18,7 @@ import (
 	"github.com/gotune/gotune/internal/store"
 	"github.com/gotune/gotune/internal/term"
 	"github.com/gotune/gotune/internal/upload"
+	"github.com/gotune/gotune/internal/version"
 )
 
 // A job is an experiment that has been asked for.
@@ -42,6 +43,9 @@ func (j *job) run(cmd *cobra.Command, asJSON bool) error {
 		}
 		defer func() { err = cmp.Or(err, claim.Release()) }()
 		e := &record.Experiment{ID: claim.ID(), Created: time.Now(), Plan: j.plan, Warnings: j.warnings, Invocation: j.invocation}
+		if own := version.Own().Version; own != version.Unknown {
+			e.Gotune = own
+		}
 		return j.carry(cmd, &sitting{store: s, claim: claim, e: e, started: e.Created}, asJSON)
 	})
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/gotune/gotune/internal/doctor"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/report"
+	"github.com/gotune/gotune/internal/version"
 )
 
 // What other programs rely on is listed in testdata/promises.txt. The list only grows: -update adds to it.
@@ -28,6 +29,7 @@ func TestNoPromiseIsBroken(t *testing.T) {
 	have := flagPromises()
 	for name, document := range map[string]any{
 		"show": report.Report{}, "export": record.Experiment{}, "list": record.Entry{}, "limits": limitsView{}, "doctor": doctor.Report{},
+		"version": version.Info{},
 	} {
 		have = append(have, fieldPromises("json "+name+" ", reflect.TypeOf(document))...)
 	}
@@ -56,7 +58,7 @@ func TestNoPromiseIsBroken(t *testing.T) {
 }
 
 func flagPromises() (lines []string) {
-	for _, cmd := range newRoot().Commands() {
+	for _, cmd := range NewRoot().Commands() {
 		if cmd.Hidden {
 			continue
 		}

@@ -1,21 +1,31 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/gotune/gotune/internal/version"
+)
 
 // commands holds a constructor for each subcommand. The file that defines one registers it.
 var commands []func() *cobra.Command
 
 func register(constructor func() *cobra.Command) { commands = append(commands, constructor) }
 
-func newRoot() *cobra.Command {
+// NewRoot returns the command tree. The man pages and the completions are made from it.
+func NewRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "gotune",
 		Short: "Find the best Go runtime settings for a program, and prove the gain",
+		Long: `Gotune finds the best GOMAXPROCS, GOGC and GOMEMLIMIT for a Go program under its
+real limits, proves the gain on fresh runs, and carries it into production.`,
+		Version: version.Own().String(),
 		Example: `  gotune tune -- gojq -f query.jq big.json
   gotune tune --bench 'BenchmarkParse$' go/parser`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.Flags().Bool("version", false, "print gotune's version")
+	root.SetVersionTemplate("gotune {{.Version}}\n")
 	for _, constructor := range commands {
 		root.AddCommand(constructor())
 	}

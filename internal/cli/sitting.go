@@ -44,6 +44,7 @@ func (s *sitting) settle(here record.Host) error {
 	if err := s.restoreBaseline(); err != nil {
 		return err
 	}
+	s.checkVersion()
 	return s.checkHost(here)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
+	"github.com/gotune/gotune/internal/version"
 )
 
 // restoreBaseline gives the variables that the baseline rests on the values that they had. Runs inherit gotune's
@@ -41,6 +42,13 @@ func (s *sitting) restoreBaseline() error {
 		}
 	}
 	return nil
+}
+
+// checkVersion warns that another gotune may search and judge in another way.
+func (s *sitting) checkVersion() {
+	if own := version.Own().Version; s.e.Gotune != "" && s.e.Gotune != own {
+		s.warn("The experiment began with gotune %s and went on with %s, which may make other choices.", s.e.Gotune, own)
+	}
 }
 
 // checkHost refuses to mix runs from machines of different sizes. Another name alone is usual for a container.

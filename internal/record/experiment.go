@@ -18,6 +18,8 @@ type Experiment struct {
 	Plan    Plan          `json:"plan"`
 	Program trial.Program `json:"program"`
 	Host    Host          `json:"host"`
+	// Gotune is the version that began the experiment, or empty if that build had none.
+	Gotune string `json:"gotune,omitempty"`
 	// Invocation is the shell line that repeats the experiment, with its seed and without its secrets.
 	Invocation string `json:"invocation,omitempty"`
 	// Warnings are those that came up before the first run.

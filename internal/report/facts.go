@@ -56,6 +56,7 @@ func Facts(e *record.Experiment) []Fact {
 		{"Machine", strings.TrimPrefix(e.Host.Name+", "+Machine(e.Host), ", ")},
 		{"Image", image(e.Plan.Kube)},
 		{"Nodes", nodes(e.Runs)},
+		{"gotune", e.Gotune},
 		{"Started", e.Created.Format("2006-01-02 15:04 -0700")},
 		{"Took", Span(took) + " for " + Count(len(e.Runs), "run")},
 	}, func(f Fact) bool { return f.Value == "" })

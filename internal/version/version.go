@@ -1,0 +1,75 @@
+// Package version says which gotune is running. It knows only what the go command recorded in the binary: nothing is
+// set by hand or by the linker, so no way of building can claim a version that it does not have.
+package version
+
+import (
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"strings"
+)
+
+// Unknown is the version of a build that had neither a module version nor a checkout to go by.
+const Unknown = "unknown"
+
+// Info describes a build of gotune.
+type Info struct {
+	// Version is a tag or a pseudo-version, with +dirty if Modified, or else [Unknown].
+	Version string `json:"version"`
+	// Commit is as much of the commit's hash as is known. A tag that "go install" fetched comes with none.
+	Commit string `json:"commit"`
+	// Modified says that the checkout differed from the commit.
+	Modified bool   `json:"modified"`
+	Go       string `json:"go"`
+	OS       string `json:"os"`
+	Arch     string `json:"arch"`
+}
+
+// Own describes the running binary.
+func Own() Info {
+	build, _ := debug.ReadBuildInfo()
+	return of(build)
+}
+
+// pseudo matches the end of a pseudo-version: the commit's time, and the start of its hash.
+var pseudo = regexp.MustCompile(`[-.]\d{14}-([0-9a-f]{12})(\+dirty)?$`)
+
+func of(build *debug.BuildInfo) Info {
+	info := Info{Version: Unknown, Go: runtime.Version(), OS: runtime.GOOS, Arch: runtime.GOARCH}
+	if build == nil {
+		return info
+	}
+	module := &build.Main
+	if module.Replace != nil { // built as another module's tool, from something else than the version that it requires
+		module = module.Replace
+	}
+	if strings.HasPrefix(module.Version, "v") {
+		info.Version = module.Version
+	}
+	if m := pseudo.FindStringSubmatch(info.Version); m != nil {
+		info.Commit = m[1]
+	}
+	for _, s := range build.Settings {
+		switch s.Key {
+		case "vcs.revision":
+			info.Commit = s.Value
+		case "vcs.modified":
+			info.Modified = s.Value == "true"
+		}
+	}
+	return info
+}
+
+// String returns the version, and then the rest in brackets.
+func (i Info) String() string {
+	var notes []string
+	if i.Commit != "" {
+		notes = append(notes, "commit "+i.Commit[:min(12, len(i.Commit))])
+	} else if i.Version == Unknown {
+		notes = append(notes, "built without version control data")
+	}
+	if i.Modified {
+		notes = append(notes, "with uncommitted changes")
+	}
+	return i.Version + " (" + strings.Join(append(notes, i.Go, i.OS+"/"+i.Arch), ", ") + ")"
+}
