@@ -2,13 +2,17 @@ AGENT_IMAGE ?= localhost/gotune-agent:v1
 ARCH ?= $(shell go env GOARCH)
 OUT ?= dist
 
-.PHONY: build test agent-image test-kube test-kube-control-plane
+.PHONY: build test release agent-image test-kube test-kube-control-plane
 
 build:
 	go build ./cmd/gotune
 
 test:
 	go test ./...
+
+# Archives, Debian packages and checksums. TARGETS=linux/arm64 builds fewer. See docs/installing.md.
+release:
+	deploy/release $(OUT) $(TARGETS)
 
 # The image that brings gotune into the pods of --kube, as an archive. It needs no container engine.
 agent-image:
