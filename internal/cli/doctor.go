@@ -64,7 +64,7 @@ Notes do not count as problems.`,
 		},
 	}
 	addRootFlag(cmd, &root)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "write one JSON document")
+	addJSONFlag(cmd, &asJSON)
 	return cmd
 }
 

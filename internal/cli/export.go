@@ -51,7 +51,7 @@ They change nothing unless the verdict is improved or rescued.` + idHelp,
 			})
 		},
 	}
-	cmd.Flags().StringVarP(&name, "format", "f", "env", "the `FORMAT`, from the list above")
+	cmd.Flags().StringVar(&name, "format", "env", "the `FORMAT`, from the list above")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, not to stdout")
 	cmd.Flags().StringVar(&options.Name, "name", "", "the `NAME` of the Compose service or Kubernetes container (default the program's)")
 	cmd.Flags().BoolVar(&options.Candidate, "candidate", false, "export the search's pick even if it is not recommended")

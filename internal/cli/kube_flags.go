@@ -35,7 +35,8 @@ type kubeFlags struct {
 	on       bool
 	place    record.Kube
 	variants []string
-	patience string
+	// parallel and patience are those fields of place, as they were written.
+	parallel, patience string
 }
 
 func (f *kubeFlags) add(cmd *cobra.Command) {
@@ -44,7 +45,7 @@ func (f *kubeFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.on, "kube", false, "run the trials as Kubernetes Jobs, through kubectl")
 	flags.StringVar(&f.place.Image, "image", "", "with --kube, the `IMAGE` that holds the program; {NAME} in it is that knob's value")
 	flags.StringArrayVar(&f.variants, "image-for", nil, "the image for one value of a knob, as `NAME=VALUE=IMAGE`; repeatable")
-	flags.IntVar(&f.place.Parallel, "parallel", usualParallel, "with --kube, at most `N` pods at a time")
+	flags.StringVar(&f.parallel, "parallel", "", fmt.Sprintf("with --kube, at most `N` pods at a time (default %d)", usualParallel))
 	flags.StringVar(&f.place.Template, "pod-template", "", "take node selectors, volumes, secrets and the service account from the pod in `FILE`")
 	flags.StringVar(&f.place.AgentImage, "agent-image", "", "the `IMAGE` that brings gotune into the pods (default $"+agentImageVariable+", or "+kube.DefaultAgentImage+")")
 	flags.StringVarP(&f.place.Namespace, "namespace", "n", "", "make the Jobs in the namespace `NAME` (default kubectl's)")
@@ -68,6 +69,10 @@ func (f *kubeFlags) plan() (_ *record.Kube, err error) {
 		return nil, err
 	}
 	k := f.place
+	k.Parallel = usualParallel
+	if err := parseFlag("parallel", f.parallel, space.ParseCount, &k.Parallel); err != nil {
+		return nil, err
+	}
 	if k.Parallel < 1 || k.Parallel > mostParallel {
 		return nil, hint.With(fmt.Errorf("--parallel %d is out of range", k.Parallel), "give a number from 1 to %d", mostParallel)
 	}

@@ -126,7 +126,7 @@ func labJob(cmd *cobra.Command) (*job, error) {
 		}
 	}
 	d.Plan.Sweep.Toolchains, err = findToolchains(cmd, names)
-	return &job{plan: d.Plan}, err
+	return &job{plan: d.Plan, warnings: d.Warnings}, err
 }
 
 func printWorkloads(cmd *cobra.Command, toolchains []record.Toolchain) error {

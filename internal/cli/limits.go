@@ -50,7 +50,7 @@ On Amazon ECS, the task's limits are asked for at the address in ECS_CONTAINER_M
 		},
 	}
 	addRootFlag(cmd, &root)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "write one JSON document")
+	addJSONFlag(cmd, &asJSON)
 	return cmd
 }
 

@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/store"
 	"github.com/gotune/gotune/internal/term"
 )
@@ -14,8 +16,7 @@ import (
 func init() { register(newList) }
 
 func newList() *cobra.Command {
-	var project string
-	var limit uint
+	var project, newest string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"},
@@ -27,6 +28,10 @@ state folder (~/.local/state on Linux).`,
   gotune list --json | jq -r '.[] | select(.state == "stopped").id'`,
 		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			var limit int
+			if err := parseFlag("limit", newest, space.ParseCount, &limit); err != nil {
+				return hint.Usage(err)
+			}
 			return withStore(func(s *store.Store) error {
 				entries, err := s.List()
 				if err != nil {
@@ -35,7 +40,7 @@ state folder (~/.local/state on Linux).`,
 				if cmd.Flags().Changed("project") {
 					entries = slices.DeleteFunc(entries, func(e record.Entry) bool { return e.Project != project })
 				}
-				if limit > 0 && limit < uint(len(entries)) {
+				if limit > 0 && limit < len(entries) {
 					entries = entries[:limit]
 				}
 				switch {
@@ -53,8 +58,8 @@ state folder (~/.local/state on Linux).`,
 		},
 	}
 	cmd.Flags().StringVar(&project, "project", "", "only those of the project `NAME`")
-	cmd.Flags().UintVarP(&limit, "limit", "n", 0, "only the newest `N`")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON array")
+	cmd.Flags().StringVar(&newest, "limit", "", "only the newest `N`")
+	addJSONFlag(cmd, &asJSON)
 	complete(cmd, "project")
 	complete(cmd, "limit")
 	return cmd

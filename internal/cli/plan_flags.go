@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/gotune/gotune/internal/config"
 	"github.com/gotune/gotune/internal/experiment"
@@ -65,24 +64,6 @@ func addOption(cmd *cobra.Command, o config.Option) {
 	}
 }
 
-// complete offers a flag these values, and no file names.
-func complete(cmd *cobra.Command, flag string, values ...string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
-}
-
-// parseFlag reads a flag's text into a value, unless it is empty.
-func parseFlag[T any](name, text string, parse func(string) (T, error), into *T) error {
-	if text == "" {
-		return nil
-	}
-	value, err := parse(text)
-	if err != nil {
-		return fmt.Errorf("--%s: %w", name, err)
-	}
-	*into = value
-	return nil
-}
-
 // setOptions gives a draft every option that the command line has.
 func setOptions(cmd *cobra.Command, d *config.Draft, options []config.Option) error {
 	for _, o := range options {
@@ -90,13 +71,7 @@ func setOptions(cmd *cobra.Command, d *config.Draft, options []config.Option) er
 		if o.FileOnly || flag == nil || !flag.Changed {
 			continue
 		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		} else if values[0] == "" && o.Type == config.Quantity {
-			continue // as from a script's variable that is not set
-		}
-		for _, value := range values {
+		for _, value := range valuesOf(flag) {
 			if err := d.Set(o, value); err != nil {
 				return err
 			}

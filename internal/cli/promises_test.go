@@ -3,39 +3,30 @@ package cli
 import (
 	"flag"
 	"fmt"
-	"go/ast"
-	"go/build"
-	"go/parser"
-	"go/token"
-	"go/types"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/gotune/gotune/internal/doctor"
-	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/report"
-	"github.com/gotune/gotune/internal/version"
+	"github.com/gotune/gotune"
+	"github.com/gotune/gotune/internal/config"
+	"github.com/gotune/gotune/internal/export"
+	"github.com/gotune/gotune/internal/sample"
+	"github.com/gotune/gotune/promtext"
 )
 
 // What other programs rely on is listed in testdata/promises.txt. The list only grows: -update adds to it.
 func TestNoPromiseIsBroken(t *testing.T) {
 	const file = "testdata/promises.txt"
-	have := flagPromises()
-	for name, document := range map[string]any{
-		"show": report.Report{}, "export": record.Experiment{}, "list": record.Entry{}, "limits": limitsView{}, "doctor": doctor.Report{},
-		"version": version.Info{},
-	} {
-		have = append(have, fieldPromises("json "+name+" ", reflect.TypeOf(document))...)
-	}
-	for _, pkg := range []string{".", "auto", "ecs", "profile", "expvar", "promtext", "maxprocs", "automaxprocs"} {
-		have = append(have, apiPromises(t, pkg)...)
-	}
+	m := loadModule(t)
+	have := slices.Concat(flagPromises(), keyPromises("", config.Schema()), variablePromises(t), exportPromises(t), metricPromises(t),
+		m.apiPromises(), m.jsonPromises())
 
 	text, err := os.ReadFile(file)
 	if err != nil {
@@ -57,14 +48,30 @@ func TestNoPromiseIsBroken(t *testing.T) {
 	}
 }
 
+// shownCommands returns cmd and the commands below it, without the hidden ones.
+func shownCommands(cmd *cobra.Command) []*cobra.Command {
+	if cmd.Hidden {
+		return nil
+	}
+	all := []*cobra.Command{cmd}
+	for _, sub := range cmd.Commands() {
+		all = append(all, shownCommands(sub)...)
+	}
+	return all
+}
+
 func flagPromises() (lines []string) {
-	for _, cmd := range NewRoot().Commands() {
-		if cmd.Hidden {
-			continue
-		}
+	for _, cmd := range shownCommands(NewRoot()) {
 		lines = append(lines, "command "+cmd.Name())
+		for _, alias := range cmd.Aliases {
+			lines = append(lines, fmt.Sprintf("command %s for %s", alias, cmd.Name()))
+		}
+		for _, arg := range cmd.ValidArgs {
+			lines = append(lines, fmt.Sprintf("command %s %s", cmd.Name(), arg))
+		}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			lines = append(lines, fmt.Sprintf("flag %s --%s %s", cmd.Name(), f.Name, f.Value.Type()))
+			usual := !slices.Contains([]string{"", "false", "[]"}, f.DefValue)
+			lines = append(lines, fmt.Sprintf("flag %s --%s %s%s", cmd.Name(), f.Name, f.Value.Type(), when(usual, ", by default %s", f.DefValue)))
 			if f.Shorthand != "" {
 				lines = append(lines, fmt.Sprintf("flag %s -%s for --%s", cmd.Name(), f.Shorthand, f.Name))
 			}
@@ -73,87 +80,82 @@ func flagPromises() (lines []string) {
 	return lines
 }
 
-func fieldPromises(path string, t reflect.Type) (lines []string) {
-	if _, marshals := reflect.PointerTo(t).MethodByName("MarshalText"); marshals {
-		return []string{path + " string"}
-	}
-	switch t.Kind() {
-	case reflect.Pointer:
-		return fieldPromises(path, t.Elem())
-	case reflect.Slice, reflect.Array:
-		return fieldPromises(path+"[]", t.Elem())
-	case reflect.Map:
-		return fieldPromises(path+".*", t.Elem())
-	case reflect.Struct:
-		for i := range t.NumField() {
-			f := t.Field(i)
-			switch name, _, _ := strings.Cut(f.Tag.Get("json"), ","); {
-			case f.Anonymous && name == "":
-				lines = append(lines, fieldPromises(path, f.Type)...)
-			case name == "" && f.IsExported():
-				lines = append(lines, fieldPromises(path+"."+f.Name, f.Type)...)
-			case name != "" && name != "-":
-				lines = append(lines, fieldPromises(path+"."+name, f.Type)...)
-			}
-		}
-		return lines
-	}
-	return []string{path + " " + t.Kind().String()}
-}
-
-func apiPromises(t *testing.T, pkg string) []string {
-	found, err := build.ImportDir(filepath.Join("../..", pkg), 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	lines := []string{"api " + found.Name}
-	add := func(name *ast.Ident, format string, args ...any) {
-		if name.IsExported() {
-			lines = append(lines, "api "+found.Name+" "+fmt.Sprintf(format, args...))
+// keyPromises has a line for each form that a key of an experiment file can take, so that a new form breaks nothing.
+func keyPromises(path string, schema any) (lines []string) {
+	s, _ := schema.(map[string]any)
+	for _, word := range strings.Fields(strings.Trim(fmt.Sprint(s["type"], " ", s["enum"]), "[]")) {
+		if word = strings.Trim(word, "[]"); word != "<nil>" && path != "" {
+			lines = append(lines, "key "+path+" "+word)
 		}
 	}
-	for _, name := range found.GoFiles {
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(found.Dir, name), nil, 0)
-		if err != nil {
-			t.Fatal(err)
+	forms, _ := s["anyOf"].([]map[string]any)
+	for _, form := range forms {
+		lines = append(lines, keyPromises(path, form)...)
+	}
+	properties, _ := s["properties"].(map[string]any)
+	for key, value := range properties {
+		lines = append(lines, keyPromises(path+"."+key, value)...)
+	}
+	for key, step := range map[string]string{"items": "[]", "additionalProperties": ".*"} {
+		if s[key] != nil {
+			lines = append(lines, keyPromises(path+step, s[key])...)
 		}
-		ast.FileExports(file)
-		ast.Inspect(file, func(node ast.Node) bool {
-			switch n := node.(type) {
-			case *ast.FuncDecl:
-				add(n.Name, "func (%s) %s(%s) (%s)", typesOf(n.Recv), n.Name, typesOf(n.Type.Params), typesOf(n.Type.Results))
-				return false
-			case *ast.ValueSpec:
-				for _, name := range n.Names {
-					add(name, "value %s", name)
-				}
-			case *ast.TypeSpec:
-				members, isStruct := n.Type.(*ast.StructType)
-				if !isStruct {
-					add(n.Name, "type %s %s", n.Name, types.ExprString(n.Type))
-					break
-				}
-				add(n.Name, "type %s struct", n.Name)
-				for _, f := range members.Fields.List {
-					for _, name := range f.Names {
-						add(name, "field %s.%s %s", n.Name, name, types.ExprString(f.Type))
-					}
-				}
-			}
-			return true
-		})
 	}
 	return lines
 }
 
-// typesOf leaves out the names, which a caller does not depend on.
-func typesOf(list *ast.FieldList) string {
-	if list == nil {
-		return ""
+// findInSource returns the first group of each match in the Go files below dir, tests apart.
+func findInSource(t *testing.T, dir, pattern string) (found []string) {
+	re := regexp.MustCompile(pattern)
+	if err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		for _, match := range re.FindAllSubmatch(text, -1) {
+			found = append(found, string(match[1]))
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
 	}
-	var all []string
-	for _, f := range list.List {
-		all = append(all, slices.Repeat([]string{types.ExprString(f.Type)}, max(len(f.Names), 1))...)
+	return found
+}
+
+func variablePromises(t *testing.T) (lines []string) {
+	for _, name := range findInSource(t, "..", `"(GOTUNE_[A-Z_]+)"`) {
+		lines = append(lines, "variable "+name)
 	}
-	return strings.Join(all, ", ")
+	return lines
+}
+
+func exportPromises(t *testing.T) (lines []string) {
+	for _, f := range export.Formats() {
+		lines = append(lines, "export "+f.Name)
+		if f.Name != "csv" {
+			continue
+		}
+		var table strings.Builder
+		if _, err := f.Write(&table, sample.Improved(), export.Options{}); err != nil {
+			t.Fatal(err)
+		}
+		heading, _, _ := strings.Cut(table.String(), "\n")
+		for column := range strings.SplitSeq(heading, ",") {
+			lines = append(lines, "export csv column "+column)
+		}
+	}
+	return lines
+}
+
+func metricPromises(t *testing.T) (lines []string) {
+	var text strings.Builder
+	if err := promtext.Write(&text, gotune.Snapshot{Adaptive: true, Measured: true, Profile: "a file", Ceiling: 1}); err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(text.String()) {
+		if metric, ok := strings.CutPrefix(line, "# TYPE "); ok {
+			lines = append(lines, "metric "+strings.TrimSpace(metric))
+		}
+	}
+	return lines
 }

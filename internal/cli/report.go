@@ -51,7 +51,7 @@ It goes to stdout, except that HTML meant for a terminal goes to gotune-ID.html.
 			})
 		},
 	}
-	cmd.Flags().StringVarP(&format, "format", "f", "", "the `FORMAT`: html, or markdown, which a FILE ending in .md implies")
+	cmd.Flags().StringVar(&format, "format", "", "the `FORMAT`: html, or markdown, which a FILE ending in .md implies")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`")
 	complete(cmd, "format", "html", "markdown")
 	return cmd

@@ -39,7 +39,7 @@ would spoil its error rate: it starts afresh. For a sweep, --runs counts rounds.
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withClaim(args[0], func(s *sitting) (err error) {
 				e := s.e
-				extended, err := more.extend(cmd, e)
+				extended, err := more.extend(e)
 				if err != nil {
 					return hint.Usage(err)
 				}
@@ -67,7 +67,7 @@ would spoil its error rate: it starts afresh. For a sweep, --runs counts rounds.
 	cmd.Flags().BoolVar(&j.force, "force", false, "go on although the binary or the machine has changed")
 	addServerFlag(cmd, &server)
 	addSecretFlags(cmd)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as one JSON document")
+	addJSONFlag(cmd, &asJSON)
 	return cmd
 }
 

@@ -19,14 +19,13 @@ import (
 
 // moreFlags give a stored experiment more to work with.
 type moreFlags struct {
-	runs, budget string
-	confirm      int
+	runs, confirm, budget string
 }
 
 func (f *moreFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.runs, "runs", "", "at most `N` runs before confirmation in all, or +N more than so far")
-	flags.IntVar(&f.confirm, "confirm", 0, "confirm afresh, with at most `N` pairs")
+	flags.StringVar(&f.confirm, "confirm", "", "confirm afresh, with at most `N` pairs")
 	flags.StringVar(&f.budget, "budget", "", "real `TIME` in all, or +TIME more than was used; 0 for no limit")
 	for _, name := range []string{"runs", "confirm", "budget"} {
 		complete(cmd, name)
@@ -34,9 +33,9 @@ func (f *moreFlags) add(cmd *cobra.Command) {
 }
 
 // extend changes e's plan as the flags say, and reports whether that gives it anything new to do.
-func (f *moreFlags) extend(cmd *cobra.Command, e *record.Experiment) (bool, error) {
+func (f *moreFlags) extend(e *record.Experiment) (bool, error) {
 	if e.Plan.Sweep != nil {
-		return f.extendSweep(cmd, e)
+		return f.extendSweep(e)
 	}
 	was, plan := e.Plan, e.Plan
 	searched, spent := len(e.Runs)-len(e.Stage(record.Confirm)), time.Duration(0)
@@ -44,15 +43,13 @@ func (f *moreFlags) extend(cmd *cobra.Command, e *record.Experiment) (bool, erro
 		spent += r.Took
 	}
 	if err := cmp.Or(
-		parseFlag("runs", f.runs, raise(searched, parseCount), &plan.Runs),
+		parseFlag("runs", f.runs, raise(searched, space.ParseCount), &plan.Runs),
+		parseFlag("confirm", f.confirm, space.ParseCount, &plan.Confirm),
 		parseFlag("budget", f.budget, raise(spent, space.ParseDuration), &plan.Budget),
 	); err != nil {
 		return false, err
 	}
-	newPairs, finished := cmd.Flags().Changed("confirm"), e.State() == record.Finished
-	if newPairs {
-		plan.Confirm = f.confirm
-	}
+	newPairs, finished := f.confirm != "", e.State() == record.Finished
 	moreTime := was.Budget > 0 && (plan.Budget == 0 || plan.Budget > was.Budget)
 	// Pairs that have given their verdict have spent its error rate, and those of another length were planned for another test.
 	afresh := plan.Confirm != was.Confirm || plan.Runs > was.Runs || finished && (newPairs || moreTime)
@@ -97,12 +94,4 @@ func raise[T int | time.Duration](used T, parse func(string) (T, error)) func(st
 		}
 		return value, err
 	}
-}
-
-func parseCount(text string) (int, error) {
-	n, err := strconv.ParseUint(text, 10, 31)
-	if err != nil {
-		return 0, hint.With(fmt.Errorf("%q is not a count", text), "write it like 40, or +10")
-	}
-	return int(n), nil
 }

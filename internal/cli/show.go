@@ -17,7 +17,7 @@ func newShow() *cobra.Command {
 		Short: "Print a stored experiment's result again",
 		Long:  "Show prints what tune printed, or how far an unfinished experiment has got." + idHelp,
 		Example: `  gotune show last
-  gotune show 3fa9 --runs
+  gotune show 3fa9 --each-run
   gotune show last --json | jq .settings`,
 		Args: oneID, ValidArgsFunction: completeID,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -31,8 +31,8 @@ func newShow() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&runs, "runs", false, "list every run too")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as one JSON document, the same as tune's")
-	cmd.MarkFlagsMutuallyExclusive("runs", "json")
+	cmd.Flags().BoolVar(&runs, "each-run", false, "list every run too")
+	addJSONFlag(cmd, &asJSON)
+	cmd.MarkFlagsMutuallyExclusive("each-run", "json")
 	return cmd
 }

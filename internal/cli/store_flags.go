@@ -113,11 +113,7 @@ func dial(cmd *cobra.Command, server string) (*upload.Client, error) {
 func invocation(cmd *cobra.Command, args []string, j *job) string {
 	argv := strings.Fields(cmd.CommandPath())
 	cmd.Flags().Visit(func(f *pflag.Flag) {
-		values := []string{f.Value.String()}
-		if list, ok := f.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		for _, value := range values {
+		for _, value := range valuesOf(f) {
 			switch {
 			case f.Name == "json" || f.Name == "server" || f.Name == "seed":
 			case f.NoOptDefVal == "":

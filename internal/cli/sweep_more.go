@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/shell"
@@ -17,8 +15,8 @@ import (
 )
 
 // extendSweep is [moreFlags.extend] for a sweep, whose runs are counted in rounds.
-func (f *moreFlags) extendSweep(cmd *cobra.Command, e *record.Experiment) (bool, error) {
-	if cmd.Flags().Changed("confirm") {
+func (f *moreFlags) extendSweep(e *record.Experiment) (bool, error) {
+	if f.confirm != "" {
 		return false, hint.With(errors.New("a sweep has no confirmation"), "give it more rounds with --runs +N")
 	}
 	was, plan, rounds, spent := e.Plan, e.Plan, 0, time.Duration(0)
@@ -26,7 +24,7 @@ func (f *moreFlags) extendSweep(cmd *cobra.Command, e *record.Experiment) (bool,
 		rounds, spent = max(rounds, r.Pair), spent+r.Took
 	}
 	if err := cmp.Or(
-		parseFlag("runs", f.runs, raise(rounds, parseCount), &plan.Runs),
+		parseFlag("runs", f.runs, raise(rounds, space.ParseCount), &plan.Runs),
 		parseFlag("budget", f.budget, raise(spent, space.ParseDuration), &plan.Budget),
 	); err != nil {
 		return false, err

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -100,12 +99,5 @@ func (j *job) warnOfOwnStdin() {
 
 func addResultFlags(cmd *cobra.Command, dryRun, asJSON *bool) {
 	cmd.Flags().BoolVar(dryRun, "dry-run", false, "show the plan, and run nothing")
-	cmd.Flags().BoolVar(asJSON, "json", false, "print the result as one JSON document")
-}
-
-func explainUnknownFlag(cmd *cobra.Command, err error) error {
-	if strings.HasPrefix(err.Error(), "unknown") {
-		return hint.With(err, "see '%s --help'; if the flag is your program's, put -- before the program", cmd.CommandPath())
-	}
-	return err
+	addJSONFlag(cmd, asJSON)
 }

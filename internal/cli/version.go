@@ -29,6 +29,6 @@ is unknown for a build without version control data, as from 'go run'.`,
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
+	addJSONFlag(cmd, &asJSON)
 	return cmd
 }

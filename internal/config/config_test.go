@@ -327,3 +327,11 @@ func FuzzFlag(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEmptyLimitIsNotPassedOver(t *testing.T) {
+	t.Chdir(t.TempDir())
+	d, err := draft(usual, "memory=")
+	if err != nil || d.Plan.Limits.Memory != 512<<20 || !strings.Contains(fmt.Sprint(d.Warnings), "--memory is empty") {
+		t.Errorf("%v, with the limits %+v and the warnings %q", err, d.Plan.Limits, d.Warnings)
+	}
+}

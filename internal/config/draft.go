@@ -63,6 +63,10 @@ func New(defaults record.Plan, commanded bool) (*Draft, error) {
 
 // Set gives an option a value, as its flag does.
 func (d *Draft) Set(o Option, value string) error {
+	if value == "" && o.Type == Quantity { // as from a script's variable that is not set
+		d.warn("--%s is empty, so the experiment goes on as if it had not been given.", o.Name)
+		return nil
+	}
 	d.pathDir, d.lineDir = d.here, d.here
 	return d.apply(o, value, place("--"+o.Name))
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -105,10 +104,10 @@ var Options = []Option{
 	{Name: "maximize", Choices: usualMetrics, About: "raise the metric `NAME`", set: objective(true)},
 	{Name: "require", Type: List, About: "keep to `'NAME<=VALUE'` or >=; 1.1x is relative to the baseline; repeatable", set: (*Draft).setConstraint},
 	{Name: "runs", Type: Count, About: "at most `N` runs before confirmation (default 10 a knob, at least 20)", set: into(func(d *Draft) *int { return &d.Plan.Runs }, parseRuns)},
-	{Name: "confirm", Type: Count, About: "at most `N` confirmation pairs; 0 skips them (default 30)", set: into(func(d *Draft) *int { return &d.Plan.Confirm }, parseCount)},
-	{Name: "warmup", Type: Count, About: "`N` runs to discard first; they count toward --runs", set: into(func(d *Draft) *int { return &d.Plan.Warmup }, parseCount)},
-	{Name: "baseline-runs", Type: Count, FileOnly: true, About: "the fewest runs of the baseline", set: into(func(d *Draft) *int { return &d.Plan.BaselineRuns }, parseCount)},
-	{Name: "repeats", Type: Count, FileOnly: true, About: "the fewest runs of each setting that is tried", set: into(func(d *Draft) *int { return &d.Plan.Repeats }, parseCount)},
+	{Name: "confirm", Type: Count, About: "at most `N` confirmation pairs; 0 skips them (default 30)", set: into(func(d *Draft) *int { return &d.Plan.Confirm }, space.ParseCount)},
+	{Name: "warmup", Type: Count, About: "`N` runs to discard first; they count toward --runs", set: into(func(d *Draft) *int { return &d.Plan.Warmup }, space.ParseCount)},
+	{Name: "baseline-runs", Type: Count, FileOnly: true, About: "the fewest runs of the baseline", set: into(func(d *Draft) *int { return &d.Plan.BaselineRuns }, space.ParseCount)},
+	{Name: "repeats", Type: Count, FileOnly: true, About: "the fewest runs of each setting that is tried", set: into(func(d *Draft) *int { return &d.Plan.Repeats }, space.ParseCount)},
 	{Name: "budget", Type: Quantity, About: "real `TIME` for the whole experiment, such as 5m", set: into(func(d *Draft) *time.Duration { return &d.Plan.Budget }, space.ParseDuration)},
 	{Name: "timeout", Type: Quantity, About: "real `TIME` for one run (default 10 times the baseline's, plus 5s)", set: into(func(d *Draft) *time.Duration { return &d.Plan.Timeout }, space.ParseDuration)},
 	{Name: "search", Choices: []string{"bayes", "random"}, Closed: true, About: "the `STRATEGY`: bayes, or random as a yardstick (default bayes)", set: text(func(d *Draft) *string { return &d.Plan.Search })},
@@ -151,21 +150,8 @@ func parseSwitch(text string) (bool, error) {
 	return false, hint.With(fmt.Errorf("%q is neither true nor false", text), "write true or false")
 }
 
-func parseCount(text string) (int, error) {
-	v, unit, err := space.Number.Parse(text)
-	switch {
-	case err != nil && len(hint.Steps(err)) > 0 && strings.Contains(text, ","):
-		return 0, err
-	case err != nil || unit != space.Number || v != math.Trunc(v) || math.Abs(v) > math.MaxInt32:
-		return 0, hint.With(fmt.Errorf("%q is not a whole number", text), "give a count, such as 20")
-	case v < 0:
-		return 0, hint.With(fmt.Errorf("%s is out of range", text), "give a count of 0 or more")
-	}
-	return int(v), nil
-}
-
 func parseRuns(text string) (int, error) {
-	n, err := parseCount(text)
+	n, err := space.ParseCount(text)
 	if err == nil && n == 0 {
 		err = hint.With(errors.New("0 leaves nothing to do"), "leave it out for the default")
 	}
@@ -174,7 +160,7 @@ func parseRuns(text string) (int, error) {
 
 func parseConnections(text string) (int, error) {
 	const most = 20000 // about the ports that one address can have open to another
-	n, err := parseCount(text)
+	n, err := space.ParseCount(text)
 	if err == nil && (n < 1 || n > most) {
 		err = hint.With(fmt.Errorf("%d connections are out of range", n), "give a number from 1 to %d", most)
 	}
@@ -184,7 +170,7 @@ func parseConnections(text string) (int, error) {
 func parseSeed(text string) (uint64, error) {
 	seed, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
 	if err != nil {
-		n, err := parseCount(text)
+		n, err := space.ParseCount(text)
 		return uint64(n), err
 	}
 	return seed, nil

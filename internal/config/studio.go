@@ -54,7 +54,7 @@ func keepText(what string, into *string) func(*node) error {
 
 func keepCount(what string, into *int) func(*node) error {
 	return func(n *node) (err error) {
-		*into, err = parseCount(n.text)
+		*into, err = space.ParseCount(n.text)
 		return cmp.Or(n.want(scalar, what), n.place.blame(err))
 	}
 }

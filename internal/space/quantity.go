@@ -101,6 +101,20 @@ func FormatSize(bytes int64) string {
 	return strconv.FormatInt(bytes, 10) + suffixes[0]
 }
 
+// ParseCount reads a whole number from 0.
+func ParseCount(text string) (int, error) {
+	v, unit, err := Number.Parse(text)
+	switch {
+	case err != nil && len(hint.Steps(err)) > 0 && strings.Contains(text, ","):
+		return 0, err
+	case err != nil || unit != Number || v != math.Trunc(v) || math.Abs(v) > math.MaxInt32:
+		return 0, hint.With(fmt.Errorf("%q is not a whole number", text), "give a count, such as 20")
+	case v < 0:
+		return 0, hint.With(fmt.Errorf("%s is out of range", text), "give a count of 0 or more")
+	}
+	return int(v), nil
+}
+
 // ParseCPUs reads a positive number of CPUs, such as 1.5 or Kubernetes's 500m.
 func ParseCPUs(text string) (float64, error) {
 	v, suffix, err := split(text)
