@@ -36,7 +36,7 @@ type (
 		Warnings []string    `json:"warnings"`
 	}
 	exportDocument struct {
-		*report.Report
+		report.Report
 		Experiment *record.Experiment `json:"experiment"`
 	}
 	profileDocument struct {
@@ -200,7 +200,7 @@ func (m module) fieldPromises(path string, t reflect.Type) (lines []string) {
 			f := t.Field(i)
 			switch name, options, _ := strings.Cut(f.Tag.Get("json"), ","); {
 			case f.Anonymous && name == "":
-				if f.Type != reflect.TypeFor[*report.Report]() { // its fields stand under show
+				if f.Type != reflect.TypeFor[report.Report]() { // its fields stand under show
 					lines = append(lines, m.fieldPromises(path, f.Type)...)
 				}
 			case f.IsExported() && name != "-":
