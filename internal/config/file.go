@@ -92,9 +92,14 @@ func (d *Draft) readSection(n *node, section string) error {
 	if err := n.want(mapping, section); err != nil {
 		return err
 	}
-	for _, key := range n.keys {
+	for i, key := range n.keys {
 		if !slices.Contains(keysOf(section), key.text) && !strings.HasPrefix(key.text, "x-") {
 			return unknownKey(key, section)
+		}
+		// A list or a map may have all its items in comments. A limit that a template left empty must not pass for none.
+		single := func(o Option) bool { return o.Section == section && o.key() == key.text && o.Type != List }
+		if n.items[i].kind == nothing && slices.ContainsFunc(Options, single) {
+			return hint.With(key.errorf("%s has no value", key.text), "give it one, or take the key out")
 		}
 	}
 	for _, o := range Options {
