@@ -183,7 +183,7 @@ func (b *builder) trials(s stretch, probe bool) (object, error) {
 func (b *builder) order(s stretch, probe bool) (string, error) {
 	t := b.plan.Target
 	o := agent.Order{
-		Protocol: agent.Protocol, Target: b.parcel.ship(t), Baseline: b.forProgram(baselineOf(b.plan)), Limits: s.limits, Timeout: b.plan.Timeout,
+		Protocol: agent.Protocol, Target: b.parcel.ship(t), Baseline: b.forProgram(b.baselineIn(s)), Limits: s.limits, Timeout: b.plan.Timeout,
 	}
 	for _, k := range b.plan.Knobs {
 		if probe && t.IsVariable(k.Name) {
@@ -217,6 +217,18 @@ func (b *builder) order(s stretch, probe bool) (string, error) {
 			"put long arguments in a file in the image, and a long body in a file for --body @FILE")
 	}
 	return order, err
+}
+
+// baselineIn returns the settings that a stretch gets the target ready for. A knob that chooses the image keeps the
+// stretch's value, since it may name the program too, and the baseline's is in another image.
+func (b *builder) baselineIn(s stretch) space.Settings {
+	baseline := baselineOf(b.plan).With(nil)
+	for _, name := range imageKnobs(b.plan.Kube) {
+		if len(s.specs) > 0 {
+			baseline[name] = s.specs[0].Settings[name]
+		}
+	}
+	return baseline
 }
 
 func sameJSON(a, b any) bool {

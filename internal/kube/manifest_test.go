@@ -69,6 +69,16 @@ func TestAPairWithTwoLimitsOrImagesSharesAPod(t *testing.T) {
 	equal(t, []any{len(trials), trials[1].Settings}, []any{2, space.Settings{"GOGC": "400"}})
 }
 
+func TestAKnobChoosesBothTheImageAndTheProgram(t *testing.T) {
+	p := plan()
+	p.Kube.Image, p.Target.Command = "app:{V}", []string{"/app-{V}", "{N}"}
+	p.Knobs = space.Space{{Name: "V", Values: []string{"1", "2"}, Baseline: "1"}, {Name: "N", Values: []string{"a", "b"}, Baseline: "a"}}
+	pod, _ := podFor(t, p, trial.Spec{Target: p.Target, Limits: p.Limits, Settings: space.Settings{"V": "2", "N": "b"}})
+	order := orderOf(t, pod.child("spec").children("containers")[0])
+	_, ready := order.Target.Apply(order.Baseline)
+	equal(t, ready, []string{"/app-2", "a"})
+}
+
 func TestADeploymentServesAsTheTemplate(t *testing.T) {
 	p := plan()
 	p.Kube.Image, p.Limits = "", trial.Limits{Memory: space.GiB}
