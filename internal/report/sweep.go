@@ -138,12 +138,16 @@ func (v sweepView) gateSummary() string {
 	case len(g.Unsure) == 0:
 		return fmt.Sprintf("Passed: every cell was shown to be no more than %s worse than its reference.", margin)
 	}
-	text := v.name(v.Cells[g.Unsure[0]]) + " has too few runs to compare"
-	if unsure := slices.DeleteFunc(pick(g.Unsure), func(c sweep.Cell) bool { return c.Ratio == nil }); len(unsure) > 0 {
-		_, worst := v.extremes(unsure)
-		text = v.change(worst)
+	first := v.Cells[g.Unsure[0]]
+	text := fmt.Sprintf("Inconclusive: %s is within the %s allowed, but %s.", v.name(first), margin, first.Remark())
+	if open := slices.DeleteFunc(pick(g.Unsure), func(c sweep.Cell) bool { return len(c.MayBreak) > 0 }); len(open) > 0 {
+		why := v.name(open[0]) + " has too few runs to compare"
+		if compared := slices.DeleteFunc(slices.Clone(open), func(c sweep.Cell) bool { return c.Ratio == nil }); len(compared) > 0 {
+			_, worst := v.extremes(compared)
+			why = v.change(worst)
+		}
+		text = fmt.Sprintf("Inconclusive: %s, so it may or may not be within the %s allowed.%s", why, margin, others(len(open)))
 	}
-	text = fmt.Sprintf("Inconclusive: %s, so it may or may not be within the %s allowed.%s", text, margin, others(len(g.Unsure)))
 	if g.RunsNeeded > 0 {
 		text += fmt.Sprintf(" About %d rounds would tell.", g.RunsNeeded)
 	}

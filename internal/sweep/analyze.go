@@ -78,8 +78,9 @@ type Cell struct {
 	// Metrics holds the centre of each, and Cases the objective's for each Go benchmark.
 	Metrics map[string]float64 `json:"metrics,omitempty"`
 	Cases   map[string]float64 `json:"cases,omitempty"`
-	// Breaks lists the constraints that it does not keep to.
-	Breaks []string `json:"breaks,omitempty"`
+	// Breaks lists the constraints that it does not keep to, and MayBreak those on which a gate could not place it.
+	Breaks   []string `json:"breaks,omitempty"`
+	MayBreak []string `json:"may_break,omitempty"`
 
 	// Good holds the runs that its figures are from.
 	Good []record.Run `json:"-"`
@@ -100,6 +101,8 @@ func (c Cell) Remark() string {
 		return "not run"
 	case len(c.Breaks) > 0:
 		return "breaks " + strings.Join(c.Breaks, ", ")
+	case len(c.MayBreak) > 0:
+		return "may break " + strings.Join(c.MayBreak, ", ")
 	}
 	return string(c.Mark)
 }

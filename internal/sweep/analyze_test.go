@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/report"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/stats"
 	"github.com/gotune/gotune/internal/sweep"
@@ -111,6 +112,34 @@ func TestGate(t *testing.T) {
 		g := newFake(c.noise, 1, valueOf("A")).sweep(t, e).Gate
 		if g.Verdict != c.want || e.Outcome.Verdict != c.want || g.Fails != c.fails || (g.RunsNeeded > 10) != (c.want == record.Inconclusive) {
 			t.Errorf("%+v: got %+v", c, g)
+		}
+	}
+}
+
+func TestADoubtfulBoundHoldsUpTheGate(t *testing.T) {
+	for _, c := range []struct {
+		metric string
+		bound  float64
+		want   record.Verdict
+	}{
+		{trial.CPU, 3, record.Passed}, {trial.CPU, 1.3, record.Inconclusive}, {trial.CPU, 1.1, record.Inconclusive}, {trial.CPU, 0.5, record.Slower},
+		{trial.Errors, 1, record.Passed},
+	} {
+		e, f := planned(t, 6, "A=1,2"), newFake(0, 0, flat)
+		e.Plan.Constraints, e.Plan.Sweep.Gate = []trial.Constraint{{Metric: c.metric, Bound: c.bound, Relative: true}}, &record.Gate{Margin: 0.05, Strict: true}
+		e.Plan.Target.Metrics = []trial.Metric{{Name: trial.Errors}}
+		runs := 0
+		f.spoil = func(spec trial.Spec, r *trial.Result) {
+			if r.Metrics[c.metric] = 1; spec.Settings["A"] == "2" {
+				r.Metrics[c.metric], runs = []float64{0.9, 1.6}[runs%2], runs+1
+			}
+		}
+		a, unsure := f.sweep(t, e), c.want == record.Inconclusive
+		if g := a.Gate; g.Verdict != c.want || g.Fails != (c.want != record.Passed) || g.RunsNeeded > 6 != unsure || len(a.Cells[1].MayBreak) > 0 != unsure {
+			t.Errorf("%+v: got %+v", c, g)
+		}
+		if summary := report.New(e).Summary; unsure && !strings.Contains(summary, "A=2 is within the 5% allowed, but may break cpu<=") {
+			t.Errorf("%+v: %s", c, summary)
 		}
 	}
 }

@@ -20,7 +20,7 @@ type Judgment struct {
 	// Fails says that the exit status is 1.
 	Fails bool `json:"fails"`
 	// Slower, Broken and Unsure hold the indexes of the cells that were shown to be beyond the margin, that failed
-	// or broke a constraint, and that may be on either side.
+	// or broke a constraint, and that may be on either side of the margin or of a constraint.
 	Slower []int `json:"slower,omitempty"`
 	Broken []int `json:"broken,omitempty"`
 	Unsure []int `json:"unsure,omitempty"`
@@ -49,7 +49,15 @@ func (a *Analysis) judge(e *record.Experiment) *Judgment {
 			j.Slower = append(j.Slower, i)
 		// A cell's void samples may well have been its slow ones.
 		case r == nil || !within.Holds(r.Low) || !within.Holds(r.High) || c.Void > a.Cells[c.Reference].Void:
-			j.Unsure, j.RunsNeeded = append(j.Unsure, i), max(j.RunsNeeded, a.runsToTell(e, c, within.Bound))
+			j.Unsure, j.RunsNeeded = append(j.Unsure, i), max(j.RunsNeeded, a.runsToTell(c, e.Plan.Objective.Metric, within.Bound))
+		default:
+			for _, bound := range a.doubtful(e, c) {
+				a.Cells[i].MayBreak = append(a.Cells[i].MayBreak, bound.String())
+				j.RunsNeeded = max(j.RunsNeeded, a.runsToTell(c, bound.Metric, bound.Bound))
+			}
+			if len(a.Cells[i].MayBreak) > 0 {
+				j.Unsure = append(j.Unsure, i)
+			}
 		}
 	}
 	switch {
@@ -65,14 +73,28 @@ func (a *Analysis) judge(e *record.Experiment) *Judgment {
 	return j
 }
 
-// runsToTell returns the rounds that would show on which side of the bound c lies, four times in five, if it lies
+// doubtful returns the relative bounds that c was shown neither to keep nor to break.
+func (a *Analysis) doubtful(e *record.Experiment, c Cell) []trial.Constraint {
+	reference := a.Cells[c.Reference]
+	return slices.DeleteFunc(slices.Clone(e.Plan.Constraints), func(bound trial.Constraint) bool {
+		// Every service has the bound of no more errors, which two equal cells could never be shown to keep.
+		if !bound.Relative || bound.PerRun() || reference.Metrics[bound.Metric] == 0 || bound.Metric == trial.Errors && bound.Bound == 1 {
+			return true
+		}
+		r := Ratio(reference, c, bound.Metric, a.Level)
+		return r != nil && bound.Holds(r.Low) && bound.Holds(r.High)
+	})
+}
+
+// runsToTell returns the rounds that would show on which side of a bound c lies, four times in five, if it lies
 // where it seems to. One that seems close is taken to be half the margin away: so few runs cannot place it better.
-func (a *Analysis) runsToTell(e *record.Experiment, c Cell, bound float64) int {
-	if c.Ratio == nil {
+func (a *Analysis) runsToTell(c Cell, metric string, bound float64) int {
+	ratio := Ratio(a.Cells[c.Reference], c, metric, a.Level)
+	if ratio == nil {
 		return max(2*a.Rounds, DefaultRuns)
 	}
-	deviation := stats.Pair(Paired(a.Cells[c.Reference], c, e.Plan.Objective.Metric)).Deviation()
-	distance := max(math.Abs(c.Ratio.Estimate-bound), math.Abs(bound-1)/2, 1e-9)
+	deviation := stats.Pair(Paired(a.Cells[c.Reference], c, metric)).Deviation()
+	distance := max(math.Abs(ratio.Estimate-bound), math.Abs(bound-1)/2, 1e-9)
 	z := distuv.UnitNormal.Quantile(1-a.Level/4) + distuv.UnitNormal.Quantile(0.8) // the next look has half the level
 	root := z * deviation / distance
 	return max(int(min(root*root, math.MaxInt32-3))+3, a.Rounds*3/2)
