@@ -32,6 +32,9 @@ func (d *Draft) Finish() error {
 		}
 	}
 	d.warnOfLooseBounds()
+	if d.Plan.Target.ShowsSecret() {
+		d.warn("The command or a shell line seems to hold a secret, and is stored, reported and uploaded as it is. Pass secrets in the environment.")
+	}
 	if !d.said("seed") {
 		d.Plan.Seed = rand.Uint64N(1e6) // short enough to type
 	}

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gotune/gotune/internal/shell"
 )
 
 const (
@@ -31,6 +33,10 @@ var (
 	wholeValue = regexp.MustCompile(`:\s*(\S.*)`)
 	// These are for a load command. wrk, hey, vegeta, oha and curl all take a header in this way.
 	lineHeader = regexp.MustCompile(`(?:-H|--?header)[\s=]*(?:'[\w-]+:\s*([^'\s][^']*)|"[\w-]+:\s*([^"\s][^"]*))`)
+	// curl takes a password with -u, hey and oha with -a, and ab with -A. What follows a colon may be a port too.
+	lineUser   = regexp.MustCompile(`\s(?:-[uaA]|--user|--basic-auth)[\s=]*(?:'[^':]*:([^'/{][^']*)'|"?[^\s:'"-][^\s:'"]*:([^\s'"/{][^\s'"]*))`)
+	lineURL    = regexp.MustCompile(`://[^/\s:@]*:([^/\s@'"]+)@`)
+	flagSecret = regexp.MustCompile(`(?i)\s-` + secretName + ` +([^\s-]\S*)`)
 	lineSecret = regexp.MustCompile(`(?i)` + secretName + `=([^&#;'"\s]+)`)
 )
 
@@ -60,7 +66,7 @@ func (s *Service) texts(visit func(what string, text *string, patterns ...*regex
 	visit("the URL", &s.URL, urlUser, urlSecret)
 	visit("the URL that tells readiness", &s.Ready, urlUser, urlSecret)
 	visit("the body", &s.Body, jsonSecret, bodySecret)
-	visit("the load command", &s.Load, lineHeader, jsonSecret, lineSecret)
+	visit("the load command", &s.Load, lineHeader, lineUser, lineURL, jsonSecret, lineSecret)
 	for i, line := range s.Headers {
 		if name, _, _ := strings.Cut(line, ":"); !slices.Contains(plainHeaders, strings.ToLower(name)) {
 			visit("the header "+name, &s.Headers[i], wholeValue)
@@ -126,6 +132,28 @@ func (s *Service) Blank(text string) string {
 		text = strings.ReplaceAll(text, secret, mask)
 	}
 	return text
+}
+
+// ShowsSecret reports whether t's command or one of its shell lines seems to hold a secret. Those are kept as they
+// are, since an experiment could not be resumed or repeated without them.
+func (t Target) ShowsSecret() bool {
+	const shortest = 8 // below it, the value of --auth or --session is more likely a mode
+	lines := []string{shell.Line(nil, t.Command), t.Setup, t.Build, t.Prepare, t.Check, t.Cleanup, t.Teardown}
+	for _, m := range t.Metrics {
+		lines = append(lines, m.Command)
+	}
+	for _, s := range t.Scripts {
+		lines = append(lines, s.Set, s.Get)
+	}
+	for _, pattern := range []*regexp.Regexp{lineHeader, lineUser, lineURL, lineSecret, flagSecret} {
+		for _, m := range pattern.FindAllStringSubmatch(strings.Join(lines, "\n"), -1) {
+			value := strings.Trim(cmp.Or(m[1:]...), `'"`)
+			if len(value) >= shortest && !isHarmless(m[0]) && !strings.ContainsAny(value[:1], "/.~{$") {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 type specFields Spec

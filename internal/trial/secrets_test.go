@@ -54,6 +54,8 @@ func TestSecretsInLessUsualPlaces(t *testing.T) {
 		{Service{Body: `{"password": "two \" s3cret words", "n": 1}`}, `{"password": "REDACTED", "n": 1}`},
 		{Service{Load: `wrk -H 'Authorization: Bearer s3$cret' --header="Cookie: a=s3cret" {url}`}, `wrk -H 'Authorization: REDACTED' --header="Cookie: REDACTED" {url}`},
 		{Service{Load: `ghz -m '{"authorization": "Bearer s3cret"}' :{port}`}, `ghz -m '{"authorization": "REDACTED"}' :{port}`},
+		{Service{Load: `curl -u ann:s3cret --user 'bob:two s3cret' http://cy:s3cret@host/`}, `curl -u ann:REDACTED --user 'bob:REDACTED' http://cy:REDACTED@host/`},
+		{Service{Load: `tool -u http://host/ -a 127.0.0.1:{port} -u "ann:$PASS" -addr host:80`}, `tool -u http://host/ -a 127.0.0.1:{port} -u "ann:$PASS" -addr host:80`},
 		{Service{Load: `k6 run -e API_TOKEN=s3cret load.js`}, `k6 run -e API_TOKEN=REDACTED load.js`},
 		{Service{Load: `hey -H "Authorization: Bearer $T" -H 'Accept: */*' {url}?token=$T`}, `hey -H "Authorization: Bearer $T" -H 'Accept: */*' {url}?token=$T`},
 	} {
@@ -65,6 +67,18 @@ func TestSecretsInLessUsualPlaces(t *testing.T) {
 		revealed, err := s.Reveal()
 		if revealed.Secrets = nil; err != nil || !reflect.DeepEqual(*revealed, c.plain) {
 			t.Errorf("got %+v back (%v)", revealed, err)
+		}
+	}
+}
+
+func TestSecretsThatAreKept(t *testing.T) {
+	for line, want := range map[string]bool{
+		"app --api-key=0123456789": true, "app -token 0123456789": true, "app postgres://ann:0123456789@db/": true, "curl -u ann:0123456789 host": true,
+		"app --auth none": false, "app --token-file /run/secrets/a": false, "app --password=$PASSWORD": false, "app --secret ./secrets/key.pem": false,
+		"app -addr 127.0.0.1:8080 -max-tokens=100000000": false,
+	} {
+		if got := (Target{Command: strings.Fields(line)}).ShowsSecret(); got != want || (Target{Setup: line}).ShowsSecret() != want {
+			t.Errorf("%s: got %t", line, got)
 		}
 	}
 }
