@@ -108,6 +108,10 @@ func (s *session) warnOfBudget() {
 }
 
 func (s *session) warnOfExhaustion(problem search.Problem) {
+	if !slices.ContainsFunc(s.space(), func(k space.Knob) bool { return len(k.Values) != 1 || !k.Same(k.Values[0], k.Baseline) }) {
+		s.warn("exhausted", "There was nothing to try: each knob's only value is the baseline's. Give one of them more.")
+		return
+	}
 	s.warn("exhausted", "The search ended after %d runs: every other setting has failed, or is predicted to take too much memory%s.",
 		s.searchRuns(), map[bool]string{true: " or to leave a round with too few collections"}[problem.MinCycles > 0])
 }

@@ -75,7 +75,7 @@ func summarize(e *record.Experiment, o *record.Outcome) string {
 	case o.Verdict == record.NoGain && effect != "":
 		return fmt.Sprintf("%s: the best candidate, %s, %s.", keep, candidate, effect)
 	case o.Verdict == record.NoGain:
-		return fmt.Sprintf("%s: in %d runs, nothing within the constraints looked more than 1%% better.", keep, len(e.Runs))
+		return fmt.Sprintf("%s: in %s, nothing within the constraints looked more than 1%% better.", keep, Count(len(e.Runs), "run"))
 	case o.Verdict == record.Inconclusive:
 		if effect == "" {
 			effect = "has too few pairs for an interval"
