@@ -61,6 +61,3 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	}
 	return exitFailure
 }
-
-// writeJSON writes v as one indented document.
-func writeJSON(w io.Writer, v any) error { return shell.WriteJSON(w, v) }

@@ -89,10 +89,3 @@ func withStore(f func(*store.Store) error) error {
 	err = f(s)
 	return cmp.Or(err, s.Close())
 }
-
-func printReport(cmd *cobra.Command, r *report.Report, asJSON bool) error {
-	if asJSON {
-		return writeJSON(cmd.OutOrStdout(), r)
-	}
-	return term.Open(cmd.OutOrStdout()).Report(r)
-}

@@ -7,17 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/spf13/cobra"
-
 	"github.com/gotune/gotune/internal/agent"
 	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/kube"
 	"github.com/gotune/gotune/internal/report"
-	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/target"
-	"github.com/gotune/gotune/internal/trial"
 )
 
 // conductOnKube is [job.conduct] for a cluster.
@@ -92,33 +87,4 @@ func (s *sitting) changedPods(what string) error {
 		s.e.Flights = nil
 	}
 	return err
-}
-
-// showManifests prints the Jobs of the first pod, and of one that runs the baseline or a round of the sweep.
-func (j *job) showManifests(cmd *cobra.Command, asJSON bool) error {
-	p := j.plan
-	specs := []trial.Spec{{Target: p.Target, Settings: p.Knobs.Baseline(), Limits: p.Limits, Trace: true, Timeout: p.Timeout}}
-	if p.Sweep != nil {
-		specs = nil
-		for _, c := range p.Sweep.Cells {
-			specs = append(specs, trial.Spec{Target: p.Target, Settings: c.Settings, Limits: p.Limits, Trace: p.Target.Service != nil, Timeout: p.Timeout})
-		}
-	}
-	manifests, err := kube.Manifests(p, specs)
-	if err != nil {
-		return err
-	}
-	for _, text := range j.warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", shell.Printable(text))
-	}
-	if asJSON {
-		return writeJSON(cmd.OutOrStdout(), map[string]any{"apiVersion": "v1", "kind": "List", "items": manifests})
-	}
-	out := yaml.NewEncoder(cmd.OutOrStdout(), yaml.UseSingleQuote(true))
-	for _, manifest := range manifests {
-		if err := out.Encode(manifest); err != nil {
-			return err
-		}
-	}
-	return nil
 }

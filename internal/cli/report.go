@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -13,7 +11,6 @@ import (
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/page"
 	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/term"
 )
 
@@ -55,20 +52,4 @@ It goes to stdout, except that HTML meant for a terminal goes to gotune-ID.html.
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`")
 	complete(cmd, "format", "html", "markdown")
 	return cmd
-}
-
-// writeOutput sends what write makes to a file, or with no name to stdout. If write fails, the file is not touched.
-func writeOutput(cmd *cobra.Command, name string, write func(io.Writer) error) error {
-	if name == "" || name == "-" {
-		return write(cmd.OutOrStdout())
-	}
-	var out bytes.Buffer
-	if err := write(&out); err != nil {
-		return err
-	}
-	if err := os.WriteFile(name, out.Bytes(), 0o666); err != nil {
-		return hint.With(err, "name a file in a folder that exists and has room")
-	}
-	fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", shell.Quote(name))
-	return nil
 }

@@ -86,7 +86,7 @@ func (f *startFlags) add(cmd *cobra.Command) {
 
 func (f *startFlags) start(cmd *cobra.Command, args []string, j *job) error {
 	if f.dryRun {
-		return j.showSweep(cmd, f.asJSON)
+		return j.show(cmd, f.asJSON)
 	}
 	if err := f.kept.apply(cmd, args, j); err != nil {
 		return err

@@ -129,11 +129,15 @@ func InDir(dir, name string) string {
 	return filepath.Join(dir, name)
 }
 
-// Check finds what [Prepare] would find wrong with t, as far as that can be told without running anything.
-func Check(t trial.Target, baseline space.Settings) error {
-	if t.Setup != "" || t.Build != "" || t.Benchmark != nil {
-		return nil // what is missing may yet be made
+// Check returns the warnings and the error that [Prepare] would, as far as they can be told without running anything.
+func Check(t trial.Target, baseline space.Settings) (warnings []string, err error) {
+	if t.Benchmark != nil {
+		return nil, nil
 	}
 	p := &Prepared{Target: t}
-	return cmp.Or(p.checkStdin(), p.command("", Options{Settings: baseline}))
+	err = cmp.Or(p.checkStdin(), p.command("", Options{Settings: baseline}))
+	if t.Setup != "" || t.Build != "" {
+		err = nil // what is missing may yet be made
+	}
+	return p.Warnings, err
 }

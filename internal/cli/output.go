@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/report"
+	"github.com/gotune/gotune/internal/shell"
+	"github.com/gotune/gotune/internal/term"
+)
+
+func printReport(cmd *cobra.Command, r *report.Report, asJSON bool) error {
+	if asJSON {
+		return writeJSON(cmd.OutOrStdout(), r)
+	}
+	return term.Open(cmd.OutOrStdout()).Report(r)
+}
+
+// writeJSON writes v as one indented document.
+func writeJSON(w io.Writer, v any) error { return shell.WriteJSON(w, v) }
+
+// writeOutput sends what write makes to a file, or with no name to stdout. If write fails, the file is not touched.
+func writeOutput(cmd *cobra.Command, name string, write func(io.Writer) error) error {
+	if name == "" || name == "-" {
+		return write(cmd.OutOrStdout())
+	}
+	var out bytes.Buffer
+	if err := write(&out); err != nil {
+		return err
+	}
+	if err := os.WriteFile(name, out.Bytes(), 0o666); err != nil {
+		return hint.With(err, "name a file in a folder that exists and has room")
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", shell.Quote(name))
+	return nil
+}
+
+func printWarnings(cmd *cobra.Command, warnings ...string) {
+	for _, text := range warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", shell.Printable(text))
+	}
+}
+
+// phrase joins the parts that are not empty.
+func phrase(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
+// when returns the text only if it applies.
+func when(applies bool, format string, args ...any) string {
+	if !applies {
+		return ""
+	}
+	return fmt.Sprintf(format, args...)
+}
