@@ -28,10 +28,16 @@ type job struct {
 	layout     config.Layout
 	warnings   []string
 	invocation string
-	// server is where to send the experiment as it goes, or nil.
-	server *upload.Client
+	// from names the experiment to start from, and server where to send this one. Either may be empty.
+	from, server string
+	// client is for that server, once it has been dialled.
+	client *upload.Client
 	// force lets a resumed experiment go on with another binary, or under other limits.
 	force bool
+}
+
+func newJob(d *config.Draft) *job {
+	return &job{plan: d.Plan, benchTime: d.BenchTime, layout: d.Layout, warnings: d.Warnings, from: d.From, server: d.Server}
 }
 
 // run carries the job out as a new experiment and prints its report, also if it is interrupted.

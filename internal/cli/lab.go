@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,12 +23,8 @@ import (
 
 func init() { register(newLab) }
 
-// labOptions returns those of a sweep's options that a study leaves open.
-func labOptions() []config.Option {
-	return slices.DeleteFunc(config.SweepOptions(), func(o config.Option) bool {
-		return !slices.Contains([]string{"go", "runs", "budget", "timeout", "seed"}, o.Name)
-	})
-}
+// labOptions are those of a sweep's options that a study leaves open.
+var labOptions = config.Only(config.SweepOptions(), "go", "runs", "budget", "timeout", "seed", "project", "server")
 
 func newLab() *cobra.Command {
 	var start startFlags
@@ -78,7 +73,12 @@ PATH. For each toolchain a study takes under 2 minutes on 2 cores.`,
 			if path {
 				return printWorkloads(cmd, j.plan.Sweep.Toolchains)
 			}
-			size := lab.Size(cmp.Or(when(quick, "%s", lab.Quick), when(full, "%s", lab.Full), string(lab.Usual)))
+			size := lab.Usual
+			if quick {
+				size = lab.Quick
+			} else if full {
+				size = lab.Full
+			}
 			if err := study.Lay(&j.plan, size, experiment.ThisHost(ownLimits(cmd.Context()))); err != nil {
 				return err
 			}
@@ -89,7 +89,7 @@ PATH. For each toolchain a study takes under 2 minutes on 2 cores.`,
 	cmd.Flags().BoolVar(&quick, "quick", false, "small sizes and few rounds: under 20 seconds once built")
 	cmd.Flags().BoolVar(&full, "full", false, "the published sizes, which take many minutes")
 	cmd.Flags().BoolVar(&path, "path", false, "build the program that has the workloads, and print its path")
-	for _, o := range labOptions() {
+	for _, o := range labOptions {
 		addOption(cmd, o)
 	}
 	start.add(cmd)
@@ -110,7 +110,7 @@ func labJob(cmd *cobra.Command) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(setOptions(cmd, d, labOptions()), d.Finish()); err != nil {
+	if err := cmp.Or(setOptions(cmd, d, labOptions), d.Finish()); err != nil {
 		return nil, hint.Usage(err)
 	}
 	names, err := toolchainNames(cmp.Or(d.Layout.Go, sweep.Local))
@@ -126,7 +126,7 @@ func labJob(cmd *cobra.Command) (*job, error) {
 		}
 	}
 	d.Plan.Sweep.Toolchains, err = findToolchains(cmd, names)
-	return &job{plan: d.Plan, warnings: d.Warnings}, err
+	return newJob(d), err
 }
 
 func printWorkloads(cmd *cobra.Command, toolchains []record.Toolchain) error {

@@ -59,6 +59,8 @@ func addOption(cmd *cobra.Command, o config.Option) {
 	case o.Name == "knob" || o.Name == "baseline":
 		names := []string{space.GOGC + "=", space.GOMAXPROCS + "=", space.GOMEMLIMIT + "=", trial.CPULimit + "=", trial.MemoryLimit + "="}
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(o.Name, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace)))
+	case o.Name == "from":
+		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(o.Name, completeID))
 	case o.Type != config.Path && o.Type != config.Switch:
 		complete(cmd, o.Name, o.Choices...)
 	}
@@ -114,11 +116,16 @@ func (f *planFlags) job(cmd *cobra.Command, args []string) (*job, error) {
 	if err := d.Finish(); err != nil {
 		return nil, err
 	}
-	// These two are no part of a plan, and are read from their flags later.
-	for name, value := range map[string]string{"from": d.From, "server": d.Server} {
-		if flag := cmd.Flags().Lookup(name); value != "" && flag != nil && !flag.Changed {
-			cobra.CheckErr(cmd.Flags().Set(name, value))
-		}
+	j := newJob(d)
+	j.warnOfOwnStdin()
+	return j, nil
+}
+
+// warnOfOwnStdin catches "gotune tune -- app < input", whose runs would do no work. A pipe is left alone, since
+// many a script starts gotune with one by the way.
+func (j *job) warnOfOwnStdin() {
+	t := j.plan.Target
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 && t.Stdin == "" && t.Benchmark == nil {
+		j.warnings = append(j.warnings, "The file on gotune's stdin does not reach the program, whose input is empty. Name it with --stdin FILE.")
 	}
-	return &job{plan: d.Plan, benchTime: d.BenchTime, layout: d.Layout, warnings: d.Warnings}, nil
 }

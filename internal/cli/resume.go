@@ -17,7 +17,6 @@ func init() { register(newResume) }
 
 func newResume() *cobra.Command {
 	var more moreFlags
-	var server string
 	var asJSON bool
 	j := &job{}
 	cmd := &cobra.Command{
@@ -48,10 +47,10 @@ would spoil its error rate: it starts afresh. For a sweep, --runs counts rounds.
 					r := report.New(e)
 					return cmp.Or(printReport(cmd, r, asJSON), gateStatus(r))
 				}
-				if server, err = earlierServer(cmd, s, server); err != nil {
+				if j.server, err = earlierServer(cmd, s); err != nil {
 					return err
 				}
-				if j.server, err = dial(cmd, server); err != nil {
+				if j.client, err = dial(cmd, j.server); err != nil {
 					return err
 				}
 				if err := restoreSecrets(cmd, &e.Plan); err != nil {
@@ -65,7 +64,7 @@ would spoil its error rate: it starts afresh. For a sweep, --runs counts rounds.
 	cmd.Flags().SortFlags = false
 	more.add(cmd)
 	cmd.Flags().BoolVar(&j.force, "force", false, "go on although the binary or the machine has changed")
-	addServerFlag(cmd, &server)
+	addServerFlag(cmd)
 	addSecretFlags(cmd)
 	addJSONFlag(cmd, &asJSON)
 	return cmd
@@ -96,8 +95,8 @@ func withClaim(ref string, f func(*sitting) error) error {
 }
 
 // earlierServer returns the server that was chosen now, or else the one that the experiment went to before.
-func earlierServer(cmd *cobra.Command, s *sitting, flag string) (string, error) {
-	if server := chosenServer(cmd, flag); server != "" || cmd.Flags().Changed("server") {
+func earlierServer(cmd *cobra.Command, s *sitting) (string, error) {
+	if server := chosenServer(cmd); server != "" || cmd.Flags().Changed("server") {
 		return server, nil
 	}
 	deliveries, err := s.store.Deliveries()

@@ -1,20 +1,15 @@
 package cli
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/gotune/gotune/internal/config"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/trial"
 )
 
 // secretOptions are those whose values may hold what is never stored.
-var secretOptions = slices.DeleteFunc(slices.Clone(config.Options), func(o config.Option) bool {
-	return !slices.Contains([]string{"url", "ready", "header", "body", "load"}, o.Name)
-})
+var secretOptions = config.Only(config.Options, "url", "ready", "header", "body", "load")
 
 // addSecretFlags lets a command that goes on with a stored service be told its secrets again.
 func addSecretFlags(cmd *cobra.Command) {
@@ -48,16 +43,4 @@ func restoreSecrets(cmd *cobra.Command, p *record.Plan) error {
 		err = hint.With(err, "it could not be read from the file again: %v", unread)
 	}
 	return hint.Usage(hint.With(err, "give it again as you did at first, with --header, --url, --ready, --body or --load"))
-}
-
-// withoutSecrets returns a flag's value as it may be stored.
-func withoutSecrets(flag, value string) string {
-	s := trial.Service{Headers: []string{""}}
-	field := map[string]*string{"url": &s.URL, "ready": &s.Ready, "body": &s.Body, "load": &s.Load, "header": &s.Headers[0]}[flag]
-	if field == nil {
-		return value
-	}
-	*field = value
-	s.Conceal()
-	return s.URL + s.Ready + s.Body + s.Load + s.Headers[0]
 }

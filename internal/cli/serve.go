@@ -78,7 +78,7 @@ func (f serveFlags) serve(cmd *cobra.Command) error {
 		if config != nil {
 			scheme, start = "https", func() error { return server.ServeTLS(listener, "", "") }
 		} else if !addr.IP.IsLoopback() {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning: the token and the experiments cross the network unencrypted; add --tls-cert and --tls-key, or put a TLS proxy in front.")
+			printWarnings(cmd, "the token and the experiments cross the network unencrypted; add --tls-cert and --tls-key, or put a TLS proxy in front.")
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "Serving %s until interrupted.\n", s.Path())
 		fmt.Fprintf(cmd.OutOrStdout(), "%s://%s\n", scheme, listener.Addr())

@@ -66,7 +66,7 @@ func (s *sitting) begin(prepared *target.Prepared) error {
 	}
 	s.begun = true
 	s.program, _ = os.Stat(e.Program.Path) // with no file there is nothing to watch
-	if server := s.job.server; server != nil {
+	if server := s.job.client; server != nil {
 		var err error
 		if s.courier, err = upload.Start(server, s.store, e.ID); err != nil {
 			return err

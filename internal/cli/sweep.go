@@ -73,27 +73,6 @@ cells; one that fails is shown as failed, and the rest go on.`, sweep.DefaultRun
 	return cmd
 }
 
-// startFlags say whether to run a sweep, where to keep it and how to print it.
-type startFlags struct {
-	kept           storeFlags
-	asJSON, dryRun bool
-}
-
-func (f *startFlags) add(cmd *cobra.Command) {
-	f.kept.addPlaces(cmd)
-	addResultFlags(cmd, &f.dryRun, &f.asJSON)
-}
-
-func (f *startFlags) start(cmd *cobra.Command, args []string, j *job) error {
-	if f.dryRun {
-		return j.show(cmd, f.asJSON)
-	}
-	if err := f.kept.apply(cmd, args, j); err != nil {
-		return err
-	}
-	return j.run(cmd, f.asJSON)
-}
-
 func toolchainNames(text string) ([]string, error) {
 	if text == "" {
 		return nil, nil

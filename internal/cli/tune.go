@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -14,8 +13,7 @@ func init() { register(newTune) }
 
 func newTune() *cobra.Command {
 	var flags planFlags
-	var kept storeFlags
-	var asJSON, dryRun bool
+	var start startFlags
 	cmd := &cobra.Command{
 		Use:   "tune [flags] -- COMMAND...\n  gotune tune [flags] --bench REGEX [PACKAGE]\n  gotune tune [flags] --url URL -- SERVER...\n  gotune tune [flags] -f FILE [-- COMMAND...]",
 		Short: "Search for the best settings, confirm the gain, and recommend them",
@@ -68,36 +66,11 @@ p99.9, throughput, errors, rss, throttled and collections.`,
 			if err := cmp.Or(job.fitKube(), experiment.Validate(job.plan)); err != nil {
 				return err
 			}
-			job.warnOfOwnStdin()
-			if dryRun {
-				if cmd.Flags().Changed("project") {
-					job.plan.Project = kept.project
-				}
-				return job.show(cmd, asJSON)
-			}
-			if err := kept.apply(cmd, args, job); err != nil {
-				return err
-			}
-			return job.run(cmd, asJSON)
+			return start.start(cmd, args, job)
 		},
 	}
 	flags.add(cmd)
-	kept.add(cmd)
-	addResultFlags(cmd, &dryRun, &asJSON)
+	start.add(cmd)
 	cmd.SetFlagErrorFunc(explainUnknownFlag)
 	return cmd
-}
-
-// warnOfOwnStdin catches "gotune tune -- app < input", whose runs would do no work. A pipe is left alone, since
-// many a script starts gotune with one by the way.
-func (j *job) warnOfOwnStdin() {
-	t := j.plan.Target
-	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 && t.Stdin == "" && t.Benchmark == nil {
-		j.warnings = append(j.warnings, "The file on gotune's stdin does not reach the program, whose input is empty. Name it with --stdin FILE.")
-	}
-}
-
-func addResultFlags(cmd *cobra.Command, dryRun, asJSON *bool) {
-	cmd.Flags().BoolVar(dryRun, "dry-run", false, "show the plan, and run nothing")
-	addJSONFlag(cmd, asJSON)
 }

@@ -15,7 +15,6 @@ import (
 func init() { register(newUpload) }
 
 func newUpload() *cobra.Command {
-	var flag string
 	cmd := &cobra.Command{
 		Use:   "upload [ID...]",
 		Short: "Send experiments to a server, or what earlier uploads left unsent",
@@ -26,10 +25,10 @@ is read from GOTUNE_TOKEN.` + idHelp,
   GOTUNE_TOKEN=... gotune upload last --server https://gotune.example.com`,
 		ValidArgsFunction: completeID,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withStore(func(s *store.Store) error { return send(cmd, s, chosenServer(cmd, flag), args) })
+			return withStore(func(s *store.Store) error { return send(cmd, s, chosenServer(cmd), args) })
 		},
 	}
-	addServerFlag(cmd, &flag)
+	addServerFlag(cmd)
 	return cmd
 }
 

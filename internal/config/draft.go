@@ -25,11 +25,14 @@ import (
 	"github.com/gotune/gotune/internal/trial"
 )
 
+// ServerVariable names the variable that holds the default of the option server.
+const ServerVariable = "GOTUNE_SERVER"
+
 // A Draft is an experiment as far as it has been described.
 type Draft struct {
 	Plan      record.Plan
 	BenchTime time.Duration
-	// From and Server are what a file says of an earlier experiment, and of where to send the trials.
+	// From names an earlier experiment to start from, and Server where to send the trials.
 	From, Server string
 	// Layout is for a sweep.
 	Layout Layout
@@ -56,7 +59,7 @@ type Draft struct {
 // [Draft.Command] or with the option bench, whatever a file says.
 func New(defaults record.Plan, commanded bool) (*Draft, error) {
 	here, err := os.Getwd()
-	d := &Draft{Plan: defaults, service: trial.NewService(), here: here, commanded: commanded, places: map[string]place{}}
+	d := &Draft{Plan: defaults, Server: os.Getenv(ServerVariable), service: trial.NewService(), here: here, commanded: commanded, places: map[string]place{}}
 	d.Plan.Target.Dir, d.pathDir, d.lineDir = here, here, here
 	return d, err
 }

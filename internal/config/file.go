@@ -207,7 +207,7 @@ func splitWords(text string) (words []string, err error) {
 }
 
 func (d *Draft) readHeaders(n *node) error {
-	header := Options[slices.IndexFunc(Options, func(o Option) bool { return o.Name == "header" })]
+	header := Only(Options, "header")[0]
 	if n.kind == scalar {
 		return d.readOption(header, n)
 	}

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,6 +52,11 @@ const (
 	serviceSection = "service"
 	limitsSection  = "limits"
 )
+
+// Only returns those of the options that have these names.
+func Only(options []Option, names ...string) []Option {
+	return slices.DeleteFunc(slices.Clone(options), func(o Option) bool { return !slices.Contains(names, o.Name) })
+}
 
 func (o Option) key() string { return strings.ReplaceAll(o.Name, "-", "_") }
 
@@ -112,9 +118,9 @@ var Options = []Option{
 	{Name: "timeout", Type: Quantity, About: "real `TIME` for one run (default 10 times the baseline's, plus 5s)", set: into(func(d *Draft) *time.Duration { return &d.Plan.Timeout }, space.ParseDuration)},
 	{Name: "search", Choices: []string{"bayes", "random"}, Closed: true, About: "the `STRATEGY`: bayes, or random as a yardstick (default bayes)", set: text(func(d *Draft) *string { return &d.Plan.Search })},
 	{Name: "seed", Type: Count, About: "make the choices repeatable with seed `N`", set: into(func(d *Draft) *uint64 { return &d.Plan.Seed }, parseSeed)},
-	{Name: "project", FileOnly: true, About: "the project to file the experiment under", set: text(func(d *Draft) *string { return &d.Plan.Project })},
-	{Name: "from", FileOnly: true, About: "an earlier experiment, whose best settings are tried first", set: text(func(d *Draft) *string { return &d.From })},
-	{Name: "server", FileOnly: true, About: "the URL of a 'gotune serve' to send the trials to", set: text(func(d *Draft) *string { return &d.Server })},
+	{Name: "project", About: "file the experiment under the project `NAME`", set: text(func(d *Draft) *string { return &d.Plan.Project })},
+	{Name: "from", About: "try the best settings of the experiment `ID` first", set: text(func(d *Draft) *string { return &d.From })},
+	{Name: "server", About: "send the trials to the 'gotune serve' at `URL` (default $GOTUNE_SERVER)", set: text(func(d *Draft) *string { return &d.Server })},
 
 	{Section: limitsSection, Name: "cpus", Type: Quantity, About: "a quota of `N` CPUs for each run, such as 1.5 or 500m", set: into(func(d *Draft) *float64 { return &d.Plan.Limits.CPUs }, space.ParseCPUs)},
 	{Section: limitsSection, Name: "memory", Type: Quantity, About: "a memory limit of `SIZE` for each run, such as 512Mi", set: into(func(d *Draft) *int64 { return &d.Plan.Limits.Memory }, trial.ParseMemory)},

@@ -26,6 +26,7 @@ func (d *Draft) sweeps() bool { return d.Plan.Sweep != nil }
 var sweepWords = map[string]string{
 	"confirm":  "",
 	"search":   "",
+	"from":     "",
 	"bench":    "measure the Go benchmarks of PACKAGE that match `REGEX`",
 	"url":      "measure the command as a server, under load on `URL`; {port} is a free port",
 	"baseline": "the reference's value of a knob, as `NAME=VALUE` (default the environment's if it is listed, or else the first)",
