@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gotune/gotune/internal/agent"
 	"github.com/gotune/gotune/internal/experiment"
@@ -39,7 +38,7 @@ func (j *job) conductOnKube(ctx context.Context, s *sitting) error {
 	}
 	defer func() {
 		if err := cluster.Close(); err != nil { // the experiment's own end is what the status tells
-			s.meter.Say(experiment.Message{Text: strings.Join(append([]string{err.Error()}, hint.Steps(err)...), "; "), Warning: true})
+			s.meter.Say(experiment.Message{Text: hint.Sentence(err), Warning: true})
 		}
 	}()
 	s.meter.Step("Starting a first pod in " + cluster.Name())

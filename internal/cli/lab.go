@@ -63,7 +63,7 @@ PATH. For each toolchain a study takes under 2 minutes on 2 cores.`,
 			if !path {
 				var found bool
 				if study, found = lab.Find(args[0]); !found {
-					return unknownStudy(args[0], names)
+					return hint.Usage(hint.Unknown("study", args[0], names))
 				}
 			}
 			j, err := labJob(cmd)
@@ -94,14 +94,6 @@ PATH. For each toolchain a study takes under 2 minutes on 2 cores.`,
 	}
 	start.add(cmd)
 	return cmd
-}
-
-func unknownStudy(name string, names []string) error {
-	err := fmt.Errorf("there is no study named %q", name)
-	if near := hint.Nearest(name, names); near != "" {
-		err = hint.With(err, "did you mean %s?", near)
-	}
-	return hint.Usage(hint.With(err, "use one of %s", strings.Join(names, ", ")))
 }
 
 // labJob returns a job with the toolchains and all else that the flags say, but no cells yet.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gotune/gotune/internal/experiment"
@@ -123,9 +122,8 @@ func (s *sitting) deliver() {
 		return
 	}
 	if err := s.courier.Close(); err != nil {
-		text := strings.Join(append([]string{err.Error()}, hint.Steps(err)...), "; ")
 		s.meter.Say(experiment.Message{Warning: true, Text: fmt.Sprintf(
-			"The upload is not complete: %s. The rest goes with the next experiment for that server, or with 'gotune upload'.", text)})
+			"The upload is not complete: %s. The rest goes with the next experiment for that server, or with 'gotune upload'.", hint.Sentence(err))})
 	}
 }
 

@@ -43,7 +43,7 @@ func readFields(n *node, fields []field) (map[string]string, error) {
 		value := n.items[i]
 		switch {
 		case !slices.Contains(known, key.text):
-			return nil, unknown(key.place, "key", key.text, known)
+			return nil, key.place.blame(hint.Unknown("key", key.text, known))
 		case value.kind == scalar:
 			texts[key.text] = value.text
 		case value.kind != nothing && key.text != "values":

@@ -133,7 +133,7 @@ func unknownKey(key *node, section string) error {
 	if strings.Contains(key.text, "\u00a0") {
 		return hint.With(key.errorf("the key %q has a no-break space in it", key.text), "type a plain space")
 	}
-	return unknown(key.place, "key", key.text, keysOf(section))
+	return key.place.blame(hint.Unknown("key", key.text, keysOf(section)))
 }
 
 func (d *Draft) readOption(o Option, n *node) error {
@@ -146,7 +146,7 @@ func (d *Draft) readOption(o Option, n *node) error {
 	}
 	for _, value := range values {
 		if o.Closed && !slices.Contains(o.Choices, value.text) {
-			return unknown(value.place, "value of "+o.key(), value.text, o.Choices)
+			return value.place.blame(hint.Unknown("value of "+o.key(), value.text, o.Choices))
 		}
 		if err := d.apply(o, value.text, value.place); err != nil {
 			return err

@@ -203,20 +203,11 @@ func (d *Draft) checkMetrics() error {
 		if at == "" || at.isFlag() || d.Plan.Target.Benchmark != nil || slices.Contains(known, name) {
 			return nil
 		}
-		return unknown(at, "metric", name, known)
+		return at.blame(hint.Unknown("metric", name, known))
 	}
 	err := check(d.Plan.Objective.Metric, d.places["objective"])
 	for _, c := range d.Plan.Constraints {
 		err = cmp.Or(err, check(c.Metric, d.places[boundKey(c)]))
 	}
 	return err
-}
-
-// unknown is the error for a word that is none of the known ones.
-func unknown(at place, what, word string, known []string) error {
-	err := at.blame(fmt.Errorf("there is no %s named %q", what, word))
-	if near := hint.Nearest(word, known); near != "" {
-		return hint.With(err, "did you mean %s?", near)
-	}
-	return hint.With(err, "use one of %s", strings.Join(known, ", "))
 }

@@ -193,7 +193,7 @@ func (d *Draft) readStudioTarget(n *node) error {
 	case name == "":
 		return hint.With(n.errorf("the target has no name"), "write it like 'target: NAME:max'")
 	case goal != "" && goal != "min" && goal != "max":
-		return unknown(cmp.Or(n.get("goal"), n).place, "goal", goal, []string{"min", "max"})
+		return cmp.Or(n.get("goal"), n).place.blame(hint.Unknown("goal", goal, []string{"min", "max"}))
 	}
 	d.Plan.Objective = trial.Objective{Metric: metricName(name), Maximize: goal == "max" || goal == "" && name != "duration"}
 	d.places["objective"] = cmp.Or(n.get("name"), n).place

@@ -95,7 +95,7 @@ func (b *buffer) Write(p []byte) (int, error) { return b.body.Write(p) }
 
 // fail answers with an error: as JSON in the API, and as a page elsewhere.
 func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
-	status, text := http.StatusInternalServerError, strings.Join(append([]string{err.Error()}, hint.Steps(err)...), "; ")
+	status, text := http.StatusInternalServerError, hint.Sentence(err)
 	var mistake statusError
 	switch {
 	case errors.As(err, &mistake):

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
@@ -102,10 +101,5 @@ func validateMetrics(p record.Plan) error {
 }
 
 func unknownMetric(name string, known []string) error {
-	err := fmt.Errorf("there is no metric named %q", name)
-	if near := hint.Nearest(name, known); near != "" {
-		err = hint.With(err, "did you mean %s?", near)
-	}
-	known = slices.Compact(slices.Sorted(slices.Values(known)))
-	return hint.With(err, "use one of %s, or define it with --metric '%s=REGEX'", strings.Join(known, ", "), name)
+	return hint.With(hint.Unknown("metric", name, slices.Compact(slices.Sorted(slices.Values(known)))), "or define it with --metric '%s=REGEX'", name)
 }

@@ -4,9 +4,7 @@ package export
 
 import (
 	"bytes"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
@@ -59,11 +57,7 @@ func Find(name string) (Format, error) {
 			return f, nil
 		}
 	}
-	err := fmt.Errorf("there is no format named %q", name)
-	if near := hint.Nearest(name, names); near != "" {
-		err = hint.With(err, "did you mean %s?", near)
-	}
-	return Format{}, hint.Usage(hint.With(err, "use one of %s; 'gotune report' writes HTML and Markdown", strings.Join(names, ", ")))
+	return Format{}, hint.Usage(hint.With(hint.Unknown("format", name, names), "'gotune report' writes HTML and Markdown"))
 }
 
 // Write writes e whole or not at all. The notes are what the user should know beside the output.

@@ -55,6 +55,20 @@ func At(err error, text string, offset int) error {
 	return fmt.Errorf("%w\n    %s\n    %s^", err, text, strings.Repeat(" ", column))
 }
 
+// Sentence returns err and its next steps on one line, for where there is no room for lines of hints.
+func Sentence(err error) string {
+	return strings.Join(append([]string{err.Error()}, Steps(err)...), "; ")
+}
+
+// Unknown returns the error for a word that names none of the known things of its kind.
+func Unknown(kind, word string, known []string) error {
+	err := fmt.Errorf("there is no %s named %q", kind, word)
+	if near := Nearest(word, known); near != "" {
+		return With(err, "did you mean %s?", near)
+	}
+	return With(err, "use one of %s", strings.Join(known, ", "))
+}
+
 // Nearest returns the known word that a misspelled one most likely meant, or "" if none is close.
 func Nearest(word string, known []string) string {
 	best, least := "", max(2, utf8.RuneCountInString(word)/3)+1

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/policy"
@@ -89,7 +88,7 @@ func checkNames(knobs space.Space, scale string, per []string) error {
 	}
 	for _, name := range append([]string{cmp.Or(scale, known[0])}, per...) {
 		if !slices.Contains(known, name) {
-			return hint.With(fmt.Errorf("there is no knob named %q", name), "use one of %s", strings.Join(known, ", "))
+			return hint.Unknown("knob", name, known)
 		}
 	}
 	if k, _ := knobs.Find(scale); scale != "" && k.Kind != space.Integer && k.Kind != space.Real {

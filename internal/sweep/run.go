@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gotune/gotune/internal/experiment"
@@ -179,7 +178,7 @@ func (s *session) check(r *trial.Result, cell record.Cell) error {
 		case name == trial.Throttled:
 			r.Metrics[name] = 0 // the cell has no quota
 		case len(s.Runs) == 0 && r.Cases != nil: // only a run tells what a benchmark reports
-			return hint.Usage(hint.With(fmt.Errorf("there is no metric named %q", name), "use one of %s", strings.Join(slices.Sorted(maps.Keys(r.Metrics)), ", ")))
+			return hint.Usage(hint.Unknown("metric", name, slices.Sorted(maps.Keys(r.Metrics))))
 		default:
 			r.Status, r.Reason = trial.BadMetric, "it reported no "+name
 		}
