@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
 )
 
@@ -94,10 +95,7 @@ func Count(title string, n int) Axis {
 func Categories(title string, labels []string) Axis {
 	a := Axis{Title: title, low: -0.5, high: float64(len(labels)) - 0.5}
 	for i, label := range labels {
-		if runes := []rune(label); len(runes) > 14 {
-			label = string(runes[:13]) + "…"
-		}
-		a.Ticks = append(a.Ticks, Tick{At: a.Place(float64(i)), Label: label})
+		a.Ticks = append(a.Ticks, Tick{At: a.Place(float64(i)), Label: shell.Shorten(label, 14)})
 	}
 	return a.thinned()
 }

@@ -135,7 +135,7 @@ func (v *planView) cells(p record.Plan) {
 	}
 	runs, seconds := 0, 0.0
 	for i, c := range p.Sweep.Cells {
-		cells = append(cells, sweep.Name(sweep.Varying(p.Knobs, c.Settings))+when(c.Reference == i, " (reference)"))
+		cells = append(cells, sweep.Varying(p.Knobs, c.Settings).Line()+when(c.Reference == i, " (reference)"))
 		runs, seconds = runs+sweep.Rounds(p, c), seconds+float64(sweep.Rounds(p, c))*c.Seconds
 	}
 	v.row("go", toolchains...)

@@ -111,20 +111,17 @@ func visible(text string) string {
 	return strings.NewReplacer("\ufffe", "\ufffd", "\uffff", "\ufffd", "\ufeff", "\ufffd").Replace(shell.Printable(text))
 }
 
-var (
-	identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`) })
-	notInLabel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9]+`) })
-)
-
 // needIdentifiers refuses the names that a shell would not take as a variable's.
 func (d deployment) needIdentifiers(format string) error {
 	for _, v := range d.variables {
-		if !identifier().MatchString(v.name) {
+		if !shell.IsName(v.name) {
 			return hint.With(fmt.Errorf("%s cannot name a variable in %s", shell.Quote(v.name), format), "use letters, digits and _ in the knob's name, or export as json")
 		}
 	}
 	return nil
 }
+
+var notInLabel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9]+`) })
 
 // programName returns a name for the program that Compose and Kubernetes both accept.
 func programName(e *record.Experiment) string {

@@ -12,7 +12,7 @@ func sweptGroups(e *record.Experiment) (groups []record.Group, labels []string) 
 	for _, references := range []bool{true, false} {
 		for i, c := range cells {
 			if len(c.Good) > 0 && references == (c.Reference == i) {
-				groups, labels = append(groups, record.Group{Runs: c.Good}), append(labels, sweep.Name(sweep.Varying(e.Plan.Knobs, c.Settings)))
+				groups, labels = append(groups, record.Group{Runs: c.Good}), append(labels, sweep.Varying(e.Plan.Knobs, c.Settings).Line())
 			}
 		}
 	}

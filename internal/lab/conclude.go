@@ -83,7 +83,7 @@ func changes(before, after results, level float64) string {
 		}
 		knobs := maps.Clone(c.Settings)
 		maps.DeleteFunc(knobs, func(name, _ string) bool { return name == record.GoKnob || name == workloadKnob || name == sizeKnob })
-		found := change{*ratio, strings.TrimSpace(workload(c) + " " + c.Settings[sizeKnob] + " " + sweep.Name(knobs))}
+		found := change{*ratio, strings.TrimSpace(workload(c) + " " + c.Settings[sizeKnob] + " " + knobs.Line())}
 		if compared++; ratio.High < 1 {
 			faster = append(faster, found)
 		} else if ratio.Low > 1 {

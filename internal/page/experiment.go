@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/report"
@@ -63,7 +62,7 @@ func (d *document) Tiles() []tile {
 		tiles = append(tiles, t)
 	}
 	note := fmt.Sprintf("%d to search, %d to confirm", d.Runs.Search, d.Runs.Confirm)
-	return append(tiles, tile{"runs", strings.Fields(report.Count(d.Entry.Runs, "run"))[0], note})
+	return append(tiles, tile{"runs", strconv.Itoa(d.Entry.Runs), note})
 }
 
 // FirstFailures returns the failed runs that are shown in full, and MoreFailures counts the others.

@@ -131,10 +131,7 @@ func (m *markdown) failures(failures []report.Failure) {
 
 // literal returns text as Markdown that shows it on one line as it is: with no markup, link, mention or formula.
 func literal(text string) string {
-	if runes := []rune(text); len(runes) > lineLength {
-		text = string(runes[:lineLength]) + "…"
-	}
-	text = references(strings.TrimSpace(text), "&<>\\`*_[]|~$")
+	text = references(strings.TrimSpace(shell.Shorten(text, lineLength)), "&<>\\`*_[]|~$")
 	if len(text) > 1 && strings.ContainsRune("#+-=", rune(text[0])) && (text[1] < '0' || text[1] > '9') {
 		text = `\` + text // it would begin a heading, a list or a rule
 	}

@@ -45,13 +45,8 @@ func (e *Experiment) Title() string {
 	case len(t.Command) == 0:
 		return ""
 	}
-	title := shell.Line(nil, append([]string{path.Base(t.Command[0])}, t.Command[1:]...))
-	// A script given as an argument can be pages long.
-	const longest = 200
-	if runes := []rune(title); len(runes) > longest {
-		title = string(runes[:longest-1]) + "…"
-	}
-	return title
+	const longest = 200 // a script given as an argument can be pages long
+	return shell.Shorten(shell.Line(nil, append([]string{path.Base(t.Command[0])}, t.Command[1:]...)), longest)
 }
 
 // An Entry is an experiment's line in a list. It is stored beside the experiment, so that a list reads no runs.

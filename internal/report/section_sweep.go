@@ -79,7 +79,7 @@ func (v sweepView) grid() grid {
 		for _, k := range knobs {
 			others[k.Name] = sweep.Level(k.Name, c.Settings[k.Name])
 		}
-		name := sweep.Name(others)
+		name := others.Line()
 		if byName[name] == nil {
 			byName[name] = &facet{name: name, cells: map[[2]string]int{}}
 			g.facets = append(g.facets, byName[name])
@@ -190,7 +190,7 @@ func (v sweepView) scaling() Section {
 		if fit.Law == nil || len(s.Plots) == mostFacets {
 			continue
 		}
-		first, last, name := fit.At[0], fit.At[len(fit.At)-1], cmp.Or(sweep.Name(fit.Others), "against the first")
+		first, last, name := fit.At[0], fit.At[len(fit.At)-1], cmp.Or(fit.Others.Line(), "against the first")
 		plot, curve, base := chart.Plot{Title: "Throughput by " + fit.Knob + ", " + name}, chart.Line{Look: chart.Trend}, fit.Law.At(first)
 		for i, at := range fit.Points {
 			c := v.Cells[at]

@@ -51,7 +51,7 @@ type sweepView struct {
 }
 
 func (v sweepView) name(c sweep.Cell) string {
-	return sweep.Name(sweep.Varying(v.Plan.Knobs, c.Settings))
+	return sweep.Varying(v.Plan.Knobs, c.Settings).Line()
 }
 
 // change words how a cell that has a ratio differs from its reference.
@@ -168,7 +168,7 @@ func (v sweepView) notes() (notes []string) {
 		return append(notes, v.Scaling[0].Finding)
 	}
 	for _, s := range v.Scaling[:min(len(v.Scaling), shownScalings)] {
-		notes = append(notes, "For "+sweep.Name(s.Others)+": "+s.Finding)
+		notes = append(notes, "For "+s.Others.Line()+": "+s.Finding)
 	}
 	return notes
 }

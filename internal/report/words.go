@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/stats"
 	"github.com/gotune/gotune/internal/trial"
@@ -19,12 +17,7 @@ func Describe(changes space.Settings) string {
 	if len(changes) == 0 {
 		return "the baseline"
 	}
-	words := changes.Entries()
-	for i, entry := range words {
-		name, value, _ := strings.Cut(entry, "=")
-		words[i] = name + "=" + shell.Quote(value)
-	}
-	return strings.Join(words, " ")
+	return changes.Line()
 }
 
 // Percent writes a ratio as a signed change, such as -29%. Small ones get a decimal.

@@ -14,6 +14,9 @@ var (
 	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
+// IsName reports whether a shell takes name as a variable's.
+func IsName(name string) bool { return identifier.MatchString(name) }
+
 // Quote returns word as a shell reads it back. A word with control characters other than a newline takes the
 // $'…' form, so that printing it cannot drive the terminal.
 func Quote(word string) string {
@@ -41,7 +44,7 @@ func Line(env, argv []string) string {
 	needsEnv := false
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
-		if identifier.MatchString(name) {
+		if IsName(name) {
 			words = append(words, name+"="+Quote(value))
 		} else {
 			words, needsEnv = append(words, Quote(entry)), true
@@ -79,4 +82,12 @@ func Printable(text string) string {
 		i += size
 	}
 	return b.String()
+}
+
+// Shorten cuts text to at most so many characters, of which the last then says that there were more.
+func Shorten(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
 }

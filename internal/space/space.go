@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/shell"
 )
 
 const (
@@ -27,6 +28,15 @@ func (s Settings) Entries() []string {
 		entries = append(entries, name+"="+s[name])
 	}
 	return entries
+}
+
+// Line writes the settings on one line, with their values quoted for a shell.
+func (s Settings) Line() string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		words = append(words, name+"="+shell.Quote(s[name]))
+	}
+	return strings.Join(words, " ")
 }
 
 // Key returns a string that is the same for equal settings only.

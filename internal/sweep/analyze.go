@@ -1,13 +1,11 @@
 package sweep
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/stats"
 	"github.com/gotune/gotune/internal/trial"
@@ -309,14 +307,4 @@ func VaryingKnobs(knobs space.Space) space.Space {
 		return varying
 	}
 	return knobs
-}
-
-// Name writes settings on one line.
-func Name(settings space.Settings) string {
-	words := settings.Entries()
-	for i, entry := range words {
-		name, value, _ := strings.Cut(entry, "=")
-		words[i] = fmt.Sprint(name, "=", shell.Quote(value))
-	}
-	return strings.Join(words, " ")
 }

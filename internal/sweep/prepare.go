@@ -88,7 +88,7 @@ func buildAll(ctx context.Context, p record.Plan, o target.Options) error {
 			continue
 		}
 		if seen[variant.Key()] = true; o.Progress != nil && len(variant) > 0 {
-			o.Progress("Building " + Name(variant))
+			o.Progress("Building " + variant.Line())
 		}
 		binary, err := builder.Build(ctx, t, settings)
 		if err != nil && !errors.As(err, new(*target.BuildError)) {

@@ -26,7 +26,7 @@ func holdPrograms(ctx context.Context, p record.Plan, o target.Options) error {
 			p.Sweep.Cells[i].Hash = now
 		case now != "" && now != c.Hash:
 			return hint.With(fmt.Errorf("cannot resume: the program for %s has changed (its SHA-256 began %.8s, and now begins %.8s)",
-				Name(Varying(p.Knobs, c.Settings)), c.Hash, now), "start a new sweep")
+				Varying(p.Knobs, c.Settings).Line(), c.Hash, now), "start a new sweep")
 		}
 	}
 	return ctx.Err()

@@ -85,7 +85,7 @@ func (s Screen) columns(rows [][]string) error {
 		// The last column gives way to a narrow terminal, but keeps enough to tell its rows apart.
 		last := row[len(row)-1]
 		if s.Width > 0 {
-			last = cut(last, max(s.Width-1-utf8.RuneCountInString(line), 20))
+			last = shell.Shorten(last, max(s.Width-1-utf8.RuneCountInString(line), 20))
 		}
 		if line += last; n == 0 {
 			line = s.paint(faint, line)
@@ -98,12 +98,4 @@ func (s Screen) columns(rows [][]string) error {
 
 func oneLine(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(shell.Printable(text), "\n", " "), "\t", " ")
-}
-
-// cut shortens text to so many characters.
-func cut(text string, room int) string {
-	if line := []rune(text); len(line) > room {
-		return string(line[:room-1]) + "…"
-	}
-	return text
 }

@@ -89,7 +89,7 @@ func (m *Meter) outlook() string {
 
 // draw replaces the status line. A line that wrapped could not be erased, so it is cut short.
 func (m *Meter) draw(text string) {
-	fmt.Fprint(m.screen, "\r\x1b[K"+cut(oneLine(text), max(m.screen.Width-1, 1)))
+	fmt.Fprint(m.screen, "\r\x1b[K"+shell.Shorten(oneLine(text), max(m.screen.Width-1, 1)))
 	m.drawn = true
 }
 
