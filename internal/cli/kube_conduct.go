@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/gotune/gotune/internal/agent"
 	"github.com/gotune/gotune/internal/experiment"
@@ -25,13 +24,8 @@ func (j *job) conductOnKube(ctx context.Context, s *sitting) error {
 		}
 	}
 	cluster, err := kube.Open(ctx, e, kube.Options{
-		Say: func(text string) { s.say("%s", text) },
-		Warn: func(text string) {
-			if !slices.Contains(e.Warnings, text) {
-				s.warn("%s", text)
-				s.meter.Say(experiment.Message{Text: text, Warning: true})
-			}
-		},
+		Say:  func(text string) { s.say("%s", text) },
+		Warn: s.warnNow,
 	})
 	if err != nil {
 		return err

@@ -134,6 +134,14 @@ func (s *sitting) warn(format string, args ...any) {
 	}
 }
 
+// warnNow is [sitting.warn] for what comes up after the experiment has shown its first warnings.
+func (s *sitting) warnNow(text string) {
+	if !slices.Contains(s.e.Warnings, text) {
+		s.warn("%s", text)
+		s.meter.Say(experiment.Message{Text: text, Warning: true})
+	}
+}
+
 func (s *sitting) say(format string, args ...any) {
 	s.meter.Say(experiment.Message{Text: fmt.Sprintf(format, args...)})
 }

@@ -1,17 +1,15 @@
 package cli
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"io"
 	"os"
 
-	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/report"
 	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 	"github.com/gotune/gotune/internal/version"
 )
@@ -122,15 +120,8 @@ func (s *sitting) watchProgram(r record.Run) {
 		return
 	}
 	s.program = now
-	f, err := os.Open(program.Path)
-	if err != nil {
-		return
-	}
-	defer f.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err == nil && fmt.Sprintf("%x", hash.Sum(nil)) != program.Hash {
+	if hash := target.Hash(program.Path); hash != "" && hash != program.Hash {
 		s.program = nil // once is enough
-		s.warn("%s changed during run %d, so the runs before and after it measured different programs.", program.Path, r.Index+1)
-		s.meter.Say(experiment.Message{Text: s.e.Warnings[len(s.e.Warnings)-1], Warning: true})
+		s.warnNow(fmt.Sprintf("%s changed during run %d, so the runs before and after it measured different programs.", program.Path, r.Index+1))
 	}
 }

@@ -2,10 +2,7 @@ package sweep
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
@@ -19,7 +16,7 @@ func holdPrograms(ctx context.Context, p record.Plan, o target.Options) error {
 	for i, c := range p.Sweep.Cells {
 		path := programOf(ctx, p, c, o)
 		if _, known := hashes[path]; !known {
-			hashes[path] = hashFile(path)
+			hashes[path] = target.Hash(path)
 		}
 		switch now := hashes[path]; {
 		case c.Hash == "":
@@ -47,18 +44,4 @@ func programOf(ctx context.Context, p record.Plan, c record.Cell, o target.Optio
 		path, _ = target.Find(argv[0], t.Dir, settings)
 	}
 	return path
-}
-
-// hashFile returns "" for a file that cannot be read.
-func hashFile(path string) string {
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return ""
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil))
 }

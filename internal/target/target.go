@@ -98,19 +98,26 @@ func LineDir(t trial.Target) string {
 
 // inspect returns what can be read from a program's file, which is nothing if it may only be executed.
 func inspect(path string, settings space.Settings) trial.Program {
-	program := trial.Program{Path: path}
-	if f, err := os.Open(path); err == nil {
-		defer f.Close()
-		hash := sha256.New()
-		if _, err := io.Copy(hash, f); err == nil {
-			program.Hash = hex.EncodeToString(hash.Sum(nil))
-		}
-	}
+	program := trial.Program{Path: path, Hash: Hash(path)}
 	if info, err := gobin.Read(path); err == nil {
 		program.GoVersion, program.ContainerAware = info.GoVersion, info.ContainerAware(Getenv(settings, "GODEBUG"))
 		program.NoLibrary = gobin.LacksLibrary(path)
 	}
 	return program
+}
+
+// Hash returns a file's SHA-256 in hex, or "" if it cannot be read.
+func Hash(path string) string {
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, f); err != nil {
+		return ""
+	}
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // Getenv returns the value that a variable has in a run with these settings.
