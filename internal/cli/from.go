@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/store"
 )
 
@@ -21,7 +21,7 @@ func (j *job) startFrom(s *store.Store) error {
 	j.from = earlier.ID // "last" will soon mean another
 	tuned := func(name string) bool {
 		_, named := j.plan.Knobs.Find(name)
-		return named || len(j.plan.Knobs) == 0 && slices.Contains([]string{space.GOGC, space.GOMAXPROCS, space.GOMEMLIMIT}, name)
+		return named || len(j.plan.Knobs) == 0 && slices.Contains(record.RuntimeKnobs, name)
 	}
 	found := false
 	for _, settings := range earlier.Promising(leads) {

@@ -19,9 +19,9 @@ func (f *moreFlags) extendSweep(e *record.Experiment) (bool, error) {
 	if f.confirm != "" {
 		return false, hint.With(errors.New("a sweep has no confirmation"), "give it more rounds with --runs +N")
 	}
-	was, plan, rounds, spent := e.Plan, e.Plan, 0, time.Duration(0)
+	was, plan, rounds, spent := e.Plan, e.Plan, 0, e.Took()
 	for _, r := range e.Runs {
-		rounds, spent = max(rounds, r.Pair), spent+r.Took
+		rounds = max(rounds, r.Pair)
 	}
 	if err := cmp.Or(
 		parseFlag("runs", f.runs, raise(rounds, space.ParseCount), &plan.Runs),

@@ -27,7 +27,7 @@ func ThisHost(limits cgroup.Limits) record.Host {
 		CPUQuota: limits.CPUQuota, MemoryLimit: limits.Memory, Runtime: space.Settings{},
 		FreeMemory: policy.Tightest(int64(freeShare*float64(availableMemory())), int64(ownShare*float64(limits.Memory))),
 	}
-	for _, name := range []string{space.GOGC, space.GOMAXPROCS, space.GOMEMLIMIT} {
+	for _, name := range record.RuntimeKnobs {
 		if value := os.Getenv(name); value != "" {
 			h.Runtime[name] = value
 		}

@@ -15,9 +15,7 @@ const (
 	// that is larger: a small program can grow many times over before anyone minds.
 	guardFactor = 2
 	guardExtra  = 256 * space.MiB
-	// guardShare is the part of a known limit that a setting may take. The rest is for inputs larger than the one
-	// measured, and for the page cache and kernel memory that count against a container.
-	guardShare = 0.85
+	guardShare  = record.GuardShare
 	// limitMargin is the part of a known limit between GOMEMLIMIT and the guard. GOMEMLIMIT is soft, and leaves
 	// out the program's own code.
 	limitMargin = 0.05

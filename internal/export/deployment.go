@@ -21,9 +21,6 @@ import (
 	"github.com/gotune/gotune/internal/trial"
 )
 
-// peakShare is the part of a memory request that the measured peak takes, the same as the memory guard allows.
-const peakShare = 0.85
-
 // A deployment is what it takes to run a program as its candidate was measured.
 type deployment struct {
 	name      string
@@ -75,7 +72,7 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 	d.request, d.proved = d.limits.Memory, provedUnder(e, r.Candidate, settings)
 	for _, c := range r.Metrics {
 		if c.Name == trial.RSS && c.Candidate != nil && d.limits.Memory == 0 {
-			d.request = int64(math.Ceil(min(*c.Candidate, 1<<50)/peakShare/space.MiB)) * space.MiB
+			d.request = int64(math.Ceil(min(*c.Candidate, 1<<50)/record.GuardShare/space.MiB)) * space.MiB
 			d.note("Peak RSS was %s, so allow at least %s of memory.", c.Unit.Format(*c.Candidate), space.Bytes.Format(float64(d.request)))
 		}
 	}

@@ -34,11 +34,8 @@ func writeProfile(out *bytes.Buffer, d deployment) error {
 
 // provedUnder returns the conditions that a candidate was measured in.
 func provedUnder(e *record.Experiment, candidate, settings space.Settings) policy.Conditions {
-	limits := e.Plan.Limits.Under(settings)
-	c := policy.Conditions{
-		Go: e.Program.GoVersion, CPUs: e.Host.CPUs,
-		CPUQuota: policy.Tightest(limits.CPUs, e.Host.CPUQuota), Memory: policy.Tightest(limits.Memory, e.Host.MemoryLimit),
-	}
+	c := policy.Conditions{Go: e.Program.GoVersion, CPUs: e.Host.CPUs}
+	c.CPUQuota, c.Memory = e.LimitsUnder(settings)
 	_, runs := record.Sides(e.Confirmation())
 	runs = append(runs, e.Tried(candidate)...)
 	// A run that collects seldom can miss the peak. The others saw the same program, unless a knob changed that.

@@ -232,6 +232,18 @@ func (e *Experiment) Unit(metric string) space.Unit {
 
 // Limits returns the CPU quota and the memory limit that runs are known to be under: the tighter of the plan's
 // and the host's. Zero means none.
-func (e *Experiment) Limits() (cpus float64, memory int64) {
-	return policy.Tightest(e.Plan.Limits.CPUs, e.Host.CPUQuota), policy.Tightest(e.Plan.Limits.Memory, e.Host.MemoryLimit)
+func (e *Experiment) Limits() (cpus float64, memory int64) { return e.LimitsUnder(nil) }
+
+// LimitsUnder is [Experiment.Limits] for a run whose settings may hold limits.
+func (e *Experiment) LimitsUnder(settings space.Settings) (cpus float64, memory int64) {
+	l := e.Plan.Limits.Under(settings)
+	return policy.Tightest(l.CPUs, e.Host.CPUQuota), policy.Tightest(l.Memory, e.Host.MemoryLimit)
+}
+
+// Took returns the real time that the runs have taken from the budget.
+func (e *Experiment) Took() (total time.Duration) {
+	for _, r := range e.Runs {
+		total += r.Took
+	}
+	return total
 }

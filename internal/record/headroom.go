@@ -6,6 +6,10 @@ import (
 	"github.com/gotune/gotune/internal/space"
 )
 
+// GuardShare is the part of a known memory limit that a setting may take. The rest is for inputs larger than the one
+// measured, and for the page cache and kernel memory that count against a container.
+const GuardShare = 0.85
+
 // Headroom says how far the live heap can grow under the recommended settings. It is worked out from the pacer's
 // rule, not measured. Sizes are in bytes.
 type Headroom struct {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -48,7 +49,7 @@ type Plan struct {
 }
 
 // RuntimeKnobs are the knobs that can be automatic.
-var RuntimeKnobs = []string{space.GOGC, space.GOMAXPROCS, space.GOMEMLIMIT}
+var RuntimeKnobs = policy.RuntimeVariables
 
 // AutomaticKnobs returns the names of the knobs whose values gotune chooses, as far as the limits give it any.
 func (p Plan) AutomaticKnobs() []string {

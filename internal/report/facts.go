@@ -30,10 +30,6 @@ func Facts(e *record.Experiment) []Fact {
 	for _, k := range o.Space {
 		knobs = append(knobs, k.Name)
 	}
-	var took time.Duration
-	for _, r := range e.Runs {
-		took += r.Took
-	}
 	program, baseline := e.Program.Path, "Go's defaults"
 	if e.Program.GoVersion != "" {
 		program += ", " + e.Program.GoVersion
@@ -58,7 +54,7 @@ func Facts(e *record.Experiment) []Fact {
 		{"Nodes", nodes(e.Runs)},
 		{"gotune", e.Gotune},
 		{"Started", e.Created.Format("2006-01-02 15:04 -0700")},
-		{"Took", Span(took) + " for " + Count(len(e.Runs), "run")},
+		{"Took", Span(e.Took()) + " for " + Count(len(e.Runs), "run")},
 	}, func(f Fact) bool { return f.Value == "" })
 	if e.Plan.Sweep != nil {
 		return sweepFacts(e, facts)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/sweep"
@@ -36,7 +37,7 @@ func OutcomeOf(e *record.Experiment) *record.Outcome {
 
 // automaticKnobs returns the runtime's knobs that the runs have set so far.
 func automaticKnobs(e *record.Experiment) (knobs space.Space) {
-	for _, name := range []string{space.GOGC, space.GOMAXPROCS, space.GOMEMLIMIT} {
+	for _, name := range record.RuntimeKnobs {
 		seen := map[string]bool{}
 		for _, r := range e.Runs {
 			seen[r.Settings[name]] = true
@@ -94,7 +95,7 @@ func (r *Report) Next() string {
 	case r.Verdict == record.Unconfirmed && len(r.Candidate) == 0:
 		return "gotune resume " + r.ID + " --budget 0"
 	case r.Verdict == record.Unconfirmed:
-		return fmt.Sprintf("gotune resume %s --confirm 30", r.ID)
+		return fmt.Sprintf("gotune resume %s --confirm %d", r.ID, experiment.DefaultConfirm)
 	}
 	return ""
 }

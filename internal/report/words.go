@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/stats"
@@ -123,8 +122,9 @@ func offerMemory(e *record.Experiment, o *record.Outcome) string {
 	wholeMiB := func(bytes int64) int64 { return (bytes/space.MiB + 1) * space.MiB }
 	allow := wholeMiB(m.RSS * 11 / 10) // a tenth more than its peak lets it pass in every run
 	try := fmt.Sprintf("--require 'rss<=%s'", space.FormatSize(allow))
-	// A bound on RSS replaces the guard, which keeps 15% of the limit clear.
-	if limit, need := policy.Tightest(e.Plan.Limits.Under(m.Settings).Memory, e.Host.MemoryLimit), wholeMiB(allow/85*100); limit > 0 && limit < need {
+	// A bound on RSS replaces the guard, which keeps a part of the limit clear.
+	_, limit := e.LimitsUnder(m.Settings)
+	if need := wholeMiB(int64(float64(allow) / record.GuardShare)); limit > 0 && limit < need {
 		try += ", under a memory limit of at least " + space.FormatSize(need)
 	}
 	return fmt.Sprintf("With about %s of memory, %s may change %s by %s (%s). To try: %s.",

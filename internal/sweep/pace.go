@@ -20,7 +20,8 @@ const (
 
 // Processors returns the most CPUs that a Go program can keep busy with these settings.
 func Processors(e *record.Experiment, settings space.Settings) float64 {
-	cpus := policy.Tightest(float64(e.Host.CPUs), policy.Tightest(e.Plan.Limits.Under(settings).CPUs, e.Host.CPUQuota))
+	quota, _ := e.LimitsUnder(settings)
+	cpus := policy.Tightest(float64(e.Host.CPUs), quota)
 	if procs, ok := policy.ParseMaxProcs(e.Host.Runtime.With(settings)[space.GOMAXPROCS]); ok {
 		cpus = policy.Tightest(cpus, float64(procs))
 	}

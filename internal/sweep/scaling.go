@@ -115,7 +115,8 @@ func (a *Analysis) fit(e *record.Experiment, k space.Knob, s *Scaling, cells []i
 	if beyond > 0 {
 		s.Finding += fmt.Sprintf(" Values beyond the %.3g CPUs are left out.", cpus)
 	}
-	if own := policy.Tightest(float64(e.Host.CPUs), policy.Tightest(e.Plan.Limits.CPUs, e.Host.CPUQuota)); !countsProcessors(k.Name) && slices.Max(s.At) > own {
+	quota, _ := e.Limits()
+	if own := policy.Tightest(float64(e.Host.CPUs), quota); !countsProcessors(k.Name) && slices.Max(s.At) > own {
 		s.Finding += fmt.Sprintf(" The CPUs here come to %.3g, so if the work is computing, the curve is as much the machine's as the program's.", own)
 	}
 }
