@@ -17,28 +17,42 @@ func (s Screen) Report(r *report.Report) error {
 	if r.Sweep != nil {
 		return s.sweep(r)
 	}
-	look := bold
-	switch r.Verdict {
-	case record.Improved, record.Rescued:
-		look = green
-	case record.Infeasible:
-		look = red
+	blocks := [][]string{{s.paint(styleOf(r.Verdict), s.wrap(r.Summary))}, s.figures(r)}
+	blocks = append(blocks, s.remarks(r, fmt.Sprintf("%s to search and %d to confirm", report.Count(r.Runs.Search, "run"), r.Runs.Confirm))...)
+	if r.Command != "" {
+		blocks = append(blocks, []string{"    " + s.paint(bold, r.Command)})
 	}
-	blocks := [][]string{{s.paint(look, s.wrap(r.Summary))}, s.figures(r), s.prose("", "", r.Notes())}
+	return s.write(blocks)
+}
+
+func styleOf(v record.Verdict) style {
+	switch v {
+	case record.Improved, record.Rescued, record.Passed:
+		return green
+	case record.Infeasible, record.Slower:
+		return red
+	}
+	return bold
+}
+
+// remarks returns what follows the figures of any report: notes, failures, warnings, and the way to go on.
+func (s Screen) remarks(r *report.Report, runs string) [][]string {
+	blocks := [][]string{s.prose("", "", r.Notes())}
 	for _, f := range r.Failures[:min(len(r.Failures), shownFailures)] {
 		blocks = append(blocks, s.failure(f))
 	}
 	if more := len(r.Failures) - shownFailures; more > 0 {
 		blocks = append(blocks, []string{fmt.Sprintf("%d more failed; --json lists them all.", more)})
 	}
-	footer := []string{s.paint(faint, fmt.Sprintf("Experiment %s: %s to search and %d to confirm, seed %d.", r.ID, report.Count(r.Runs.Search, "run"), r.Runs.Confirm, r.Seed))}
+	footer := []string{s.paint(faint, fmt.Sprintf("Experiment %s: %s, seed %d.", r.ID, runs, r.Seed))}
 	if next := r.Next(); next != "" {
 		footer = append(footer, "To go on: "+s.paint(bold, next))
 	}
-	blocks = append(blocks, s.prose(yellow, "warning: ", r.Warnings), footer)
-	if r.Command != "" {
-		blocks = append(blocks, []string{"    " + s.paint(bold, r.Command)})
-	}
+	return append(blocks, s.prose(yellow, "warning: ", r.Warnings), footer)
+}
+
+// write writes the blocks that have any lines, with an empty line between them.
+func (s Screen) write(blocks [][]string) error {
 	var texts []string
 	for _, lines := range blocks {
 		if len(lines) > 0 {
@@ -66,7 +80,11 @@ func (s Screen) figures(r *report.Report) []string {
 	for _, row := range rows {
 		row[0] = oneLine(row[0])
 	}
-	lines := table(rows)
+	return s.inset(table(rows))
+}
+
+// inset sets a table's lines off from the prose around it.
+func (s Screen) inset(lines []string) []string {
 	for i := range lines {
 		lines[i] = "  " + lines[i]
 	}

@@ -2,12 +2,9 @@ package term
 
 import (
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/report"
 	"github.com/gotune/gotune/internal/sweep"
 )
@@ -29,29 +26,8 @@ func (s Screen) sweep(r *report.Report) error {
 		}
 		blocks = append(blocks, parts...)
 	}
-	blocks = append(blocks, s.prose("", "", r.Notes()))
-	for _, f := range r.Failures[:min(len(r.Failures), shownFailures)] {
-		blocks = append(blocks, s.failure(f))
-	}
-	if more := len(r.Failures) - shownFailures; more > 0 {
-		blocks = append(blocks, []string{fmt.Sprintf("%d more failed; --json lists them all.", more)})
-	}
-	footer := []string{s.paint(faint, fmt.Sprintf("Experiment %s: %s, seed %d.", r.ID, report.Count(r.Runs.Search, "run"), r.Seed))}
-	if next := r.Next(); next != "" {
-		footer = append(footer, "To go on: "+s.paint(bold, next))
-	}
-	look := map[record.Verdict]style{record.Passed: green, record.Slower: red, record.Infeasible: red}[r.Verdict]
-	if look == "" {
-		look = bold
-	}
-	var texts []string
-	for _, lines := range append(blocks, s.prose(yellow, "warning: ", r.Warnings), footer, s.prose(look, "", conclusions)) {
-		if len(lines) > 0 {
-			texts = append(texts, strings.Join(lines, "\n")+"\n")
-		}
-	}
-	_, err := io.WriteString(s, strings.Join(texts, "\n"))
-	return err
+	blocks = append(blocks, s.remarks(r, report.Count(r.Runs.Search, "run"))...)
+	return s.write(append(blocks, s.prose(styleOf(r.Verdict), "", conclusions)))
 }
 
 // fitted returns a table's lines. One that is wider than the terminal comes in parts, each with the key columns.
@@ -83,12 +59,7 @@ func (s Screen) fitted(t sweep.Table) (parts [][]string) {
 		for to > from+1 && !fits(part(from, to)) {
 			to--
 		}
-		lines := part(from, to)
-		for i := range lines {
-			lines[i] = "  " + lines[i]
-		}
-		lines[0] = s.paint(faint, lines[0])
-		parts, from = append(parts, lines), to
+		parts, from = append(parts, s.inset(part(from, to))), to
 	}
 	return parts
 }
