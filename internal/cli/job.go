@@ -81,17 +81,3 @@ func (j *job) carry(cmd *cobra.Command, s *sitting, asJSON bool) error {
 	r := report.New(e)
 	return cmp.Or(printReport(cmd, r, asJSON), hint.With(saved, "then 'gotune resume %s' stores the verdict", e.ID), err, gateStatus(r))
 }
-
-// withStore runs f on the user's store.
-func withStore(f func(*store.Store) error) error {
-	home, err := store.Home()
-	if err != nil {
-		return err
-	}
-	s, err := store.Open(home)
-	if err != nil {
-		return err
-	}
-	err = f(s)
-	return cmp.Or(err, s.Close())
-}

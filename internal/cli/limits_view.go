@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/gotune/gotune/internal/cgroup"
 	"github.com/gotune/gotune/internal/policy"
-	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
 )
 
@@ -103,39 +100,8 @@ func limitOrNil[T int | int64 | float64](v T) *T {
 	return &v
 }
 
-// formatOr formats *v, or returns absent if there is none.
-func formatOr[T any](v *T, format func(T) string, absent string) string {
-	if v == nil {
-		return absent
-	}
-	return format(*v)
-}
-
 func formatQuota(cpus float64) string { return strconv.FormatFloat(cpus, 'g', 6, 64) }
 func formatLimit(bytes int64) string  { return space.Bytes.Format(float64(bytes)) }
-
-// writeLimitColumns aligns rows whose cells may hold foreign text. Empty cells at a row's end leave no blanks behind.
-func writeLimitColumns(w io.Writer, indent string, rows [][]string) error {
-	var table strings.Builder
-	tw := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for _, cell := range row {
-			fmt.Fprint(tw, printableCell(cell), "\t")
-		}
-		fmt.Fprintln(tw)
-	}
-	_ = tw.Flush() // a Builder takes everything
-	for line := range strings.Lines(table.String()) {
-		if _, err := fmt.Fprintln(w, strings.TrimRight(indent+line, " \n")); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func printableCell(text string) string {
-	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(shell.Printable(text))
-}
 
 func (v limitsView) write(w io.Writer) error {
 	quotaFile := v.CPUQuotaFile
@@ -173,5 +139,5 @@ func (v limitsView) write(w io.Writer) error {
 	if len(v.Environment) > 0 {
 		rows = append(rows, []string{"your environment, which wins", cmp.Or(v.Environment["GOMAXPROCS"], "-"), cmp.Or(v.Environment["GOMEMLIMIT"], "-")})
 	}
-	return writeLimitColumns(w, "", rows)
+	return writeColumns(w, "", rows)
 }

@@ -60,3 +60,11 @@ func when(applies bool, format string, args ...any) string {
 	}
 	return fmt.Sprintf(format, args...)
 }
+
+// gateStatus ends gotune with a failure if the report is of a gate that fails.
+func gateStatus(r *report.Report) error {
+	if r.Sweep != nil && r.Sweep.Gate != nil && r.Sweep.Gate.Fails {
+		return exitStatus(exitFailure)
+	}
+	return nil
+}

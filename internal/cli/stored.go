@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -63,4 +64,18 @@ func completeID(_ *cobra.Command, _ []string, prefix string) (ids []cobra.Comple
 		return err
 	})
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+// withStore runs f on the user's store.
+func withStore(f func(*store.Store) error) error {
+	home, err := store.Home()
+	if err != nil {
+		return err
+	}
+	s, err := store.Open(home)
+	if err != nil {
+		return err
+	}
+	err = f(s)
+	return cmp.Or(err, s.Close())
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -88,16 +87,4 @@ func findToolchains(cmd *cobra.Command, names []string) ([]record.Toolchain, err
 	meter := term.NewMeter(term.Open(cmd.ErrOrStderr()))
 	defer meter.Clear()
 	return sweep.FindToolchains(cmd.Context(), names, meter.Step)
-}
-
-// clearUnset takes the variables that some cell leaves unset out of the environment, which every run inherits.
-func clearUnset(p record.Plan) error {
-	for _, k := range p.Knobs {
-		if slices.Contains(k.Values, "") {
-			if err := os.Unsetenv(k.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
