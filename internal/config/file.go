@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -168,42 +167,6 @@ func (d *Draft) readCommand(n *node) error {
 		d.Plan.Target.Command = append(d.Plan.Target.Command, word.text)
 	}
 	return err
-}
-
-// splitWords cuts a command at spaces, with a shell's quotes. It refuses what only a shell could carry out.
-func splitWords(text string) (words []string, err error) {
-	var word strings.Builder
-	var quote rune
-	open, escaped := false, false
-	for _, c := range strings.TrimSpace(text) + " " {
-		switch {
-		case escaped && c == '\n':
-		case escaped && quote == '"' && !strings.ContainsRune("\"\\$`", c):
-			word.WriteString(`\` + string(c))
-		case escaped, quote == '\'' && c != quote:
-			word.WriteRune(c)
-			open = true
-		case c == '\\':
-		case c == quote:
-			quote = 0
-		case c == '$' || c == '`' || quote == 0 && strings.ContainsRune("|&;<>*", c):
-			return nil, hint.With(fmt.Errorf("no shell reads the command, so %c would mean nothing", c),
-				"put single quotes around it if it is the program's, or ask for a shell: [sh, -c, 'exec ./app ...']")
-		case quote == 0 && (c == '\'' || c == '"'):
-			quote, open = c, true
-		case quote != 0 || !strings.ContainsRune(" \t\n", c):
-			word.WriteRune(c)
-			open = true
-		case open:
-			words, open = append(words, word.String()), false
-			word.Reset()
-		}
-		escaped = c == '\\' && !escaped && quote != '\''
-	}
-	if open {
-		return nil, hint.With(errors.New("the command ends inside quotes"), "close them, or write the command as a list")
-	}
-	return words, nil
 }
 
 func (d *Draft) readHeaders(n *node) error {

@@ -177,3 +177,10 @@ func (d *Draft) warnOfStrayPlaceholders() {
 		}
 	}
 }
+
+func (d *Draft) findKnob(name string) *space.Knob {
+	if i := slices.IndexFunc(d.Plan.Knobs, func(k space.Knob) bool { return k.Name == name }); i >= 0 {
+		return &d.Plan.Knobs[i]
+	}
+	return nil
+}

@@ -165,15 +165,6 @@ func parseRuns(text string) (int, error) {
 	return n, err
 }
 
-func parseConnections(text string) (int, error) {
-	const most = 20000 // about the ports that one address can have open to another
-	n, err := space.ParseCount(text)
-	if err == nil && (n < 1 || n > most) {
-		err = hint.With(fmt.Errorf("%d connections are out of range", n), "give a number from 1 to %d", most)
-	}
-	return n, err
-}
-
 func parseSeed(text string) (uint64, error) {
 	seed, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
 	if err != nil {

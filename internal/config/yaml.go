@@ -45,16 +45,6 @@ type node struct {
 	size, aliases int
 }
 
-// A place is where something was said: a position in a file, or a flag.
-type place string
-
-func (p place) blame(err error) error {
-	if err == nil || p == "" {
-		return err
-	}
-	return fmt.Errorf("%s: %w", p, err)
-}
-
 func (n *node) errorf(format string, args ...any) error {
 	return n.place.blame(fmt.Errorf(format, args...))
 }

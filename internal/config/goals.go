@@ -1,0 +1,145 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/trial"
+)
+
+func (d *Draft) setMetric(text string) error {
+	m, err := trial.ParseMetric(text)
+	d.addMetric(m)
+	return err
+}
+
+// metricName returns the one spelling of names that look the same: é is one character or two, by the keyboard.
+func metricName(text string) string { return norm.NFC.String(strings.ReplaceAll(text, "\u00a0", " ")) }
+
+func (d *Draft) addMetric(m trial.Metric) {
+	m.Name = metricName(m.Name)
+	metrics := &d.Plan.Target.Metrics
+	if d.overrides("metric " + m.Name) {
+		*metrics = slices.DeleteFunc(*metrics, func(old trial.Metric) bool { return old.Name == m.Name })
+	}
+	*metrics = append(*metrics, m)
+}
+
+func objective(maximize bool) func(*Draft, string) error {
+	return func(d *Draft, name string) error {
+		if before := d.places["objective"]; before != "" && before.isFlag() == d.at.isFlag() {
+			return hint.With(errors.New("an experiment has one objective, not both --minimize and --maximize"),
+				"keep one, and bound the other metric with --require")
+		}
+		d.Plan.Objective, d.places["objective"] = trial.Objective{Metric: metricName(name), Maximize: maximize}, d.at
+		return nil
+	}
+}
+
+func boundKey(c trial.Constraint) string { return fmt.Sprint("bound ", c.Metric, c.AtLeast) }
+
+func (d *Draft) setConstraint(text string) error {
+	c, err := trial.ParseConstraint(metricName(text))
+	if d.overrides(boundKey(c)) {
+		d.Plan.Constraints = slices.DeleteFunc(d.Plan.Constraints, func(old trial.Constraint) bool { return boundKey(old) == boundKey(c) })
+	}
+	d.Plan.Constraints = append(d.Plan.Constraints, c)
+	return err
+}
+
+// latencySlack is how much slower than the baseline's a service's p99 may get, unless the user bounds latency.
+const latencySlack = 1.1
+
+// finishGoals gives the plan its usual objective and constraints.
+func (d *Draft) finishGoals() error {
+	p, s := &d.Plan, d.Plan.Target.Service
+	sizes := slices.ContainsFunc(p.Knobs, func(k space.Knob) bool { return trial.IsLimit(k.Name) })
+	switch {
+	case p.Objective.Metric == "ns/op" && p.Target.Benchmark != nil:
+		p.Objective.Metric = trial.SecPerOp
+	case p.Objective.Metric != "":
+	case sizes && !d.sweeps():
+		p.Objective.Metric = trial.Cost
+	case p.Target.Benchmark != nil:
+		p.Objective.Metric = trial.SecPerOp
+	case s == nil:
+		p.Objective.Metric = trial.Time
+	case s.ClosedLoop:
+		p.Objective = trial.Objective{Metric: trial.Throughput, Maximize: true}
+	case s.Load == "" || p.Target.Defines(trial.Requests):
+		p.Objective.Metric = trial.CPUPerRequest
+	default:
+		return d.places["load"].blame(hint.With(errors.New("gotune cannot tell how much work a load command got done"),
+			`add --metric 'requests=(\d+) requests' to lower cpu/request, or name a metric of yours with --minimize or --maximize`))
+	}
+	if p.Objective.Metric == trial.Cost && !sizes && !p.Target.Defines(trial.Cost) {
+		return d.places["objective"].blame(hint.With(errors.New("the cost is that of the limits, and no knob changes those"),
+			"add --knob %s=0.5,1,2 or --knob %s=256Mi,512Mi", trial.CPULimit, trial.MemoryLimit))
+	}
+	if sizes || d.said("cpu-price") || d.said("memory-price") {
+		p.Limits.Prices = p.Limits.Prices.OrUsual()
+	}
+	if s == nil {
+		return nil
+	}
+	bounded := func(names ...string) bool {
+		return slices.ContainsFunc(p.Constraints, func(c trial.Constraint) bool { return slices.Contains(names, c.Metric) })
+	}
+	has := p.Target.MetricNames()
+	if !d.sweeps() && slices.Contains(has, trial.P99) && p.Objective.Metric != trial.P99 && !bounded(trial.P50, trial.P90, trial.P99, trial.P999) {
+		p.Constraints = append(p.Constraints, trial.Constraint{Metric: trial.P99, Bound: latencySlack, Relative: true})
+	}
+	if s.Load != "" && !slices.Contains(has, trial.Errors) && p.Target.Check == "" {
+		d.warn("gotune cannot see the load command's failed requests, so a setting that fails them quickly would look like a gain. " +
+			"Have the command print their share for --metric errors=REGEX, or exit with an error if there are any.")
+	}
+	if slices.Contains(has, trial.Errors) && p.Objective.Metric != trial.Errors && !bounded(trial.Errors) {
+		p.Constraints = append(p.Constraints, trial.Constraint{Metric: trial.Errors, Bound: 1, Relative: true})
+	}
+	return nil
+}
+
+// warnOfLooseBounds speaks of the bounds that would let any setting through, however slow or broken.
+func (d *Draft) warnOfLooseBounds() {
+	p, s := d.Plan, d.Plan.Target.Service
+	boundsSpeed := false
+	for _, c := range p.Constraints {
+		boundsSpeed = boundsSpeed || c.Metric != trial.RSS && c.Metric != trial.Errors
+		switch {
+		case s == nil || s.Load != "" || c.Relative || c.AtLeast || p.Target.Defines(c.Metric):
+		case c.Metric == trial.Errors && c.Bound >= 1:
+			d.warn("%s holds however many requests fail. For one in a hundred write 1%%, and for no worse than the baseline 1x.", c)
+		case slices.ContainsFunc(trial.Percentiles, func(q trial.Percentile) bool { return q.Metric == c.Metric }) && c.Bound >= s.RequestTimeout.Seconds():
+			d.warn("%s holds however slow the server gets, since a request ends after %s. A bare number is in seconds: for milliseconds, write it like 20ms.", c, s.RequestTimeout)
+		}
+	}
+	if p.Objective.Metric == trial.Cost && !boundsSpeed && !d.sweeps() && d.findKnob(trial.CPULimit) != nil {
+		d.warn("Nothing bounds the speed, so the smallest CPU limit that gets through a run wins, however slowly. Add a bound with --require.")
+	}
+}
+
+// checkMetrics gives a file's unknown metric its place. The experiment checks the plan again, whatever its source.
+func (d *Draft) checkMetrics() error {
+	known := d.Plan.Target.MetricNames()
+	if d.Plan.Limits.Prices != (trial.Prices{}) {
+		known = append(known, trial.Cost)
+	}
+	check := func(name string, at place) error {
+		if at == "" || at.isFlag() || d.Plan.Target.Benchmark != nil || slices.Contains(known, name) {
+			return nil
+		}
+		return at.blame(hint.Unknown("metric", name, known))
+	}
+	err := check(d.Plan.Objective.Metric, d.places["objective"])
+	for _, c := range d.Plan.Constraints {
+		err = cmp.Or(err, check(c.Metric, d.places[boundKey(c)]))
+	}
+	return err
+}
