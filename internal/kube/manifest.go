@@ -2,7 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -177,64 +176,6 @@ func (b *builder) trials(s stretch, probe bool) (object, error) {
 		c.add("volumeMounts", object{"name": parcelVolume, "mountPath": parcelDir, "readOnly": true})
 	}
 	return c, nil
-}
-
-// order returns a stretch's order as the value of a variable.
-func (b *builder) order(s stretch, probe bool) (string, error) {
-	t := b.plan.Target
-	o := agent.Order{
-		Protocol: agent.Protocol, Target: b.parcel.ship(t), Baseline: b.forProgram(b.baselineIn(s)), Limits: s.limits, Timeout: b.plan.Timeout,
-	}
-	for _, k := range b.plan.Knobs {
-		if probe && t.IsVariable(k.Name) {
-			o.Variables = append(o.Variables, k.Name)
-		}
-		if slices.Contains(k.Values, "") {
-			o.Unset = append(o.Unset, k.Name)
-		}
-	}
-	if t.Service != nil {
-		o.Socket = loadSocket
-	}
-	if b.parcel[secretsFile] != nil {
-		o.Secrets = parcelDir + "/" + secretsFile
-	}
-	for i, spec := range s.specs {
-		spec.Settings, spec.Target = b.forProgram(spec.Settings), b.parcel.ship(spec.Target)
-		if i == 0 {
-			o.Target = spec.Target
-		}
-		if sameJSON(spec.Target, o.Target) {
-			spec.Target = trial.Target{}
-		}
-		o.Trials = append(o.Trials, spec)
-	}
-	text, err := json.Marshal(o)
-	// Kubernetes would expand $(NAME) and $$ in it.
-	order := strings.ReplaceAll(string(text), "$", `\u0024`)
-	if len(order) > longestOrder {
-		return "", hint.With(fmt.Errorf("the trials of one pod take %d KiB to describe, and %d fit", len(order)>>10, longestOrder>>10),
-			"put long arguments in a file in the image, and a long body in a file for --body @FILE")
-	}
-	return order, err
-}
-
-// baselineIn returns the settings that a stretch gets the target ready for. A knob that chooses the image keeps the
-// stretch's value, since it may name the program too, and the baseline's is in another image.
-func (b *builder) baselineIn(s stretch) space.Settings {
-	baseline := baselineOf(b.plan).With(nil)
-	for _, name := range imageKnobs(b.plan.Kube) {
-		if len(s.specs) > 0 {
-			baseline[name] = s.specs[0].Settings[name]
-		}
-	}
-	return baseline
-}
-
-func sameJSON(a, b any) bool {
-	x, _ := json.Marshal(a)
-	y, _ := json.Marshal(b)
-	return string(x) == string(y)
 }
 
 // loader returns the container that a service's load comes from. As a sidecar it ends with the trials.

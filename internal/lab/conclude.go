@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/stats"
 	"github.com/gotune/gotune/internal/sweep"
 	"github.com/gotune/gotune/internal/trial"
@@ -138,23 +137,6 @@ func procs(c sweep.Cell) float64 { return math.Round(c.Metrics[procsMetric]) }
 func cost(c sweep.Cell) float64 { return c.Ratio.Estimate }
 
 func gain(c sweep.Cell) float64 { return 1 / c.Ratio.Estimate }
-
-func inverse(i stats.Interval) stats.Interval {
-	return stats.Interval{Estimate: 1 / i.Estimate, Low: 1 / i.High, High: 1 / i.Low}
-}
-
-// factor writes a ratio to three significant digits, or with two decimals below 1.
-func factor(v float64) string {
-	if v < 1 {
-		return fmt.Sprintf("%.2f", v)
-	}
-	return space.Number.Format(v)
-}
-
-// times writes a ratio and its interval, as in 1.20x (1.10 to 1.31).
-func times(i stats.Interval) string {
-	return fmt.Sprintf("%sx (%s to %s)", factor(i.Estimate), factor(i.Low), factor(i.High))
-}
 
 // list joins phrases as a sentence does.
 func list(phrases []string) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/stats"
 	"github.com/gotune/gotune/internal/sweep"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -66,4 +67,21 @@ func ratio(heading string, speed bool) column {
 		}
 		return factor(1 / *c.Speedup) + "x"
 	}}
+}
+
+func inverse(i stats.Interval) stats.Interval {
+	return stats.Interval{Estimate: 1 / i.Estimate, Low: 1 / i.High, High: 1 / i.Low}
+}
+
+// factor writes a ratio to three significant digits, or with two decimals below 1.
+func factor(v float64) string {
+	if v < 1 {
+		return fmt.Sprintf("%.2f", v)
+	}
+	return space.Number.Format(v)
+}
+
+// times writes a ratio and its interval, as in 1.20x (1.10 to 1.31).
+func times(i stats.Interval) string {
+	return fmt.Sprintf("%sx (%s to %s)", factor(i.Estimate), factor(i.Low), factor(i.High))
 }

@@ -5,18 +5,13 @@
 package sweep
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 
-	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/search"
 	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/trial"
 )
 
 const (
@@ -110,48 +105,6 @@ func tooMany(cells float64) error {
 		"list fewer values, or let 'gotune tune' search them for the best")
 }
 
-var parallelName = regexp.MustCompile(`(?i)workers|threads|procs|jobs|concurrency|parallel`)
-
-// ScaleKnob returns the knob that most likely says how much runs in parallel, or "" if none does.
-func ScaleKnob(knobs space.Space) string {
-	var names []string
-	for _, k := range knobs {
-		if len(k.Values) > 1 && (k.Name == trial.CPULimit || k.Kind == space.Integer && parallelName.MatchString(k.Name)) {
-			names = append(names, k.Name)
-		}
-	}
-	switch {
-	case slices.Contains(names, space.GOMAXPROCS):
-		return space.GOMAXPROCS
-	case len(names) == 0:
-		return ""
-	}
-	return names[0]
-}
-
-// Validate finds what is wrong with a sweep's plan before anything is built or run. Its errors are usage errors.
-func Validate(p record.Plan) error {
-	cells := len(p.Sweep.Cells)
-	var err error
-	switch {
-	case cells > MaxCells:
-		err = tooMany(float64(cells))
-	case p.Runs < 1 || p.Runs > experiment.MaxRuns || p.Runs*cells > experiment.MaxRuns:
-		err = hint.With(fmt.Errorf("%d runs of each of %d cells are out of range: the most in all is %d", p.Runs, cells, experiment.MaxRuns),
-			"use --runs %d or fewer", experiment.MaxRuns/max(cells, 1))
-	case p.Sweep.Gate != nil && comparisons(p.Sweep) == 0:
-		err = hint.With(errors.New("the gate has nothing to compare"), "give a knob or --go two values: the first is the reference")
-	case p.Sweep.Gate != nil && p.Runs < leastRounds:
-		err = hint.With(fmt.Errorf("a gate cannot tell anything from fewer than %d runs of each cell", leastRounds), "leave --runs out for %d", DefaultRuns)
-	}
-	if err != nil {
-		return hint.Usage(err)
-	}
-	// What is left to check is what any experiment must keep to.
-	p.Runs, p.Confirm, p.BaselineRuns, p.Repeats, p.Search = experiment.MaxRuns, 0, 0, 0, search.Bayes
-	return experiment.Validate(p)
-}
-
 // comparisons counts the cells that are not references.
 func comparisons(s *record.Sweep) (n int) {
 	for i, c := range s.Cells {
@@ -160,12 +113,4 @@ func comparisons(s *record.Sweep) (n int) {
 		}
 	}
 	return n
-}
-
-// Rounds returns how many runs a cell is to have.
-func Rounds(p record.Plan, c record.Cell) int {
-	if c.Runs > 0 {
-		return min(c.Runs, p.Runs)
-	}
-	return p.Runs
 }

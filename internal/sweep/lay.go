@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/search"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -107,4 +109,27 @@ func Ladder(host record.Host, dense int) (values []string) {
 		}
 	}
 	return values
+}
+
+// Validate finds what is wrong with a sweep's plan before anything is built or run. Its errors are usage errors.
+func Validate(p record.Plan) error {
+	cells := len(p.Sweep.Cells)
+	var err error
+	switch {
+	case cells > MaxCells:
+		err = tooMany(float64(cells))
+	case p.Runs < 1 || p.Runs > experiment.MaxRuns || p.Runs*cells > experiment.MaxRuns:
+		err = hint.With(fmt.Errorf("%d runs of each of %d cells are out of range: the most in all is %d", p.Runs, cells, experiment.MaxRuns),
+			"use --runs %d or fewer", experiment.MaxRuns/max(cells, 1))
+	case p.Sweep.Gate != nil && comparisons(p.Sweep) == 0:
+		err = hint.With(errors.New("the gate has nothing to compare"), "give a knob or --go two values: the first is the reference")
+	case p.Sweep.Gate != nil && p.Runs < leastRounds:
+		err = hint.With(fmt.Errorf("a gate cannot tell anything from fewer than %d runs of each cell", leastRounds), "leave --runs out for %d", DefaultRuns)
+	}
+	if err != nil {
+		return hint.Usage(err)
+	}
+	// What is left to check is what any experiment must keep to.
+	p.Runs, p.Confirm, p.BaselineRuns, p.Repeats, p.Search = experiment.MaxRuns, 0, 0, 0, search.Bayes
+	return experiment.Validate(p)
 }

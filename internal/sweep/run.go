@@ -12,6 +12,7 @@ import (
 	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -202,5 +203,17 @@ func (s *session) check(r *trial.Result, cell record.Cell) error {
 func (s *session) say(m experiment.Message) {
 	if s.Say != nil {
 		s.Say(m)
+	}
+}
+
+// Unfinished returns the outcome of a sweep that has not ended. Its knobs have no baselines, so that whatever names
+// a run by its changes names the whole cell.
+func Unfinished(e *record.Experiment) *record.Outcome {
+	knobs := slices.Clone(e.Plan.Knobs)
+	for i := range knobs {
+		knobs[i].Baseline = ""
+	}
+	return &record.Outcome{
+		Verdict: record.Unconfirmed, Interrupted: true, Space: knobs, Constraints: e.Plan.Constraints, Candidate: space.Settings{}, Warnings: slices.Clone(e.Warnings),
 	}
 }

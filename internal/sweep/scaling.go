@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/gotune/gotune/internal/policy"
@@ -193,4 +194,23 @@ func (s *Scaling) describe(rounds [][]float64) {
 	default:
 		s.Finding += fmt.Sprintf("No knee shows up to %s=%g, where throughput is %.1f times that of %g.", s.Knob, last, gain, first)
 	}
+}
+
+var parallelName = regexp.MustCompile(`(?i)workers|threads|procs|jobs|concurrency|parallel`)
+
+// ScaleKnob returns the knob that most likely says how much runs in parallel, or "" if none does.
+func ScaleKnob(knobs space.Space) string {
+	var names []string
+	for _, k := range knobs {
+		if len(k.Values) > 1 && (k.Name == trial.CPULimit || k.Kind == space.Integer && parallelName.MatchString(k.Name)) {
+			names = append(names, k.Name)
+		}
+	}
+	switch {
+	case slices.Contains(names, space.GOMAXPROCS):
+		return space.GOMAXPROCS
+	case len(names) == 0:
+		return ""
+	}
+	return names[0]
 }

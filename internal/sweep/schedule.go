@@ -100,3 +100,11 @@ func pending(slots []slot, past []history) (left []slot) {
 	}
 	return left
 }
+
+// Rounds returns how many runs a cell is to have.
+func Rounds(p record.Plan, c record.Cell) int {
+	if c.Runs > 0 {
+		return min(c.Runs, p.Runs)
+	}
+	return p.Runs
+}

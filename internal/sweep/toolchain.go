@@ -14,10 +14,6 @@ import (
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/shell"
-	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/target"
-	"github.com/gotune/gotune/internal/trial"
 )
 
 // Local names the go command that is on the PATH.
@@ -123,44 +119,4 @@ func CheckToolchain(ctx context.Context, was record.Toolchain) error {
 		err = hint.With(fmt.Errorf("the toolchain %s was %s, and is now %s", was.Name, was.Version, now.Version), "start a new sweep")
 	}
 	return err
-}
-
-// Trial returns the target and the settings that run a cell, with its toolchain in effect.
-func Trial(p record.Plan, cell space.Settings) (trial.Target, space.Settings) {
-	t, settings := withBinary(p, cell)
-	toolchain, ok := p.Sweep.Toolchain(cell)
-	if !ok || toolchain.Binary != "" {
-		return t, settings
-	}
-	if t.Benchmark != nil {
-		t.Build = target.BenchmarkBuild(*t.Benchmark)
-	}
-	if t.Build != "" {
-		t.Build = toolchain.Export() + "\n" + t.Build // builds are told apart by their text
-	}
-	return t, settings.With(toolchain.Variables(target.Getenv(settings, "PATH")))
-}
-
-// withBinary takes the toolchain's name out of the settings, and puts its program, if it has one, in the command.
-func withBinary(p record.Plan, cell space.Settings) (trial.Target, space.Settings) {
-	t := p.Target
-	toolchain, ok := p.Sweep.Toolchain(cell)
-	if !ok {
-		return t, cell
-	}
-	t.Command = target.WithBinary(t.Command, toolchain.Binary)
-	return t, with(cell, record.GoKnob, "")
-}
-
-// Repeat returns the shell line that runs a cell, without its limits.
-func Repeat(p record.Plan, cell space.Settings) string {
-	line := target.Repeat(withBinary(p, cell))
-	switch toolchain, ok := p.Sweep.Toolchain(cell); {
-	case !ok || toolchain.Binary != "":
-		return line
-	case toolchain.Name == Local || isPath(toolchain.Name):
-		return "(" + toolchain.Export() + " && " + line + ")"
-	default:
-		return "(export GOTOOLCHAIN=" + shell.Quote("go"+toolchain.Name) + " && " + line + ")"
-	}
 }
