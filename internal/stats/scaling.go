@@ -81,12 +81,3 @@ func Jackknife(rounds int, level float64, without func(round int) float64) Inter
 	i := mean(pseudo, level)
 	return Interval{whole, whole - (i.Estimate - i.Low), whole + (i.High - i.Estimate)}
 }
-
-// Difference returns the interval for the mean of b[i]-a[i], with the two-sided error rate level.
-func Difference(a, b []float64, level float64) Interval {
-	differences := make([]float64, len(a))
-	for i := range a {
-		differences[i] = b[i] - a[i]
-	}
-	return mean(differences, level)
-}
