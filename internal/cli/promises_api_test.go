@@ -37,6 +37,10 @@ func loadModule(t *testing.T) module {
 	for _, path := range list("-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./...") {
 		if !private.MatchString(path) {
 			m.public = append(m.public, path)
+			// go test keeps a result until something changes that the test itself has opened.
+			if _, err := os.ReadDir("../.." + strings.TrimPrefix(path, modulePath)); err != nil {
+				t.Fatal(err)
+			}
 		}
 	}
 	files := map[string]string{}
