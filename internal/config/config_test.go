@@ -117,6 +117,7 @@ func TestMistakesHaveTheirPlace(t *testing.T) {
 		{app + "limits:\n  memory:\n  cpus: 1", "gotune.yaml:3:3: memory has no value|take the key out"},
 		{app + "limits: {memory: ''}", "gotune.yaml:2:18: |is not a number"},
 		{app + "require:\nlimits:\ncheck: ~", "gotune.yaml:4:1: check has no value"},
+		{"build:\u00a0make\n\n" + app, "line 1 has a no-break space"},
 		{app + "runs: 1,000", "gotune.yaml:2:7: |ambiguous"},
 		{app + "runs: [1]", "gotune.yaml:2:7: runs takes a single value, not a list"},
 		{app + "runs: 1\nruns: 2", "gotune.yaml:3:1: |keep one"},
@@ -336,5 +337,13 @@ func TestAnEmptyLimitIsNotPassedOver(t *testing.T) {
 	d, err := draft(usual, "memory=")
 	if err != nil || d.Plan.Limits.Memory != 512<<20 || !strings.Contains(fmt.Sprint(d.Warnings), "--memory is empty") {
 		t.Errorf("%v, with the limits %+v and the warnings %q", err, d.Plan.Limits, d.Warnings)
+	}
+}
+
+func TestWordsThatAWebPageGlued(t *testing.T) {
+	t.Chdir(t.TempDir())
+	d, err := draft("command: app -n\u00a05\nprepare: rm\u00a0cache")
+	if got := fmt.Sprint(d.Warnings); err != nil || !strings.Contains(got, "gotune.yaml:1:10: the line has a no-break") || !strings.Contains(got, "gotune.yaml:2:10: ") {
+		t.Error(err, got)
 	}
 }

@@ -90,10 +90,17 @@ func (d *Draft) path(text string) string { return target.InDir(d.pathDir, text) 
 
 // line returns a shell line that runs in the folder that it was written for.
 func (d *Draft) line(text string) string {
+	d.warnOfNoBreakSpace(d.at, text)
 	if text = strings.TrimSpace(text); text == "" || d.inImage() || d.lineDir == d.Plan.Target.Dir {
 		return text
 	}
 	return "cd " + shell.Quote(d.lineDir) + afterCd + text
+}
+
+func (d *Draft) warnOfNoBreakSpace(at place, line string) {
+	if strings.Contains(strings.TrimSpace(line), "\u00a0") {
+		d.warn("%s: the line has a no-break space, as web pages leave them, which does not part words. Type a plain one.", at)
+	}
 }
 
 const afterCd = " || exit; "

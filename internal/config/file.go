@@ -160,6 +160,7 @@ func (d *Draft) readCommand(n *node) error {
 	}
 	words, err := n.scalars("command")
 	if d.places["command"] = n.place; n.kind == scalar {
+		d.warnOfNoBreakSpace(n.place, n.text)
 		d.Plan.Target.Command, err = splitWords(n.text)
 		return n.place.blame(err)
 	}

@@ -177,6 +177,7 @@ func (c *converter) syntaxError(err error) error {
 	if n := t.Position.Line; n >= 1 && n <= len(c.lines) {
 		line = c.lines[n-1]
 	}
+	glued := slices.IndexFunc(c.lines, func(line string) bool { return strings.Contains(line, ":\u00a0") })
 	// The line itself is not shown, since it may hold a secret.
 	err = c.at(t).blame(errors.New(syntax.GetMessage()))
 	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]; {
@@ -186,6 +187,8 @@ func (c *converter) syntaxError(err error) error {
 		return hint.With(err, "indent with spaces: YAML takes no tabs")
 	case strings.Contains(line, "\u00a0"):
 		return hint.With(err, "the line has a no-break space, as web pages leave them; type a plain one")
+	case glued >= 0: // the parser notices only at the next key
+		return hint.With(err, "line %d has a no-break space after a colon, as web pages leave them; type a plain one", glued+1)
 	case strings.Contains(syntax.GetMessage(), "already defined"):
 		return hint.With(err, "keep one of the two")
 	case strings.Contains(syntax.GetMessage(), "escape"):
