@@ -117,7 +117,7 @@ func TestMistakesHaveTheirPlace(t *testing.T) {
 		{app + "limits:\n  memory:\n  cpus: 1", "gotune.yaml:3:3: memory has no value|take the key out"},
 		{app + "limits: {memory: ''}", "gotune.yaml:2:18: |is not a number"},
 		{app + "require:\nlimits:\ncheck: ~", "gotune.yaml:4:1: check has no value"},
-		{"build:\u00a0make\n\n" + app, "line 1 has a no-break space"},
+		{"build:\u00a0go build\n# then\n" + app, "line 1 has a no-break space"},
 		{app + "runs: 1,000", "gotune.yaml:2:7: |ambiguous"},
 		{app + "runs: [1]", "gotune.yaml:2:7: runs takes a single value, not a list"},
 		{app + "runs: 1\nruns: 2", "gotune.yaml:3:1: |keep one"},
