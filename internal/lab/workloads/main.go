@@ -68,6 +68,9 @@ func run(args []string, stdout, stderr io.Writer) int {
 		for _, w := range workloads {
 			fmt.Fprintf(stderr, "  %-15s %-10s %s\n", w.name, w.size, w.about)
 		}
+		if len(args) == 0 { // the list is what was asked for
+			return 0
+		}
 		return 2
 	}
 	var m meter

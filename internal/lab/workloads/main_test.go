@@ -22,9 +22,9 @@ func TestWorkloads(t *testing.T) {
 }
 
 func TestUsage(t *testing.T) {
-	for _, line := range []string{"", "nothing", "sieve 0", "sieve 1x2", "tasks 5", "sieve many", "sieve 1 2"} {
+	for line, want := range map[string]int{"": 0, "nothing": 2, "sieve 0": 2, "sieve 1x2": 2, "tasks 5": 2, "sieve many": 2, "sieve 1 2": 2} {
 		var stdout, stderr strings.Builder
-		if status := run(strings.Fields(line), &stdout, &stderr); status != 2 || stdout.Len() > 0 || !strings.Contains(stderr.String(), "chain-buffered") {
+		if status := run(strings.Fields(line), &stdout, &stderr); status != want || stdout.Len() > 0 || !strings.Contains(stderr.String(), "chain-buffered") {
 			t.Errorf("%q: status %d, with %q", line, status, &stderr)
 		}
 	}
