@@ -1,0 +1,5 @@
+import:
+  optimizer.go:
+domain:
+  common:
+    target: duration:min

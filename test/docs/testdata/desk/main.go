@@ -1,0 +1,4 @@
+// The program of the pages that build one.
+package main
+
+func main() {}
