@@ -72,7 +72,7 @@ func (s shim) run(args []string) error {
 	if err = cmp.Or(err, cmd.ParseFlags(rest)); err != nil {
 		return err
 	}
-	if given(cmd, "server") {
+	if given(cmd, "server") || given(cmd, "file") && cmd.Flags().Lookup("server") != nil { // a file can name one too
 		args = with(args, "--server", s.Server)
 	}
 	switch name := cmd.Name(); {
