@@ -25,7 +25,7 @@ func (s *session) adaptiveHeadroom(st steadyState, settings space.Settings) (*re
 	if !p.Adaptive || all[space.GOGC] != "" || s.Program.NoLibrary {
 		return nil, false
 	}
-	_, memory := s.limitsUnder(settings)
+	_, memory := s.LimitsUnder(settings)
 	limit, _ := p.MemoryLimit(memory, 0)
 	if limit == 0 || st.heap == nil {
 		return nil, true

@@ -91,7 +91,7 @@ func (s *session) baselineError(r record.Run) error {
 	if rescuable(result.Status) || result.Status == trial.Invalid && s.invalid(r.Stage) <= mostInvalid {
 		return nil
 	}
-	for _, name := range s.metrics() {
+	for _, name := range s.Plan.Metrics() {
 		_, reported := result.Metrics[name]
 		defined := slices.ContainsFunc(s.Plan.Target.Metrics, func(m trial.Metric) bool { return m.Name == name })
 		switch {

@@ -17,15 +17,6 @@ const (
 	killedGrace = time.Minute
 )
 
-// spent returns the real time used so far, over all sittings.
-func (s *session) spent() time.Duration {
-	total := s.Now().Sub(s.mark)
-	for _, r := range s.Runs {
-		total += r.Took
-	}
-	return total
-}
-
 // pace returns the time that a run usually takes, or zero before the first.
 func (s *session) pace() time.Duration {
 	if s.fleet != nil {
@@ -44,7 +35,7 @@ func (s *session) pace() time.Duration {
 // left returns the part of the budget that a stage may still use. Confirmation keeps what its pairs would take,
 // up to half.
 func (s *session) left(stage record.Stage) time.Duration {
-	left := s.Plan.Budget - s.spent()
+	left := s.Plan.Budget - s.Spent()
 	if stage != record.Confirm {
 		left -= min(s.Plan.Budget/2, time.Duration(2*s.Plan.Confirm)*s.pace())
 	}

@@ -7,60 +7,17 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
 
-// Options connect an experiment to the world. Only Runner is required, or for a plan with Kube, Fleet.
-type Options struct {
-	Runner trial.Runner
-	Fleet  trial.Fleet
-	// Keep stores the experiment as it is, before a fleet starts its flights.
-	Keep func() error
-	// Save is given each run as it ends. An error stops the experiment.
-	Save func(record.Run) error
-	// Progress is called before each run.
-	Progress func(Progress)
-	// Say is given findings and warnings as soon as they are known.
-	Say func(Message)
-	// Started is when work on the experiment began, so that building counts toward the budget. Zero means now.
-	Started time.Time
-	// Now is the clock.
-	Now func() time.Time
-}
-
-// Progress says where an experiment stands.
-type Progress struct {
-	Stage record.Stage
-	// Done counts the finished runs, and Most is what they will come to unless confirmation stops early.
-	Done, Most int
-	// Left is the time that the rest may take, or zero before the first run has ended.
-	Left time.Duration
-	// Next holds the changes that are about to be run.
-	Next space.Settings
-	// Leader is the best so far, or nil.
-	Leader *record.Forecast
-}
-
-// A Message is a sentence for the user.
-type Message struct {
-	Text    string
-	Warning bool
-}
-
 // A session is an experiment while it runs.
 type session struct {
-	*record.Experiment
-	Options
-	// mark is the moment up to which real time has been put down to some run.
-	mark   time.Time
+	Ledger
 	base   facts
 	leader *record.Forecast
 	// attempt counts the candidates that confirmation has rejected.
@@ -81,14 +38,7 @@ func Run(ctx context.Context, e *record.Experiment, o Options) error {
 	if err := Validate(e.Plan); err != nil {
 		return err
 	}
-	s := &session{Experiment: e, Options: o, warned: map[string]bool{}, doubts: map[string]int{}}
-	if s.Now == nil {
-		s.Now = time.Now
-	}
-	if s.mark = s.Started; s.mark.IsZero() {
-		s.mark = s.Now()
-	}
-	e.Outcome = nil
+	s := &session{Ledger: NewLedger(e, o), warned: map[string]bool{}, doubts: map[string]int{}}
 	e.Plan.Runs = cmp.Or(e.Plan.Runs, DefaultRuns(e.Plan, len(s.space())))
 	for _, text := range e.Warnings {
 		s.warn(text, "%s", text)
@@ -100,7 +50,7 @@ func Run(ctx context.Context, e *record.Experiment, o Options) error {
 
 	outcome := &record.Outcome{Verdict: record.Unconfirmed, Space: s.space(), Candidate: space.Settings{}}
 	err := s.stages(ctx, outcome)
-	if err != nil && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
+	if Faulted(ctx, err) {
 		return err
 	}
 	if err == nil {
@@ -147,65 +97,27 @@ func (s *session) run(ctx context.Context, r record.Run) (record.Run, error) {
 	if s.Progress != nil {
 		s.Progress(s.progress(r))
 	}
-	r.Index, r.Started = len(s.Runs), s.Now()
 	spec := s.spec(r)
 	ended := s.explainWait(spec)
-	var err error
-	r.Result, err = s.Runner.Run(ctx, spec)
+	err := s.Try(ctx, &r, spec)
 	ended()
 	if err != nil {
-		return r, cmp.Or(ctx.Err(), err)
+		return r, err
 	}
 	s.checkResult(&r.Result)
 	s.settle(&r)
 	s.guardSize(&r)
-	now := s.Now()
-	r.Took, s.mark = now.Sub(s.mark), now
-	s.Runs = append(s.Runs, r)
-	if s.Save != nil {
-		err = s.Save(r)
-	}
+	err = s.Record(&r)
 	return r, err
 }
 
-// checkResult fails a run for what only the experiment can know: a metric that it needs, and the output of others.
+// checkResult holds a result to the first run that succeeded.
 func (s *session) checkResult(r *trial.Result) {
-	if r.Status != trial.OK {
-		return
+	var like *record.Run
+	if i := slices.IndexFunc(s.Runs, func(r record.Run) bool { return r.Result.Status == trial.OK && r.Stage != record.Warmup }); i >= 0 {
+		like = &s.Runs[i]
 	}
-	for _, name := range s.metrics() {
-		if _, ok := r.Metrics[name]; !ok {
-			r.Status, r.Reason = trial.BadMetric, fmt.Sprintf("it reported no %s", name)
-			return
-		}
-	}
-	first := slices.IndexFunc(s.Runs, func(r record.Run) bool { return r.Result.Status == trial.OK && r.Stage != record.Warmup })
-	if s.Plan.Target.SameOutput && first >= 0 && r.Digest != s.Runs[first].Result.Digest {
-		r.Status, r.Reason = trial.WrongOutput, fmt.Sprintf("its output differs from that of run %d", first+1)
-	}
-	if first >= 0 && r.Status == trial.OK {
-		for _, name := range s.metrics() {
-			if odd := target.OddCase(s.Runs[first].Result.Cases, r.Cases, name); odd != "" {
-				r.Status = trial.BadMetric
-				r.Reason = fmt.Sprintf("%s reported %s above zero in only one of this run and run %d, so their geometric means do not compare; tune it on its own", odd, name, first+1)
-			}
-		}
-	}
-}
-
-// metrics returns the names of those that every run must have.
-func (s *session) metrics() []string {
-	names := []string{s.Plan.Objective.Metric}
-	for _, c := range s.Plan.Constraints {
-		names = append(names, c.Metric)
-	}
-	return names
-}
-
-func (s *session) say(m Message) {
-	if s.Say != nil {
-		s.Say(m)
-	}
+	s.Check(r, like)
 }
 
 // warn gives the first warning on each topic.
@@ -213,6 +125,6 @@ func (s *session) warn(topic, format string, args ...any) {
 	if !s.warned[topic] {
 		text := fmt.Sprintf(format, args...)
 		s.warned[topic], s.warnings = true, append(s.warnings, text)
-		s.say(Message{Text: text, Warning: true})
+		s.Say(Message{Text: text, Warning: true})
 	}
 }

@@ -61,7 +61,7 @@ func (s *session) explainWait(spec trial.Spec) (ended func()) {
 	said := make(chan struct{})
 	timer := time.AfterFunc(longRun, func() {
 		defer close(said)
-		s.say(Message{Text: fmt.Sprintf("The first run is still going after %s, and an experiment takes tens of runs. "+
+		s.Say(Message{Text: fmt.Sprintf("The first run is still going after %s, and an experiment takes tens of runs. "+
 			"If the program is a server, tune it with --url; if it may hang, set --timeout.", longRun)})
 	})
 	return func() {
@@ -86,10 +86,10 @@ func (s *session) describeBaseline() {
 		if s.Program.GoVersion != "" {
 			parts = append(parts, s.Program.GoVersion)
 		}
-		s.say(Message{Text: "Baseline: " + strings.Join(parts, ", ") + "."})
+		s.Say(Message{Text: "Baseline: " + strings.Join(parts, ", ") + "."})
 	}
 	if s.base.broken != "" {
-		s.say(Message{Text: "The baseline " + s.base.broken + ", so the job is now to find a setting that holds."})
+		s.Say(Message{Text: "The baseline " + s.base.broken + ", so the job is now to find a setting that holds."})
 	}
 	s.describeCollector()
 
@@ -114,14 +114,14 @@ func (s *session) describeCollector() {
 	case !traced && s.Program.GoVersion == "":
 		s.warn("trace", "The baseline wrote no GC trace, so its heap is unknown: it may not be Go, may hide its stderr, or may never collect.")
 	case !traced && math.IsInf(s.baseRuntime().Percent, 1):
-		s.say(Message{Text: "The collector is off in the baseline."})
+		s.Say(Message{Text: "The collector is off in the baseline."})
 	case !traced && s.base.rss > 8*space.MiB*(1+s.baseRuntime().Percent/100):
 		s.warn("trace", "The baseline wrote no GC trace although it took %s: the program may turn the collector off itself, or hide its stderr. Its heap is unknown, and GOGC may have no effect.",
 			space.Bytes.Format(s.base.rss))
 	case !traced:
 		s.warn("trace", "The baseline wrote no GC trace: it seems to end before its first collection, which leaves little to gain from GOGC.")
 	default:
-		s.say(Message{Text: "Collector: " + c.String() + "."})
+		s.Say(Message{Text: "Collector: " + c.String() + "."})
 		if c.Share < littleShare && s.base.broken == "" && s.Plan.Objective.Metric != trial.RSS {
 			s.warn("little", "The collector takes only about %.1f%% of the time, so there is little to gain from GOGC.", 100*c.Share)
 		}
@@ -187,7 +187,7 @@ func (s *session) checkCandidate(changes space.Settings) {
 	if r.Percent <= base.Percent {
 		return
 	}
-	if _, limit := s.limitsUnder(changes); limit > 0 && r.Limit > (1-limitMargin)*float64(limit) {
+	if _, limit := s.LimitsUnder(changes); limit > 0 && r.Limit > (1-limitMargin)*float64(limit) {
 		s.warn("unguarded", "The candidate raises GOGC with no GOMEMLIMIT in effect safely under the %s limit, so a larger live heap can end in an OOM kill.",
 			space.Bytes.Format(float64(limit)))
 	}

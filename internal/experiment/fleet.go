@@ -66,8 +66,7 @@ func (s *session) land(ctx context.Context) ([]record.Run, error) {
 			s.launch(rest)
 		}
 	}
-	landed := s.Runs[before:]
-	s.mark = ShareTime(landed, s.mark, s.Now())
+	landed := s.Charge(before)
 	// All of them are among the runs before the first is saved, so that no pair is ever stored in part.
 	for _, r := range landed {
 		if s.Progress != nil {
@@ -75,24 +74,11 @@ func (s *session) land(ctx context.Context) ([]record.Run, error) {
 			p.Done = r.Index
 			s.Progress(p)
 		}
-		if s.Save != nil {
-			if err := s.Save(r); err != nil {
-				return nil, err
-			}
+		if err := s.Save(r); err != nil {
+			return nil, err
 		}
 	}
 	return landed, nil
-}
-
-// ShareTime puts the real time since mark down to runs that ended together, and returns the new mark.
-func ShareTime(runs []record.Run, mark, now time.Time) time.Time {
-	if len(runs) == 0 {
-		return mark
-	}
-	for i := range runs {
-		runs[i].Took = now.Sub(mark) / time.Duration(len(runs))
-	}
-	return now
 }
 
 // runLength returns how long a run lasts in its pod, or zero before the first.

@@ -15,7 +15,6 @@ const (
 	// that is larger: a small program can grow many times over before anyone minds.
 	guardFactor = 2
 	guardExtra  = 256 * space.MiB
-	guardShare  = record.GuardShare
 	// limitMargin is the part of a known limit between GOMEMLIMIT and the guard. GOMEMLIMIT is soft, and leaves
 	// out the program's own code.
 	limitMargin = 0.05
@@ -39,9 +38,9 @@ func (s *session) constraints() []trial.Constraint {
 	}
 	guard := max(guardFactor*s.base.rss, s.base.rss+guardExtra)
 	if limit := s.largestMemory(); s.sizesMemory() {
-		guard = guardShare * float64(limit) // memory has its price
+		guard = record.GuardShare * float64(limit) // memory has its price
 	} else if limit > 0 {
-		guard = min(guard, guardShare*float64(limit))
+		guard = min(guard, record.GuardShare*float64(limit))
 	}
 	return append(constraints, trial.Constraint{Metric: trial.RSS, Bound: float64(int64(guard)), Unit: space.Bytes})
 }
@@ -74,7 +73,7 @@ func (s *session) baselineCaps() []trial.Constraint {
 		}
 	}
 	if limit := s.largestMemory(); limit > 0 && s.guarded() {
-		caps = append(caps, trial.Constraint{Metric: trial.RSS, Bound: float64(int64(guardShare * float64(limit))), Unit: space.Bytes})
+		caps = append(caps, trial.Constraint{Metric: trial.RSS, Bound: float64(int64(record.GuardShare * float64(limit))), Unit: space.Bytes})
 	}
 	return caps
 }
@@ -107,7 +106,7 @@ func (s *session) safeLimit(limit int64) float64 {
 		heap := max(float64(gc.Heap), float64(gc.Live)*(1+min(s.baseRuntime().Percent, 1e4)/100))
 		outside = max(outside, s.base.rss-1.1*heap)
 	}
-	return max(guardShare*float64(limit)-outside, float64(limit)/10)
+	return max(record.GuardShare*float64(limit)-outside, float64(limit)/10)
 }
 
 // baseRuntime returns what the runtime goes by in the baseline.
@@ -145,9 +144,9 @@ func (s *session) completer() func(space.Settings) space.Settings {
 			delete(settings, space.GOMEMLIMIT)
 		}
 		r := defaults.Under(settings)
-		_, limit := s.limitsUnder(settings)
+		_, limit := s.LimitsUnder(settings)
 		tighter := r.Percent > base.Percent || limit < baseMemory
-		if limit > 0 && !limitIsNamed && !r.IgnoresLimit && tighter && r.Limit > guardShare*float64(limit) {
+		if limit > 0 && !limitIsNamed && !r.IgnoresLimit && tighter && r.Limit > record.GuardShare*float64(limit) {
 			settings[space.GOMEMLIMIT] = wholeMiB(s.safeLimit(limit))
 		}
 		if hopeless(settings) {

@@ -88,11 +88,7 @@ func validateMetrics(p record.Plan) error {
 	if p.Target.Benchmark != nil {
 		return nil // a benchmark can report any unit, and its first run tells which
 	}
-	used := []string{p.Objective.Metric}
-	for _, c := range p.Constraints {
-		used = append(used, c.Metric)
-	}
-	for _, name := range used {
+	for _, name := range p.Metrics() {
 		if !slices.Contains(known, name) {
 			return unknownMetric(name, known)
 		}

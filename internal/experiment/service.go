@@ -39,7 +39,7 @@ func (s *session) spec(r record.Run) trial.Spec {
 		}
 		sparse = sparse || earlier.Settings.Key() == r.Settings.Key() && earlier.Result.Window.Short(trial.ManyCycles)
 	}
-	spec.Trace = spec.Trace || sparse || slices.Contains(s.metrics(), trial.Collections)
+	spec.Trace = spec.Trace || sparse || slices.Contains(s.Plan.Metrics(), trial.Collections)
 	if len(s.Runs) > 0 && traces == 0 { // there is nothing to wait for
 		service := *spec.Target.Service
 		service.MaxDuration, spec.Target.Service = service.Duration, &service
@@ -92,7 +92,7 @@ func (s *session) inspectWindow(r record.Run) {
 	}
 	for _, p := range trial.Percentiles {
 		beyond := 1.0
-		if slices.Contains(s.metrics(), p.Metric) {
+		if slices.Contains(s.Plan.Metrics(), p.Metric) {
 			beyond = tailSamples
 			if share := r.Result.Metrics[trial.Errors]; w.Requests > 0 && 100*share > 100-p.Percent {
 				s.warn("failures", "%.1f%% of the baseline's requests fail and count as time-outs, so its %s is the time-out, and cannot show that a setting is slower. Mend those requests, or bound a lower percentile.",

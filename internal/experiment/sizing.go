@@ -3,7 +3,6 @@ package experiment
 import (
 	"fmt"
 
-	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
@@ -12,12 +11,6 @@ import (
 // leastCPUShare is the quota, as a share of the CPU that the baseline used, below which a service at a fixed rate
 // is not tried. No setting of the runtime is likely to save more than the rest.
 const leastCPUShare = 0.6
-
-// limitsUnder is [record.Experiment.Limits] for a run whose settings may hold limits.
-func (s *session) limitsUnder(settings space.Settings) (cpus float64, memory int64) {
-	l := s.Plan.Limits.Under(settings)
-	return policy.Tightest(l.CPUs, s.Host.CPUQuota), policy.Tightest(l.Memory, s.Host.MemoryLimit)
-}
 
 func (s *session) sizesMemory() bool {
 	_, found := s.Plan.Knobs.Find(trial.MemoryLimit)
@@ -28,7 +21,7 @@ func (s *session) sizesMemory() bool {
 func (s *session) largestMemory() int64 {
 	_, largest := s.Limits()
 	if k, found := s.Plan.Knobs.Find(trial.MemoryLimit); found {
-		_, limit := s.limitsUnder(space.Settings{k.Name: trial.LargestLimit(k)})
+		_, limit := s.LimitsUnder(space.Settings{k.Name: trial.LargestLimit(k)})
 		largest = max(largest, limit)
 	}
 	return largest
@@ -37,11 +30,11 @@ func (s *session) largestMemory() int64 {
 // guardSize holds a run to the memory guard's share of its own limit, where that is a knob. The search's bound on
 // RSS is one for all settings.
 func (s *session) guardSize(r *record.Run) {
-	_, limit := s.limitsUnder(r.Settings)
+	_, limit := s.LimitsUnder(r.Settings)
 	rss := r.Result.Metrics[trial.RSS]
-	if s.sizesMemory() && r.Result.Status == trial.OK && rss > guardShare*float64(limit) && len(s.space().Changes(r.Settings)) > 0 {
+	if s.sizesMemory() && r.Result.Status == trial.OK && rss > record.GuardShare*float64(limit) && len(s.space().Changes(r.Settings)) > 0 {
 		r.Result.Status = trial.OutOfMemory
-		r.Result.Reason = fmt.Sprintf("a peak of %s is over %.0f%% of its limit", space.Bytes.Format(rss), 100*guardShare)
+		r.Result.Reason = fmt.Sprintf("a peak of %s is over %.0f%% of its limit", space.Bytes.Format(rss), 100*record.GuardShare)
 	}
 }
 
@@ -61,11 +54,11 @@ func (s *session) hopeless() func(space.Settings) bool {
 	}
 	return func(settings space.Settings) bool {
 		r := defaults.Under(settings)
-		cpus, memory := s.limitsUnder(settings)
+		cpus, memory := s.LimitsUnder(settings)
 		return len(knobs.Changes(settings)) > 0 && (cpus > 0 && cpus < leastCPUShare*busy ||
 			!limitIsNamed && r.Limit < baseLimit && st.cramped(r) ||
 			!percentIsNamed && r.IgnoresLimit && r.Percent > basePercent && st.brittle(r, memory) ||
-			s.sizesMemory() && st.heap != nil && st.peak(r) > guardShare*float64(memory))
+			s.sizesMemory() && st.heap != nil && st.peak(r) > record.GuardShare*float64(memory))
 	}
 }
 

@@ -134,7 +134,7 @@ func (s *session) settle(r *record.Run) {
 	if r.Stage == record.Baseline || r.Stage == record.Warmup || r.Stage == record.Confirm && !r.Candidate {
 		return // a gain must never come of a prediction
 	}
-	if _, limit := s.limitsUnder(r.Settings); limit > 0 && peak > float64(limit) {
+	if _, limit := s.LimitsUnder(r.Settings); limit > 0 && peak > float64(limit) {
 		res.Status = trial.OutOfMemory
 		res.Reason = fmt.Sprintf("its heap was still growing, and is predicted to pass the memory limit of %s", space.Bytes.Format(float64(limit)))
 	}
@@ -166,7 +166,7 @@ func (s *session) headroom(settings space.Settings) *record.Headroom {
 	if h, adaptive := s.adaptiveHeadroom(st, settings); adaptive {
 		return h
 	}
-	_, memory := s.limitsUnder(settings)
+	_, memory := s.LimitsUnder(settings)
 	soft, growth := st.limit(r), heapOverhead*(1+r.Percent/100)
 	h := &record.Headroom{Live: int64(st.live)}
 	switch {

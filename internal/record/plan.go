@@ -59,6 +59,15 @@ func (p Plan) AutomaticKnobs() []string {
 	return slices.DeleteFunc(slices.Clone(p.Automatic), func(name string) bool { _, named := p.Knobs.Find(name); return named })
 }
 
+// Metrics returns the names of those that every run must have.
+func (p Plan) Metrics() []string {
+	names := []string{p.Objective.Metric}
+	for _, c := range p.Constraints {
+		names = append(names, c.Metric)
+	}
+	return names
+}
+
 // A Host is the machine that an experiment ran on, as it was at the start.
 type Host struct {
 	Name string `json:"name"`

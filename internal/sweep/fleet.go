@@ -132,13 +132,10 @@ func (f *fleetSession) record(arrivals []experiment.Arrival) error {
 			f.launch(append(f.warmups(), rest...), a.Node)
 		}
 	}
-	f.mark = experiment.ShareTime(f.Runs[before:], f.mark, f.Now())
-	for _, r := range f.Runs[before:] {
+	for _, r := range f.Charge(before) {
 		f.show(r, r.Index)
-		if f.Save != nil {
-			if err := f.Save(r); err != nil {
-				return err
-			}
+		if err := f.Save(r); err != nil {
+			return err
 		}
 	}
 	return nil

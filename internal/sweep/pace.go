@@ -78,13 +78,7 @@ func expect(slots []slot, paces []time.Duration) (total time.Duration) {
 }
 
 // left returns what remains of the budget.
-func (s *session) left() time.Duration {
-	left := s.Plan.Budget - s.Now().Sub(s.mark)
-	for _, r := range s.Runs {
-		left -= r.Took
-	}
-	return left
-}
+func (s *session) left() time.Duration { return s.Plan.Budget - s.Spent() }
 
 func (s *session) timeout(cell int, pace time.Duration) time.Duration {
 	limit, slowest := s.Plan.Timeout, s.past[cell].slowest

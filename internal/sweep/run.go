@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,17 +12,13 @@ import (
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
 
 // A session is a sweep while it runs.
 type session struct {
-	*record.Experiment
-	experiment.Options
-	past []history
-	// mark is the moment up to which real time has been put down to some run.
-	mark      time.Time
+	experiment.Ledger
+	past      []history
 	announced bool
 }
 
@@ -33,19 +28,12 @@ func Run(ctx context.Context, e *record.Experiment, o experiment.Options) error 
 	if err := Validate(e.Plan); err != nil {
 		return err
 	}
-	s := &session{Experiment: e, Options: o, past: histories(e)}
-	if s.Now == nil {
-		s.Now = time.Now
-	}
-	if s.mark = s.Started; s.mark.IsZero() {
-		s.mark = s.Now()
-	}
-	e.Outcome = nil
+	s := &session{Ledger: experiment.NewLedger(e, o), past: histories(e)}
 	for _, text := range e.Warnings {
-		s.say(experiment.Message{Text: text, Warning: true})
+		s.Say(experiment.Message{Text: text, Warning: true})
 	}
 	err := s.rounds(ctx)
-	if err != nil && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
+	if experiment.Faulted(ctx, err) {
 		return err
 	}
 	e.Outcome = Unfinished(e)
@@ -96,7 +84,7 @@ func (s *session) announce(slots []slot, paces []time.Duration) {
 	if s.Plan.Budget > 0 && total > s.left() {
 		text += fmt.Sprintf("; the budget of %s will end it sooner", s.Plan.Budget)
 	}
-	s.say(experiment.Message{Text: text + "."})
+	s.Say(experiment.Message{Text: text + "."})
 }
 
 func (s *session) progress(slots []slot, paces []time.Duration) experiment.Progress {
@@ -143,10 +131,9 @@ func (s *session) run(ctx context.Context, at slot, pace time.Duration) error {
 		spec.Timeout = allowed
 	}
 
-	r := record.Run{Index: len(s.Runs), Stage: at.stage(), Settings: cell.Settings, Pair: at.round, Started: s.Now()}
-	var err error
-	if r.Result, err = s.Runner.Run(ctx, spec); err != nil {
-		return cmp.Or(ctx.Err(), err)
+	r := record.Run{Stage: at.stage(), Settings: cell.Settings, Pair: at.round}
+	if err := s.Try(ctx, &r, spec); err != nil {
+		return err
 	}
 	if budgeted && r.Result.Status == trial.TimedOut && r.Result.Wall >= allowed {
 		return errSpent
@@ -154,14 +141,9 @@ func (s *session) run(ctx context.Context, at slot, pace time.Duration) error {
 	if err := s.check(&r.Result, cell); err != nil {
 		return err
 	}
-	now := s.Now()
-	r.Took, s.mark = now.Sub(s.mark), now
-	s.Runs = append(s.Runs, r)
+	err := s.Record(&r)
 	s.past[at.cell].add(r)
-	if s.Save != nil {
-		return s.Save(r)
-	}
-	return nil
+	return err
 }
 
 // check fails a run that lacks a metric which the sweep needs, or whose output is not its reference's.
@@ -169,41 +151,17 @@ func (s *session) check(r *trial.Result, cell record.Cell) error {
 	if r.Status != trial.OK {
 		return nil
 	}
-	needed := []string{s.Plan.Objective.Metric}
-	for _, c := range s.Plan.Constraints {
-		needed = append(needed, c.Metric)
-	}
-	for _, name := range needed {
+	for _, name := range s.Plan.Metrics() {
 		switch _, has := r.Metrics[name]; {
 		case has:
 		case name == trial.Throttled:
 			r.Metrics[name] = 0 // the cell has no quota
 		case len(s.Runs) == 0 && r.Cases != nil: // only a run tells what a benchmark reports
 			return hint.Usage(hint.Unknown("metric", name, slices.Sorted(maps.Keys(r.Metrics))))
-		default:
-			r.Status, r.Reason = trial.BadMetric, "it reported no "+name
 		}
 	}
-	right := s.past[cell.Reference].first
-	if right == nil {
-		return nil
-	}
-	if s.Plan.Target.SameOutput && r.Digest != right.Result.Digest {
-		r.Status, r.Reason = trial.WrongOutput, fmt.Sprintf("its output differs from that of the reference in run %d", right.Index+1)
-	}
-	for _, name := range needed {
-		if odd := target.OddCase(right.Result.Cases, r.Cases, name); odd != "" && r.Status == trial.OK {
-			r.Status = trial.BadMetric
-			r.Reason = fmt.Sprintf("%s reported %s above zero in only one of this run and run %d, so their geometric means do not compare; sweep it on its own", odd, name, right.Index+1)
-		}
-	}
+	s.Check(r, s.past[cell.Reference].first)
 	return nil
-}
-
-func (s *session) say(m experiment.Message) {
-	if s.Say != nil {
-		s.Say(m)
-	}
 }
 
 // Unfinished returns the outcome of a sweep that has not ended. Its knobs have no baselines, so that whatever names
