@@ -26,6 +26,7 @@ import (
 
 	"github.com/gotune/gotune/internal/local"
 	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/stats"
 	"github.com/gotune/gotune/internal/trial"
 )
 
@@ -93,14 +94,14 @@ func (b bench) times(rounds int) error {
 		if err != nil {
 			return err
 		}
-		theirs, differences = append(theirs, times...), append(differences, median(ours[len(ours)-batch:])-median(times))
+		theirs, differences = append(theirs, times...), append(differences, stats.Median(ours[len(ours)-batch:])-stats.Median(times))
 	}
 	fmt.Printf("/bin/true, median of %d runs each, in ms\n", len(ours))
-	fmt.Printf("  gotune        %6.3f\n  hyperfine -N  %6.3f\n", 1e3*median(ours), 1e3*median(theirs))
+	fmt.Printf("  gotune        %6.3f\n  hyperfine -N  %6.3f\n", 1e3*stats.Median(ours), 1e3*stats.Median(theirs))
 	fmt.Printf("  difference    %+6.3f (batches: %+.3f to %+.3f; target: within %v)\n",
-		1e3*median(differences), 1e3*slices.Min(differences), 1e3*slices.Max(differences), timeTarget)
-	fmt.Printf("  a whole trial %6.3f, with gotune's work around it\n\n", 1e3*median(whole))
-	if math.Abs(median(differences)) > timeTarget.Seconds() {
+		1e3*stats.Median(differences), 1e3*slices.Min(differences), 1e3*slices.Max(differences), timeTarget)
+	fmt.Printf("  a whole trial %6.3f, with gotune's work around it\n\n", 1e3*stats.Median(whole))
+	if math.Abs(stats.Median(differences)) > timeTarget.Seconds() {
 		return errors.New("the time target is missed")
 	}
 	return nil
@@ -124,5 +125,3 @@ func hyperfine(command string) ([]float64, error) {
 	err = json.Unmarshal(text, &export)
 	return export.Results[0].Times, err
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

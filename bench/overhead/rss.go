@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/stats"
 	"github.com/gotune/gotune/internal/trial"
 )
 
@@ -47,8 +48,8 @@ func (b bench) peaks() error {
 			if err != nil {
 				return err
 			}
-			fmt.Printf("  %-12s %+8d %8.2f %8.2f %8.2f\n", child.name, parent, median(own)/space.MiB, median(ours)/space.MiB, plain/space.MiB)
-			if math.Abs(median(differences)) > rssTarget {
+			fmt.Printf("  %-12s %+8d %8.2f %8.2f %8.2f\n", child.name, parent, stats.Median(own)/space.MiB, stats.Median(ours)/space.MiB, plain/space.MiB)
+			if math.Abs(stats.Median(differences)) > rssTarget {
 				missed = errors.New("the RSS target is missed")
 			}
 		}

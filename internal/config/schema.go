@@ -2,8 +2,8 @@ package config
 
 import "strings"
 
-// SchemaURL is where editors fetch the schema from.
-const SchemaURL = "https://raw.githubusercontent.com/gotune/gotune/main/docs/gotune.schema.json"
+// schemaURL is where editors fetch the schema from.
+const schemaURL = "https://raw.githubusercontent.com/gotune/gotune/main/docs/gotune.schema.json"
 
 type object = map[string]any
 
@@ -72,6 +72,6 @@ func sectionSchema(section string) object {
 // Schema returns the JSON Schema of gotune.yaml, as a value to encode.
 func Schema() any {
 	schema := sectionSchema("")
-	schema["$schema"], schema["$id"], schema["title"] = "http://json-schema.org/draft-07/schema#", SchemaURL, "gotune experiment"
+	schema["$schema"], schema["$id"], schema["title"] = "http://json-schema.org/draft-07/schema#", schemaURL, "gotune experiment"
 	return schema
 }

@@ -104,9 +104,9 @@ func parseConnections(text string) (int, error) {
 	return n, err
 }
 
-// ServiceBudget is the budget of a service's experiment whose length the user has said nothing about. It leaves
+// serviceBudget is the budget of a service's experiment whose length the user has said nothing about. It leaves
 // a minute of ten for the last run and the tear-down.
-const ServiceBudget = 9 * time.Minute
+const serviceBudget = 9 * time.Minute
 
 func (d *Draft) finishService() error {
 	s, t := d.service, &d.Plan.Target
@@ -160,7 +160,7 @@ func (d *Draft) finishService() error {
 		return err
 	}
 	if !d.sweeps() && !slices.ContainsFunc([]string{"budget", "runs", "confirm", "duration", "max-duration", "warmup-time", "load", "repeats"}, d.said) {
-		d.Plan.Budget = ServiceBudget
+		d.Plan.Budget = serviceBudget
 	}
 	return nil
 }

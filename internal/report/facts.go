@@ -54,7 +54,7 @@ func Facts(e *record.Experiment) []Fact {
 		{"Nodes", nodes(e.Runs)},
 		{"gotune", e.Gotune},
 		{"Started", e.Created.Format("2006-01-02 15:04 -0700")},
-		{"Took", Span(e.Took()) + " for " + Count(len(e.Runs), "run")},
+		{"Took", span(e.Took()) + " for " + Count(len(e.Runs), "run")},
 	}, func(f Fact) bool { return f.Value == "" })
 	if e.Plan.Sweep != nil {
 		return sweepFacts(e, facts)
@@ -104,8 +104,8 @@ func Count[N int | float64](n N, thing string) string {
 	return fmt.Sprint(n, " ", thing)
 }
 
-// Span writes a stretch of real time no more finely than anyone cares.
-func Span(d time.Duration) string {
+// span writes a stretch of real time no more finely than anyone cares.
+func span(d time.Duration) string {
 	if d < 10*time.Second {
 		return space.Seconds.Format(d.Seconds())
 	}

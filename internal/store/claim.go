@@ -55,7 +55,7 @@ func (s *Store) clearAbandoned() {
 
 // Claim claims the experiment with that whole ID, and fails if another process has it.
 func (s *Store) Claim(id string) (*Claim, error) {
-	if !ValidID(id) {
+	if !validID(id) {
 		return nil, notFound(id)
 	}
 	// A process that only asks whether the experiment is live holds the lock for a moment too.

@@ -72,7 +72,7 @@ func (p Part) check() error {
 	switch {
 	case e == nil:
 		return errors.New("it holds no experiment")
-	case !ValidID(e.ID):
+	case !validID(e.ID):
 		return errors.New("an ID is eight hexadecimal digits")
 	case e.Created.Year() < 2000:
 		return errors.New("the experiment has no plausible time of creation")

@@ -27,8 +27,8 @@ func notFound(ref string) error {
 	return hint.With(fmt.Errorf("there is %w %q", ErrNotFound, ref), "'gotune list' shows the stored ones")
 }
 
-// ValidID reports whether id has the form of an ID: eight hexadecimal digits. IDs name folders and URLs.
-func ValidID(id string) bool { return len(id) == 8 && strings.Trim(id, "0123456789abcdef") == "" }
+// validID reports whether id has the form of an ID: eight hexadecimal digits. IDs name folders and URLs.
+func validID(id string) bool { return len(id) == 8 && strings.Trim(id, "0123456789abcdef") == "" }
 
 // Find returns the ID that ref means: a whole one, the start of only one, or [Last].
 func (s *Store) Find(ref string) (string, error) {

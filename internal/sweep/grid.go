@@ -57,9 +57,9 @@ func spread(k space.Knob) []string {
 	return slices.Compact(append(values, high))
 }
 
-// Grid returns every combination of the knobs' values, with the last knob changing fastest. A cell's reference has
+// grid returns every combination of the knobs' values, with the last knob changing fastest. A cell's reference has
 // each knob at its baseline, except for those named in per, of which it has the cell's own value.
-func Grid(knobs space.Space, per []string) ([]record.Cell, error) {
+func grid(knobs space.Space, per []string) ([]record.Cell, error) {
 	count := 1.0
 	for _, k := range knobs {
 		count *= float64(len(k.Values))

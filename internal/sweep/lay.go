@@ -59,9 +59,9 @@ func Lay(p *record.Plan, host record.Host, toolchains, per []string, getenv func
 	if err := cmp.Or(knobs.Validate(), checkNames(knobs, p.Sweep.Scale, per)); err != nil {
 		return hint.Usage(err)
 	}
-	p.Sweep.Scale = cmp.Or(p.Sweep.Scale, ScaleKnob(knobs))
+	p.Sweep.Scale = cmp.Or(p.Sweep.Scale, scaleKnob(knobs))
 	var err error
-	if p.Sweep.Cells, err = Grid(knobs, per); err != nil {
+	if p.Sweep.Cells, err = grid(knobs, per); err != nil {
 		return hint.Usage(err)
 	}
 	if s := p.Target.Service; s != nil && s.Load == "" {

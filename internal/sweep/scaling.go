@@ -198,8 +198,8 @@ func (s *Scaling) describe(rounds [][]float64) {
 
 var parallelName = regexp.MustCompile(`(?i)workers|threads|procs|jobs|concurrency|parallel`)
 
-// ScaleKnob returns the knob that most likely says how much runs in parallel, or "" if none does.
-func ScaleKnob(knobs space.Space) string {
+// scaleKnob returns the knob that most likely says how much runs in parallel, or "" if none does.
+func scaleKnob(knobs space.Space) string {
 	var names []string
 	for _, k := range knobs {
 		if len(k.Values) > 1 && (k.Name == trial.CPULimit || k.Kind == space.Integer && parallelName.MatchString(k.Name)) {
