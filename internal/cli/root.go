@@ -31,3 +31,12 @@ real limits, proves the gain on fresh runs, and carries it into production.`,
 	}
 	return root
 }
+
+// refuseUnknownShells keeps "completion tcsh" from printing its help as if that were the script. Cobra checks the
+// arguments only of a command that can run. The root must have its writers by now.
+func refuseUnknownShells(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, err := root.Find([]string{"completion"})
+	cobra.CheckErr(err)
+	completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+}
