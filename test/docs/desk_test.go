@@ -111,7 +111,7 @@ func (s *stock) newDesk(t *testing.T) desk {
 	at := func(name string) string { return filepath.Join(d.folder, name) }
 	check(t, os.CopyFS(d.folder, os.DirFS("testdata/desk")))
 	check(t, os.Rename(at("go.mod.txt"), at("go.mod")))
-	check(t, os.CopyFS(at("examples/trie"), os.DirFS(root+"/examples/trie")))
+	check(t, os.CopyFS(at("examples"), os.DirFS(root+"/examples")))
 	check(t, os.Link(filepath.Join(s.dir, "gotune.profile.json"), at("gotune.profile.json")))
 	for _, name := range programs {
 		check(t, os.Link(filepath.Join(s.dir, "standin"), at(name)))

@@ -18,7 +18,7 @@ var rules = []rule{
 	{`^go test \./\.\.\.$`, "it is what is running", nil},
 	{`^make release$|^sha256sum |^tar -x|^sudo dpkg |^git config |^export GOPRIVATE|^go (install|get) github`, "it builds or installs a release", inStep("70-release")},
 	{`^make `, "it builds for minutes", inMakefile},
-	{`^(go (run|test|build) .*[ .]/?\w|bench/|\.ci/)`, "it is a benchmark or a test of its own, and takes minutes", inRepository},
+	{`^(go (run|test|build) |bench/|\.ci/)`, "the benchmarks and the other tests take minutes", inRepository},
 	{`^(crane|skopeo|kind|kubectl|docker) `, "it is another tool's, and needs a registry, a cluster or a daemon", nil},
 	{`^pip install |^sudo systemctl `, "it changes the machine", nil},
 }

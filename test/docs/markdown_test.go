@@ -64,11 +64,14 @@ func parse(path, text string) page {
 	for i := 0; i < len(lines); i++ {
 		start := i
 		if language, fenced := strings.CutPrefix(strings.TrimSpace(lines[i]), "```"); fenced {
-			for i++; i < len(lines) && strings.TrimSpace(lines[i]) != "```"; i++ {
+			i++
+			for i < len(lines) && strings.TrimSpace(lines[i]) != "```" {
+				i++
 			}
 			p.blocks = append(p.blocks, block{piece{start + 2, strings.Join(lines[start+1:i], "\n")}, language})
 		} else if strings.HasPrefix(lines[i], "    ") && (i == 0 || lines[i-1] == "") {
-			for ; i+1 < len(lines) && strings.HasPrefix(lines[i+1], "    "); i++ {
+			for i+1 < len(lines) && strings.HasPrefix(lines[i+1], "    ") {
+				i++
 			}
 			p.blocks = append(p.blocks, block{piece{start + 1, strings.Join(lines[start:i+1], "\n")}, "sh"})
 		} else {
