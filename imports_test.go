@@ -1,9 +1,11 @@
 package gotune_test
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +16,15 @@ const module = "github.com/gotune/gotune"
 
 func goList(t *testing.T, goos string, args ...string) []string {
 	t.Helper()
+	// go test keeps a result until something changes that the test itself has opened.
+	if err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, _ error) error {
+		if path == ".git" {
+			return fs.SkipDir
+		}
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
 	cmd := exec.Command("go", append([]string{"list"}, args...)...)
 	cmd.Env = append(os.Environ(), "GOOS="+goos, "CGO_ENABLED=0")
 	var stderr strings.Builder
