@@ -50,6 +50,12 @@ func ExampleWithRounding() {
 	// Output: 3
 }
 
+// The two usual rules, for a quota of 2.5 CPUs.
+func ExampleRoundUp() {
+	fmt.Println(gotune.RoundUp(2.5), gotune.RoundDown(2.5))
+	// Output: 3 2
+}
+
 // Giving a child half of the container's memory.
 func ExampleReading_Environ() {
 	reading, err := gotune.Read(gotune.WithMemoryRatio(0.5))
@@ -72,6 +78,17 @@ func ExampleWithAdaptiveGC() {
 	defer undo()
 	fmt.Println(gotune.Current().Memory>>20, "MiB")
 	// Output: 100 MiB
+}
+
+// A replica that restarts cheaply, and would rather be killed than crawl if its heap outgrows the container.
+func ExampleWithFailFast() {
+	undo, err := gotune.Apply(gotune.WithAdaptiveGC(), gotune.WithFailFast())
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer undo()
+	fmt.Println("GC target:", gotune.Current().GCTarget > 0)
+	// Output: GC target: true
 }
 
 // Refusing requests while memory is short.
