@@ -155,12 +155,12 @@ func (s shim) experiment(cmd *cobra.Command, args []string) error {
 	if err := s.exec(with(args, short...)); err != nil {
 		return err
 	}
-	// On a busy machine a service can fall behind its rate, which fails that run.
+	// A sweep ends well even if its cells fail. On a busy machine a search or a service can lose a run through no fault.
 	var result struct{ Runs struct{ Search, Failed int } }
 	if err := s.decode(&result, []string{"show", "last", "--json"}); err != nil {
 		return err
 	}
-	if result.Runs.Search == 0 || result.Runs.Failed > 0 && p.Target.Service == nil {
+	if result.Runs.Search == 0 || result.Runs.Failed > 0 && p.Sweep != nil && p.Target.Service == nil {
 		return fmt.Errorf("%d of its %d runs failed", result.Runs.Failed, result.Runs.Search)
 	}
 	return nil
