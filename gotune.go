@@ -69,13 +69,29 @@ func Read(options ...Option) (Reading, error) {
 // It leaves out a setting that has no limit behind it, or that the user's environment already has.
 //
 // A child shares the container. One that runs beside a parent of any size needs a smaller [WithMemoryRatio].
+//
+// A value that the child would also reach without options is listed in GOTUNE_SET, as "gotune run" does, so that a
+// child with this library takes it over and follows a resize. Any other value stays as it is given.
 func (r Reading) Environ() []string {
-	var env []string
-	if r.CPUQuota > 0 && !policy.UserSet(os.Getenv, "GOMAXPROCS") {
-		env = append(env, "GOMAXPROCS="+strconv.Itoa(r.MaxProcs))
+	usual := govern.Process.Plan(govern.DefaultConfig())
+	var env, marked []string
+	add := func(name string, value, usual int64) {
+		if policy.UserSet(os.Getenv, name) {
+			return
+		}
+		entry := name + "=" + strconv.FormatInt(value, 10)
+		if env = append(env, entry); value == usual {
+			marked = append(marked, entry)
+		}
 	}
-	if (r.Memory > 0 || r.MemoryHigh > 0) && !policy.UserSet(os.Getenv, "GOMEMLIMIT") {
-		env = append(env, "GOMEMLIMIT="+strconv.FormatInt(r.MemoryLimit, 10))
+	if r.CPUQuota > 0 {
+		add("GOMAXPROCS", int64(r.MaxProcs), int64(usual.MaxProcs))
+	}
+	if r.Memory > 0 || r.MemoryHigh > 0 {
+		add("GOMEMLIMIT", r.MemoryLimit, usual.MemoryLimit)
+	}
+	if len(marked) > 0 {
+		env = append(env, policy.Marker+"="+policy.Remark(os.Getenv, policy.Mark(marked, policy.TaskIn(usual.Limits))))
 	}
 	return env
 }

@@ -1,6 +1,7 @@
 package gotune_test
 
 import (
+	"fmt"
 	"log/slog"
 	"math"
 	"runtime"
@@ -88,13 +89,36 @@ func TestRead(t *testing.T) {
 	if runtime.GOMAXPROCS(0) != runtime.NumCPU() || debug.SetMemoryLimit(-1) != math.MaxInt64 {
 		t.Error("Read changed a setting")
 	}
-	want := []string{"GOMAXPROCS=1", "GOMEMLIMIT=943718400"}
-	if got := r.Environ(); !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-	t.Setenv("GOMAXPROCS", "5")
-	if got := r.Environ(); !slices.Equal(got, want[1:]) {
-		t.Errorf("with the user's GOMAXPROCS: got %q", got)
+}
+
+func TestEnviron(t *testing.T) {
+	procs := fmt.Sprint("GOMAXPROCS=", min(runtime.NumCPU(), 2))
+	const limit, half = "GOMEMLIMIT=943718400", "GOMEMLIMIT=524288000"
+	for name, test := range map[string]struct {
+		env    string
+		option gotune.Option
+		want   []string
+	}{
+		"a child may take over":       {want: []string{procs, limit, "GOTUNE_SET=" + procs + "," + limit}},
+		"but not what an option made": {option: gotune.WithMemoryRatio(0.5), want: []string{procs, half, "GOTUNE_SET=" + procs}},
+		"a variable reaches it too":   {env: "GOTUNE_MEMORY_RATIO=0.5", want: []string{procs, half, "GOTUNE_SET=" + procs + "," + half}},
+		"the user's wins":             {env: "GOMAXPROCS=5", want: []string{limit, "GOTUNE_SET=" + limit}},
+		"after gotune run": {
+			env:  "GOMEMLIMIT=99MiB GOTUNE_SET=GOMEMLIMIT=99MiB,GOGC=400,task-memory=1048576000",
+			want: []string{procs, limit, "GOTUNE_SET=" + procs + "," + limit + ",GOGC=400,task-memory=1048576000"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			contain(t)
+			for entry := range strings.FieldsSeq(test.env) {
+				name, value, _ := strings.Cut(entry, "=")
+				t.Setenv(name, value)
+			}
+			r, err := gotune.Read(test.option)
+			if got := r.Environ(); err != nil || !slices.Equal(got, test.want) {
+				t.Errorf("got %q, %v, want %q", got, err, test.want)
+			}
+		})
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune"
+	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/profile"
 )
 
@@ -77,6 +78,8 @@ func TestService(t *testing.T) {
 		{"GOTUNE_PROFILE=old", "apply apply", "100", "not using the profile old: it was proved with go1.21"},
 		{"GOTUNE_PROFILE=cut", "", "100", "unexpected end"},
 		{"GOTUNE_PROFILE=.", "", "100", "not a regular file"},
+		{"GOTUNE_PROFILE=. GOTUNE_SET=" + policy.MarkTold(policy.NotUsing(".", "it is not a regular file")), "apply", "100", ""},
+		{"GOTUNE_PROFILE=. GOTUNE_SET=" + policy.MarkTold("something else"), "apply", "100", "not a regular file"},
 		{"", "apply missing", "100", "not using the profile missing"},
 	} {
 		var stderr strings.Builder

@@ -75,19 +75,13 @@ func (v *verdicts) add(met bool, format string, args ...any) {
 
 func (v *verdicts) judge(w workload, runs [][]usage.Usage) {
 	own := runs[ours]
-	// A peer that ends up with the same heap differs only by noise. It is named, and fails the target only if it
-	// took less CPU in every round.
-	var better, level []string
+	var better []string
 	for i, c := range contenders {
-		switch over := ratios(cpu, runs[i], own); {
-		case !inBudget(runs[i]) || middle(over) >= 1 || middle(ratios(rss, runs[i], own)) >= 1:
-		case slices.Max(over) < 1:
+		if inBudget(runs[i]) && middle(ratios(cpu, runs[i], own)) < 1 && middle(ratios(rss, runs[i], own)) < 1 {
 			better = append(better, c.name)
-		default:
-			level = append(level, c.name)
 		}
 	}
-	v.add(inBudget(own) && len(better) == 0, "in the budget; peers in it that are better on both CPU and RSS: %q; by the median alone: %q", better, level)
+	v.add(inBudget(own) && len(better) == 0, "in the budget; peers in it whose medians are better on both CPU and RSS: %q", better)
 	if w.name == "small" {
 		ofDefault, ofOff := middle(ratios(collector, own, runs[defaults])), middle(ratios(rss, own, runs[collectorOff]))
 		v.add(ofDefault <= 0.25, "%.2f of the default's collector CPU", ofDefault)

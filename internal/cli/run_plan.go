@@ -22,6 +22,7 @@ type startPlan struct {
 	reasons  []string
 	warnings []string
 	profile  *policy.Profile // nil unless one holds
+	refusal  string          // the warning about one that does not
 }
 
 // A startRequest is what "gotune run" was asked for.
@@ -55,17 +56,12 @@ func planStart(l cgroup.Limits, r startRequest, environment func(string) string)
 	marked := plan.set
 	if plan.profile != nil {
 		marked = slices.Concat(marked, plan.profile.Mark())
+	} else if plan.refusal != "" && r.profile == getenv(policy.ProfileVariable) { // the library may read it too
+		marked = append(slices.Clip(marked), policy.MarkTold(plan.refusal))
 	}
 	plan.addProgramSettings(r.build, r.program, getenv)
 
-	var task policy.Task
-	if l.CPUQuotaFile == policy.TaskSource {
-		task.CPUQuota = l.CPUQuota
-	}
-	if l.MemoryFile == policy.TaskSource {
-		task.Memory = l.Memory
-	}
-	if mark := policy.Mark(marked, task); mark != "" {
+	if mark := policy.Mark(marked, policy.TaskIn(l)); mark != "" {
 		plan.set = append(plan.set, policy.Marker+"="+mark)
 	} else if getenv(policy.Marker) != "" {
 		plan.unset = append(plan.unset, policy.Marker)

@@ -26,7 +26,8 @@ func (plan *startPlan) loadProfile(path string, l cgroup.Limits, build gobin.Inf
 		why = misfit(profile, l, build, getenv)
 	}
 	if why != "" {
-		plan.warnings = append(plan.warnings, "not using the profile "+path+": "+why)
+		plan.refusal = policy.NotUsing(path, why)
+		plan.warnings = append(plan.warnings, plan.refusal)
 		return nil
 	}
 	if len(profile.Settings) == 0 {
@@ -51,11 +52,12 @@ func misfit(profile *policy.Profile, l cgroup.Limits, build gobin.Info, getenv f
 	if build.GoVersion != "" && !build.HonoursMemoryLimit() && profile.Proved.Go == "" && (own > 0 || profile.Settings[space.GOMEMLIMIT] != "") {
 		return "its GOGC needs a GOMEMLIMIT, which " + build.GoVersion + " ignores"
 	}
-	users, _ := policy.ParseMemoryLimit(getenv(space.GOMEMLIMIT))
-	if policy.UserSet(getenv, space.GOMEMLIMIT) && users > policy.Tightest(own, profile.MemoryLimit()) {
-		return policy.Unguarded
+	own = policy.Tightest(own, profile.MemoryLimit())
+	limit := own
+	if policy.UserSet(getenv, space.GOMEMLIMIT) {
+		limit, _ = policy.ParseMemoryLimit(getenv(space.GOMEMLIMIT))
 	}
-	return ""
+	return profile.Unguarded(limit, own)
 }
 
 func (plan *startPlan) decideGCPercent(getenv func(string) string) {

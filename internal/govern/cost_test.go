@@ -3,7 +3,6 @@ package govern
 import (
 	"runtime"
 	"testing"
-	"time"
 
 	"github.com/gotune/gotune/internal/cgroup"
 	"github.com/gotune/gotune/internal/pace"
@@ -18,6 +17,8 @@ func (u unmoved) ReadHeap() pace.Reading {
 	return r
 }
 
+func (unmoved) InUse() int64 { return goRuntime{}.InUse() }
+
 // steadyGovernor has the real metrics and the real /proc to read.
 func steadyGovernor(t testing.TB) *Governor {
 	w := &world{cpus: 8, procs: 8, memory: 1<<63 - 1, heapState: heapState{gogc: 100}}
@@ -29,18 +30,17 @@ func steadyGovernor(t testing.TB) *Governor {
 	return w.Governor
 }
 
-func fullStep(g *Governor, timed bool) {
-	g.mu.Lock()
-	g.heap.rest = time.Time{}
-	g.mu.Unlock()
-	g.tick(timed)
-}
-
 func TestASteadyStepDoesNotAllocate(t *testing.T) {
 	g := steadyGovernor(t)
-	for _, timed := range []bool{false, true} {
-		if n := testing.AllocsPerRun(200, func() { fullStep(g, timed) }); n > 0 {
-			t.Errorf("timed %v: %v allocations", timed, n)
+	stepped := make(chan bool)
+	hook := &cycleHook{runtime: g.Runtime, step: func() { stepped <- true }}
+	for name, f := range map[string]func(){
+		"after a cycle": func() { g.tick(false) },
+		"on the timer":  func() { g.tick(true) },
+		"starting one":  func() { hook.reading(); hook.afterCycle(); <-stepped },
+	} {
+		if n := testing.AllocsPerRun(200, f); n > 0 {
+			t.Errorf("%s: %v allocations", name, n)
 		}
 	}
 }
@@ -51,7 +51,7 @@ func BenchmarkStep(b *testing.B) {
 			g := steadyGovernor(b)
 			b.ReportAllocs()
 			for b.Loop() {
-				fullStep(g, timed)
+				g.tick(timed)
 			}
 		})
 	}

@@ -41,7 +41,8 @@ type Governor struct {
 	Runtime Runtime
 	FS      fs.FS
 	Getenv  func(string) string
-	// Meter, if set, is called around each step of the controller. A benchmark cannot tell their cost from outside.
+	// Meter, if set, is called around each piece of the controller's work, whose cost a benchmark cannot tell from
+	// outside. Pieces may overlap.
 	Meter func() (stop func())
 
 	mu       sync.Mutex
@@ -147,19 +148,11 @@ func (g *Governor) pass(c *Config) time.Duration {
 
 	for {
 		plan := g.plan(c, limits, g.task, g.Getenv)
-		profile, notes := g.profiles.inForce(plan, g.Getenv)
+		profile, note := g.profiles.inForce(plan, g.Getenv)
 		if profile != nil {
 			plan = g.plan(c, limits, g.task, profile.Over(g.Getenv))
 		}
-		var warnings []Event
-		for _, warning := range plan.Warnings {
-			warnings = append(warnings, Event{Warning: warning})
-		}
-		for _, mistake := range append(plan.Mistakes, notes...) {
-			warnings = append(warnings, Event{Warning: mistake, Mistake: true})
-		}
-		g.news.warn(warnings)
-		g.news.insist(notes)
+		g.warn(plan, note)
 		g.news.setting(procsSlot, g.keepProcs(c, procs, plan, profile), false)
 
 		g.quota, g.memory = plan.CPUQuota, policy.Tightest(plan.Memory, plan.MemoryHigh)
@@ -169,6 +162,24 @@ func (g *Governor) pass(c *Config) time.Duration {
 		}
 		procs = g.Runtime.GOMAXPROCS(0) // the profile has ended, so once more without it
 	}
+}
+
+// warn passes on what is wrong with a plan, and the note about the profile if there is one.
+func (g *Governor) warn(plan Plan, note string) {
+	var warnings []Event
+	for _, warning := range plan.Warnings {
+		warnings = append(warnings, Event{Warning: warning})
+	}
+	for _, mistake := range plan.Mistakes {
+		warnings = append(warnings, Event{Warning: mistake, Mistake: true})
+	}
+	var profile Event
+	if note != "" {
+		profile = Event{Warning: note, Mistake: !policy.Told(g.Getenv, note)}
+		warnings = append(warnings, profile)
+	}
+	g.news.warn(warnings)
+	g.news.insist(profile)
 }
 
 // unlifted returns an incomplete reading with the limits from before, except where it has found tighter ones. A limit
@@ -186,25 +197,4 @@ func unlifted(now, before cgroup.Limits) cgroup.Limits {
 		l.MemoryHigh, l.MemoryHighFile = now.MemoryHigh, now.MemoryHighFile
 	}
 	return l
-}
-
-func (g *Governor) keepProcs(c *Config, current int, plan Plan, profile *policy.Profile) Event {
-	switch {
-	case c.SkipMaxProcs:
-		g.procs.release(g.Runtime)
-		return Event{}
-	case policy.UserSet(g.Getenv, maxProcs):
-		return Event{Setting: maxProcs, Value: int64(current), Reason: byUser}
-	}
-	proved := false
-	if profile != nil {
-		if procs, ok := policy.ParseMaxProcs(profile.Settings[maxProcs]); ok {
-			plan.MaxProcs, proved = procs, true
-		}
-	}
-	e := g.procs.keep(g.Runtime, current, plan, policy.Marked(g.Getenv, maxProcs))
-	if proved && e.Reason != byProgram {
-		e.Reason = byProfile
-	}
-	return e
 }

@@ -94,7 +94,6 @@ func (w *world) resize(cgroup string, cpus float64, mebibytes int64) {
 
 func (w *world) apply(edits ...func(*Config)) func() {
 	c := Config{Policy: policy.Default(), Log: func(e Event) { w.log = append(w.log, e.String()) }}
-	c.Policy.Target = 0.03 // what the expected values are worked out for
 	for _, edit := range edits {
 		edit(&c)
 	}

@@ -14,19 +14,13 @@ const (
 	// look costs more than the rest of a step. It is gaugeRest while under half of the container is in use.
 	gaugePause = 0.25
 	gaugeRest  = 1
-
-	// stepPause is the least time between two steps while memory is plentiful. A tiny heap on many CPUs has hundreds
-	// of cycles a second; the backstop catches a spike in one that is skipped.
-	stepPause = 100 * time.Millisecond
 )
 
 // A heapWatch takes the controller's readings: after each cycle, and on a timer in between.
 type heapWatch struct {
-	running bool
-	hooked  bool // the runtime will call after the next cycle
-	start   time.Time
-	timer   *time.Timer
-	rest    time.Time // until when cycles are passed over
+	cycles *cycleHook // nil unless the watch is running
+	start  time.Time
+	timer  *time.Timer
 
 	gauge    *cgroup.Gauge // nil with no memory limit
 	source   string
@@ -39,6 +33,8 @@ type heapWatch struct {
 	collecting atomic.Bool
 }
 
+func (h *heapWatch) running() bool { return h.cycles != nil }
+
 // watchHeap starts, adjusts or stops the watch, as the orders say.
 func (g *Governor) watchHeap() {
 	h, o := &g.heap, &g.orders
@@ -47,52 +43,46 @@ func (g *Governor) watchHeap() {
 		h.gauge, h.outside = nil, 0
 	}
 	if !o.watch {
-		if h.running {
+		if h.running() {
 			h.timer.Stop()
+			h.cycles.stop()
 		}
-		h.running, h.state, h.decision, g.pressure = false, pace.State{}, pace.Decision{}, ""
+		h.cycles, h.state, h.decision, g.pressure = nil, pace.State{}, pace.Decision{}, ""
 		return
 	}
-	if !h.running {
-		h.running, h.start = true, time.Now()
+	if !h.running() {
+		h.cycles, h.start = hookCycles(g.Runtime, g.Meter, func() { g.tick(false) }), time.Now()
 		h.timer = time.AfterFunc(time.Hour, func() { g.tick(true) })
 		h.lazyFree = strings.Contains(g.Getenv("GODEBUG"), "madvdontneed=0")
 	}
 	if h.gauge == nil && o.source != "" {
 		h.gauge, h.source = cgroup.OpenGauge(g.FS, o.source), o.source
 	}
-	if h.gaugeDue = 0; !h.hooked {
-		h.hooked = true
-		g.Runtime.AfterCycles(func() bool { return g.tick(false) })
-	}
+	h.gaugeDue = 0
 }
 
-// tick is one step of the controller, and reports whether there will be more. After a cycle it runs among the
-// program's finalizers, so it leaves files and the logger to other goroutines.
-func (g *Governor) tick(timed bool) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !g.heap.running {
-		g.heap.hooked = g.heap.hooked && timed
-		return false
+// tick is one step of the controller, on the timer or after a cycle.
+func (g *Governor) tick(timed bool) {
+	if !g.lockedTick(timed) {
+		g.Refresh() // the profile has ended
 	}
+	g.news.deliver()
+}
+
+func (g *Governor) lockedTick(timed bool) bool {
 	if g.Meter != nil {
 		defer g.Meter()()
 	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if timed {
 		g.heap.gaugeDue = 0
-	} else if g.steered && time.Now().Before(g.heap.rest) {
-		return true
 	}
-	if !g.steer() {
-		go g.Refresh()
-	} else if g.news.waiting() {
-		go g.news.deliver()
-	}
-	return true
+	return !g.heap.running() || g.steer()
 }
 
 func (h *heapWatch) read(rt Runtime, container float64) pace.Reading {
+	h.cycles.reading()
 	r, now := rt.ReadHeap(), time.Since(h.start).Seconds()
 	if h.gauge != nil && now >= h.gaugeDue {
 		held, before := float64(h.gauge.Held()), r.Total
@@ -113,10 +103,7 @@ func (h *heapWatch) read(rt Runtime, container float64) pace.Reading {
 
 func (h *heapWatch) step(g *Governor, goals pace.Goals, r pace.Reading) pace.Decision {
 	h.state, h.decision = pace.Step(h.state, goals, r)
-	if h.rest = (time.Time{}); h.decision.Bound == pace.ByTarget || h.decision.Bound == pace.ByFloor {
-		h.rest = time.Now().Add(stepPause)
-	}
-	h.timer.Reset(time.Duration(h.decision.Wait * float64(time.Second)))
+	h.timer.Reset(duration(h.decision.Wait))
 	if h.decision.Collect && h.collecting.CompareAndSwap(false, true) {
 		go func() {
 			defer h.collecting.Store(false)
@@ -125,3 +112,5 @@ func (h *heapWatch) step(g *Governor, goals pace.Goals, r pace.Reading) pace.Dec
 	}
 	return h.decision
 }
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

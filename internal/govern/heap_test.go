@@ -47,6 +47,8 @@ func (w *world) ReadHeap() pace.Reading {
 	return r
 }
 
+func (w *world) InUse() int64 { return int64(w.reading.Live) }
+
 func (w *world) AfterCycles(f func() bool) { w.hooks = append(w.hooks, f) }
 
 // inWorld runs a test on a false clock, in a container of 512 MiB.
@@ -70,20 +72,25 @@ func (w *world) edit(f func()) {
 // work keeps a CPU busy for ten seconds with a live heap of so many MiB, allocating 400 MiB a second.
 func (w *world) work(live float64) {
 	for start := time.Now(); time.Since(start) < 10*time.Second; {
-		var seconds float64
-		w.edit(func() {
-			goal := float64(w.memory)
-			if w.gogc >= 0 {
-				goal = min(goal, live*mib*(1+float64(w.gogc)/100))
-			}
-			r, headroom := &w.reading, max(goal-live*mib, mib)
-			seconds = headroom / (400 * mib)
-			r.Cycles, r.Live, r.Total = r.Cycles+1, live*mib, live*mib+headroom
-			r.Allocated, r.ProgramTime, r.GCTime = r.Allocated+headroom, r.ProgramTime+seconds, r.GCTime+0.4e-3*live
-		})
-		w.hooks = slices.DeleteFunc(w.hooks, func(f func() bool) bool { return !f() })
-		time.Sleep(time.Duration(seconds * float64(time.Second)))
+		w.cycle(live)
 	}
+}
+
+// cycle is one cycle of such work.
+func (w *world) cycle(live float64) {
+	var seconds float64
+	w.edit(func() {
+		goal := float64(w.memory)
+		if w.gogc >= 0 {
+			goal = min(goal, live*mib*(1+float64(w.gogc)/100))
+		}
+		r, headroom := &w.reading, max(goal-live*mib, mib)
+		seconds = headroom / (400 * mib)
+		r.Cycles, r.Live, r.Total = r.Cycles+1, live*mib, live*mib+headroom
+		r.Allocated, r.ProgramTime, r.GCTime = r.Allocated+headroom, r.ProgramTime+seconds, r.GCTime+0.4e-3*live
+	})
+	w.hooks = slices.DeleteFunc(w.hooks, func(f func() bool) bool { return !f() })
+	time.Sleep(duration(seconds))
 	synctest.Wait()
 }
 
@@ -125,9 +132,9 @@ func TestAdaptiveFollowsTheHeapAndIsUndone(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.env[policy.GCVariable] = "adaptive"
 		undo := w.apply()
-		w.collector(100, 100, 32, 460)
+		w.collector(100, 100, 16, 460)
 		w.work(5)
-		w.collector(500, 800, 80, 160)
+		w.collector(500, 800, 36, 60)
 		lines := len(w.log)
 		if w.work(5); len(w.log) > lines {
 			w.Errorf("a steady heap is news: %q", w.log[lines:])
@@ -154,7 +161,7 @@ func TestRestartingWatchesEachCycleOnce(t *testing.T) {
 		w.work(5)
 		w.apply(adaptive)
 		w.work(5)
-		if w.collector(500, 800, 80, 160); len(w.hooks) != 1 {
+		if w.collector(500, 800, 36, 60); len(w.hooks) != 1 {
 			w.Errorf("%d hooks", len(w.hooks))
 		}
 	})
@@ -173,7 +180,7 @@ func TestAdaptiveFollowsAResizeAndMemoryOutsideGo(t *testing.T) {
 		w.edit(func() { w.resize("pod/app", 0, 1024) })
 		w.Refresh()
 		w.work(100)
-		w.collector(450, 640, 760, 771)
+		w.collector(400, 640, 560, 771)
 	})
 }
 
@@ -248,6 +255,42 @@ func TestPressureIsToldInOrder(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The hook runs among the program's finalizers, and the lock is held while the cgroup's files are read.
+func TestTheHookDoesNotWaitForTheLock(t *testing.T) {
+	w := newWorld(t)
+	defer w.apply(adaptive)()
+	returned := make(chan bool, 1)
+	w.edit(func() {
+		w.reading.Cycles, w.reading.Live = 1, 100*mib
+		go func() { returned <- w.hooks[0]() }()
+		select {
+		case <-returned:
+		case <-time.After(time.Minute):
+			t.Error("it waits")
+		}
+	})
+}
+
+func TestACycleIsPassedOverUnlessItBringsNews(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply(adaptive)
+		w.work(5)
+		w.Refresh()
+		for _, test := range []struct {
+			live    float64
+			stepped bool
+		}{{6, false}, {40, true}} {
+			before := w.Status().Limit
+			w.edit(func() { w.reading.Cycles, w.reading.Live = w.reading.Cycles+1, test.live*mib })
+			w.hooks[0]()
+			synctest.Wait()
+			if after := w.Status().Limit; (after != before) != test.stepped || w.heap.cycles.calm.Load() > 40*mib != test.stepped {
+				w.Errorf("at %v MiB live, %v became %v", test.live, before, after)
+			}
+		}
+	})
 }
 
 func TestAStuckLoggerHoldsNothingUp(t *testing.T) {

@@ -53,12 +53,7 @@ func (goRuntime) ReadHeap() pace.Reading {
 	samplesMu.Lock()
 	defer samplesMu.Unlock()
 	metrics.Read(samples[:])
-	whole := func(i int) uint64 {
-		if samples[i].Value.Kind() != metrics.KindUint64 { // a later Go may drop a metric
-			return 0
-		}
-		return samples[i].Value.Uint64()
-	}
+	whole := func(i int) uint64 { return wholeNumber(samples[i]) }
 	number := func(i int) float64 {
 		if samples[i].Value.Kind() == metrics.KindFloat64 {
 			return samples[i].Value.Float64()
@@ -80,6 +75,25 @@ func (goRuntime) ReadHeap() pace.Reading {
 		Released:    number(mReleased),
 		Overhead:    max(total-number(mFree)-number(mObjects), 0),
 	}
+}
+
+var (
+	inUseMu      sync.Mutex
+	inUseSamples = []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+)
+
+func (goRuntime) InUse() int64 {
+	inUseMu.Lock()
+	defer inUseMu.Unlock()
+	metrics.Read(inUseSamples)
+	return int64(wholeNumber(inUseSamples[0]) + wholeNumber(inUseSamples[1]))
+}
+
+func wholeNumber(s metrics.Sample) uint64 {
+	if s.Value.Kind() != metrics.KindUint64 { // a later Go may drop a metric
+		return 0
+	}
+	return s.Value.Uint64()
 }
 
 // A sentinel is garbage that is never freed: each cycle finds it and runs its finalizer, which sets itself again.

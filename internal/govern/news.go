@@ -28,7 +28,7 @@ type newsroom struct {
 	settings [slots]Event
 	told     [slots]Event
 	warnings []Event
-	insisted []string
+	insisted Event
 	changes  uint64
 
 	mu         sync.Mutex
@@ -54,15 +54,13 @@ func (n *newsroom) warn(warnings []Event) {
 	n.warnings = warnings
 }
 
-// insist takes the warnings that must be seen even with no logger. Each goes to standard error then, unless an earlier
-// logger has had it.
-func (n *newsroom) insist(warnings []string) {
-	for _, w := range warnings {
-		if n.config.Log == nil && !slices.Contains(n.insisted, w) {
-			n.send(letter{&Config{Log: LogToStderr}, Event{Warning: w, Mistake: true}})
-		}
+// insist takes the warning, if any, that must be seen even with no logger. It goes to standard error then, unless an
+// earlier logger has had it.
+func (n *newsroom) insist(w Event) {
+	if w.Mistake && n.config.Log == nil && w != n.insisted {
+		n.send(letter{&Config{Log: LogToStderr}, w})
 	}
-	n.insisted = warnings
+	n.insisted = w
 }
 
 // setting takes a setting's state, which has no reason if gotune has nothing to do with it. One that is restless is
@@ -97,13 +95,6 @@ func (n *newsroom) send(l letter) {
 	n.queue = append(n.queue[max(len(n.queue)-backlog, 0):], l)
 }
 
-// waiting reports whether there is something to log that nobody is about to.
-func (n *newsroom) waiting() bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return len(n.queue) > 0 && !n.delivering
-}
-
 // deliver logs in order. The governor's lock must be free, since a logger may be slow or call back.
 func (n *newsroom) deliver() {
 	n.mu.Lock()
@@ -124,39 +115,4 @@ func unlocked(mu *sync.Mutex, f func()) {
 	mu.Unlock()
 	defer mu.Lock()
 	f()
-}
-
-// An alarm calls the program when memory pressure begins and ends: one call at a time, on a goroutine of its own, so
-// that a slow one holds up neither the controller nor the log. A nil alarm calls nobody.
-type alarm struct {
-	call func(bool)
-
-	mu                sync.Mutex
-	on, told, ringing bool
-}
-
-func (a *alarm) set(on bool) {
-	if a == nil {
-		return
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.on = on; on != a.told && !a.ringing {
-		a.ringing = true
-		go a.ring()
-	}
-}
-
-func (a *alarm) ring() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	defer func() { a.ringing = false }()
-	for a.told != a.on {
-		on := a.on
-		a.told = on
-		unlocked(&a.mu, func() {
-			defer func() { _ = recover() }() // a program that is short of memory has trouble enough
-			a.call(on)
-		})
-	}
 }

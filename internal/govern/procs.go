@@ -6,6 +6,28 @@ import (
 	"github.com/gotune/gotune/internal/policy"
 )
 
+// keepProcs decides whose GOMAXPROCS is, and brings it in line if it is gotune's.
+func (g *Governor) keepProcs(c *Config, current int, plan Plan, profile *policy.Profile) Event {
+	switch {
+	case c.SkipMaxProcs:
+		g.procs.release(g.Runtime)
+		return Event{}
+	case policy.UserSet(g.Getenv, maxProcs):
+		return Event{Setting: maxProcs, Value: int64(current), Reason: byUser}
+	}
+	proved := false
+	if profile != nil {
+		if procs, ok := policy.ParseMaxProcs(profile.Settings[maxProcs]); ok {
+			plan.MaxProcs, proved = procs, true
+		}
+	}
+	e := g.procs.keep(g.Runtime, current, plan, policy.Marked(g.Getenv, maxProcs))
+	if proved && e.Reason != byProgram {
+		e.Reason = byProfile
+	}
+	return e
+}
+
 // A procsKeeper looks after GOMAXPROCS, which has two other writers. The runtime updates it from the cgroup that the
 // process started in, until anyone sets it; the keeper lets it do so wherever that gives the right answer. The program
 // may set it, and then wins. Neither announces itself, so a change is put down to the runtime if it is the one that

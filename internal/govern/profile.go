@@ -1,6 +1,7 @@
 package govern
 
 import (
+	"cmp"
 	"maps"
 	"runtime"
 	"slices"
@@ -17,7 +18,8 @@ type Offer struct {
 	// FromEnvironment makes it win over those that the program offers, as a variable wins over an option.
 	FromEnvironment bool
 
-	ended string // why it will not be used again
+	ended     string // why it will not be used again
+	overSince uint64 // the first of a run of cycles whose live heap is too large for it; 0 for none
 }
 
 // profiles are the offers that have not been undone.
@@ -60,10 +62,24 @@ func (p *profiles) choose(getenv func(string) string) *Offer {
 // be worse than either.
 func (p *profiles) end(why string) { p.chosen.ended = why }
 
+// outgrownAfter is how many cycles in a row must find the live heap too large. One alone may have counted a burst of
+// garbage that was allocated while it ran.
+const outgrownAfter = 3
+
+// cyclesOver takes in whether a cycle found the live heap too large for the chosen profile, and returns how many have in a row.
+func (p *profiles) cyclesOver(cycle uint64, over bool) uint64 {
+	if !over {
+		p.chosen.overSince = 0
+		return 0
+	}
+	p.chosen.overSince = cmp.Or(p.chosen.overSince, cycle)
+	return cycle - p.chosen.overSince + 1
+}
+
 // inForce returns the profile to apply under a plan, if any, and what the user should know.
-func (p *profiles) inForce(plan Plan, getenv func(string) string) (*policy.Profile, []string) {
+func (p *profiles) inForce(plan Plan, getenv func(string) string) (*policy.Profile, string) {
 	if p.chosen = p.choose(getenv); p.chosen == nil {
-		return nil, nil
+		return nil, ""
 	}
 	offer := p.chosen
 	why := offer.Damage + offer.ended
@@ -73,7 +89,7 @@ func (p *profiles) inForce(plan Plan, getenv func(string) string) (*policy.Profi
 		})
 	}
 	if why != "" {
-		return nil, []string{"not using the profile " + offer.Source + ": " + why}
+		return nil, policy.NotUsing(offer.Source, why)
 	}
 	var missing []string
 	for _, name := range slices.Sorted(maps.Keys(offer.Profile.Settings)) {
@@ -82,8 +98,8 @@ func (p *profiles) inForce(plan Plan, getenv func(string) string) (*policy.Profi
 		}
 	}
 	if len(missing) > 0 {
-		return offer.Profile, []string{"the profile " + offer.Source + " also has " + strings.Join(missing, ", ") +
-			", which only the environment or gotune run can set"}
+		return offer.Profile, "the profile " + offer.Source + " also has " + strings.Join(missing, ", ") +
+			", which only the environment or gotune run can set"
 	}
-	return offer.Profile, nil
+	return offer.Profile, ""
 }

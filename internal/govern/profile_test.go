@@ -50,7 +50,7 @@ func TestAnOutgrownProfileEndsForGood(t *testing.T) {
 		w.collector(100, 120, 460, 460)
 		w.work(10)
 		w.work(10)
-		w.collector(450, 800, 100, 300)
+		w.collector(450, 800, 70, 110)
 		w.logged("it was proved with a live heap of 10 MiB (now 200 MiB)", 1)
 		if s := w.Status(); s.Profile != "p" || s.ProfileInForce || len(s.Warnings) != 1 {
 			w.Errorf("got %+v", s)
@@ -63,7 +63,7 @@ func TestAProfileOfTheAdaptiveCollectorSuitsAnyHeap(t *testing.T) {
 		w.apply()
 		w.Offer(Offer{Source: "p", Profile: proved("GOTUNE_GC_TARGET=0.1", "WORKERS=4")})
 		w.work(100)
-		w.collector(120, 200, 460, 460)
+		w.collector(120, 200, 400, 460)
 		w.logged("also has WORKERS", 1)
 		if s := w.Status(); !s.ProfileInForce || s.Target != 0.1 {
 			w.Errorf("got %+v", s)
@@ -82,7 +82,47 @@ func TestAProfileNeverTakesTheLimitAway(t *testing.T) {
 		w.apply()
 		w.Offer(Offer{Source: "p", Profile: proved("GOGC=off", "GOMEMLIMIT=400MiB")})
 		w.collector(100, 100, noMiB, noMiB)
-		w.logged(policy.Unguarded, 1)
+		w.logged("its GOGC needs a lower GOMEMLIMIT", 1)
+	})
+}
+
+func TestAProfileNeverEndsAllCollection(t *testing.T) {
+	for _, users := range []string{"", "300MiB"} {
+		inWorld(t, func(w *world) {
+			w.resize("pod/app", 0, 0)
+			w.env[memoryLimit] = users
+			w.memory, _ = policy.ParseMemoryLimit(users)
+			p := proved("GOGC=off")
+			p.Proved.Memory = 0
+			w.apply()
+			w.Offer(Offer{Source: "p", Profile: p})
+			if users != "" {
+				w.collector(-1, -1, 300, 300)
+				return
+			}
+			w.collector(100, 100, noMiB, noMiB)
+			w.logged("not using the profile p: its GOGC=off would never collect", 1)
+		})
+	}
+}
+
+func TestABurstOfFloatingGarbageDoesNotEndAProfile(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply()
+		w.Offer(Offer{Source: "p", Profile: proved("GOGC=1600")})
+		for range 3 {
+			w.work(10)
+			w.collector(1600, 1600, 460, 460)
+			for range outgrownAfter - 1 {
+				w.cycle(40)
+				w.collector(100, 100, 460, 460) // in case it is no burst
+			}
+		}
+		w.logged("not using", 0)
+		w.cycle(40)
+		w.work(10)
+		w.collector(100, 100, 460, 460)
+		w.logged("not using", 1)
 	})
 }
 

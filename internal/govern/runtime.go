@@ -20,6 +20,8 @@ type Runtime interface {
 
 	// ReadHeap returns what runtime/metrics knows, which is all but the time and the memory outside Go.
 	ReadHeap() pace.Reading
+	// InUse returns the bytes of the live heap and the stacks, for a fraction of what ReadHeap costs.
+	InUse() int64
 	// AfterCycles calls f after each cycle of the collector, until it returns false.
 	AfterCycles(f func() bool)
 }

@@ -40,7 +40,7 @@ func (g *Governor) Status() Status {
 	if len(g.configs) == 0 {
 		return s
 	}
-	s.CPUQuota, s.Memory, s.Watching = g.quota, g.memory, g.heap.running
+	s.CPUQuota, s.Memory, s.Watching = g.quota, g.memory, g.heap.running()
 	if s.Adaptive, s.Decision = g.steered, g.heap.decision; s.Adaptive {
 		s.Target = g.orders.goals.Target
 	}

@@ -7,8 +7,9 @@ import (
 
 // Reasons of the controller's.
 const (
-	backstop    = "a backstop at twice the planned heap"
+	backstop    = "a backstop above the planned heap"
 	failingFast = "past the ceiling, to fail fast"
+	inDoubt     = "the live heap may have outgrown the profile"
 )
 
 var bounds = [...]string{
@@ -34,16 +35,10 @@ func (g *Governor) steer() bool {
 	percent, ownPercent := g.percent.claim(o.percent, int64(r.Percent))
 	limit, ownLimit := g.limit.claim(o.limit, r.Limit)
 
-	switch {
-	case o.mostLive > 0 && r.Live > float64(o.mostLive):
-		g.profiles.end(o.profile.Outgrown(int64(r.Live)))
-		return false
-	case percent.Reason == byProfile && !ownLimit && r.Limit > o.limit.Value && o.profile.NeedsLimit():
-		g.profiles.end(policy.Unguarded)
+	steered := o.adaptive && ownPercent && percent.Reason != byProfile
+	if o.profile != nil && !g.checkProfile(r, &percent, limit.Value) {
 		return false
 	}
-
-	steered := o.adaptive && ownPercent && percent.Reason != byProfile
 	if o.watch {
 		goals := o.goals
 		goals.KeepPercent, goals.KeepLimit = !steered, !ownLimit || !o.adaptive
@@ -55,6 +50,10 @@ func (g *Governor) steer() bool {
 			limit.Value, limit.Reason = d.Limit, o.limitReason(d)
 		}
 		g.notePressure(d, r)
+		if o.mostLive > 0 {
+			d.Leeway = min(d.Leeway, float64(o.mostLive)-r.Live)
+		}
+		g.heap.cycles.rest(duration(d.Rest), d.Leeway)
 	}
 	// The limit first: it is what makes a high GOGC safe.
 	if ownLimit {
@@ -66,6 +65,28 @@ func (g *Governor) steer() bool {
 	g.steered = steered
 	g.news.setting(limitSlot, limit, limit.Reason == backstop || limit.Reason == failingFast)
 	g.news.setting(percentSlot, percent, steered)
+	return true
+}
+
+// checkProfile ends the profile, and reports false, if it is not safe with the live heap or with the memory limit that
+// will be in force. While that is in doubt it holds percent to Go's own, so that the next cycle comes soon.
+func (g *Governor) checkProfile(r pace.Reading, percent *Event, limit int64) bool {
+	o := &g.orders
+	over := g.profiles.cyclesOver(r.Cycles, o.mostLive > 0 && r.Live > float64(o.mostLive))
+	if over >= outgrownAfter {
+		g.profiles.end(o.profile.Outgrown(int64(r.Live)))
+		return false
+	}
+	if percent.Reason != byProfile {
+		return true
+	}
+	if why := o.profile.Unguarded(limit, o.limit.Value); why != "" {
+		g.profiles.end(why)
+		return false
+	}
+	if over > 0 && o.profile.NeedsLimit() {
+		percent.Value, percent.Reason = 100, inDoubt
+	}
 	return true
 }
 

@@ -10,16 +10,25 @@ const (
 	// refilling the allocator's caches. It is most of the cost on a heap of a MiB or two.
 	unseenCost = 0.4e-3
 
+	// leastSamples is how many cycles the average cost holds at least, once there have been so many. Where cycles are
+	// seconds apart, fewer would pass the noise of each on to the heap.
+	leastSamples = 4
+
 	// outlier is how many times its expected cost one cycle can count for. The runtime's CPU times are real times, so
 	// a thread that the kernel set aside looks like a dear cycle. A true rise still gets through in a few cycles.
 	outlier = 2
+
+	// floatingShare of the headroom is the most that the runtime plans to have allocated while a cycle runs. All of
+	// that counts as live, though it is mostly garbage and costs nothing to mark.
+	floatingShare = 0.3
 )
 
 // An estimate holds averages over the recent cycles.
 type estimate struct {
 	from Reading // the first one after the last cycle
 
-	cycle, size float64 // the CPU time of a cycle, and the live heap and roots that it was for
+	cycle, size float64 // the CPU time of a cycle, and the usual live heap and roots that it is for
+	samples     float64 // how many readings they are from, up to leastSamples
 
 	// These are sums in which the past fades.
 	allocated, collecting, cpu float64
@@ -37,7 +46,8 @@ func leastCPUs(g Goals) float64 {
 	return 1
 }
 
-func (e *estimate) update(g Goals, r Reading) {
+// update takes in a reading, since the last of which the heap has had so much headroom.
+func (e *estimate) update(g Goals, r Reading, headroom float64) {
 	if r.Time > e.at {
 		e.rate, e.bytes, e.at = max(r.Allocated-e.bytes, 0)/(r.Time-e.at), r.Allocated, r.Time
 	}
@@ -53,9 +63,11 @@ func (e *estimate) update(g Goals, r Reading) {
 		e.cycle, e.size = cycle, size
 	}
 	// Few cycles must not be forgotten at once, nor the first of many remembered for long.
-	weight := min(max(1-fade, 0.1), 0.5)
-	expected := e.cycleCost(r)
-	e.cycle, e.size = expected+weight*(min(cycle, outlier*expected)-expected), size
+	e.samples = min(e.samples+1, leastSamples)
+	weight := min(max(1-fade, 0.1), 1/e.samples)
+	e.follow(size, floatingShare*headroom)
+	e.cycle += weight * (min(cycle, outlier*e.cycle) - e.cycle)
+	e.size += weight * (size - e.size)
 
 	// The CPU time is what the program would use with the collector on target, not what it used with it off target.
 	used := max((r.ProgramTime-e.from.ProgramTime)/(1-g.Target), elapsed*leastCPUs(g))
@@ -65,12 +77,19 @@ func (e *estimate) update(g Goals, r Reading) {
 	e.from = r
 }
 
-// cycleCost returns what the next cycle should cost. Marking grows with the live heap, so it need not be waited for.
-func (e *estimate) cycleCost(r Reading) float64 {
-	if e.cycle == 0 {
-		return 0
+// follow takes at once the part of a change in size that floating garbage cannot explain. Marking grows with the live
+// heap, so its cost need not be waited for. A smaller change is left to the averages.
+func (e *estimate) follow(size, floating float64) {
+	sure := min(max(e.size, size-floating), size+min(floating, size))
+	e.cycle, e.size = unseenCost+max(e.cycle-unseenCost, 0)*sure/e.size, sure
+}
+
+// usual returns a reading with the live heap that the recent cycles have found, in place of the last one's.
+func (e *estimate) usual(r Reading) Reading {
+	if e.size > 0 {
+		r.Live = max(e.size-r.Roots, 0)
 	}
-	return unseenCost + max(e.cycle-unseenCost, 0)*r.size()/e.size
+	return r
 }
 
 // headroom returns what would put the collector on target.
@@ -84,7 +103,7 @@ func (e *estimate) headroom(g Goals, r Reading) float64 {
 	if r.Time-e.from.Time > quietSpan { // those bytes may all be from before the load fell
 		demand = min(demand, e.rate/leastCPUs(g))
 	}
-	return e.cycleCost(r) * demand / g.Target
+	return e.cycle * demand / g.Target
 }
 
 // share returns the collector's recent share of the CPU time.
@@ -106,59 +125,3 @@ func (e *estimate) since(g Goals, r Reading) (fade, least float64) {
 
 // size is what GOGC is a percentage of.
 func (r Reading) size() float64 { return max(r.Live+r.Roots, 1) }
-
-// A peak is the highest of the recent values. It remembers each for between one and two spans.
-type peak struct{ since, current, previous float64 }
-
-func (p *peak) add(now, value, span float64) float64 {
-	switch age := now - p.since; {
-	case age >= 2*span:
-		*p = peak{since: now}
-	case age >= span:
-		*p = peak{since: now, previous: p.current}
-	}
-	p.current = max(p.current, value)
-	return max(p.current, p.previous)
-}
-
-const (
-	// outsideSpan, in seconds, is how long memory outside Go is allowed for after it has gone. What came once may
-	// come back faster than it can be seen; until then the heap goes without.
-	outsideSpan = 60
-
-	// outsideLead, in seconds, is how far ahead its growth is allowed for: about what a cycle takes to make room.
-	outsideLead = 1
-
-	// leadSpares is the headroom, as a share of the live heap, that such an allowance leaves. It is enough to stay
-	// clear of pressure.
-	leadSpares = 0.4
-
-	// outsideNoise is the growth that means nothing, since Go's total and the kernel's are not read at one instant.
-	outsideNoise = 4 * mib
-)
-
-// An outsider follows the memory outside Go.
-type outsider struct {
-	seen    peak
-	level   float64 // at the last reading that counted as a change
-	at      float64 // when it was last seen at that level
-	started bool
-	growing bool
-	lead    peak
-}
-
-// update returns how much to allow for, and how much more may be about to come.
-func (o *outsider) update(r Reading) (held, lead float64) {
-	held = o.seen.add(r.Time, r.Outside, outsideSpan)
-	if growth := held - o.level; o.started && growth > outsideNoise {
-		// One jump says little about the next, so it is never taken for more than its like again, twice.
-		lead = growth * min(outsideLead/max(r.Time-o.at, 1e-3), 2)
-		o.level = held
-	} else if !o.started || growth < 0 {
-		o.level = held
-	}
-	o.started, o.at = true, r.Time
-	lead = o.lead.add(r.Time, lead, outsideLead)
-	o.growing = lead > 0
-	return held, lead
-}

@@ -70,10 +70,14 @@ func (s *State) chooseHeadroom(g Goals, r Reading, ceiling float64) (float64, Bo
 }
 
 // choosePercent returns the GOGC for a headroom, which is the one in force if that is near enough.
-func choosePercent(r Reading, headroom float64, bound Bound) int {
+func (s *State) choosePercent(r Reading, bound Bound) int {
 	if bound == ByBackstop || r.Cycles == 0 {
 		return 100
 	}
+	if bound == ByTarget { // the other bounds have to fit the live heap as it is
+		r = s.cost.usual(r)
+	}
+	headroom := s.headroom
 	now := headroomAt(r, r.Percent)
 	near := now < headroom*slack && now > headroom/slack
 	if bound == ByCeiling || bound == ByDefault {

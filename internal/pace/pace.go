@@ -71,6 +71,9 @@ type Decision struct {
 	Pressure bool    // the live heap is near the ceiling
 	Collect  bool    // run a cycle and return free memory now, since the program will not get to it
 	Wait     float64 // until the next reading, if no cycle ends first
+
+	// A cycle that ends within Rest needs no reading, unless the live heap and the stacks have grown by over Leeway.
+	Rest, Leeway float64
 }
 
 // State is the controller's memory. The zero State is the one to start with.
@@ -89,7 +92,7 @@ func Step(s State, g Goals, r Reading) (State, Decision) {
 	if !s.started {
 		s = State{started: true, cost: estimate{from: r}, forced: r.Time}
 	}
-	s.cost.update(g, r)
+	s.cost.update(g, r, s.headroom)
 	d := Decision{Percent: r.Percent, Limit: r.Limit, Share: s.cost.share(g, r)}
 	held, lead := s.outside.update(r)
 	// What has not come yet may take the heap's spare room, but is no reason to thrash or to shed load.
@@ -98,7 +101,7 @@ func Step(s State, g Goals, r Reading) (State, Decision) {
 	d.Ceiling = s.ceiling(g, r, d.Outside)
 	if !g.KeepPercent {
 		s.headroom, d.Bound = s.chooseHeadroom(g, r, d.Ceiling)
-		d.Percent = choosePercent(r, s.headroom, d.Bound)
+		d.Percent = s.choosePercent(r, d.Bound)
 	}
 	if !g.KeepLimit {
 		d.Limit = s.chooseLimit(g, r, d.Ceiling)
@@ -108,6 +111,7 @@ func Step(s State, g Goals, r Reading) (State, Decision) {
 		s.forced = r.Time
 	}
 	d.Wait = s.wait(g, r, d)
+	d.Rest, d.Leeway = rest(r, d)
 	s.last = d
 	return s, d
 }

@@ -1,6 +1,7 @@
 package pace
 
 import (
+	"fmt"
 	"math"
 	"testing"
 )
@@ -30,7 +31,7 @@ func TestSteadyHeapSettlesOnTarget(t *testing.T) {
 				within(t, "the reported share over the true one", h.last().Decision.Share/h.share(), 0.6, 1.5)
 				within(t, "the swing of the goal", h.swing(), 1, 1.5)
 				within(t, "the count of changes to GOGC", float64(changes(h, percent)), 0, 6)
-				within(t, "the count of changes to the limit", float64(changes(h, limit)), 0, 2)
+				within(t, "the count of changes to the limit", float64(changes(h, limit)), 0, 6)
 				within(t, "the count of forced cycles", float64(h.forced()), 0, 0)
 				if t.Failed() {
 					t.Fatalf("with %v MiB live, %v CPUs and a target of %v", live, cpus, target)
@@ -55,6 +56,35 @@ func TestSettlesWithinASecond(t *testing.T) {
 	within(t, "the peak", h.peak(), 30, 60)
 }
 
+// What is allocated during a cycle counts as live, so a small heap seems to double and halve from one cycle to the next.
+func TestFloatingGarbageIsNotMultiplied(t *testing.T) {
+	for seed := range uint64(10) {
+		s := sim{noise: 0.2, late: 0.01, seed: seed, load: steady(load{live: 5, cpus: 2, container: 512})}
+		calm := s.run(60)
+		s.floating = 0.25
+		h := s.run(60)
+		within(t, "the peak over that with no floating garbage", h.peak()/calm.peak(), 0.8, 1.6)
+		h = h.between(10, 60)
+		within(t, "the share", h.share(), 0.02, 0.04)
+		within(t, "the count of changes to GOGC", float64(changes(h, percent)), 0, 15)
+		within(t, "the count of changes to the limit", float64(changes(h, limit)), 0, 15)
+	}
+}
+
+// The backstop stands close to the plan, and must move out of the way of a heap that really grows.
+func TestTheBackstopDoesNotHoldUpGrowth(t *testing.T) {
+	h := sim{load: switching(load{5, 0, 2, 4096}, 10, load{1000, 0, 2, 4096})}.run(20).between(9.9, 20)
+	within(t, "the live heap", h.last().Live/mib, 999, 1001)
+	within(t, "the count of cycles on the way", float64(h.last().Cycles-h[0].Cycles), 3, 12) // GOGC=100 has 11
+}
+
+func TestReadsSeldomWhenSteady(t *testing.T) {
+	for _, l := range []load{{0.5, 0, 16, 512}, {5, 0, 2, 512}, {5, 0, 2, 32}, {200, 0, 2, 512}, {100, 150, 2, 512}} {
+		h := sim{noise: 0.1, load: steady(l)}.run(30).between(10, 30)
+		within(t, fmt.Sprintf("%+v: the readings a second", l), float64(len(h))/20, 1, 7)
+	}
+}
+
 func TestCeiling(t *testing.T) {
 	for _, outside := range []float64{0, 150} {
 		h := sim{noise: 0.2, late: 0.01, load: steady(load{200, outside, 2, 512})}.run(60)
@@ -70,7 +100,7 @@ func TestNoLimit(t *testing.T) {
 	for live, goal := range map[float64]float64{50: 50 + 128, 1000: 2000} {
 		h := sim{load: steady(load{live: live, cpus: 2})}.run(60)
 		within(t, "the goal", h.last().goal, 0.95*goal, 1.02*goal)
-		within(t, "the memory limit", float64(h.last().Limit)/mib, 1.5*goal, 3.2*goal)
+		within(t, "the memory limit", float64(h.last().Limit)/mib, 1.1*goal, 2.2*goal)
 		if d := h.last().Decision; d.Bound != ByDefault || d.Pressure {
 			t.Errorf("with %v MiB live: %+v", live, d)
 		}
@@ -148,7 +178,7 @@ func TestOutrunningTheCollectorIsPressure(t *testing.T) {
 func TestGivesMemoryBack(t *testing.T) {
 	for _, cpus := range []float64{0, 0.05} {
 		h := sim{noise: 0.1, load: switching(load{50, 0, 2, 1024}, 30, load{50, 0, cpus, 1024})}.run(200)
-		within(t, "the memory under load", h.between(20, 30).peak(), 280, 450)
+		within(t, "the memory under load", h.between(20, 30).peak(), 250, 400)
 		within(t, "the memory half a minute after", h.between(60, 200).peak(), 50, 105)
 		within(t, "the count of forced cycles", float64(h.forced()), 0, 3)
 	}
@@ -196,6 +226,7 @@ func TestAJumpOutsideGoIsNoPressure(t *testing.T) {
 		h := sim{noise: 0.1, load: switching(load{live, 0, 2, 512}, 5, load{live, 150, 2, 512})}.run(20)
 		within(t, "the count of changes to the pressure", float64(changes(h, pressure)), 0, 0)
 		within(t, "the share just after", h.between(5, 9).share(), 0, 0.45)
+		within(t, "the count of readings just after", float64(len(h.between(5, 8))), 8, 30)
 	}
 }
 

@@ -19,8 +19,10 @@ type sim struct {
 	load   func(t float64) load
 	demand float64 // MiB allocated in a CPU second
 	noise  float64
-	late   float64 // seconds from the end of a cycle to the reading
-	seed   uint64
+	// floating is the most of its headroom that a cycle counts as live. Most cycles count far less.
+	floating float64
+	late     float64 // seconds from the end of a cycle to the reading
+	seed     uint64
 }
 
 // A moment is the simulated process after one reading.
@@ -53,15 +55,21 @@ func (s sim) run(seconds float64) history {
 		state                  State
 		past                   history
 		heap, held, due, worst float64
+		rested, calm           float64 // a cycle is passed over until that time, up to that live heap
 	)
 	goal := func() float64 {
 		return max(min(r.Live+headroomAt(r, r.Percent), 0.97*(float64(r.Limit)-simOverhead)), r.Live)
 	}
 	collect := func(l load) {
 		r.Cycles++
-		r.Live = min(heap, l.live*mib*(1+s.noise/4*random.Float64()))
-		r.GCTime += 0.4e-3 * r.Live / mib * math.Exp(s.noise*random.NormFloat64())
-		heap, due = r.Live, min(due, r.Time+s.late)
+		marked := min(heap, l.live*mib*(1+s.noise/4*random.Float64()))
+		r.GCTime += 0.4e-3 * marked / mib * math.Exp(s.noise*random.NormFloat64())
+		if r.Live = marked; s.floating > 0 {
+			r.Live += s.floating * math.Pow(random.Float64(), 3) * (heap - marked)
+		}
+		if heap = r.Live; r.Time >= rested || r.Live > calm {
+			due = min(due, r.Time+s.late)
+		}
 	}
 	program := 0.0
 	for ; r.Time < seconds; r.Time += dt {
@@ -88,6 +96,7 @@ func (s sim) run(seconds float64) history {
 		var d Decision
 		state, d = Step(state, g, r)
 		r.Percent, r.Limit, due = d.Percent, d.Limit, r.Time+d.Wait
+		rested, calm = r.Time+d.Rest, r.Live+d.Leeway
 		past = append(past, moment{r, d, goal() / mib, worst, program + r.GCTime})
 		if worst = 0; d.Collect {
 			collect(l)

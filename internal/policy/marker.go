@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"hash/fnv"
 	"strconv"
 	"strings"
 
@@ -43,6 +44,18 @@ func (t Task) Tighten(limits cgroup.Limits) cgroup.Limits {
 	return limits
 }
 
+// TaskIn returns those of the limits that are the task's.
+func TaskIn(limits cgroup.Limits) Task {
+	var task Task
+	if limits.CPUQuotaFile == TaskSource {
+		task.CPUQuota = limits.CPUQuota
+	}
+	if limits.MemoryFile == TaskSource {
+		task.Memory = limits.Memory
+	}
+	return task
+}
+
 // Mark returns the marker's value for the NAME=value entries that were set.
 func Mark(set []string, task Task) string {
 	set = set[:len(set):len(set)]
@@ -53,6 +66,29 @@ func Mark(set []string, task Task) string {
 		set = append(set, "task-memory="+strconv.FormatInt(task.Memory, 10))
 	}
 	return strings.Join(set, ",")
+}
+
+// Remark returns the environment's marker with the entries of another in place of those of the same name.
+func Remark(getenv func(string) string, mark string) string {
+	entries := strings.FieldsFunc(mark, func(c rune) bool { return c == ',' })
+	for e := range strings.SplitSeq(getenv(Marker), ",") {
+		if name, _, ok := strings.Cut(e, "="); ok && !strings.Contains(","+mark, ","+name+"=") {
+			entries = append(entries, e)
+		}
+	}
+	return strings.Join(entries, ",")
+}
+
+// MarkTold returns the marker's entry for a warning that "gotune run" has given, which the library would give again.
+func MarkTold(warning string) string {
+	sum := fnv.New32a()
+	_, _ = sum.Write([]byte(warning)) // a hash takes anything
+	return "told=" + strconv.FormatUint(uint64(sum.Sum32()), 16)
+}
+
+// Told reports whether "gotune run" has given the warning.
+func Told(getenv func(string) string, warning string) bool {
+	return "told="+entry(getenv, "told") == MarkTold(warning)
 }
 
 // MarkedTask returns the task's limits from the marker.

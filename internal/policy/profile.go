@@ -107,8 +107,20 @@ func (p *Profile) NeedsLimit() bool {
 	return percent < 0 || percent > 100
 }
 
-// Unguarded is the mismatch of such a profile under somebody else's higher memory limit.
-const Unguarded = "its GOGC needs a lower GOMEMLIMIT than the one that is set"
+// Unguarded says why the profile's GOGC must not be used under a memory limit, or returns "". own is the limit that
+// gotune would set with this profile. For both, none is [math.MaxInt64].
+func (p *Profile) Unguarded(limit, own int64) string {
+	switch percent, _ := ParseGCPercent(p.Settings["GOGC"]); {
+	case p.NeedsLimit() && limit > own:
+		return "its GOGC needs a lower GOMEMLIMIT than the one that is set"
+	case percent < 0 && limit == math.MaxInt64:
+		return "its GOGC=off would never collect, since there is no memory limit; set GOMEMLIMIT"
+	}
+	return ""
+}
+
+// NotUsing is the warning about a profile that is set aside.
+func NotUsing(source, why string) string { return "not using the profile " + source + ": " + why }
 
 // Over returns getenv with the profile's values for gotune's own variables, where they are not set.
 func (p *Profile) Over(getenv func(string) string) func(string) string {

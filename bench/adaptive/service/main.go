@@ -39,6 +39,7 @@ func main() {
 	switch *tuner {
 	case "gotune":
 		meterController()
+		poseAsLimit(*budget * mib)
 		if _, err := gotune.Apply(gotune.WithAdaptiveGC(), gotune.WithMemoryBudget(*budget*mib)); err != nil {
 			log.Fatal(err)
 		}

@@ -14,15 +14,13 @@ var controller atomic.Int64
 
 // meterController counts it by the thread's own clock. Real time would also count the wait for a busy processor.
 func meterController() {
-	var start int64
-	stop := func() {
-		controller.Add(threadTime() - start)
-		runtime.UnlockOSThread()
-	}
 	govern.Process.Meter = func() func() {
 		runtime.LockOSThread()
-		start = threadTime()
-		return stop
+		start := threadTime()
+		return func() {
+			controller.Add(threadTime() - start)
+			runtime.UnlockOSThread()
+		}
 	}
 }
 

@@ -1,0 +1,43 @@
+package pace
+
+// The times between readings, in seconds. A reading costs some tens of microseconds, and more if it wakes the process.
+const (
+	waitGrowing = 0.05 // memory outside Go has just grown
+	waitFull    = 0.25 // it could soon matter if it did
+	waitBusy    = 1
+	waitIdle    = 4 // there is nothing to give back
+
+	// A small heap on many CPUs has hundreds of cycles a second, and most of them bring no news.
+	restMoving  = 0.1 // a setting has just changed
+	restSettled = 0.3
+
+	// leewayShare of the room under the memory limit is the growth that ends a rest. The remainder keeps the collector
+	// from running without pause until the limit has been raised.
+	leewayShare = 0.25
+)
+
+func (s *State) wait(g Goals, r Reading, d Decision) float64 {
+	switch {
+	case g.Container > 0 && s.outside.growing:
+		// The longer it has stood still, the likelier that it was one jump.
+		return min(max((r.Time-s.outside.grew)/2, waitGrowing), waitFull)
+	case g.Container > 0 && r.Total+r.Outside > g.Container/2 && r.Total > surplusFactor*(r.Overhead+r.Live):
+		return waitFull
+	case d.Bound == ByFloor && !d.Pressure || g.KeepPercent && d.Ceiling == 0:
+		return waitIdle
+	}
+	return waitBusy
+}
+
+// rest returns [Decision.Rest] and [Decision.Leeway].
+func rest(r Reading, d Decision) (seconds, leeway float64) {
+	most := float64(d.Limit)
+	if d.Ceiling > 0 {
+		most = min(most, pressureOn*d.Ceiling)
+	}
+	seconds = restSettled
+	if d.Percent != r.Percent || d.Limit != r.Limit {
+		seconds = restMoving
+	}
+	return seconds, leewayShare * max(most-r.Overhead-r.Live, 0)
+}
