@@ -2,6 +2,7 @@ package cgroup
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -34,12 +35,21 @@ func OpenGauge(fsys fs.FS, limitFile string) *Gauge {
 
 // Held returns the bytes that the cgroup holds, or that the process does if that is more or all that is known.
 func (g *Gauge) Held() int64 {
-	text := g.read(g.stat)
-	group := sum(text, "total_rss ", "total_shmem ") // v1
-	if group == 0 {
-		group = sum(text, "anon ", "shmem ", "sock ", "kernel_stack ", "pagetables ", "slab_unreclaimable ")
+	return max(group(g.read(g.stat)), g.process())
+}
+
+// group adds up the lines of a memory.stat that count.
+func group(text []byte) int64 {
+	var v1, v2 int64
+	for line := range bytes.Lines(text) {
+		switch name, value, _ := bytes.Cut(line, []byte{' '}); string(name) {
+		case "total_rss", "total_shmem":
+			v1 = min(v1+number(value), mostHeld)
+		case "anon", "shmem", "sock", "kernel_stack", "pagetables", "slab_unreclaimable":
+			v2 = min(v2+number(value), mostHeld)
+		}
 	}
-	return max(group, g.process())
+	return cmp.Or(v1, v2)
 }
 
 // process reads statm, which takes a fraction of the time that status does. Only status tells shared memory from
@@ -51,7 +61,8 @@ func (g *Gauge) process() int64 {
 	_, text, _ = bytes.Cut(text, []byte{' '})
 	shared := min(number(text)*int64(os.Getpagesize()), resident)
 	if max(shared-g.shared, g.shared-shared) >= moved {
-		g.shared, g.shmem = shared, sum(g.read(g.status), "RssShmem:")<<10
+		_, text, _ = bytes.Cut(g.read(g.status), []byte("\nRssShmem:"))
+		g.shared, g.shmem = shared, number(text)<<10
 	}
 	return resident - shared + g.shmem
 }
@@ -76,20 +87,6 @@ func (g *Gauge) read(f fs.File) []byte {
 
 // mostHeld keeps arithmetic on garbage from overflowing.
 const mostHeld = 1 << 46
-
-// sum adds up the numbers on the lines that start with the keys.
-func sum(text []byte, keys ...string) (total int64) {
-	for len(text) > 0 {
-		var line []byte
-		line, text, _ = bytes.Cut(text, []byte{'\n'})
-		for _, key := range keys {
-			if len(line) >= len(key) && string(line[:len(key)]) == key {
-				total = min(total+number(line[len(key):]), mostHeld)
-			}
-		}
-	}
-	return total
-}
 
 // number returns the one that text starts with, after any blanks.
 func number(text []byte) (n int64) {

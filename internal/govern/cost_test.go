@@ -30,13 +30,21 @@ func steadyGovernor(t testing.TB) *Governor {
 	return w.Governor
 }
 
+func glance(g *Governor) {
+	g.mu.Lock()
+	g.heap.decision.Glance, g.heap.decision.Rise = 0.25, 1<<40
+	g.mu.Unlock()
+	g.tick(true)
+}
+
 func TestASteadyStepDoesNotAllocate(t *testing.T) {
 	g := steadyGovernor(t)
 	stepped := make(chan bool)
 	hook := &cycleHook{runtime: g.Runtime, step: func() { stepped <- true }}
 	for name, f := range map[string]func(){
 		"after a cycle": func() { g.tick(false) },
-		"on the timer":  func() { g.tick(true) },
+		"on the timer":  func() { g.tick(false); g.tick(true) }, // the first ends any glances
+		"a glance":      func() { glance(g) },
 		"starting one":  func() { hook.reading(); hook.afterCycle(); <-stepped },
 	} {
 		if n := testing.AllocsPerRun(200, f); n > 0 {

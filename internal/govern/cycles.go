@@ -15,8 +15,8 @@ type cycleHook struct {
 
 	stopped, pending atomic.Bool
 
-	// Until rested, counted from start, a cycle is passed over if it finds no more than calm bytes in use.
-	rested, calm atomic.Int64
+	// Until rested, counted from start, a cycle is passed over if it finds from least to most bytes in use.
+	rested, least, most atomic.Int64
 }
 
 func hookCycles(rt Runtime, meter func() func(), step func()) *cycleHook {
@@ -32,19 +32,28 @@ func (c *cycleHook) afterCycle() (again bool) {
 	if c.meter != nil {
 		defer c.meter()()
 	}
-	resting := int64(time.Since(c.start)) < c.rested.Load() && c.runtime.InUse() <= c.calm.Load()
-	if !resting && c.pending.CompareAndSwap(false, true) {
+	if !c.resting() && c.pending.CompareAndSwap(false, true) {
 		go c.step()
 	}
 	return true
 }
 
+func (c *cycleHook) resting() bool {
+	if int64(time.Since(c.start)) >= c.rested.Load() {
+		return false
+	}
+	inUse := c.runtime.InUse()
+	return inUse >= c.least.Load() && inUse <= c.most.Load()
+}
+
 // reading is called before each reading of the heap. Cycles that end while a step waits for the lock share that step.
 func (c *cycleHook) reading() { c.pending.Store(false) }
 
-// rest passes over cycles for a while, unless what is in use grows by more than leeway bytes.
+// rest passes over cycles for a while, unless what is in use moves by more than leeway bytes.
 func (c *cycleHook) rest(span time.Duration, leeway float64) {
-	c.calm.Store(c.runtime.InUse() + int64(min(leeway, 1<<62)))
+	inUse, by := c.runtime.InUse(), int64(min(leeway, 1<<62))
+	c.least.Store(inUse - by)
+	c.most.Store(inUse + by)
 	c.rested.Store(int64(time.Since(c.start) + span))
 }
 

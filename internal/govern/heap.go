@@ -26,7 +26,9 @@ type heapWatch struct {
 	source   string
 	lazyFree bool // pages that Go has released stay in the kernel's counts until it wants them
 	outside  float64
+	held     float64 // what the gauge showed when outside was worked out
 	gaugeDue float64
+	stepDue  float64
 
 	state      pace.State
 	decision   pace.Decision
@@ -75,10 +77,24 @@ func (g *Governor) lockedTick(timed bool) bool {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if !g.heap.running() || timed && g.heap.glance() {
+		return true
+	}
 	if timed {
 		g.heap.gaugeDue = 0
 	}
-	return !g.heap.running() || g.steer()
+	return g.steer()
+}
+
+// glance reports whether the timer rang for a look at the gauge alone, and that found nothing new.
+func (h *heapWatch) glance() bool {
+	now, d := time.Since(h.start).Seconds(), &h.decision
+	if d.Glance == 0 || h.gauge == nil || now >= h.stepDue-d.Glance/2 || float64(h.gauge.Held()) > h.held+d.Rise {
+		return false
+	}
+	h.gaugeDue = now + d.Glance
+	h.timer.Reset(duration(d.Glance))
+	return true
 }
 
 func (h *heapWatch) read(rt Runtime, container float64) pace.Reading {
@@ -86,6 +102,7 @@ func (h *heapWatch) read(rt Runtime, container float64) pace.Reading {
 	r, now := rt.ReadHeap(), time.Since(h.start).Seconds()
 	if h.gauge != nil && now >= h.gaugeDue {
 		held, before := float64(h.gauge.Held()), r.Total
+		h.held = held
 		// Go's own total may have moved meanwhile, and must not be taken for somebody else's.
 		r = rt.ReadHeap()
 		if h.lazyFree {
@@ -103,7 +120,12 @@ func (h *heapWatch) read(rt Runtime, container float64) pace.Reading {
 
 func (h *heapWatch) step(g *Governor, goals pace.Goals, r pace.Reading) pace.Decision {
 	h.state, h.decision = pace.Step(h.state, goals, r)
-	h.timer.Reset(duration(h.decision.Wait))
+	wait := h.decision.Wait
+	if h.stepDue = r.Time + wait; h.decision.Glance > 0 && h.gauge != nil {
+		h.gaugeDue = min(h.gaugeDue, r.Time+h.decision.Glance)
+		wait = min(wait, h.gaugeDue-r.Time)
+	}
+	h.timer.Reset(duration(wait))
 	if h.decision.Collect && h.collecting.CompareAndSwap(false, true) {
 		go func() {
 			defer h.collecting.Store(false)

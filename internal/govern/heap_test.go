@@ -19,12 +19,13 @@ const mib = 1 << 20
 
 // heapState is the collector's part of a world.
 type heapState struct {
-	gogc    int
-	reading pace.Reading
-	hooks   []func() bool
-	freed   int
-	outside float64         // in bytes
-	stat    *fstest.MapFile // the cgroup's memory.stat, if it has one
+	gogc     int
+	reading  pace.Reading
+	hooks    []func() bool
+	freed    int
+	readings int
+	outside  float64         // in bytes
+	stat     *fstest.MapFile // the cgroup's memory.stat, if it has one
 }
 
 func (w *world) SetGCPercent(percent int) (before int) {
@@ -40,7 +41,7 @@ func (w *world) FreeOSMemory() {
 
 func (w *world) ReadHeap() pace.Reading {
 	r := w.reading
-	if w.stat != nil {
+	if w.readings++; w.stat != nil {
 		w.stat.Data = fmt.Appendf(nil, "anon %.0f\nfile 999999999\n", r.Total+w.outside)
 	}
 	r.Percent, r.Limit = w.gogc, w.memory
@@ -184,6 +185,29 @@ func TestAdaptiveFollowsAResizeAndMemoryOutsideGo(t *testing.T) {
 	})
 }
 
+func TestAFullContainerIsWatchedBetweenSteps(t *testing.T) {
+	for _, delay := range []time.Duration{0, 300, 600, 900} {
+		inWorld(t, func(w *world) {
+			w.write("cg/pod/app/memory.stat", "anon 0\n")
+			w.stat = w.files["cg/pod/app/memory.stat"]
+			w.apply(adaptive)
+			w.work(100)
+			var before int
+			w.edit(func() { before = w.readings })
+			time.Sleep(2*time.Second + delay*time.Millisecond)
+			w.edit(func() {
+				if n := w.readings - before; n > 6 { // a step that looks at the gauge takes two
+					w.Errorf("the heap was read %d times", n)
+				}
+				w.outside = 150 * mib
+				w.ReadHeap() // which writes memory.stat
+			})
+			time.Sleep(260 * time.Millisecond)
+			w.collector(25, 200, 100, 310)
+		})
+	}
+}
+
 func TestAnIdleProgramGivesMemoryBack(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(adaptive)
@@ -281,13 +305,12 @@ func TestACycleIsPassedOverUnlessItBringsNews(t *testing.T) {
 		for _, test := range []struct {
 			live    float64
 			stepped bool
-		}{{6, false}, {40, true}} {
-			before := w.Status().Limit
-			w.edit(func() { w.reading.Cycles, w.reading.Live = w.reading.Cycles+1, test.live*mib })
+		}{{6, false}, {200, true}, {190, false}, {5, true}} {
+			w.edit(func() { w.readings, w.reading.Cycles, w.reading.Live = 0, w.reading.Cycles+1, test.live*mib })
 			w.hooks[0]()
 			synctest.Wait()
-			if after := w.Status().Limit; (after != before) != test.stepped || w.heap.cycles.calm.Load() > 40*mib != test.stepped {
-				w.Errorf("at %v MiB live, %v became %v", test.live, before, after)
+			if w.readings > 0 != test.stepped {
+				w.Errorf("at %v MiB live, the heap was read %d times", test.live, w.readings)
 			}
 		}
 	})

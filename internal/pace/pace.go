@@ -72,8 +72,11 @@ type Decision struct {
 	Collect  bool    // run a cycle and return free memory now, since the program will not get to it
 	Wait     float64 // until the next reading, if no cycle ends first
 
-	// A cycle that ends within Rest needs no reading, unless the live heap and the stacks have grown by over Leeway.
+	// A cycle that ends within Rest needs no reading, unless the live heap and the stacks have moved by over Leeway.
 	Rest, Leeway float64
+
+	// Glance, unless 0, is how often to look at what the container holds. A rise of over Rise calls for a reading.
+	Glance, Rise float64
 }
 
 // State is the controller's memory. The zero State is the one to start with.
@@ -111,6 +114,7 @@ func Step(s State, g Goals, r Reading) (State, Decision) {
 		s.forced = r.Time
 	}
 	d.Wait = s.wait(g, r, d)
+	d.Glance, d.Rise = glance(g, r)
 	d.Rest, d.Leeway = rest(r, d)
 	s.last = d
 	return s, d

@@ -81,7 +81,11 @@ func TestTheBackstopDoesNotHoldUpGrowth(t *testing.T) {
 func TestReadsSeldomWhenSteady(t *testing.T) {
 	for _, l := range []load{{0.5, 0, 16, 512}, {5, 0, 2, 512}, {5, 0, 2, 32}, {200, 0, 2, 512}, {100, 150, 2, 512}} {
 		h := sim{noise: 0.1, load: steady(l)}.run(30).between(10, 30)
-		within(t, fmt.Sprintf("%+v: the readings a second", l), float64(len(h))/20, 1, 7)
+		most := 4.0
+		if h.last().Decision.Bound == ByCeiling {
+			most = 1.5
+		}
+		within(t, fmt.Sprintf("%+v: the readings a second", l), float64(len(h))/20, 0.9, most)
 	}
 }
 
@@ -197,7 +201,7 @@ func TestQuotaSetsWhatCountsAsQuiet(t *testing.T) {
 func TestFollowsAResize(t *testing.T) {
 	for _, cpus := range []float64{0, 2} {
 		h := sim{load: switching(load{100, 0, 2, 1024}, 30, load{100, 0, cpus, 400})}.run(40)
-		within(t, "the peak before", h.between(0, 30).peak(), 600, 920)
+		within(t, "the peak before", h.between(0, 30).peak(), 500, 920)
 		within(t, "the peak after a cut", h.between(31.5, 40).peak(), 100, 360)
 	}
 	h := sim{load: switching(load{100, 0, 2, 256}, 30, load{100, 0, 2, 1024})}.run(40)

@@ -55,7 +55,9 @@ func (s sim) run(seconds float64) history {
 		state                  State
 		past                   history
 		heap, held, due, worst float64
-		rested, calm           float64 // a cycle is passed over until that time, up to that live heap
+		d                      Decision
+		last                   Reading // the one that d is for
+		glanced                float64
 	)
 	goal := func() float64 {
 		return max(min(r.Live+headroomAt(r, r.Percent), 0.97*(float64(r.Limit)-simOverhead)), r.Live)
@@ -67,7 +69,7 @@ func (s sim) run(seconds float64) history {
 		if r.Live = marked; s.floating > 0 {
 			r.Live += s.floating * math.Pow(random.Float64(), 3) * (heap - marked)
 		}
-		if heap = r.Live; r.Time >= rested || r.Live > calm {
+		if heap = r.Live; r.Time >= last.Time+d.Rest || math.Abs(r.Live-last.Live) > d.Leeway {
 			due = min(due, r.Time+s.late)
 		}
 	}
@@ -87,16 +89,20 @@ func (s sim) run(seconds float64) history {
 			collect(l)
 			r.ProgramTime = program
 		}
+		if d.Glance > 0 && r.Time >= glanced+d.Glance {
+			if glanced = r.Time; held+simOverhead+l.outside*mib > last.Total+last.Outside+d.Rise {
+				due = r.Time
+			}
+		}
 		if r.Time < due {
 			continue
 		}
 		g := s.goals
 		g.Container, g.Shared, g.Own = l.container*mib, 0.9*l.container*mib, 0.9*l.container*mib
 		r.Total, r.Outside = held+simOverhead, l.outside*mib
-		var d Decision
 		state, d = Step(state, g, r)
 		r.Percent, r.Limit, due = d.Percent, d.Limit, r.Time+d.Wait
-		rested, calm = r.Time+d.Rest, r.Live+d.Leeway
+		last, glanced = r, r.Time
 		past = append(past, moment{r, d, goal() / mib, worst, program + r.GCTime})
 		if worst = 0; d.Collect {
 			collect(l)

@@ -3,7 +3,7 @@ package pace
 // The times between readings, in seconds. A reading costs some tens of microseconds, and more if it wakes the process.
 const (
 	waitGrowing = 0.05 // memory outside Go has just grown
-	waitFull    = 0.25 // it could soon matter if it did
+	waitFull    = 0.25 // between glances, where it could soon matter if it did
 	waitBusy    = 1
 	waitIdle    = 4 // there is nothing to give back
 
@@ -11,7 +11,7 @@ const (
 	restMoving  = 0.1 // a setting has just changed
 	restSettled = 0.3
 
-	// leewayShare of the room under the memory limit is the growth that ends a rest. The remainder keeps the collector
+	// leewayShare of the room under the memory limit is the change that ends a rest. The remainder keeps the collector
 	// from running without pause until the limit has been raised.
 	leewayShare = 0.25
 )
@@ -21,12 +21,19 @@ func (s *State) wait(g Goals, r Reading, d Decision) float64 {
 	case g.Container > 0 && s.outside.growing:
 		// The longer it has stood still, the likelier that it was one jump.
 		return min(max((r.Time-s.outside.grew)/2, waitGrowing), waitFull)
-	case g.Container > 0 && r.Total+r.Outside > g.Container/2 && r.Total > surplusFactor*(r.Overhead+r.Live):
-		return waitFull
 	case d.Bound == ByFloor && !d.Pressure || g.KeepPercent && d.Ceiling == 0:
 		return waitIdle
 	}
 	return waitBusy
+}
+
+// glance returns [Decision.Glance] and [Decision.Rise]. Glances are for a container that is over half full, and a heap
+// that has room to give. Less of a rise would not move the ceiling.
+func glance(g Goals, r Reading) (seconds, rise float64) {
+	if g.Container > 0 && r.Total+r.Outside > g.Container/2 && r.Total > surplusFactor*(r.Overhead+r.Live) {
+		return waitFull, 2 * grain * g.Container
+	}
+	return 0, 0
 }
 
 // rest returns [Decision.Rest] and [Decision.Leeway].
@@ -35,9 +42,13 @@ func rest(r Reading, d Decision) (seconds, leeway float64) {
 	if d.Ceiling > 0 {
 		most = min(most, pressureOn*d.Ceiling)
 	}
-	seconds = restSettled
-	if d.Percent != r.Percent || d.Limit != r.Limit {
+	switch {
+	case d.Bound == ByCeiling && !d.Pressure: // the heap has all that there is, whatever the cycles cost
+		seconds = waitBusy
+	case d.Percent != r.Percent || d.Limit != r.Limit:
 		seconds = restMoving
+	default:
+		seconds = restSettled
 	}
 	return seconds, leewayShare * max(most-r.Overhead-r.Live, 0)
 }
