@@ -47,6 +47,7 @@ func (f *moreFlags) extend(e *record.Experiment) (bool, error) {
 	); err != nil {
 		return false, err
 	}
+	plan.Settles = plan.Settles && f.runs == ""
 	newPairs, finished := f.confirm != "", e.State() == record.Finished
 	moreTime := was.Budget > 0 && (plan.Budget == 0 || plan.Budget > was.Budget)
 	// Pairs that have given their verdict have spent its error rate, and those of another length were planned for another test.

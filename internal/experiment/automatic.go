@@ -9,6 +9,7 @@ import (
 	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/search"
 	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/trial"
 )
 
 // percents are the automatic choices of GOGC. They are close together where a large live heap leaves room for
@@ -46,6 +47,18 @@ func (s *session) space() space.Space {
 	}
 	knobs = slices.DeleteFunc(knobs, func(k space.Knob) bool { return len(k.Values) == 0 || !slices.Contains(automatic, k.Name) })
 	return slices.Concat(s.Plan.Knobs, knobs)
+}
+
+// idleKnobs returns the automatic knobs that are left as they are, because a Go program that never collects cannot be
+// made to collect less. They would ride along with a knob that does gain, and be recommended for no reason.
+func (s *session) idleKnobs() space.Space {
+	if s.base.gc != nil || s.Program.GoVersion == "" || s.Plan.Target.Service != nil || s.base.broken != "" ||
+		s.Plan.Objective.Metric == trial.RSS || s.sizesMemory() || math.IsInf(s.baseRuntime().Percent, 1) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.space()), func(k space.Knob) bool {
+		return k.Name == space.GOMAXPROCS || !slices.Contains(s.Plan.AutomaticKnobs(), k.Name)
+	})
 }
 
 // procsLadder returns the choices of GOMAXPROCS from 1 to twice the CPUs: all the small ones, then steps of

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ import (
 const (
 	// coldFactor is how many times slower than all the others a first run must be to be put down to cold caches.
 	coldFactor = 1.5
+	// agreement is how far apart two baseline runs may lie, as a share, to need no third.
+	agreement = 0.15
 )
 
 // facts are what the baseline runs showed.
@@ -64,7 +67,7 @@ func (s *session) runBaseline(ctx context.Context) error {
 	for _, stage := range []record.Stage{record.Warmup, record.Baseline} {
 		for len(s.Stage(record.Search, record.Confirm)) == 0 {
 			done := len(s.Stage(stage)) - s.invalid(stage)
-			if done >= wanted[stage] || (done > 0 || stage == record.Warmup) && !s.affords(stage, 1) {
+			if done >= wanted[stage] || stage == record.Baseline && s.baselineIsPlain() || (done > 0 || stage == record.Warmup) && !s.affords(stage, 1) {
 				break
 			}
 			r, err := s.run(ctx, record.Run{Stage: stage, Settings: s.space().Baseline()})
@@ -77,6 +80,19 @@ func (s *session) runBaseline(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// baselineIsPlain reports whether two runs have shown all that a third would: the first was not cold, and they agree on
+// what the constraints go by. The search can always come back to the baseline.
+func (s *session) baselineIsPlain() bool {
+	runs := s.Stage(record.Baseline)
+	if len(runs) != 2 || max(s.Plan.BaselineRuns, s.Plan.Repeats) > 2 {
+		return false
+	}
+	return !slices.ContainsFunc(append(s.Plan.Metrics(), trial.RSS), func(metric string) bool {
+		values := record.Values(runs, metric)
+		return len(values) < 2 || math.Abs(values[0]-values[1]) > agreement*math.Abs(values[1])
+	})
 }
 
 // rescuable reports whether a baseline run with that status still teaches something.

@@ -5,7 +5,6 @@
 package experiment
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,7 +38,9 @@ func Run(ctx context.Context, e *record.Experiment, o Options) error {
 		return err
 	}
 	s := &session{Ledger: NewLedger(e, o), warned: map[string]bool{}, doubts: map[string]int{}}
-	e.Plan.Runs = cmp.Or(e.Plan.Runs, DefaultRuns(e.Plan, len(s.space())))
+	if e.Plan.Runs == 0 {
+		e.Plan.Runs, e.Plan.Settles = DefaultRuns(e.Plan, len(s.space())), s.Fleet == nil
+	}
 	for _, text := range e.Warnings {
 		s.warn(text, "%s", text)
 	}
@@ -105,6 +106,7 @@ func (s *session) run(ctx context.Context, r record.Run) (record.Run, error) {
 		return r, err
 	}
 	s.checkResult(&r.Result)
+	s.boundObjective(&r.Result)
 	s.settle(&r)
 	s.guardSize(&r)
 	err = s.Record(&r)

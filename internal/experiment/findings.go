@@ -115,6 +115,11 @@ func (s *session) describeCollector() {
 		s.warn("trace", "The baseline wrote no GC trace, so its heap is unknown: it may not be Go, may hide its stderr, or may never collect.")
 	case !traced && math.IsInf(s.baseRuntime().Percent, 1):
 		s.Say(Message{Text: "The collector is off in the baseline."})
+	case len(s.idleKnobs()) > 0 && s.base.rss > 8*space.MiB*(1+s.baseRuntime().Percent/100):
+		s.warn("trace", "The baseline wrote no GC trace although it took %s, so it seems to turn the collector off itself, and GOGC is left alone. If it only hides its stderr, add --knob GOGC=100..6400:log.",
+			space.Bytes.Format(s.base.rss))
+	case len(s.idleKnobs()) > 0:
+		s.Say(Message{Text: "The baseline ends before its first collection, so GOGC is left alone."})
 	case !traced && s.base.rss > 8*space.MiB*(1+s.baseRuntime().Percent/100):
 		s.warn("trace", "The baseline wrote no GC trace although it took %s: the program may turn the collector off itself, or hide its stderr. Its heap is unknown, and GOGC may have no effect.",
 			space.Bytes.Format(s.base.rss))

@@ -132,9 +132,14 @@ func (s *session) completer() func(space.Settings) space.Settings {
 	_, baseMemory := s.Limits()
 	_, limitIsKnob := knobs.Find(space.GOMEMLIMIT)
 	_, limitIsNamed := s.Plan.Knobs.Find(space.GOMEMLIMIT)
-	hopeless := s.hopeless()
+	hopeless, idle := s.hopeless(), s.idleKnobs()
 
 	return func(settings space.Settings) space.Settings {
+		for _, k := range idle {
+			if settings[k.Name] = k.Baseline; k.Baseline == "" {
+				delete(settings, k.Name)
+			}
+		}
 		for name, value := range redundant {
 			if settings[name] == value {
 				delete(settings, name)

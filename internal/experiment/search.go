@@ -59,13 +59,18 @@ func (s *session) search(ctx context.Context) error {
 			break
 		}
 		problem, history := s.problem(), s.history()
-		if s.Progress != nil {
+		if s.Progress != nil || s.cuts() {
 			s.leader = search.Leader(problem, history)
 		}
 		if !s.affords(record.Search, 2) {
 			problem.Runs = len(history) + 1
 		}
 		next := s.owed(problem, history)
+		if next == nil && s.Plan.Settles && s.Plan.Search == search.Bayes && search.Settled(problem, history) {
+			s.Say(Message{Text: fmt.Sprintf("The search has settled after %d of its %d runs.", s.searchRuns(), s.Plan.Runs)})
+			s.Plan.Runs = s.searchRuns()
+			break
+		}
 		if next == nil {
 			strategy, err := search.New(s.Plan.Search, problem)
 			if err != nil {
@@ -85,6 +90,7 @@ func (s *session) search(ctx context.Context) error {
 			return err
 		}
 		s.inspect(r)
+		s.checkAfterCut()
 	}
 	return nil
 }
@@ -180,7 +186,7 @@ func (s *session) pick(outcome *record.Outcome) {
 	failed := 0
 	searched := s.Stage(record.Search)
 	for _, r := range withoutMishaps(searched) {
-		if r.Result.Status != trial.OK {
+		if r.Result.Status.Failed() {
 			failed++
 		}
 	}

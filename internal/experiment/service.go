@@ -27,6 +27,9 @@ func (s *session) spec(r record.Run) trial.Spec {
 		Target: s.Plan.Target, Settings: r.Settings, Limits: s.Plan.Limits.Under(r.Settings),
 		Trace: r.Stage != record.Confirm, Timeout: s.timeout(r.Stage), Ceiling: s.ceiling(),
 	}
+	if cutoff := s.cutoff(r); cutoff < spec.Timeout {
+		spec.Cutoff = cutoff
+	}
 	if s.Plan.Target.Service == nil {
 		return spec
 	}

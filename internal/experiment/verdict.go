@@ -22,6 +22,8 @@ const (
 	// clearWin is the part of its estimate that a gain must be proved to reach for confirmation to stop early. Less
 	// saves a few pairs, and gives answers like "between 2% and 46%".
 	clearWin = 1.0 / 3
+	// leastProspect is the chance of proving a gain below which confirmation gives up.
+	leastProspect = 0.1
 )
 
 // A look is a planned moment for a verdict.
@@ -108,10 +110,10 @@ func (s *session) weigh(runs []record.Run, at look, o *record.Outcome) (settled 
 		return true
 	case o.Broken == "" && gain.Estimate < search.Tie && gain.High < largeGain:
 		o.Verdict = record.NoGain
-		return 2*at.Pairs >= at.planned && gain.Estimate <= 0
+		return futile(paired, gain, at, objective.Maximize)
 	default:
 		o.Verdict, o.PairsNeeded = record.Inconclusive, s.pairsNeeded(paired, gain, len(baseline), at)
-		return false
+		return o.Broken == "" && futile(paired, gain, at, objective.Maximize)
 	}
 	if at.last {
 		for _, c := range limits.doubtful {
@@ -119,6 +121,12 @@ func (s *session) weigh(runs []record.Run, at look, o *record.Outcome) (settled 
 		}
 	}
 	return settled && len(limits.doubtful) == 0
+}
+
+// futile reports whether the pairs that are left are too unlikely to prove a gain to be worth the wait. Giving up can
+// lose a small gain, but never makes a false one.
+func futile(paired stats.Paired, gain stats.Interval, at look, maximize bool) bool {
+	return 3*at.Pairs >= at.planned && gain.High < largeGain && paired.Prospect(at.planned, maximize) < leastProspect
 }
 
 // gainOf returns a ratio as the share gained, for which more is better. With no ratio, anything is possible.
@@ -132,7 +140,7 @@ func gainOf(ratio *stats.Interval, maximize bool) stats.Interval {
 	return stats.Interval{Estimate: 1 - ratio.Estimate, Low: 1 - ratio.High, High: 1 - ratio.Low}
 }
 
-// pairsNeeded returns how many pairs a new confirmation would need, which is always more than this one had.
+// pairsNeeded returns how many pairs a new confirmation would need, which is always more than this one was allowed.
 func (s *session) pairsNeeded(paired stats.Paired, gain stats.Interval, pairs int, at look) int {
 	deviation := math.Sqrt2 * stats.Spread(record.Values(s.base.runs, s.Plan.Objective.Metric))
 	if pairs >= 2 {
@@ -141,7 +149,7 @@ func (s *session) pairsNeeded(paired stats.Paired, gain stats.Interval, pairs in
 	if gain.Estimate < search.Tie {
 		gain.Estimate = usualGain
 	}
-	return max(stats.PairsFor(deviation, gain.Estimate), at.Pairs+(at.Pairs+3)/4*2, 6)
+	return max(stats.PairsFor(deviation, gain.Estimate), at.planned+(at.planned+3)/4*2, 6)
 }
 
 // A standing is how the two sides of a confirmation meet the constraints that hold on average.

@@ -164,8 +164,8 @@ func (r *run) start(args []string, stdout, stderr io.Writer) (*sandbox.Process, 
 		c.Env = append(c.Env, "GODEBUG="+gctrace.Enable(lookup(c.Env, "GODEBUG")))
 	}
 	c.Env = append(c.Env, r.adaptiveEnv(c.Env)...)
-	if r.spec.Timeout > 0 {
-		c.Timeout = max(r.spec.Timeout-r.result.Wall, time.Nanosecond)
+	if limit := cmp.Or(r.spec.Cutoff, r.spec.Timeout); limit > 0 {
+		c.Timeout = max(limit-r.result.Wall, time.Nanosecond)
 	}
 	var err error
 	if c.Path, err = target.Find(argv[0], t.Dir, r.spec.Settings); err != nil {
@@ -226,6 +226,8 @@ func (r *run) record(exit sandbox.Exit) {
 		r.fail(trial.OutOfMemory, "RSS passed the memory limit of %s", size(r.watched))
 	case exit.OverRSS:
 		r.fail(trial.OutOfMemory, "RSS passed the safety ceiling of %s", size(r.spec.Ceiling))
+	case exit.TimedOut && r.spec.Cutoff > 0:
+		r.fail(trial.Outrun, "still running after %s, far behind the best so far", space.Seconds.Format(r.spec.Cutoff.Seconds()))
 	case exit.TimedOut:
 		r.fail(trial.TimedOut, "still running after %s", space.Seconds.Format(r.spec.Timeout.Seconds()))
 	case !exit.Success():

@@ -6,7 +6,6 @@ import (
 
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/stats"
-	"github.com/gotune/gotune/internal/trial"
 )
 
 // A Group is the runs that had one setting.
@@ -33,7 +32,7 @@ func Groups(runs []Run) []Group {
 // Failed counts the group's runs that failed.
 func (g Group) Failed() (n int) {
 	for _, r := range g.Runs {
-		if r.Result.Status != trial.OK {
+		if r.Result.Status.Failed() {
 			n++
 		}
 	}
@@ -80,7 +79,7 @@ func (e *Experiment) Promising(most int) []space.Settings {
 		return centre
 	}
 	groups := slices.DeleteFunc(Groups(e.Stage(Search, Swept)), func(g Group) bool {
-		return g.Failed() > 0 || len(Values(baseline, objective.Metric)) > 0 && loss(g.Runs) >= loss(baseline)
+		return g.Failed() > 0 || len(Values(g.Runs, objective.Metric)) == 0 || len(Values(baseline, objective.Metric)) > 0 && loss(g.Runs) >= loss(baseline)
 	})
 	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(loss(a.Runs), loss(b.Runs)) })
 	for _, g := range groups {

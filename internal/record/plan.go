@@ -28,6 +28,8 @@ type Plan struct {
 	// Runs is the most runs before confirmation, warm-ups and baselines included. Zero means ten a knob, and at
 	// least twenty.
 	Runs int `json:"runs"`
+	// Settles says that Runs is gotune's own choice, and is lowered to the runs made once more promise too little.
+	Settles bool `json:"settles,omitempty"`
 	// Confirm is the most confirmation pairs.
 	Confirm int `json:"confirm"`
 	Warmup  int `json:"warmup,omitempty"`

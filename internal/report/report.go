@@ -126,7 +126,7 @@ func New(e *record.Experiment) *Report {
 	}
 	r.compare(e, o)
 	for _, run := range e.Runs {
-		if run.Result.Status != trial.OK {
+		if run.Result.Status.Failed() {
 			r.Failures = append(r.Failures, Failure{
 				Run: run.Index + 1, Settings: o.Space.Changes(run.Settings), Status: run.Result.Status, Reason: run.Result.Reason,
 				Output: run.Result.Output, Command: target.Repeat(e.Plan.Target, e.Host.Runtime.With(run.Settings)),

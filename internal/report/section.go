@@ -116,7 +116,7 @@ func (v *view) holds(runs ...record.Run) bool {
 func (v *view) look(runs ...record.Run) chart.Look {
 	first := runs[0]
 	switch key := first.Settings.Key(); {
-	case slices.ContainsFunc(runs, func(r record.Run) bool { return r.Result.Status != trial.OK }):
+	case record.Group{Runs: runs}.Failed() > 0 || !slices.ContainsFunc(runs, func(r record.Run) bool { return r.Result.Status == trial.OK }):
 		return chart.Failed
 	case first.Stage == record.Warmup:
 		return chart.Outside
@@ -138,7 +138,7 @@ func (v *view) name(settings space.Settings) string {
 func (v *view) tip(r record.Run) string {
 	text := fmt.Sprintf("Run %d (%s), %s", r.Index+1, r.Stage, v.name(r.Settings))
 	if r.Result.Status != trial.OK {
-		text += ", failed: " + r.Result.Reason
+		text += ", " + Ending(r.Result)
 	}
 	return text
 }
@@ -147,7 +147,7 @@ func (v *view) tip(r record.Run) string {
 func legend(points []chart.Point) (keys []chart.Key) {
 	for _, key := range []chart.Key{
 		{Look: chart.Baseline, Label: "baseline"}, {Look: chart.Candidate, Label: "candidate"}, {Look: chart.Tried, Label: "tried"},
-		{Look: chart.Outside, Label: "ruled out"}, {Look: chart.Failed, Label: "failed"},
+		{Look: chart.Outside, Label: "ruled out"}, {Look: chart.Failed, Label: "failed or cut short"},
 	} {
 		if key.Shape = "dot"; slices.ContainsFunc(points, func(p chart.Point) bool { return p.Look == key.Look }) {
 			keys = append(keys, key)

@@ -10,6 +10,7 @@ import (
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/stats"
+	"github.com/gotune/gotune/internal/trial"
 )
 
 // faintest is the least change that gets the strongest colour. Without it, pure noise would look like a landscape.
@@ -96,7 +97,10 @@ func (f *effects) heatKnobs() (down, across int) {
 func (v *view) triedCell(runs []record.Run) (chart.Cell, float64) {
 	cell, values := chart.Cell{Runs: len(runs)}, record.Values(runs, v.metric)
 	if len(values) == 0 {
-		cell.Text, cell.Look, cell.Tip = "failed", chart.Failed, "failed: "+runs[0].Result.Reason
+		cell.Text, cell.Look, cell.Tip = "failed", chart.Failed, Ending(runs[0].Result)
+		if runs[0].Result.Status == trial.Outrun {
+			cell.Text = "slow"
+		}
 		return cell, 1
 	}
 	value := stats.Centre(values)
@@ -104,7 +108,7 @@ func (v *view) triedCell(runs []record.Run) (chart.Cell, float64) {
 		cell.Text = Percent(v.ratio(value))
 	}
 	cell.Tip = fmt.Sprintf("%s %s in %s", v.metric, v.unit.Format(value), Count(len(values), "run"))
-	if failed := len(runs) - len(values); failed > 0 {
+	if failed := (record.Group{Runs: runs}).Failed(); failed > 0 {
 		cell.Tip += fmt.Sprintf(", and %d failed", failed)
 	}
 	has := func(key string) bool {

@@ -37,7 +37,7 @@ func (v *view) memory() *Section {
 		}
 		name, peak := v.name(g.Settings), space.Bytes.Format(point.X)
 		switch values := record.Values(g.Runs, metric); {
-		case point.X <= 0:
+		case point.X <= 0, len(values) == 0 && g.Failed() == 0: // a run that was cut short never reached its peak
 			continue
 		case point.Look == chart.Failed:
 			point.Tip = fmt.Sprintf("%s: failed in %d of %s, peak RSS %s", name, g.Failed(), Count(len(g.Runs), "run"), peak)

@@ -19,6 +19,14 @@ func Describe(changes space.Settings) string {
 	return changes.Line()
 }
 
+// Ending says how a run ended that gave no result.
+func Ending(r trial.Result) string {
+	if r.Status == trial.Outrun {
+		return "cut short: " + r.Reason
+	}
+	return "failed: " + r.Reason
+}
+
 // Percent writes a ratio as a signed change, such as -29%. Small ones get a decimal.
 func Percent(ratio float64) string {
 	change := 100 * (ratio - 1)

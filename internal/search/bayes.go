@@ -69,10 +69,7 @@ func (b *belief) next() *option {
 // chance of beating it. Only those are run. The model might learn as much from a setting that is sure to lose,
 // but only as far as it is right about how the two are related, and that run would be a slow one.
 func (b *belief) rivals(field []*option, posterior *gp.Prediction) []int {
-	hopes := posterior.Against(0)
-	for i, o := range field {
-		hopes[i] = o.holds() * expectedMaximum([]line{{}, {field[0].mean - o.mean, hopes[i]}})
-	}
+	hopes := hopesOf(field, posterior)
 	rivals, most := []int{0}, slices.Max(hopes)
 	for i := 1; i < len(field); i++ {
 		if hopes[i] >= fairChance*most {
@@ -82,8 +79,17 @@ func (b *belief) rivals(field []*option, posterior *gp.Prediction) []int {
 	return rivals
 }
 
+// hopesOf returns by how much each of the field is expected to beat the first, counting a loss as nothing.
+func hopesOf(field []*option, posterior *gp.Prediction) []float64 {
+	hopes := posterior.Against(0)
+	for i, o := range field {
+		hopes[i] = o.holds() * expectedMaximum([]line{{}, {field[0].mean - o.mean, hopes[i]}})
+	}
+	return hopes
+}
+
 func (b *belief) untried(o *option) bool {
-	return o.allowed && o.runs == 0 && !slices.Contains(b.pending, o)
+	return o.allowed && o.runs+o.cut == 0 && !slices.Contains(b.pending, o)
 }
 
 // opening returns the next run of the first look around, or nil after it. A short list is tried whole, as whoever
@@ -99,7 +105,7 @@ func (b *belief) opening() *option {
 				unknown++
 			}
 		}
-		n := min(unknown+2, b.Runs/3)
+		n := min(2*(unknown+1), b.Runs/3)
 		if unknown == 0 || len(distinct(b.tried))+len(b.pending) > n {
 			return nil
 		}

@@ -22,8 +22,9 @@ type option struct {
 	// excessive is set where a lower GOGC would do the same.
 	short, excessive bool
 
-	// runs counts its trials. Failed is set if one of them failed, and heavy if one broke a bound on RSS.
-	runs          int
+	// runs counts its trials, less those that were cut short. Failed is set if one of them failed, and heavy if one
+	// broke a bound on RSS.
+	runs, cut     int
 	failed, heavy bool
 
 	assessed bool
@@ -78,8 +79,12 @@ func newBelief(p Problem, history []Observation, pending []space.Settings) *beli
 	b.baseline = b.option(p.Space.Baseline())
 	for _, run := range history {
 		o := b.option(run.Settings)
-		o.runs++
-		o.failed = o.failed || run.Result.Status != trial.OK
+		if run.Result.Status == trial.Outrun {
+			o.cut++
+		} else {
+			o.runs++
+		}
+		o.failed = o.failed || run.Result.Status.Failed()
 		o.heavy = o.heavy || math.Log(run.Result.Metrics[trial.RSS]) > b.maxRSS
 		b.tried = append(b.tried, o)
 	}
@@ -184,8 +189,10 @@ func (b *belief) assessBatch(options []*option) {
 	}
 }
 
-// known returns each option that has been run, once.
-func (b *belief) known() []*option { return b.assess(distinct(b.tried)) }
+// known returns each option that has been run to its end, once.
+func (b *belief) known() []*option {
+	return b.assess(slices.DeleteFunc(distinct(b.tried), func(o *option) bool { return o.runs == 0 }))
+}
 
 func distinct(options []*option) []*option {
 	seen := make(map[*option]bool, len(options))

@@ -30,7 +30,7 @@ type Choice struct {
 // of many is mostly luck.
 func Pick(p Problem, history []Observation) Choice {
 	b := newBelief(p, history, nil)
-	best := b.choose(append(b.known(), b.baseline))
+	best := b.pick()
 	choice := Choice{Best: b.forecast(best)}
 	if best == nil {
 		return choice
@@ -49,7 +49,7 @@ func Pick(p Problem, history []Observation) Choice {
 // Leader is [Pick]'s best setting, for less work.
 func Leader(p Problem, history []Observation) *record.Forecast {
 	b := newBelief(p, history, nil)
-	return b.forecast(b.choose(append(b.known(), b.baseline)))
+	return b.forecast(b.pick())
 }
 
 // Admit returns the baseline with those of the changes that are to the problem's knobs, as it must be run. It
@@ -70,6 +70,9 @@ func Admit(p Problem, history []Observation, changes space.Settings) space.Setti
 	}
 	return nil
 }
+
+// pick returns what would be recommended now, or nil. Only a setting that has been run to its end can be.
+func (b *belief) pick() *option { return b.choose(append(b.known(), b.baseline)) }
 
 // choose returns the best option that is likely to hold, or nil if there is none.
 func (b *belief) choose(options []*option) *option {

@@ -59,6 +59,8 @@ type sample struct {
 	y     float64
 	// node is 0 for a metric that does not depend on the machine.
 	node float64
+	// cut says that the run was cut short, so that y is only the least that it can have been.
+	cut bool
 }
 
 // A regression models one metric as a prior mean plus a Gaussian process.
@@ -68,6 +70,8 @@ type regression struct {
 	// level centres the data.
 	level float64
 	model *gp.Model
+	// floors holds the bounds of the runs that were cut short, by their places in the model's data.
+	floors map[int]float64
 }
 
 // regress fits the kernel, which is built for the spread of the samples about the prior.
@@ -77,6 +81,17 @@ func regress(s scale, samples []sample, prior func(*option) float64, kernel func
 	for i, s := range samples {
 		residuals[i] = s.y - prior(s.option)
 	}
+	// For the level and the kernel's sizes, a run that was cut short stands at its bound or as the prior expects,
+	// whichever is worse. Leaving it out would make the knobs seem to matter less than they do.
+	bounds := slices.Clone(residuals)
+	if whole := wholeOnly(samples, residuals); len(whole) < len(samples) {
+		usual := stats.Median(whole)
+		for i, s := range samples {
+			if s.cut {
+				residuals[i] = max(residuals[i], usual)
+			}
+		}
+	}
 	// Until the runs differ, suppose that the knobs matter by a tenth or so.
 	const usualSpread = 0.1
 	variance := usualSpread * usualSpread
@@ -85,6 +100,7 @@ func regress(s scale, samples []sample, prior func(*option) float64, kernel func
 		variance = (n*stat.PopVariance(residuals, nil) + variance) / (n + 1)
 	}
 	var data gp.Data
+	r.floors = map[int]float64{}
 	for _, group := range condense(samples) {
 		x, y := slices.Clone(samples[group[0]].x), 0.0
 		x[featureNode] = samples[group[0]].node
@@ -95,10 +111,23 @@ func regress(s scale, samples []sample, prior func(*option) float64, kernel func
 			y += (residuals[i] - r.level) / float64(len(group))
 		}
 		x[featureOrder] = float64(samples[group[len(group)-1]].order)
+		if len(group) == 1 && samples[group[0]].cut {
+			r.floors[len(data.Y)] = bounds[group[0]] - r.level
+		}
 		data.Add(x, y, 1/float64(len(group)))
 	}
 	r.model = addNodes(kernel(math.Sqrt(variance)), samples).Fit(data)
 	return r
+}
+
+// wholeOnly returns the values of the samples that were not cut short.
+func wholeOnly(samples []sample, values []float64) (whole []float64) {
+	for i, s := range samples {
+		if !s.cut {
+			whole = append(whole, values[i])
+		}
+	}
+	return whole
 }
 
 // condense parts samples into at most maxPoints groups, each to be averaged. A short history stays as it is. In
@@ -147,12 +176,14 @@ func points(options []*option) []gp.Point {
 func noPrior(*option) float64 { return 0 }
 
 // samples returns the metric of each run that succeeded, and the scale that it is on. A bound is on that scale too.
+// Runs that were cut short count for the objective alone.
 func (b *belief) samples(metric string, higherIsBetter bool, bounds ...float64) ([]sample, scale) {
 	var samples []sample
 	values, numbers := bounds, nodes(b.history)
 	for i, o := range b.history {
-		if v, ok := o.Result.Metrics[metric]; ok && o.Result.Status == trial.OK {
-			samples, values = append(samples, sample{b.tried[i], i, v, numbers[i]}), append(values, v)
+		cut := o.Result.Status == trial.Outrun && len(bounds) == 0
+		if v, ok := o.Result.Metrics[metric]; ok && (o.Result.Status == trial.OK || cut) {
+			samples, values = append(samples, sample{b.tried[i], i, v, numbers[i], cut}), append(values, v)
 		}
 	}
 	s := newScale(values, higherIsBetter)
@@ -173,7 +204,7 @@ func (b *belief) fitObjective() *regression {
 	prior := func(o *option) float64 { return o.priorObjective }
 	b.soften(samples, prior)
 	r := regress(s, samples, prior, func(spread float64) *gp.Kernel { return speedKernel(b.dimensions, spread, b.CPUs, b.costs.heap != nil) })
-	r.model = r.model.Robust()
+	r.model = r.model.Robust().AtLeast(r.floors)
 	return r
 }
 
@@ -222,7 +253,9 @@ func (b *belief) fitMemory() *regression {
 
 func (b *belief) fitConstraint(c trial.Constraint) *regression {
 	samples, s := b.samples(c.Metric, c.AtLeast, c.Bound)
-	return regress(s, samples, noPrior, func(spread float64) *gp.Kernel { return plainKernel(b.dimensions, spread) })
+	r := regress(s, samples, noPrior, func(spread float64) *gp.Kernel { return plainKernel(b.dimensions, spread) })
+	r.model = r.model.Robust() // one stall can multiply a percentile
+	return r
 }
 
 // fitFailure models where runs fail, as a function that is -1 where they succeed and 1 where they do not. It
@@ -232,7 +265,9 @@ func (b *belief) fitFailure() *regression {
 	failed := false
 	for i, o := range b.history {
 		y := -1.0
-		if o.Result.Status != trial.OK {
+		if o.Result.Status == trial.Outrun {
+			continue // it might have failed later
+		} else if o.Result.Status.Failed() {
 			y, failed = 1, true
 		}
 		samples = append(samples, sample{option: b.tried[i], order: i, y: y})

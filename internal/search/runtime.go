@@ -33,8 +33,8 @@ const (
 	// for a 4 KiB page, on bare metal and in virtual machines.
 	faultCost = 1.5e-6 / 4096
 	// crowdingCost is what doubling GOMAXPROCS beyond the processors is expected to add to the log of the time.
-	// It only breaks ties: threads that wait their turn seldom help.
-	crowdingCost = 0.005
+	// Threads that wait their turn seldom help, so it is more than a [Tie]: runs must show that they do.
+	crowdingCost = 1.5 * Tie
 	// heapOverhead is the RSS that a byte of heap takes, with the runtime's metadata.
 	heapOverhead = 1.05
 	// bareRSS is what a Go program holds beside its heap, at the least.

@@ -65,7 +65,7 @@ type Runner struct {
 	Elapsed time.Duration
 }
 
-// Run kills a trial that is above its memory limit or its ceiling, or past its time-out, as a real runner would.
+// Run kills a trial that is above its memory limit or its ceiling, or past its cutoff or time-out, as a real runner would.
 func (r *Runner) Run(ctx context.Context, spec trial.Spec) (trial.Result, error) {
 	if err := ctx.Err(); err != nil {
 		return trial.Result{}, err
@@ -77,6 +77,9 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec) (trial.Result, error)
 		if limit > 0 && t.RSS > float64(limit) {
 			t.RSS, result.Status, result.Reason = float64(limit), trial.OutOfMemory, "killed at "+space.Bytes.Format(float64(limit))
 		}
+	}
+	if spec.Cutoff > 0 && seconds > spec.Cutoff.Seconds() {
+		seconds, result.Status, result.Reason = spec.Cutoff.Seconds(), trial.Outrun, "far behind the best so far"
 	}
 	if spec.Timeout > 0 && seconds > spec.Timeout.Seconds() {
 		seconds, result.Status, result.Reason = spec.Timeout.Seconds(), trial.TimedOut, "timed out"

@@ -83,6 +83,23 @@ func (p Paired) Ratio(level float64) Interval {
 // Deviation returns the standard deviation of the difference within a pair, from two or more pairs.
 func (p Paired) Deviation() float64 { return stat.StdDev(p.differences, nil) }
 
+// Prospect returns the chance that the interval will exclude no difference once there are so many pairs in all, with the
+// candidate higher or else lower. It averages over every difference that the pairs so far allow (Spiegelhalter,
+// Freedman and Blackburn, "Monitoring clinical trials: conditional or predictive power?", 1986).
+func (p Paired) Prospect(planned int, higher bool) float64 {
+	n, all := float64(len(p.differences)), float64(planned)
+	if n < 2 {
+		return 1
+	}
+	gain, deviation := stat.MeanStdDev(p.differences, nil)
+	if !higher {
+		gain = -gain
+	}
+	margin := gain - distuv.StudentsT{Sigma: 1, Nu: all - 1}.Quantile(1-Alpha/2)*deviation/math.Sqrt(all)
+	doubt := max(deviation*math.Sqrt(max(1/n-1/all, 0)), 1e-12)
+	return distuv.StudentsT{Sigma: 1, Nu: n - 1}.CDF((margin - 1e-9) / doubt)
+}
+
 // PairsFor returns how many pairs show a difference four times in five, when the difference within one pair has
 // that standard deviation.
 func PairsFor(deviation, difference float64) int {

@@ -2,6 +2,7 @@ package term
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,7 +10,6 @@ import (
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/report"
 	"github.com/gotune/gotune/internal/shell"
-	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
 )
 
@@ -56,19 +56,28 @@ func (m *Meter) Progress(p experiment.Progress) {
 // Ran shows a finished run of e. A terminal keeps only the failures.
 func (m *Meter) Ran(e *record.Experiment, r record.Run) {
 	var line string
-	switch metric := e.Plan.Objective.Metric; {
-	case r.Result.Status != trial.OK:
-		line = "failed: " + r.Result.Reason
-	case m.screen.Width > 0:
+	switch {
+	case m.screen.Width > 0 && !r.Result.Status.Failed():
 		return
-	case metric == trial.RSS:
-		line = "rss " + space.Bytes.Format(r.Result.Metrics[metric]) + m.outlook()
+	case r.Result.Status != trial.OK:
+		line = report.Ending(r.Result)
 	default:
-		line = fmt.Sprintf("%s %s, rss %s%s", metric, e.Unit(metric).Format(r.Result.Metrics[metric]),
-			space.Bytes.Format(r.Result.Metrics[trial.RSS]), m.outlook())
+		line = figures(e, r.Result) + m.outlook()
 	}
 	m.Clear()
 	fmt.Fprintln(m.screen, shell.Printable(fmt.Sprintf("%s %s: %s", m.place(), report.Describe(m.now.Next), line)))
+}
+
+// figures returns the objective, the metrics that are bounded, and the RSS. Errors show only where there are some.
+func figures(e *record.Experiment, r trial.Result) string {
+	var parts []string
+	for _, name := range append(e.Plan.Metrics(), trial.RSS) {
+		value := r.Metrics[name]
+		if part := name + " " + e.Unit(name).Format(value); !slices.Contains(parts, part) && (name != trial.Errors || value > 0 || len(parts) == 0) {
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 func (m *Meter) place() string { return fmt.Sprintf("%s %d/%d", m.now.Stage, m.now.Done+1, m.now.Most) }

@@ -25,7 +25,13 @@ const (
 	Invalid Status = "invalid"
 	// Overloaded means that a service fell behind the rate, or that its collector had no room to work in.
 	Overloaded Status = "overloaded"
+	// Outrun means that the run was ended at its spec's cutoff, far behind the best so far. That is no failure: it
+	// says only that the run would have taken longer.
+	Outrun Status = "outrun"
 )
+
+// Failed reports whether a run that ended so counts against its setting.
+func (s Status) Failed() bool { return s != OK && s != Outrun }
 
 // A Result is what came of one run.
 type Result struct {

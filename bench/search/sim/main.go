@@ -2,6 +2,7 @@
 //
 //	go run ./bench/search/sim -runs 20 -seeds 20 bench/search/surfaces/*.json
 //	go run ./bench/search/sim -runs 40 server
+//	go run ./bench/search/sim -whole pipeline
 //
 // A problem is a recorded surface's file, or one of the families server, pipeline and hartmann. With -serve it
 // answers compare.py instead, so that other optimisers meet the same problems and the same noise.
@@ -33,9 +34,21 @@ func main() {
 	first := flag.Int("first", 0, "the first seed")
 	strategy := flag.String("search", search.Bayes, "bayes or random")
 	serving := flag.Bool("serve", false, "answer compare.py on stdin and stdout")
+	whole := flag.Bool("whole", false, "run whole experiments with the default runs, and print what they cost")
+	patient := flag.Bool("patient", false, "with -whole: never settle, and cut no run short")
 	flag.Parse()
 	if *serving {
 		serve()
+		return
+	}
+	if *whole {
+		var t tally
+		for _, name := range flag.Args() {
+			for seed := range *seeds {
+				t.add(load(name, *first+seed, *seeds), *first+seed, *patient)
+			}
+		}
+		fmt.Println(&t)
 		return
 	}
 	var means []float64

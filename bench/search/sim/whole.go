@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"maps"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/gotune/gotune/internal/experiment"
+	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/simulate"
+	"github.com/gotune/gotune/internal/space"
+)
+
+// A tally holds, for whole experiments, what each cost and what it left the user with.
+type tally struct{ searched, confirmed, time, regret, lost, idle []float64 }
+
+// add runs an experiment as a user would who gives no flags. Patient is for one who gives --runs and --timeout, at
+// their defaults, so that the search neither settles nor cuts a run short.
+func (t *tally) add(p *simulate.Problem, seed int, patient bool) {
+	e := p.Experiment(0, uint64(seed+1))
+	e.Plan.Target.Metrics, e.Plan.Confirm = nil, experiment.DefaultConfirm
+	base := p.Truth(p.Knobs.Baseline()).Seconds
+	if patient {
+		e.Plan.Runs, e.Plan.Timeout = experiment.DefaultRuns(e.Plan, len(p.Knobs)), time.Duration(10*base+5)*time.Second
+	}
+	machine := &simulate.Runner{Problem: p}
+	if err := experiment.Run(context.Background(), e, experiment.Options{Runner: machine}); err != nil {
+		log.Fatal(err)
+	}
+	deployed := p.Regret(nil)
+	if e.Outcome.Verdict.Recommends() {
+		deployed = p.Regret(e.Outcome.Candidate)
+	}
+	confirmed := len(e.Stage(record.Confirm))
+	t.searched, t.confirmed = append(t.searched, float64(len(e.Runs)-confirmed)), append(t.confirmed, float64(confirmed))
+	t.time = append(t.time, machine.Elapsed.Seconds()/base)
+	t.regret, t.lost = append(t.regret, p.Regret(e.Outcome.Candidate)), append(t.lost, deployed)
+	t.idle = append(t.idle, idleChanges(p, e.Outcome.Candidate))
+}
+
+// idleChanges counts the changes that could be undone at no loss.
+func idleChanges(p *simulate.Problem, changes space.Settings) (n float64) {
+	for name := range changes {
+		fewer := maps.Clone(changes)
+		if delete(fewer, name); p.Regret(fewer) <= p.Regret(changes) {
+			n++
+		}
+	}
+	return n
+}
+
+func (t *tally) String() string {
+	percent := func(shares []float64) string {
+		mean, deviation := stat.MeanStdDev(shares, nil)
+		return fmt.Sprintf("%.2f%% ± %.2f", 100*mean, 100*stat.StdErr(deviation, float64(len(shares))))
+	}
+	return fmt.Sprintf("%d experiments: %.1f runs to search and %.1f to confirm, in the time of %.1f baseline runs; regret %s of the pick, %s of what is deployed; %.2f idle changes",
+		len(t.time), stat.Mean(t.searched, nil), stat.Mean(t.confirmed, nil), stat.Mean(t.time, nil), percent(t.regret), percent(t.lost), stat.Mean(t.idle, nil))
+}

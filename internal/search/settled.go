@@ -1,0 +1,47 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+)
+
+const (
+	// runtimeRuns and otherRuns are the fewest runs, for each of Go's knobs and each of the others, before the model's
+	// own doubt is believed. It has a theory of the first kind, and must learn the second from nothing.
+	runtimeRuns, otherRuns = 4, 7
+	// leastHope is the expected gain over the pick, as a share, that some setting must offer for a search to go on.
+	leastHope = Tie / 3
+	// likely is the chance of holding that a pick needs for a search to end on it.
+	likely = 0.8
+)
+
+// Settled reports whether more runs promise too little to be worth the wait: the pick is likely to hold, and no other
+// setting is expected to beat it by much, however the doubt about it may fall.
+func Settled(p Problem, history []Observation) bool {
+	least := 0
+	for _, k := range p.Space {
+		if unknownKnob(dimension{Knob: k}) {
+			least += otherRuns
+		} else {
+			least += runtimeRuns
+		}
+	}
+	if len(history) < least {
+		return false
+	}
+	b := newBelief(p, history, nil)
+	pick := b.pick()
+	if pick == nil || pick.holds() < likely || b.opening() != nil {
+		return false
+	}
+	options := b.candidates()
+	if b.choose(options) != pick {
+		return false // the best has yet to be run
+	}
+	field := distinct(append([]*option{pick}, b.leaders(options, contenders, 0, 1.5, 3)...))
+	// A setting that ties with the pick and lost for its memory is no reason to go on.
+	lead := pick.mean - slices.MinFunc(field, byMean).mean
+	return slices.Max(hopesOf(field, b.objective.model.Predict(points(field))))-min(lead, Tie) < leastHope
+}
+
+func byMean(x, y *option) int { return cmp.Compare(x.mean, y.mean) }
