@@ -6,6 +6,10 @@ const (
 	// memory, in seconds, is how long the averages take to forget. Longer is steadier, and slower to follow the load.
 	memory = 2
 
+	// longestSpan, in seconds, is the most that the past counts for. Minutes without a cycle come in one reading, and
+	// would outweigh the load that ends them.
+	longestSpan = 1.25 * memory
+
 	// unseenCost is the CPU time of a cycle that the runtime does not put down to the collector: waking threads, and
 	// refilling the allocator's caches. It is most of the cost on a heap of a MiB or two.
 	unseenCost = 0.4e-3
@@ -31,7 +35,7 @@ type estimate struct {
 	samples     float64 // how many readings they are from, up to leastSamples
 
 	// These are sums in which the past fades.
-	allocated, collecting, cpu float64
+	span, allocated, collecting, cpu float64
 
 	// rate is the bytes a second between the last two readings, the later of which saw so many bytes at that time.
 	rate, bytes, at float64
@@ -59,18 +63,27 @@ func (e *estimate) update(g Goals, r Reading, headroom float64) {
 	fade := math.Exp(-elapsed / memory)
 
 	cycle, size := spent/cycles, r.size()
+	// The first cycle also starts the collector's threads, so it stands only until there is another.
+	weight := 1.0
 	if e.cycle == 0 {
 		e.cycle, e.size = cycle, size
+	} else if e.samples < leastSamples {
+		e.samples++
+		weight = 1 / e.samples
+	} else {
+		// Few cycles must not be forgotten at once, nor the first of many remembered for long.
+		weight = min(max(1-fade, 0.1), 1.0/leastSamples)
 	}
-	// Few cycles must not be forgotten at once, nor the first of many remembered for long.
-	e.samples = min(e.samples+1, leastSamples)
-	weight := min(max(1-fade, 0.1), 1/e.samples)
 	e.follow(size, floatingShare*headroom)
 	e.cycle += weight * (min(cycle, outlier*e.cycle) - e.cycle)
 	e.size += weight * (size - e.size)
 
 	// The CPU time is what the program would use with the collector on target, not what it used with it off target.
 	used := max((r.ProgramTime-e.from.ProgramTime)/(1-g.Target), elapsed*leastCPUs(g))
+	if e.span > longestSpan {
+		fade *= longestSpan / e.span
+	}
+	e.span = fade*e.span + elapsed
 	e.allocated = fade*e.allocated + max(r.Allocated-e.from.Allocated, 0)
 	e.collecting = fade*e.collecting + spent
 	e.cpu = fade*e.cpu + used

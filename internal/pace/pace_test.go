@@ -56,6 +56,23 @@ func TestSettlesWithinASecond(t *testing.T) {
 	within(t, "the peak", h.peak(), 30, 60)
 }
 
+func TestADearFirstCycleIsForgotten(t *testing.T) {
+	s := sim{load: steady(load{live: 5, cpus: 2, container: 512})}
+	usual := s.run(10)
+	s.first = 0.015
+	within(t, "the peak over the usual one", s.run(10).peak()/usual.peak(), 0.8, 1.25)
+}
+
+func TestALongRestDoesNotHideNewLoad(t *testing.T) {
+	h := sim{load: func(t float64) load {
+		if t > 10 && t < 110 {
+			return load{live: 5, container: 512}
+		}
+		return load{live: 5, cpus: 1, container: 512}
+	}}.run(116)
+	within(t, "the share from two seconds after", h.between(112, 116).share(), 0.02, 0.045)
+}
+
 // What is allocated during a cycle counts as live, so a small heap seems to double and halve from one cycle to the next.
 func TestFloatingGarbageIsNotMultiplied(t *testing.T) {
 	for seed := range uint64(10) {

@@ -22,6 +22,7 @@ type sim struct {
 	// floating is the most of its headroom that a cycle counts as live. Most cycles count far less.
 	floating float64
 	late     float64 // seconds from the end of a cycle to the reading
+	first    float64 // CPU seconds that the first cycle takes over its usual cost
 	seed     uint64
 }
 
@@ -63,7 +64,9 @@ func (s sim) run(seconds float64) history {
 		return max(min(r.Live+headroomAt(r, r.Percent), 0.97*(float64(r.Limit)-simOverhead)), r.Live)
 	}
 	collect := func(l load) {
-		r.Cycles++
+		if r.Cycles++; r.Cycles == 1 {
+			r.GCTime += s.first
+		}
 		marked := min(heap, l.live*mib*(1+s.noise/4*random.Float64()))
 		r.GCTime += 0.4e-3 * marked / mib * math.Exp(s.noise*random.NormFloat64())
 		if r.Live = marked; s.floating > 0 {
