@@ -8,7 +8,7 @@ import (
 )
 
 // WithAdaptiveGC makes [Apply] keep the collector tuned. After each cycle, the heap gets the least headroom that keeps
-// the collector near 3% of the CPU, inside a ceiling: the memory limit that Apply would set, lowered by the memory that
+// the collector near 2.5% of the CPU, inside a ceiling: the memory limit that Apply would set, lowered by the memory that
 // is measured outside Go. With no memory limit, the headroom is at most 128 MiB or the live heap, whichever is more.
 //
 // The runtime's memory limit always stands at the ceiling or below, to catch a spike between cycles. Memory goes back

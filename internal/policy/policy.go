@@ -45,8 +45,8 @@ const (
 	// take. More would cost small containers much of their heap.
 	defaultReserve = 16 << 20
 
-	// DefaultTarget is the collector's share of CPU. Half of it would save a program 1.5% more, for twice the headroom.
-	DefaultTarget = 0.03
+	// DefaultTarget is the collector's share of CPU. Half of it would save about 1% more, for twice the headroom.
+	DefaultTarget = 0.025
 
 	// MinBudget is fewer bytes than any Go program needs, so that a budget below it has lost its unit.
 	MinBudget = 8 << 20
