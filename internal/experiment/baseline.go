@@ -25,6 +25,8 @@ const (
 	coldFactor = 1.5
 	// agreement is how far apart two baseline runs may lie, as a share, to need no third.
 	agreement = 0.15
+	// rssJitter is how far the RSS of even the smallest program moves between runs.
+	rssJitter = 2 * space.MiB
 )
 
 // facts are what the baseline runs showed.
@@ -91,7 +93,11 @@ func (s *session) baselineIsPlain() bool {
 	}
 	return !slices.ContainsFunc(append(s.Plan.Metrics(), trial.RSS), func(metric string) bool {
 		values := record.Values(runs, metric)
-		return len(values) < 2 || math.Abs(values[0]-values[1]) > agreement*math.Abs(values[1])
+		if len(values) < 2 {
+			return true
+		}
+		gap := math.Abs(values[0] - values[1])
+		return gap > agreement*math.Abs(values[1]) && (metric != trial.RSS || gap > rssJitter)
 	})
 }
 

@@ -225,3 +225,11 @@ func TestBadLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestARunIsCutShortAtItsCutoff(t *testing.T) {
+	r := expect(t, trial.Spec{Target: script("sleep 1000"), Cutoff: 50 * time.Millisecond, Timeout: time.Hour}, trial.Outrun, "far behind")
+	if r.Wall < 50*time.Millisecond {
+		t.Errorf("ended after %v", r.Wall)
+	}
+	expect(t, trial.Spec{Target: script("true"), Cutoff: time.Minute, Timeout: time.Hour}, trial.OK, "")
+}

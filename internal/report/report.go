@@ -57,8 +57,8 @@ type Report struct {
 	Study *lab.Result     `json:"study,omitempty"`
 
 	uploaded bool
-	// offer is MoreMemory in words.
-	offer string
+	// offer is MoreMemory in words, and aside what an unproved candidate did for the CPU time.
+	offer, aside string
 	// tables and notes are a sweep's.
 	tables []sweep.Table
 	notes  []string
@@ -125,6 +125,7 @@ func New(e *record.Experiment) *Report {
 		r.Command = target.Repeat(e.Plan.Target, e.Host.Runtime.With(o.Space.Baseline()).With(o.Candidate))
 	}
 	r.compare(e, o)
+	r.aside = savedCPU(e, o)
 	for _, run := range e.Runs {
 		if run.Result.Status.Failed() {
 			r.Failures = append(r.Failures, Failure{

@@ -56,6 +56,8 @@ func (c Comparison) row(indent string) []string {
 		copy(row[1:], c.Unit.Align(*c.Baseline, *c.Candidate))
 		if more := *c.Candidate - *c.Baseline; c.Name == trial.RSS {
 			row[3] = fmt.Sprintf("%+.1f MiB", more/space.MiB)
+		} else if c.Unit == space.Share {
+			row[3] = fmt.Sprintf("%+.1f points", 100*more)
 		} else if *c.Baseline > 0 {
 			row[3] = Percent(*c.Candidate / *c.Baseline)
 		}

@@ -94,6 +94,9 @@ func (r *Report) Notes() []string {
 		notes = append(notes, fmt.Sprintf("Collections go from %.0f a run to %.0f, and their share of the time from about %.0f%% to %.0f%%.",
 			before.Cycles, after.Cycles, 100*before.Share, 100*after.Share))
 	}
+	if r.aside != "" {
+		notes = append(notes, r.aside)
+	}
 	i := slices.IndexFunc(r.Constraints, func(c trial.Constraint) bool { return c.PerRun() && !c.Relative })
 	if i >= 0 && len(r.Settings) > 0 {
 		form := "Peak RSS stayed within the %s allowed in every run."
@@ -115,6 +118,25 @@ func (r *Report) Notes() []string {
 		notes = append(notes, "More memory than that is not expected to buy anything.")
 	}
 	return notes
+}
+
+// savedCPU points to another goal where a candidate that is not shown to be faster clearly took less CPU time. That is
+// what a collector on idle processors costs.
+func savedCPU(e *record.Experiment, o *record.Outcome) string {
+	const worthMention = 0.05
+	if metric := e.Plan.Objective.Metric; o.Ratio == nil || o.Verdict.Recommends() || o.Rejected != "" || metric != trial.Time && metric != trial.SecPerOp {
+		return ""
+	}
+	baseline, candidate := record.Pairs(e.Confirmation())
+	before, after := record.Values(baseline, trial.CPU), record.Values(candidate, trial.CPU)
+	if len(before) < 2 || len(before) != len(after) {
+		return ""
+	}
+	ratio := stats.Pair(before, after).Ratio(o.Level)
+	if ratio.High > 1-worthMention {
+		return ""
+	}
+	return fmt.Sprintf("In the same pairs cpu changed by %s. If that is what you pay for, tune again with --minimize cpu.", Percent(ratio.Estimate))
 }
 
 // offerMemory says what o's MoreMemory would buy, and how to try it.

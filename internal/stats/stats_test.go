@@ -122,3 +122,26 @@ func TestPairsForTenPercentNoise(t *testing.T) {
 		}
 	}
 }
+
+func TestProspectAgreesWithWhatHappens(t *testing.T) {
+	// With differences drawn from a wide prior, the prospects must average to the share of wins.
+	r := rand.New(rand.NewPCG(3, 4))
+	var expected, won [2]float64
+	for range 6000 {
+		truth := 0.1 * r.NormFloat64()
+		before, after := make([]float64, 30), make([]float64, 30)
+		for i := range before {
+			before[i], after[i] = 1, math.Exp(truth+0.1*r.NormFloat64())
+		}
+		chance, bin := Pair(before[:12], after[:12]).Prospect(30, false), 0
+		if chance >= 0.1 {
+			bin = 1
+		}
+		if expected[bin] += chance; Pair(before, after).Ratio(Alpha).High < 1 {
+			won[bin]++
+		}
+	}
+	if math.Abs(won[1]/expected[1]-1) > 0.05 || won[0] > 1.5*expected[0] || won[0] > 0.02*won[1] {
+		t.Errorf("among the poor prospects and the rest: expected %v wins, got %v", expected, won)
+	}
+}

@@ -1,0 +1,57 @@
+package gp
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+func TestFloorsAgreeWithRejectionSampling(t *testing.T) {
+	const rho = 0.7
+	floors, r := []float64{0.5, 1}, rand.New(rand.NewPCG(1, 2))
+	var kept [2][]float64
+	for len(kept[0]) < 20000 {
+		x := r.NormFloat64()
+		if y := rho*x + math.Sqrt(1-rho*rho)*r.NormFloat64(); x > floors[0] && y > floors[1] {
+			kept[0], kept[1] = append(kept[0], x), append(kept[1], y)
+		}
+	}
+	d := normal{mean: []float64{0, 0}, covariance: []float64{1, rho, rho, 1}}
+	d.truncate(floors)
+	for i, values := range kept {
+		mean, variance := stat.MeanVariance(values, nil)
+		if math.Abs(d.mean[i]-mean) > 0.02 || math.Abs(d.covariance[3*i]-variance) > 0.03 {
+			t.Errorf("variable %d: %v with variance %v, want %v with %v", i, d.mean[i], d.covariance[3*i], mean, variance)
+		}
+	}
+}
+
+func TestAFloorIsNotTakenForTheValue(t *testing.T) {
+	k, data := wave(60, 0.05)
+	const floor = 0.6
+	floors := map[int]float64{}
+	for i, y := range data.Y {
+		if y > floor {
+			data.Y[i], floors[i] = floor, floor
+		}
+	}
+	crest := []Point{{math.Pi / 12, 1, 0}} // where the truth is 1
+	m := k.Fit(data)
+	if naive, bounded := m.Predict(crest).Mean[0], m.AtLeast(floors).Predict(crest).Mean[0]; naive > 0.7 || math.Abs(bounded-1) > 0.2 {
+		t.Errorf("%v with the floors as values, and %v as floors", naive, bounded)
+	}
+}
+
+func TestAFloorFarFromWhatIsExpected(t *testing.T) {
+	k, data := wave(30, 0.05)
+	m, at := k.Fit(data), data.X[:1]
+	before := m.Predict(at).Mean[0]
+	if after := m.AtLeast(map[int]float64{0: -100}).Predict(at).Mean[0]; math.Abs(after-before) > 0.1 {
+		t.Errorf("a floor that says nothing moved %v to %v", before, after)
+	}
+	if after := m.AtLeast(map[int]float64{0: 100}).Predict(at).Mean[0]; !(after > before+1) || math.IsInf(after, 0) {
+		t.Errorf("a floor far above moved %v to %v", before, after)
+	}
+}
