@@ -254,6 +254,28 @@ func TestUsersCollectorSettingsWin(t *testing.T) {
 	})
 }
 
+func TestASettingThatIsPutBackIsSteeredAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply(adaptive)
+		w.work(5)
+		var percent int
+		w.edit(func() { percent = w.SetGCPercent(-1) })
+		w.work(5)
+		w.collector(-1, -1, 460, 460)
+		w.edit(func() { w.SetGCPercent(percent) })
+		w.work(200)
+		w.collector(100, 120, 460, 460)
+
+		var limit int64
+		w.edit(func() { limit = w.SetMemoryLimit(300 * mib) })
+		w.work(100)
+		w.collector(160, 190, 300, 300)
+		w.edit(func() { w.SetMemoryLimit(limit) })
+		w.work(100)
+		w.collector(300, 340, 456, 460)
+	})
+}
+
 func TestPressureIsToldInOrder(t *testing.T) {
 	for _, on := range []bool{true, false} {
 		inWorld(t, func(w *world) {
