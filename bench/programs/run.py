@@ -28,8 +28,7 @@ def tune(name: str) -> None:
 def check(name: str, quota: Path) -> str:
     program, candidate = PROGRAMS[name], json.loads(Path(f"{name}.json").read_text())["candidate"]
     cgroup = quota if program.memory else None
-    if not candidate:
-        return "the pick is the baseline"
+    candidate = candidate or {"GOGC": "400"}  # where the defaults won, what folklore would set
     if program.bench:
         return second_opinion.benchstat(*program.bench, candidate)
     return (second_opinion.vegeta if program.url else second_opinion.hyperfine)(program, candidate, cgroup)

@@ -41,12 +41,22 @@ func (s *session) space() space.Space {
 	if memory > 0 && !defaults.IgnoresLimit && !s.sizesMemory() { // or else it follows the container
 		var limits []string
 		for _, share := range limitShares {
-			limits = append(limits, wholeMiB(share*s.safeLimit(memory)))
+			if limit := share * s.safeLimit(memory); share == 1 || !s.needlesslyTight(limit) {
+				limits = append(limits, wholeMiB(limit))
+			}
 		}
 		knobs = append(knobs, knob(space.GOMEMLIMIT, space.Size, limits, defaults.Limit))
 	}
 	knobs = slices.DeleteFunc(knobs, func(k space.Knob) bool { return len(k.Values) == 0 || !slices.Contains(automatic, k.Name) })
 	return slices.Concat(s.Plan.Knobs, knobs)
+}
+
+// needlesslyTight reports whether a GOMEMLIMIT below the container's would make the collector thrash on an input only a few
+// times as large, although the user asked for no less memory.
+func (s *session) needlesslyTight(limit float64) bool {
+	const growth = 4
+	frugal := s.Plan.Objective.Metric == trial.RSS || slices.ContainsFunc(s.Plan.Constraints, trial.Constraint.PerRun)
+	return !frugal && s.base.gc != nil && mostLive(limit) < growth*float64(s.base.gc.Live)
 }
 
 // idleKnobs returns the automatic knobs that are left as they are, because a Go program that never collects cannot be

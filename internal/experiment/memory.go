@@ -50,17 +50,22 @@ func (s *session) constraints() []trial.Constraint {
 func (s *session) bounds() []trial.Constraint {
 	var bounds []trial.Constraint
 	for _, c := range s.constraints() {
-		values := record.Values(s.base.runs, c.Metric)
-		switch {
-		case c.PerRun():
-			bounds = append(bounds, c.Absolute(s.base.rss))
-		case c.Relative && len(values) == 0:
-			s.warn("relative "+c.Metric, "%s is not applied, since the baseline never finished.", c)
-		default:
-			bounds = append(bounds, c.Absolute(s.base.centre(c.Metric)))
+		if bound, applies := s.bound(c); applies {
+			bounds = append(bounds, bound)
 		}
 	}
 	return bounds
+}
+
+func (s *session) bound(c trial.Constraint) (bound trial.Constraint, applies bool) {
+	switch {
+	case c.PerRun():
+		return c.Absolute(s.base.rss), true
+	case c.Relative && len(record.Values(s.base.runs, c.Metric)) == 0:
+		s.warn("relative "+c.Metric, "%s is not applied, since the baseline never finished.", c)
+		return c, false
+	}
+	return c.Absolute(s.base.centre(c.Metric)), true
 }
 
 // baselineCaps returns the caps on RSS that the baseline itself can break. One that is a multiple of its first few

@@ -148,3 +148,13 @@ func TestAMemoryLimitAtTheContainersEdgeIsNoGuard(t *testing.T) {
 		}
 	}
 }
+
+func TestATightLimitIsOfferedOnlyToWhoAsksForLessMemory(t *testing.T) {
+	for goal, want := range map[string]int{trial.Time: 3, trial.RSS: 4} {
+		r := automatic(garbage(15))
+		r.Plan.Limits.Memory, r.Plan.Objective.Metric, r.Plan.Runs, r.Plan.Confirm = 256*space.MiB, goal, 4, 0
+		if k, _ := r.finish(t).Space.Find(space.GOMEMLIMIT); len(k.Values) != want {
+			t.Errorf("for the least %s: %v", goal, k.Values)
+		}
+	}
+}

@@ -60,13 +60,19 @@ func overloaded(runs []record.Run) string {
 }
 
 // searchBounds returns the bounds with some slack on errors. A model cannot be sure that a share stays at zero,
-// and confirmation has the last word.
-func (s *session) searchBounds() []trial.Constraint {
-	bounds := s.bounds()
-	for i, c := range bounds {
-		if c.Metric == trial.Errors && !c.AtLeast {
-			bounds[i].Bound = errorNoise*c.Bound + strayErrors
+// and confirmation has the last word. Other relative ones stay so, which lets the search allow for drift.
+func (s *session) searchBounds() (bounds []trial.Constraint) {
+	for _, c := range s.constraints() {
+		bound, applies := s.bound(c)
+		switch {
+		case !applies:
+			continue
+		case c.Metric == trial.Errors && !c.AtLeast:
+			bound.Bound = errorNoise*bound.Bound + strayErrors
+		case !c.PerRun():
+			bound = c
 		}
+		bounds = append(bounds, bound)
 	}
 	return bounds
 }

@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/gotune/gotune/internal/gp"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
@@ -58,11 +56,6 @@ type belief struct {
 	maxRSS float64
 }
 
-type bound struct {
-	*regression
-	limit float64
-}
-
 func newBelief(p Problem, history []Observation, pending []space.Settings) *belief {
 	b := &belief{
 		Problem: p, history: history, rand: p.source(len(history) + len(pending)),
@@ -97,8 +90,7 @@ func newBelief(p Problem, history []Observation, pending []space.Settings) *beli
 	b.objective.model = b.objective.model.Expecting(points(b.pending))
 	for _, c := range p.Constraints {
 		if !c.PerRun() {
-			r := b.fitConstraint(c)
-			b.bounds = append(b.bounds, bound{r, r.scale.of(c.Bound)})
+			b.bounds = append(b.bounds, b.fitBound(c))
 		}
 	}
 	b.assess([]*option{b.baseline})
@@ -153,9 +145,6 @@ func (b *belief) assessBatch(options []*option) {
 		// longShot is the least chance of holding that is worth a run.
 		longShot = 0.05
 	)
-	below := func(limit, mean, variance float64) float64 {
-		return distuv.UnitNormal.CDF((limit - mean) / math.Sqrt(variance))
-	}
 	objective, memory := b.objective.predict(options), b.memory.predict(options)
 	for i, o := range options {
 		o.mean, o.deviation, o.rss = objective.Mean[i], math.Sqrt(objective.Variance[i]), memory.Mean[i]
@@ -164,9 +153,8 @@ func (b *belief) assessBatch(options []*option) {
 		o.allowed = safe && !o.failed && !o.heavy && !o.short && (o.fits > longShot || b.Broken)
 	}
 	for _, c := range b.bounds {
-		p := c.predict(options)
-		for i, o := range options {
-			o.works *= below(c.limit, p.Mean[i], p.Variance[i])
+		for i, chance := range c.chances(options) {
+			options[i].works *= chance
 		}
 	}
 	if b.failure != nil {

@@ -251,13 +251,6 @@ func (b *belief) fitMemory() *regression {
 		func(spread float64) *gp.Kernel { return memoryKernel(b.dimensions, spread, b.costs.heap != nil) })
 }
 
-func (b *belief) fitConstraint(c trial.Constraint) *regression {
-	samples, s := b.samples(c.Metric, c.AtLeast, c.Bound)
-	r := regress(s, samples, noPrior, func(spread float64) *gp.Kernel { return plainKernel(b.dimensions, spread) })
-	r.model = r.model.Robust() // one stall can multiply a percentile
-	return r
-}
-
 // fitFailure models where runs fail, as a function that is -1 where they succeed and 1 where they do not. It
 // returns nil while none has failed.
 func (b *belief) fitFailure() *regression {

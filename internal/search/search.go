@@ -17,7 +17,8 @@ import (
 type Problem struct {
 	Space     space.Space
 	Objective trial.Objective
-	// Constraints must be absolute. One that bounds RSS from above must hold in every run, the others on average.
+	// Constraints hold on average, but for one that bounds RSS from above: it holds in every run, and must be absolute.
+	// A relative one needs a run of the baseline that has its metric.
 	Constraints []trial.Constraint
 	Seed        uint64
 	// Runs is how long the history will be when the search ends.

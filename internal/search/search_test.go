@@ -213,3 +213,21 @@ func TestALongHistoryIsCondensed(t *testing.T) {
 		t.Errorf("%d points, and picked %v", len(condense(samples)), n)
 	}
 }
+
+func TestASlowSpellDoesNotBreakARelativeBound(t *testing.T) {
+	l := newLoop(oneKnob(t, "1..8", "1", func(n float64) (float64, float64) { return 1 / n, 10 }), 24)
+	l.Constraints = []trial.Constraint{{Metric: "lag", Bound: 1.1, Relative: true}}
+	l.alter = func(s space.Settings, r *trial.Result) {
+		r.Metrics["lag"] = map[bool]float64{true: 1, false: 0.8}[s["N"] == "1"] * (1 + 0.25*max(float64(len(l.history))-6, 0))
+	}
+	for _, n := range "1146846846846846" {
+		l.run(space.Settings{"N": string(n)})
+	}
+	if n := picked(l, Pick(l.Problem, l.history)); n != 8 {
+		t.Errorf("picked %v", n)
+	}
+	l.Constraints = []trial.Constraint{{Metric: "lag", Bound: 0.5, Relative: true}}
+	if choice := Pick(l.Problem, l.history); len(choice.Best.Settings) > 0 {
+		t.Errorf("picked %v, which does not halve the lag", choice.Best)
+	}
+}
