@@ -105,7 +105,7 @@ def run_optuna(sim: Simulator, problem: Json, sampler: optuna.samplers.BaseSampl
     return min(seen, key=lambda key: min(seen[key]))[0], min(seen, key=lambda key: mean(seen[key]))[0]
 
 
-def compare(sim: Simulator, suite: Suite, seeds: int) -> dict[str, list[float]]:
+def compare(sim: Simulator, suite: Suite, seeds: int, alone: bool) -> dict[str, list[float]]:
     regrets: dict[str, list[float]] = defaultdict(list)
     picks: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for name in suite.problems:
@@ -113,7 +113,7 @@ def compare(sim: Simulator, suite: Suite, seeds: int) -> dict[str, list[float]]:
             problem = sim.ask("load", problem=name, seed=seed, seeds=seeds)
             regrets["baseline"].append(problem["regret"])
             regrets["gotune"].append(sim.ask("gotune", run=suite.runs)["regret"])
-            for label, sampler in samplers(seed, suite.capped).items():
+            for label, sampler in [] if alone else samplers(seed, suite.capped).items():
                 picks[label].append(run_optuna(sim, problem, sampler, suite.runs))
     for label, pairs in picks.items():
         regrets[label] = min(([pair[way] for pair in pairs] for way in (0, 1)), key=mean)
@@ -124,6 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(SUITES), help=f"any of {', '.join(SUITES)}")
     parser.add_argument("--experiments", type=int, default=48, help="for each suite, shared among its problems")
+    parser.add_argument("--alone", action="store_true", help="leave out the peers, which take most of the time")
     args = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore")
@@ -131,7 +132,7 @@ def main() -> None:
     print(f"Mean regret and its standard error; Optuna {optuna.__version__}")
     for name in args.suites:
         suite = SUITES[name]
-        regrets = compare(sim, suite, max(args.experiments // len(suite.problems), 2))
+        regrets = compare(sim, suite, max(args.experiments // len(suite.problems), 2), args.alone)
         cells = [f"{who} {mean(r):.2%} ± {stdev(r) / math.sqrt(len(r)):.2%}" for who, r in regrets.items()]
         print(f"{name} ({suite.label}, {suite.runs} runs, n={len(regrets['gotune'])}): {'; '.join(cells)}", flush=True)
 

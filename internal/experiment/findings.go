@@ -17,9 +17,6 @@ import (
 const (
 	// littleShare is the collector's share of the time below which tuning it is hardly worth the wait.
 	littleShare = 0.03
-	// throttleRun is the run length below which a CPU quota is hardly felt. A fresh cgroup gets a whole 100 ms
-	// period's quota at once, which is over a tenth of what a shorter run gets.
-	throttleRun = time.Second
 	// noisy is the spread between runs from which only large gains can be shown.
 	noisy = 0.25
 	// longRun is the length of a first run from which the user is told what the wait may mean.
@@ -98,7 +95,7 @@ func (s *session) describeBaseline() {
 		s.warn("short", "A run takes only %s, too short to tell settings apart from the cost of starting a process. Give the program more work.",
 			space.Seconds.Format(wall.Seconds()))
 	}
-	if s.Plan.Limits.CPUs > 0 && wall < throttleRun && !s.base.killed {
+	if s.Plan.Limits.CPUs > 0 && wall < trial.ThrottleRun && !s.base.killed {
 		s.warn("throttle", "A run takes only %s, too short to be throttled as a longer one would be under the CPU quota. Give the program a second of work or more.",
 			space.Seconds.Format(wall.Seconds()))
 	}

@@ -149,7 +149,7 @@ func (s *session) pairsNeeded(paired stats.Paired, gain stats.Interval, pairs in
 	if gain.Estimate < search.Tie {
 		gain.Estimate = usualGain
 	}
-	return max(stats.PairsFor(deviation, gain.Estimate), at.planned+(at.planned+3)/4*2, 6)
+	return max(stats.PairsFor(deviation, gain.Estimate, stats.Alpha), at.planned+(at.planned+3)/4*2, 6)
 }
 
 // A standing is how the two sides of a confirmation meet the constraints that hold on average.

@@ -101,9 +101,9 @@ func (p Paired) Prospect(planned int, higher bool) float64 {
 }
 
 // PairsFor returns how many pairs show a difference four times in five, when the difference within one pair has
-// that standard deviation.
-func PairsFor(deviation, difference float64) int {
-	const z = 2.8 // the normal quantiles of 97.5% and 80%, added
+// that standard deviation, and the test has the two-sided error rate level.
+func PairsFor(deviation, difference, level float64) int {
+	z := distuv.UnitNormal.Quantile(1-level/2) + distuv.UnitNormal.Quantile(0.8)
 	if difference == 0 {
 		return math.MaxInt32
 	}

@@ -117,7 +117,7 @@ func TestTypical(t *testing.T) {
 
 func TestPairsForTenPercentNoise(t *testing.T) {
 	for gain, want := range map[float64]int{0.2: 6, 0.1: 18, 0.05: 65} {
-		if got := PairsFor(0.1*math.Sqrt2, gain); got != want {
+		if got := PairsFor(0.1*math.Sqrt2, gain, Alpha); got != want {
 			t.Errorf("a gain of %v needs %d pairs, want %d", gain, got, want)
 		}
 	}

@@ -14,9 +14,6 @@ import (
 const (
 	// shortRun, in seconds, is the length below which starting a process is much of what is measured.
 	shortRun = 0.02
-	// fewPeriods is the number of a quota's periods in which a run is hardly throttled: it gets the first one's
-	// share at once.
-	fewPeriods = 5
 	// noisy is the spread between a cell's runs from which only large differences can be shown.
 	noisy = 0.25
 	// fullCycles is how many collections show that a service's heap has reached its full size.
@@ -50,7 +47,7 @@ func (a *Analysis) doubts(e *record.Experiment, past []history) (warnings []stri
 		quota := p.Limits.Under(c.Settings).CPUs
 		spreads, void = append(spreads, stats.Spread(record.Values(c.Good, p.Objective.Metric))), void+c.Void
 		count(&short, c.Real < shortRun && p.Objective.Metric == trial.Time && !p.Target.Defines(trial.Time))
-		count(&unthrottled, quota > 0 && quota < float64(e.Host.CPUs) && c.Real < fewPeriods*0.1)
+		count(&unthrottled, quota > 0 && quota < float64(e.Host.CPUs) && c.Real < trial.ThrottleRun.Seconds())
 		count(&growing, slices.ContainsFunc(c.Good, func(r record.Run) bool { return r.Result.Window.Short(fullCycles) }) && e.Program.GoVersion != "")
 		count(&strained, slices.ContainsFunc(c.Good, func(r record.Run) bool { return r.Result.Window != nil && r.Result.Window.Strained }))
 	}

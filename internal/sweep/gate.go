@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/stats"
@@ -95,7 +93,5 @@ func (a *Analysis) runsToTell(c Cell, metric string, bound float64) int {
 	}
 	deviation := stats.Pair(Paired(a.Cells[c.Reference], c, metric)).Deviation()
 	distance := max(math.Abs(ratio.Estimate-bound), math.Abs(bound-1)/2, 1e-9)
-	z := distuv.UnitNormal.Quantile(1-a.Level/4) + distuv.UnitNormal.Quantile(0.8) // the next look has half the level
-	root := z * deviation / distance
-	return max(int(min(root*root, math.MaxInt32-3))+3, a.Rounds*3/2)
+	return max(stats.PairsFor(deviation, distance, a.Level/2), a.Rounds*3/2) // the next look has half the level
 }

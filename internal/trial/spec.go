@@ -18,6 +18,10 @@ type Runner interface {
 	Run(ctx context.Context, spec Spec) (Result, error)
 }
 
+// ThrottleRun is the real time below which a CPU quota is hardly felt. A fresh cgroup gets a whole 100 ms period's quota at
+// once, which is over a fifth of what a shorter run gets.
+const ThrottleRun = 500 * time.Millisecond
+
 // A Spec is all that one run needs.
 type Spec struct {
 	Target Target `json:"target"`
