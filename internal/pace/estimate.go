@@ -63,14 +63,15 @@ func (e *estimate) update(g Goals, r Reading, headroom float64) {
 	fade := math.Exp(-elapsed / memory)
 
 	cycle, size := spent/cycles, r.size()
-	// The first cycle also starts the collector's threads, so it stands only until there is another.
-	weight := 1.0
-	if e.cycle == 0 {
+	var weight float64
+	switch {
+	case e.cycle == 0:
+		// The first cycle also starts the collector's threads, so it is no sample, and stands only until there is one.
 		e.cycle, e.size = cycle, size
-	} else if e.samples < leastSamples {
+	case e.samples < leastSamples:
 		e.samples++
 		weight = 1 / e.samples
-	} else {
+	default:
 		// Few cycles must not be forgotten at once, nor the first of many remembered for long.
 		weight = min(max(1-fade, 0.1), 1.0/leastSamples)
 	}
