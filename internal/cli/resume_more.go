@@ -77,8 +77,11 @@ func (f *moreFlags) extend(e *record.Experiment) (bool, error) {
 			"Every confirmation has its own 1 in 40 chance of finding a gain that is not there.", len(e.Runs)))
 	}
 	if afresh || plan.Budget != was.Budget {
-		e.Invocation += " && " + shell.Line(nil, []string{"gotune", "resume", "last",
-			"--runs", strconv.Itoa(plan.Runs), "--confirm", strconv.Itoa(plan.Confirm), "--budget", plan.Budget.String()})
+		again := []string{"gotune", "resume", "last"}
+		if !plan.Settles { // or else a repeat may settle after other runs
+			again = append(again, "--runs", strconv.Itoa(plan.Runs))
+		}
+		e.Invocation += " && " + shell.Line(nil, append(again, "--confirm", strconv.Itoa(plan.Confirm), "--budget", plan.Budget.String()))
 	}
 	return afresh, nil
 }

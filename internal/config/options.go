@@ -116,7 +116,7 @@ var Options = []Option{
 	{Name: "baseline-runs", Type: Count, FileOnly: true, About: "the fewest runs of the baseline", set: into(func(d *Draft) *int { return &d.Plan.BaselineRuns }, space.ParseCount)},
 	{Name: "repeats", Type: Count, FileOnly: true, About: "the fewest runs of each setting that is tried", set: into(func(d *Draft) *int { return &d.Plan.Repeats }, space.ParseCount)},
 	{Name: "budget", Type: Quantity, About: "real `TIME` for the whole experiment, such as 5m", set: into(func(d *Draft) *time.Duration { return &d.Plan.Budget }, space.ParseDuration)},
-	{Name: "timeout", Type: Quantity, About: "real `TIME` for one run (default 10 times the baseline's, plus 5s; less for one far behind the best)", set: into(func(d *Draft) *time.Duration { return &d.Plan.Timeout }, space.ParseDuration)},
+	{Name: "timeout", Type: Quantity, About: "real `TIME` for one run (default 10 times the baseline's, plus 5s; without it, a run far behind the best is killed sooner)", set: into(func(d *Draft) *time.Duration { return &d.Plan.Timeout }, space.ParseDuration)},
 	{Name: "search", Choices: []string{search.Bayes, search.Random}, Closed: true, About: "the `STRATEGY`: bayes, or random as a yardstick (default bayes)", set: text(func(d *Draft) *string { return &d.Plan.Search })},
 	{Name: "seed", Type: Count, About: "make the choices repeatable with seed `N`", set: into(func(d *Draft) *uint64 { return &d.Plan.Seed }, parseSeed)},
 	{Name: "project", About: "file the experiment under the project `NAME`", set: text(func(d *Draft) *string { return &d.Plan.Project })},

@@ -52,10 +52,10 @@ func (s *session) space() space.Space {
 }
 
 // needlesslyTight reports whether a GOMEMLIMIT below the container's would make the collector thrash on an input only a few
-// times as large, although the user asked for no less memory.
+// times as large, although the baseline holds and the user asked for no less memory.
 func (s *session) needlesslyTight(limit float64) bool {
 	const growth = 4
-	frugal := s.Plan.Objective.Metric == trial.RSS || slices.ContainsFunc(s.Plan.Constraints, trial.Constraint.PerRun)
+	frugal := s.base.broken != "" || s.Plan.Objective.Metric == trial.RSS || slices.ContainsFunc(s.Plan.Constraints, trial.Constraint.PerRun)
 	return !frugal && s.base.gc != nil && mostLive(limit) < growth*float64(s.base.gc.Live)
 }
 

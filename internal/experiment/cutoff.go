@@ -1,17 +1,21 @@
 package experiment
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/stats"
 	"github.com/gotune/gotune/internal/trial"
 )
 
 const (
 	// A setting's first run is cut short once it has taken cutFactor times as long as the best so far, plus cutGrace.
-	// Less saves more time, and leaves the model knowing less of the slopes that lead to the best.
+	// Less saves more time, and leaves the model knowing less of the slopes that lead to the best. It always gets the
+	// baseline's time, since whatever beats that may be needed if the best fails its confirmation.
 	cutFactor = 1.5
 	cutGrace  = 100 * time.Millisecond
 	// timedShare is how much of a benchmark's real time must be on its clock for the one to speak for the other.
@@ -22,7 +26,7 @@ const (
 func (s *session) cuts() bool {
 	p := s.Plan
 	if p.Timeout > 0 || p.Repeats > 1 || p.Objective.Maximize || p.Target.Defines(p.Objective.Metric) || p.Target.Service != nil ||
-		s.fleet != nil || s.crashAfterCut() != nil {
+		s.fleet != nil || s.base.broken != "" || s.failureAfterCut() != nil {
 		return false
 	}
 	if b := p.Target.Benchmark; b != nil && p.Objective.Metric == trial.SecPerOp {
@@ -32,17 +36,24 @@ func (s *session) cuts() bool {
 }
 
 // cutoff returns the time at which r is cut short, or zero for never. A setting that the search comes back to runs to
-// its end, so that one stall of the machine cannot lose it, and so does the last, which is the likely pick.
+// its end, and so does the last, which is the likely pick.
 func (s *session) cutoff(r record.Run) time.Duration {
 	if r.Stage != record.Search || s.leader == nil || !s.cuts() || s.searchRuns()+1 >= s.Plan.Runs ||
 		slices.ContainsFunc(s.Runs, func(earlier record.Run) bool { return earlier.Settings.Key() == r.Settings.Key() }) {
+		return 0
+	}
+	// A knob of the user's may move work out of a benchmark's loop, into a set-up that is not on its clock.
+	leader := s.space().Baseline().With(s.leader.Settings)
+	if s.Plan.Objective.Metric == trial.SecPerOp && slices.ContainsFunc(s.space(), func(k space.Knob) bool {
+		return r.Settings[k.Name] != leader[k.Name] && !slices.Contains([]string{space.GOGC, space.GOMAXPROCS, space.GOMEMLIMIT}, k.Name)
+	}) {
 		return 0
 	}
 	wall, _ := s.leaderTakes()
 	if wall == 0 {
 		return 0
 	}
-	return time.Duration(cutFactor*wall*float64(time.Second)) + cutGrace
+	return max(time.Duration(cutFactor*wall*float64(time.Second)), s.base.slowest) + cutGrace
 }
 
 // leaderTakes returns the real time and the objective of the best setting so far.
@@ -68,20 +79,51 @@ func (s *session) boundObjective(r *trial.Result) {
 	}
 }
 
-// crashAfterCut returns the first run that crashed straight after one was cut short, or nil.
-func (s *session) crashAfterCut() *record.Run {
+// afterCuts returns the runs that came straight after one that was cut short.
+func (s *session) afterCuts() (runs []record.Run) {
 	for i := 1; i < len(s.Runs); i++ {
-		if s.Runs[i-1].Result.Status == trial.Outrun && s.Runs[i].Result.Status == trial.Crashed {
-			return &s.Runs[i]
+		if s.Runs[i-1].Result.Status == trial.Outrun {
+			runs = append(runs, s.Runs[i])
+		}
+	}
+	return runs
+}
+
+// failureAfterCut returns the first run that ending the one before it may have broken, or nil.
+func (s *session) failureAfterCut() *record.Run {
+	for _, r := range s.afterCuts() {
+		if r.Result.Status.Failed() && r.Result.Status != trial.OutOfMemory && !isInvalid(r) {
+			return &r
 		}
 	}
 	return nil
 }
 
-// checkAfterCut warns if ending a run may have broken the next.
-func (s *session) checkAfterCut() {
-	if r := s.crashAfterCut(); r != nil {
-		s.warn("cut", "Run %d failed straight after a slow run was cut short, which may have left a lock or half a file behind. No more are cut short. "+
-			"Clear up with --cleanup, or give a --timeout, which lets every run go on until then.", r.Index+1)
+// doubtsCut reports whether the baseline must be run next, to show that a killed run has not left the program unable to
+// work. A program that waits for a stale lock looks slow, so a second cut is suspect until a run has survived one.
+func (s *session) doubtsCut() bool {
+	after := s.afterCuts()
+	if len(after) == 0 {
+		return false
+	}
+	last, failure := after[len(after)-1], s.failureAfterCut()
+	return last.Index == len(s.Runs)-1 && len(s.space().Changes(last.Settings)) > 0 &&
+		(failure != nil && failure.Index == last.Index || last.Result.Status == trial.Outrun && !slices.ContainsFunc(after, succeeded))
+}
+
+// cutAdvice is what to do about a program that cannot be killed halfway.
+const cutAdvice = "remove what a killed run leaves behind with --cleanup, or give a --timeout, which lets every run go on until then"
+
+// brokenByCut returns the error for a baseline that has failed since a run was cut short.
+func brokenByCut(r record.Run) error {
+	return hint.With(fmt.Errorf("a slow run was cut short, and now the baseline fails: %s", r.Result.Reason),
+		"look for a lock or half a file that it left, and start again; %s", cutAdvice)
+}
+
+// warnOfCut warns if ending a run may have broken the next.
+func (s *session) warnOfCut() {
+	if r := s.failureAfterCut(); r != nil {
+		s.warn("cut", "Run %d failed straight after a slow run was cut short, so its setting may have been ruled out wrongly. "+
+			"No more were cut short. To be sure, %s.", r.Index+1, cutAdvice)
 	}
 }

@@ -57,6 +57,7 @@ func Run(ctx context.Context, e *record.Experiment, o Options) error {
 	if err == nil {
 		e.Flights = nil
 	}
+	s.warnOfCut()
 	outcome.Interrupted, outcome.Warnings = err != nil, s.warnings
 	e.Outcome = outcome
 	return err
@@ -90,6 +91,21 @@ func (s *session) stages(ctx context.Context, outcome *record.Outcome) error {
 	return nil
 }
 
+// spec returns the trial for r.
+func (s *session) spec(r record.Run) trial.Spec {
+	spec := trial.Spec{
+		Target: s.Plan.Target, Settings: r.Settings, Limits: s.Plan.Limits.Under(r.Settings),
+		Trace: r.Stage != record.Confirm, Timeout: s.timeout(r.Stage), Ceiling: s.ceiling(),
+	}
+	if cutoff := s.cutoff(r); cutoff < spec.Timeout {
+		spec.Cutoff = cutoff
+	}
+	if s.Plan.Target.Service != nil {
+		return s.serviceSpec(r, spec)
+	}
+	return spec
+}
+
 // run makes one trial of r's settings, and records it.
 func (s *session) run(ctx context.Context, r record.Run) (record.Run, error) {
 	if err := ctx.Err(); err != nil {
@@ -107,7 +123,7 @@ func (s *session) run(ctx context.Context, r record.Run) (record.Run, error) {
 	}
 	s.checkResult(&r.Result)
 	s.boundObjective(&r.Result)
-	s.settle(&r)
+	s.extrapolate(&r)
 	s.guardSize(&r)
 	err = s.Record(&r)
 	return r, err

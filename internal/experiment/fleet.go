@@ -58,7 +58,7 @@ func (s *session) land(ctx context.Context) ([]record.Run, error) {
 		for _, r := range slices.DeleteFunc(a.Ran, isWarmup) {
 			r.Index = len(s.Runs)
 			s.checkResult(&r.Result)
-			s.settle(&r)
+			s.extrapolate(&r)
 			s.guardSize(&r)
 			s.Runs = append(s.Runs, r)
 		}

@@ -149,6 +149,14 @@ func TestAMemoryLimitAtTheContainersEdgeIsNoGuard(t *testing.T) {
 	}
 }
 
+func TestARescueHasEveryStepOfTheLimit(t *testing.T) {
+	r := automatic(garbage(130))
+	r.Plan.Limits.Memory, r.Plan.Runs, r.Plan.Confirm = 256*space.MiB, 4, 0
+	if k, _ := r.finish(t).Space.Find(space.GOMEMLIMIT); len(k.Values) != 4 || r.Outcome.Broken == "" {
+		t.Errorf("%v, and the baseline %q", k.Values, r.Outcome.Broken)
+	}
+}
+
 func TestATightLimitIsOfferedOnlyToWhoAsksForLessMemory(t *testing.T) {
 	for goal, want := range map[string]int{trial.Time: 3, trial.RSS: 4} {
 		r := automatic(garbage(15))

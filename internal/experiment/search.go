@@ -40,6 +40,24 @@ func (s *session) problem() search.Problem {
 	return p
 }
 
+// searchBounds returns the bounds with some slack on errors. A model cannot be sure that a share stays at zero,
+// and confirmation has the last word. Other relative ones stay so, which lets the search allow for drift.
+func (s *session) searchBounds() (bounds []trial.Constraint) {
+	for _, c := range s.constraints() {
+		bound, applies := s.bound(c)
+		switch {
+		case !applies:
+			continue
+		case c.Metric == trial.Errors && !c.AtLeast:
+			bound.Bound = errorNoise*bound.Bound + strayErrors
+		case !c.PerRun():
+			bound = c
+		}
+		bounds = append(bounds, bound)
+	}
+	return bounds
+}
+
 func (s *session) history() []search.Observation {
 	var history []search.Observation
 	for _, r := range slices.Concat(s.base.runs, withoutMishaps(s.Stage(record.Search))) {
@@ -65,8 +83,11 @@ func (s *session) search(ctx context.Context) error {
 		if !s.affords(record.Search, 2) {
 			problem.Runs = len(history) + 1
 		}
-		next := s.owed(problem, history)
-		if next == nil && s.Plan.Settles && s.Plan.Search == search.Bayes && search.Settled(problem, history) {
+		next, doubted := s.owed(problem, history), s.doubtsCut()
+		if doubted {
+			next = s.space().Baseline()
+		}
+		if next == nil && s.maySettle() && search.Settled(problem, history) {
 			s.Say(Message{Text: fmt.Sprintf("The search has settled after %d of its %d runs.", s.searchRuns(), s.Plan.Runs)})
 			s.Plan.Runs = s.searchRuns()
 			break
@@ -89,10 +110,17 @@ func (s *session) search(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if doubted && r.Result.Status.Failed() {
+			return brokenByCut(r)
+		}
 		s.inspect(r)
-		s.checkAfterCut()
 	}
 	return nil
+}
+
+// maySettle reports whether the search may end before its runs are used. After a cut it first sees one more run through.
+func (s *session) maySettle() bool {
+	return s.Plan.Settles && s.Plan.Search == search.Bayes && s.Plan.Repeats <= 1 && s.Runs[len(s.Runs)-1].Result.Status != trial.Outrun
 }
 
 // warnOfUntriedWords names the gaps in a search. A number that was not run lies near some that were, but a word
@@ -116,6 +144,10 @@ func (s *session) warnOfBudget() {
 func (s *session) warnOfExhaustion(problem search.Problem) {
 	if !slices.ContainsFunc(s.space(), func(k space.Knob) bool { return len(k.Values) != 1 || !k.Same(k.Values[0], k.Baseline) }) {
 		s.warn("exhausted", "There was nothing to try: each knob's only value is the baseline's. Give one of them more.")
+		return
+	}
+	if idle := s.idleKnobs(); len(idle) == len(s.space()) {
+		s.warn("exhausted", "There was nothing to try, since the program never collects.")
 		return
 	}
 	s.warn("exhausted", "The search ended after %d runs: every other setting has failed, or is predicted to take too much memory%s.",

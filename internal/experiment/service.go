@@ -21,18 +21,8 @@ const (
 	errorNoise = 1.25
 )
 
-// spec returns the trial for r.
-func (s *session) spec(r record.Run) trial.Spec {
-	spec := trial.Spec{
-		Target: s.Plan.Target, Settings: r.Settings, Limits: s.Plan.Limits.Under(r.Settings),
-		Trace: r.Stage != record.Confirm, Timeout: s.timeout(r.Stage), Ceiling: s.ceiling(),
-	}
-	if cutoff := s.cutoff(r); cutoff < spec.Timeout {
-		spec.Cutoff = cutoff
-	}
-	if s.Plan.Target.Service == nil {
-		return spec
-	}
+// serviceSpec returns spec, the trial for r, as a service needs it.
+func (s *session) serviceSpec(r record.Run, spec trial.Spec) trial.Spec {
 	// The trace costs a little for each collection, so confirmation does without it where they are many. Where they
 	// are few it costs nothing, and is needed to give the window its length.
 	traces, sparse := 0, false
@@ -57,24 +47,6 @@ func overloaded(runs []record.Run) string {
 		return ""
 	}
 	return strings.TrimPrefix(behind[0].Result.Reason, "it ")
-}
-
-// searchBounds returns the bounds with some slack on errors. A model cannot be sure that a share stays at zero,
-// and confirmation has the last word. Other relative ones stay so, which lets the search allow for drift.
-func (s *session) searchBounds() (bounds []trial.Constraint) {
-	for _, c := range s.constraints() {
-		bound, applies := s.bound(c)
-		switch {
-		case !applies:
-			continue
-		case c.Metric == trial.Errors && !c.AtLeast:
-			bound.Bound = errorNoise*bound.Bound + strayErrors
-		case !c.PerRun():
-			bound = c
-		}
-		bounds = append(bounds, bound)
-	}
-	return bounds
 }
 
 // withinErrorNoise reports whether a candidate's errors pass for no worse than the baseline's. Where both have

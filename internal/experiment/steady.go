@@ -112,8 +112,8 @@ func (st steadyState) brittle(r search.Runtime, memory int64) bool {
 	return memory > 0 && st.outside+heapOverhead*(st.live+float64(memory)/8)*(1+r.Percent/100) > float64(memory)
 }
 
-// settle makes a service's run stand for the server's whole life, which a short window may not show.
-func (s *session) settle(r *record.Run) {
+// extrapolate makes a service's run stand for the server's whole life, which a short window may not show.
+func (s *session) extrapolate(r *record.Run) {
 	res := &r.Result
 	if res.Status != trial.OK || res.Window == nil || !res.Window.Traced {
 		return

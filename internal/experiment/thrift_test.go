@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -63,6 +64,62 @@ func TestACrashStraightAfterACutEndsTheCutting(t *testing.T) {
 	r.finish(t)
 	if !r.warned("cut short") || slices.ContainsFunc(r.specs[r.cutShort()[0].Index+2:], func(s trial.Spec) bool { return s.Cutoff > 0 }) {
 		t.Errorf("%+v", r.Outcome)
+	}
+	if r.finish(t); !r.warned("cut short") {
+		t.Errorf("after a resume: %+v", r.Outcome)
+	}
+}
+
+func TestACutThatBreaksTheProgramGivesNoVerdict(t *testing.T) {
+	for _, waits := range []bool{false, true} {
+		r := timed(0.02, 1, 8, 0.8)
+		locked := false
+		r.alter = func(spec trial.Spec, result *trial.Result) {
+			switch {
+			case !locked:
+				locked = result.Status == trial.Outrun
+			case !waits:
+				result.Status = trial.Crashed
+			case spec.Cutoff > 0:
+				result.Status, result.Wall = trial.Outrun, spec.Cutoff
+			default:
+				result.Status = trial.TimedOut
+			}
+		}
+		if err := r.try(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "now the baseline fails") || r.Outcome != nil {
+			t.Errorf("waiting for the lock is %v: %v, %+v", waits, err, r.Outcome)
+		}
+	}
+}
+
+func TestTheRunnerUpIsNotCutShortForALeaderThatFailsLater(t *testing.T) {
+	r := timed(0.02, 1, 0.1, 0.6)
+	r.alter = func(spec trial.Spec, result *trial.Result) {
+		if !spec.Trace && spec.Settings["MODE"] == "b" {
+			result.Status = trial.Crashed
+		}
+	}
+	if o := r.finish(t); o.Verdict != record.Improved || o.Candidate["MODE"] != "c" || len(r.cutShort()) > 0 {
+		t.Errorf("%+v", o)
+	}
+}
+
+func TestABenchmarkIsNotCutShortForItsSetUp(t *testing.T) {
+	r := timed(0.02, 1, 3, 1)
+	r.Plan.Objective.Metric, r.Plan.Target.Benchmark = trial.SecPerOp, &trial.Benchmark{Cases: []trial.Case{{Name: "Lookup", Iterations: 1}}}
+	r.alter = func(spec trial.Spec, result *trial.Result) {
+		result.Metrics[trial.SecPerOp] = result.Metrics[trial.Time] * map[string]float64{"a": 1, "b": 0.1, "c": 1}[spec.Settings["MODE"]]
+	}
+	if o := r.finish(t); o.Verdict != record.Improved || o.Candidate["MODE"] != "b" {
+		t.Errorf("%+v", o)
+	}
+}
+
+func TestASearchOfTheUsersKnobsThatFindsNothingMakesAllItsRuns(t *testing.T) {
+	r := modes(0.01, 1, 1.2, 1.3)
+	r.Plan.Runs = 0
+	if o := r.finish(t); o.Verdict != record.NoGain || len(r.Runs) != 20 {
+		t.Errorf("%+v after %d runs", o, len(r.Runs))
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/trial"
 )
 
 // mostColumns is what a spreadsheet opens with ease, and far more than knobs and metrics come to in earnest.
@@ -75,7 +76,7 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 			row = append(row, r.Settings[name])
 		}
 		for _, name := range metrics {
-			if value, ok := r.Result.Metrics[name]; ok {
+			if value, ok := r.Result.Metrics[name]; ok && r.Result.Status != trial.Outrun { // which has only lower bounds
 				row = append(row, decimal(value))
 			} else {
 				row = append(row, "")

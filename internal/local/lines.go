@@ -98,7 +98,7 @@ func (r *run) shell(ctx context.Context, l line) error {
 		}
 		return nil
 	case r.result.Status != trial.OK:
-		r.warn("After a failed run, %s failed too: %s.", l.what, ending(exit))
+		r.warn("After a run that failed or was cut short, %s failed: %s.", l.what, ending(exit))
 		return nil
 	case exit.TimedOut:
 		r.fail(l.failure, "%s was still running after %s", l.what, space.Seconds.Format(c.Timeout.Seconds()))

@@ -176,12 +176,12 @@ func points(options []*option) []gp.Point {
 func noPrior(*option) float64 { return 0 }
 
 // samples returns the metric of each run that succeeded, and the scale that it is on. A bound is on that scale too.
-// Runs that were cut short count for the objective alone.
+// Runs that were cut short count for the objective alone, and only until their setting has run to its end.
 func (b *belief) samples(metric string, higherIsBetter bool, bounds ...float64) ([]sample, scale) {
 	var samples []sample
 	values, numbers := bounds, nodes(b.history)
 	for i, o := range b.history {
-		cut := o.Result.Status == trial.Outrun && len(bounds) == 0
+		cut := o.Result.Status == trial.Outrun && len(bounds) == 0 && b.tried[i].runs == 0
 		if v, ok := o.Result.Metrics[metric]; ok && (o.Result.Status == trial.OK || cut) {
 			samples, values = append(samples, sample{b.tried[i], i, v, numbers[i], cut}), append(values, v)
 		}

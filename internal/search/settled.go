@@ -9,6 +9,8 @@ const (
 	// runtimeRuns and otherRuns are the fewest runs, for each of Go's knobs and each of the others, before the model's
 	// own doubt is believed. It has a theory of the first kind, and must learn the second from nothing.
 	runtimeRuns, otherRuns = 4, 7
+	// usualBaselines is how many runs of the baseline count toward those.
+	usualBaselines = 3
 	// leastHope is the expected gain over the pick, as a share, that some setting must offer for a search to go on.
 	leastHope = Tie / 3
 	// likely is the chance of holding that a pick needs for a search to end on it.
@@ -18,10 +20,10 @@ const (
 // Settled reports whether more runs promise too little to be worth the wait: the pick is likely to hold, and no other
 // setting is expected to beat it by much, however the doubt about it may fall.
 func Settled(p Problem, history []Observation) bool {
-	least := 0
+	least, foreign := 0, false
 	for _, k := range p.Space {
 		if unknownKnob(dimension{Knob: k}) {
-			least += otherRuns
+			least, foreign = least+otherRuns, true
 		} else {
 			least += runtimeRuns
 		}
@@ -31,8 +33,11 @@ func Settled(p Problem, history []Observation) bool {
 	}
 	b := newBelief(p, history, nil)
 	pick := b.pick()
-	if pick == nil || pick.holds() < likely || b.opening() != nil {
+	if pick == nil || pick.holds() < likely || b.opening() != nil || len(history)-max(b.baseline.runs-usualBaselines, 0) < least {
 		return false
+	}
+	if pick == b.baseline && foreign {
+		return false // a gain may hide between the values tried, and no confirmation is waiting
 	}
 	options := b.candidates()
 	if b.choose(options) != pick {

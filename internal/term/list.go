@@ -50,10 +50,14 @@ func (s Screen) Background(e *record.Experiment, runs bool) error {
 	rows := [][]string{{"RUN", "STAGE", "STATUS", metric, trial.RSS, "SETTINGS"}}
 	for _, r := range e.Runs {
 		figure := func(name string, unit space.Unit) string {
-			if v, ok := r.Result.Metrics[name]; ok {
+			switch v, ok := r.Result.Metrics[name]; {
+			case !ok:
+				return "-"
+			case r.Result.Status == trial.Outrun:
+				return ">" + unit.Format(v)
+			default:
 				return unit.Format(v)
 			}
-			return "-"
 		}
 		rows = append(rows, []string{
 			strconv.Itoa(r.Index + 1), string(r.Stage), string(r.Result.Status),
