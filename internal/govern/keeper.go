@@ -22,11 +22,19 @@ func (k *keeper) put(value int64, swap func(int64) int64) {
 	if value == k.last {
 		return
 	}
-	if before := swap(value); before != k.last {
-		swap(before) // the program got in between
+	found := swap(value)
+	if found == k.last {
+		k.last = value
 		return
 	}
-	k.last = value
+	// The program got in between, and may do so again while its value is put back.
+	for left := value; ; {
+		before := swap(found)
+		if before == left {
+			return
+		}
+		left, found = found, before
+	}
 }
 
 // release puts back what was there, unless the program has set a value of its own since.
