@@ -1,5 +1,7 @@
 package pace
 
+import "math"
+
 const (
 	// quietSpan, in seconds, is how long a program goes without a cycle before the controller may start one.
 	quietSpan = 5
@@ -16,7 +18,8 @@ const (
 // shouldCollect finds the cases in which a new setting is not enough, since the runtime looks at its settings only
 // when the program allocates.
 func (s *State) shouldCollect(g Goals, r Reading, d Decision) bool {
-	if r.Percent < 0 && g.KeepPercent || g.KeepPercent && g.KeepLimit && !d.Pressure {
+	off := g.KeepPercent && r.Percent < 0
+	if off && r.Limit == math.MaxInt64 || (off || g.KeepPercent && g.KeepLimit) && !d.Pressure {
 		return false
 	}
 	needed := r.Overhead + r.Live

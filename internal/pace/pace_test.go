@@ -187,6 +187,23 @@ func TestPressureEndsAfterAllLoadIsShed(t *testing.T) {
 	}
 }
 
+// With GOGC=off the runtime starts no cycle of its own in a program that has stopped allocating.
+func TestPressureCanEndWithGOGCOff(t *testing.T) {
+	g := Goals{Target: 0.03, Container: 512 * mib, Shared: 460 * mib, Own: 460 * mib, KeepPercent: true, KeepLimit: true}
+	for _, test := range []struct {
+		live    float64
+		limit   int64
+		collect bool
+	}{{420, 460 * mib, true}, {100, 460 * mib, false}, {420, math.MaxInt64, false}} {
+		r := Reading{Percent: -1, Limit: test.limit, Cycles: 9, Live: test.live * mib, Total: 450 * mib}
+		s, _ := Step(State{}, g, r)
+		r.Time = 10
+		if _, d := Step(s, g, r); d.Collect != test.collect {
+			t.Errorf("%+v: %+v", test, d)
+		}
+	}
+}
+
 func TestOutrunningTheCollectorIsPressure(t *testing.T) {
 	g := Goals{Target: 0.03, Container: 512 * mib, Shared: 460 * mib, Own: 460 * mib}
 	for overrun, want := range map[bool]bool{true: true, false: false} {
