@@ -157,3 +157,31 @@ func TestWatchesTheProfileThatGotuneRunApplied(t *testing.T) {
 		w.collector(100, 100, 460, 460)
 	})
 }
+
+// Stacks count against the memory limit, and are no part of the live heap.
+func TestAProfileEndsWhenStacksFillItsMemoryLimit(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply()
+		w.Offer(Offer{Source: "p", Profile: proved("GOGC=off", "GOMEMLIMIT=64MiB")})
+		w.edit(func() { w.reading.Overhead = 40 * mib })
+		w.work(10)
+		w.collector(-1, -1, 64, 64)
+		w.edit(func() { w.reading.Overhead = 80 * mib })
+		w.work(10)
+		w.collector(100, 100, 460, 460)
+		w.logged("not using the profile p: the live heap and the runtime's overhead take 90 MiB", 1)
+	})
+}
+
+func TestAProfileOfTheAdaptiveCollectorFromGotuneRunSuitsAnyHeap(t *testing.T) {
+	inWorld(t, func(w *world) {
+		mark := append(proved("GOTUNE_GC_TARGET=0.1", "GOMAXPROCS=3").Mark(), "GOMAXPROCS=3")
+		w.env = map[string]string{policy.TargetVariable: "0.1", maxProcs: "3", policy.Marker: policy.Mark(mark, policy.Task{})}
+		w.GOMAXPROCS(3)
+		w.apply()
+		w.work(100)
+		if s := w.Status(); !s.ProfileInForce || s.Procs.Value != 3 || s.Target != 0.1 {
+			w.Errorf("got %+v", s)
+		}
+	})
+}

@@ -36,7 +36,7 @@ func (g *Governor) steer() bool {
 	limit, ownLimit := g.limit.claim(o.limit, r.Limit)
 
 	steered := o.adaptive && ownPercent && percent.Reason != byProfile
-	if o.profile != nil && !g.checkProfile(r, &percent, limit.Value) {
+	if o.profile != nil && !g.checkProfile(r, &percent, limit) {
 		return false
 	}
 	if o.watch {
@@ -70,17 +70,24 @@ func (g *Governor) steer() bool {
 
 // checkProfile ends the profile, and reports false, if it is not safe with the live heap or with the memory limit that
 // will be in force. While that is in doubt it holds percent to Go's own, so that the next cycle comes soon.
-func (g *Governor) checkProfile(r pace.Reading, percent *Event, limit int64) bool {
+func (g *Governor) checkProfile(r pace.Reading, percent *Event, limit Event) bool {
 	o := &g.orders
-	over := g.profiles.cyclesOver(r.Cycles, o.mostLive > 0 && r.Live > float64(o.mostLive))
+	outgrown := o.mostLive > 0 && r.Live > float64(o.mostLive)
+	// Stacks can fill the limit with no growth of the live heap, and then the collector runs without pause.
+	crowded := limit.Reason == byProfile && r.Live+r.Overhead >= float64(limit.Value)
+	over := g.profiles.cyclesOver(r.Cycles, outgrown || crowded)
 	if over >= outgrownAfter {
-		g.profiles.end(o.profile.Outgrown(int64(r.Live)))
+		why := o.profile.Outgrown(int64(r.Live))
+		if !outgrown {
+			why = policy.Crowded(int64(r.Live + r.Overhead))
+		}
+		g.profiles.end(why)
 		return false
 	}
 	if percent.Reason != byProfile {
 		return true
 	}
-	if why := o.profile.Unguarded(limit, o.limit.Value); why != "" {
+	if why := o.profile.Unguarded(limit.Value, o.limit.Value); why != "" {
 		g.profiles.end(why)
 		return false
 	}

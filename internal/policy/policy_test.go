@@ -171,3 +171,9 @@ func FuzzEnvironment(f *testing.F) {
 		}
 	})
 }
+
+func TestRefusesASettingThatWouldStopAProgramFromStarting(t *testing.T) {
+	if CheckSetting("FLAGS", strings.Repeat("x", 128<<10)) == "" {
+		t.Error("took a value that is too long for exec")
+	}
+}

@@ -75,8 +75,7 @@ func (p *Profile) MostLive() int64 {
 	if len(p.Settings) == 0 {
 		return 0
 	}
-	// The adaptive collector is there to follow the heap.
-	if tuned, _ := Default().WithEnv(p.Over(func(string) string { return "" })); live > 0 && (!tuned.Adaptive || p.Settings["GOGC"] != "") {
+	if live > 0 && !p.adaptive() { // the adaptive collector is there to follow the heap
 		most = liveFactor*live + liveExtra
 	}
 	if limit := p.MemoryLimit(); limit < math.MaxInt64 {
@@ -84,6 +83,12 @@ func (p *Profile) MostLive() int64 {
 		most = Tightest(most, max(liveShare*float64(limit), 1.1*live+mebibyte))
 	}
 	return int64(min(most, 1<<62))
+}
+
+// adaptive reports whether the settings leave GOGC to the adaptive collector.
+func (p *Profile) adaptive() bool {
+	tuned, _ := Default().WithEnv(p.Over(func(string) string { return "" }))
+	return tuned.Adaptive && p.Settings["GOGC"] == ""
 }
 
 // MemoryLimit returns the profile's GOMEMLIMIT, or [math.MaxInt64] if it has none.
@@ -98,6 +103,11 @@ func (p *Profile) Outgrown(live int64) string {
 		return "a live heap of " + Mebibytes(live) + " leaves too little of its GOMEMLIMIT"
 	}
 	return "it was proved with a live heap of " + Mebibytes(p.Proved.LiveHeap) + " (now " + Mebibytes(live) + ")"
+}
+
+// Crowded is the mismatch of a profile whose GOMEMLIMIT is used up by so many bytes that no cycle can free.
+func Crowded(bytes int64) string {
+	return "the live heap and the runtime's overhead take " + Mebibytes(bytes) + ", which leaves nothing of its GOMEMLIMIT"
 }
 
 // NeedsLimit reports whether the profile's GOGC lets the heap grow further than Go's own would, so that it must not
@@ -146,6 +156,9 @@ func (p *Profile) Mark() []string {
 			entries = append(entries, "profile-"+name+"="+value)
 		}
 	}
+	if p.adaptive() {
+		entries = append(entries, "profile-"+GCVariable+"=adaptive")
+	}
 	return entries
 }
 
@@ -164,11 +177,19 @@ func MarkedProfile(getenv func(string) string) *Profile {
 			p.Settings[name] = value
 		}
 	}
+	// Alone it leaves nothing to watch, since the variables that turn it on stay in the environment.
+	if len(p.Settings) > 0 && entry(getenv, "profile-"+GCVariable) == "adaptive" {
+		p.Settings[GCVariable] = "adaptive"
+	}
 	return p
 }
 
 // CheckSetting returns what to write instead of a value that would be ignored or do harm, or "" for a good one.
 func CheckSetting(name, value string) (advice string) {
+	const longest = 128 << 10 // of NAME=value and a NUL; past it Linux refuses to start a program
+	if len(name)+len(value)+2 > longest {
+		return "write less than 128 KiB"
+	}
 	switch name {
 	case "GOGC":
 		if percent, ok := ParseGCPercent(value); !ok || percent == 0 {
