@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gotune/gotune/internal/config"
+	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/report"
@@ -72,7 +74,7 @@ func (j *job) carry(cmd *cobra.Command, s *sitting, asJSON bool) error {
 	defer s.deliver()
 	e, saved := s.e, s.end(err)
 	if e.Outcome == nil {
-		if hint.IsUsage(err) || len(e.Runs) < 2 {
+		if hint.IsUsage(err) || len(e.Runs) < 2 || errors.Is(err, experiment.ErrBrokenByCut) {
 			return err // there is nothing to lose by starting again
 		}
 		return hint.With(err, "the finished runs are stored; go on with 'gotune resume %s'", e.ID)

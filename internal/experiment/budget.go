@@ -80,7 +80,7 @@ func (s *session) progress(next record.Run) Progress {
 	}
 	p := Progress{
 		Stage: next.Stage, Done: len(s.Runs), Most: len(s.Runs) + toCome, Left: time.Duration(toCome) * s.pace(),
-		Next: s.space().Changes(next.Settings), Leader: s.leader,
+		Next: s.space().Changes(next.Settings), Leader: s.leader, Compared: s.BaselineFinished(),
 	}
 	if s.Plan.Budget > 0 {
 		p.Left = max(min(p.Left, s.left(record.Confirm)), 0)

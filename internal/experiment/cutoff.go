@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -114,9 +115,12 @@ func (s *session) doubtsCut() bool {
 // cutAdvice is what to do about a program that cannot be killed halfway.
 const cutAdvice = "remove what a killed run leaves behind with --cleanup, or give a --timeout, which lets every run go on until then"
 
+// ErrBrokenByCut ends an experiment that is better started again than resumed, since its last failures mean nothing.
+var ErrBrokenByCut = errors.New("a slow run was cut short, and now the baseline fails")
+
 // brokenByCut returns the error for a baseline that has failed since a run was cut short.
 func brokenByCut(r record.Run) error {
-	return hint.With(fmt.Errorf("a slow run was cut short, and now the baseline fails: %s", r.Result.Reason),
+	return hint.With(fmt.Errorf("%w: %s", ErrBrokenByCut, r.Result.Reason),
 		"look for a lock or half a file that it left, and start again; %s", cutAdvice)
 }
 

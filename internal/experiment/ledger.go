@@ -42,6 +42,8 @@ type Progress struct {
 	Next space.Settings
 	// Leader is the best so far, or nil.
 	Leader *record.Forecast
+	// Compared is set once the baseline has finished a run, which the leader's ratio needs.
+	Compared bool
 }
 
 // A Message is a sentence for the user.

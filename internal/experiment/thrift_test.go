@@ -2,12 +2,13 @@ package experiment_test
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/simulate"
 	"github.com/gotune/gotune/internal/space"
@@ -86,7 +87,7 @@ func TestACutThatBreaksTheProgramGivesNoVerdict(t *testing.T) {
 				result.Status = trial.TimedOut
 			}
 		}
-		if err := r.try(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "now the baseline fails") || r.Outcome != nil {
+		if err := r.try(t.Context(), nil); !errors.Is(err, experiment.ErrBrokenByCut) || r.Outcome != nil {
 			t.Errorf("waiting for the lock is %v: %v, %+v", waits, err, r.Outcome)
 		}
 	}

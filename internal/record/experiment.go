@@ -143,6 +143,11 @@ type Forecast struct {
 	Runs int `json:"runs"`
 }
 
+// BaselineFinished reports whether a run of the baseline gave the objective. If none did, a forecast's ratio is to nothing.
+func (e *Experiment) BaselineFinished() bool {
+	return len(Values(e.Stage(Baseline), e.Plan.Objective.Metric)) > 0
+}
+
 // Stage returns the runs of the given stages, in order.
 func (e *Experiment) Stage(stages ...Stage) []Run {
 	var runs []Run

@@ -168,3 +168,18 @@ func TestNothingIsExpectedAgainstABaselineThatNeverFinished(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestNoChangeIsQuotedAgainstABaselineThatWasKilled(t *testing.T) {
+	e := sample.Until(sample.Improved(), 8)
+	if summary := report.New(e).Summary; !strings.Contains(summary, "-30%") {
+		t.Errorf("with a baseline: %s", summary)
+	}
+	for i, r := range e.Runs {
+		if r.Stage == record.Baseline {
+			e.Runs[i].Result = trial.Result{Status: trial.OutOfMemory}
+		}
+	}
+	if summary := report.New(e).Summary; !strings.Contains(summary, "to hold") || strings.Contains(summary, "%") {
+		t.Errorf("without one: %s", summary)
+	}
+}

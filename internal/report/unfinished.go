@@ -72,7 +72,7 @@ func summarizeUnproved(e *record.Experiment, o *record.Outcome) string {
 	if len(o.Candidate) == 0 || o.Expected == nil {
 		return state + ": nothing looks better than the baseline so far."
 	}
-	if o.Broken != "" && len(record.Values(e.Stage(record.Baseline), e.Plan.Objective.Metric)) == 0 {
+	if !e.BaselineFinished() {
 		return fmt.Sprintf("%s: the search expects %s to hold, but no fresh runs have proved that.", state, Describe(o.Candidate))
 	}
 	return fmt.Sprintf("%s: the search expects %s to change %s by %s, but no fresh runs have proved that.",

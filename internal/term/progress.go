@@ -89,7 +89,7 @@ func (m *Meter) outlook() string {
 	}
 	if best := m.now.Leader; best != nil {
 		text += " | best: " + report.Describe(best.Settings)
-		if len(best.Settings) > 0 {
+		if len(best.Settings) > 0 && m.now.Compared {
 			text += " (" + report.Percent(best.Ratio) + "?)"
 		}
 	}

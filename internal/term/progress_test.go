@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/term"
@@ -30,6 +31,19 @@ func TestWhatARunLeavesInTheLogAndOnATerminal(t *testing.T) {
 		log, terminal := printed(t, term.Screen{}, ran), printed(t, term.Screen{Width: 80}, ran)
 		if !strings.Contains(log, c.want) || strings.Contains(terminal, c.want) != c.stays {
 			t.Errorf("%s: %q in a log, and %q on a terminal", c.result.Status, log, terminal)
+		}
+	}
+}
+
+func TestTheLeadersChangeNeedsABaseline(t *testing.T) {
+	for _, compared := range []bool{true, false} {
+		line := printed(t, term.Screen{Width: 120}, func(s term.Screen) error {
+			leader := &record.Forecast{Settings: space.Settings{space.GOGC: "50"}, Ratio: 1.4}
+			term.NewMeter(s).Progress(experiment.Progress{Leader: leader, Compared: compared})
+			return nil
+		})
+		if !strings.Contains(line, "best: GOGC=50") || strings.Contains(line, "+40%") != compared {
+			t.Errorf("compared %v: %q", compared, line)
 		}
 	}
 }
