@@ -45,6 +45,10 @@ var binaryPrefixes = map[string]float64{"ki": KiB, "mi": MiB, "gi": GiB, "ti": T
 // split parts a quantity into its finite number and its suffix.
 func split(text string) (float64, string, error) {
 	text = strings.TrimSpace(text)
+	// The search reads every candidate's GOGC and GOMAXPROCS at each step, and the expression is slow.
+	if n, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return float64(n), "", nil
+	}
 	m := quantity.FindStringSubmatch(text)
 	if m == nil {
 		return 0, "", fmt.Errorf("%q is not a number", text)
