@@ -16,8 +16,8 @@ import (
 )
 
 // timed is modes, with gotune's own clock as the objective.
-func timed(noise float64, seed uint64, b, c float64) *rig {
-	r := modes(noise, seed, b, c)
+func timed(b, c float64) *rig {
+	r := modes(0.02, 1, b, c)
 	r.Plan.Target.Metrics = nil
 	return r
 }
@@ -27,7 +27,7 @@ func (r *rig) cutShort() []record.Run {
 }
 
 func TestARunFarBehindIsCutShortAndIsNoFailure(t *testing.T) {
-	r := timed(0.02, 1, 8, 0.8)
+	r := timed(8, 0.8)
 	o, cut := r.finish(t), r.cutShort()
 	if o.Verdict != record.Improved || o.Candidate["MODE"] != "c" || r.warned("failed") {
 		t.Errorf("%+v", o)
@@ -44,7 +44,7 @@ func TestNoRunIsCutShortWhereTheClockDoesNotDecide(t *testing.T) {
 		"another goal": func(p *record.Plan) { p.Objective.Metric = trial.RSS },
 		"its own time": func(p *record.Plan) { p.Target.Metrics = modes(0, 1, 1, 1).Plan.Target.Metrics },
 	} {
-		r := timed(0.02, 1, 8, 0.8)
+		r := timed(8, 0.8)
 		change(&r.Plan)
 		r.finish(t)
 		if len(r.cutShort()) > 0 || len(r.Tried(space.Settings{"MODE": "b"})) == 0 {
@@ -54,7 +54,7 @@ func TestNoRunIsCutShortWhereTheClockDoesNotDecide(t *testing.T) {
 }
 
 func TestACrashStraightAfterACutEndsTheCutting(t *testing.T) {
-	r := timed(0.02, 1, 8, 0.8)
+	r := timed(8, 0.8)
 	locked := false
 	r.alter = func(_ trial.Spec, result *trial.Result) {
 		wasLocked := locked
@@ -73,7 +73,7 @@ func TestACrashStraightAfterACutEndsTheCutting(t *testing.T) {
 
 func TestACutThatBreaksTheProgramGivesNoVerdict(t *testing.T) {
 	for _, waits := range []bool{false, true} {
-		r := timed(0.02, 1, 8, 0.8)
+		r := timed(8, 0.8)
 		locked := false
 		r.alter = func(spec trial.Spec, result *trial.Result) {
 			switch {
@@ -94,7 +94,7 @@ func TestACutThatBreaksTheProgramGivesNoVerdict(t *testing.T) {
 }
 
 func TestTheRunnerUpIsNotCutShortForALeaderThatFailsLater(t *testing.T) {
-	r := timed(0.02, 1, 0.1, 0.6)
+	r := timed(0.1, 0.6)
 	r.alter = func(spec trial.Spec, result *trial.Result) {
 		if !spec.Trace && spec.Settings["MODE"] == "b" {
 			result.Status = trial.Crashed
@@ -106,7 +106,7 @@ func TestTheRunnerUpIsNotCutShortForALeaderThatFailsLater(t *testing.T) {
 }
 
 func TestABenchmarkIsNotCutShortForItsSetUp(t *testing.T) {
-	r := timed(0.02, 1, 3, 1)
+	r := timed(3, 1)
 	r.Plan.Objective.Metric, r.Plan.Target.Benchmark = trial.SecPerOp, &trial.Benchmark{Cases: []trial.Case{{Name: "Lookup", Iterations: 1}}}
 	r.alter = func(spec trial.Spec, result *trial.Result) {
 		result.Metrics[trial.SecPerOp] = result.Metrics[trial.Time] * map[string]float64{"a": 1, "b": 0.1, "c": 1}[spec.Settings["MODE"]]
