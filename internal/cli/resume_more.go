@@ -39,7 +39,7 @@ func (f *moreFlags) extend(e *record.Experiment) (bool, error) {
 		return f.extendSweep(e)
 	}
 	was, plan := e.Plan, e.Plan
-	searched, spent := len(e.Runs)-len(e.Stage(record.Confirm)), e.Took()
+	searched, spent := e.SearchRuns(), e.Took()
 	if err := cmp.Or(
 		parseFlag("runs", f.runs, raise(searched, space.ParseCount), &plan.Runs),
 		parseFlag("confirm", f.confirm, space.ParseCount, &plan.Confirm),

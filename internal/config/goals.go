@@ -54,8 +54,39 @@ func (d *Draft) setConstraint(text string) error {
 	return err
 }
 
-// latencySlack is how much slower than the baseline's a service's p99 may get, unless the user bounds latency.
-const latencySlack = 1.1
+const (
+	// latencySlack is how much slower than the baseline's a service's p99 may get, unless the user bounds latency.
+	latencySlack = 1.1
+	// timeSlack is the same for the real time of a run, where the goal is to save CPU time or memory.
+	timeSlack = 1.05
+
+	// defaultGrowth is how much larger than a tuning input of a second or so the real one often is. More would cost
+	// programs with a small heap some of their gain.
+	defaultGrowth = 10
+	mostGrowth    = 1e6
+)
+
+func parseGrowth(text string) (float64, error) {
+	factor, err := trial.ParsePositive(strings.TrimSuffix(strings.TrimSpace(text), "x"))
+	if err == nil && (factor < 1 || factor > mostGrowth) {
+		err = fmt.Errorf("a growth of %s is out of range", text)
+	}
+	return factor, hint.With(err, "give a factor from 1 to a million, such as 10; 1 is for an input that is the largest there will be")
+}
+
+func (d *Draft) bounded(names ...string) bool {
+	return slices.ContainsFunc(d.Plan.Constraints, func(c trial.Constraint) bool { return slices.Contains(names, c.Metric) })
+}
+
+// boundTime keeps a search for less CPU time or memory from paying for it with real time. A service has p99 for that.
+func (d *Draft) boundTime() {
+	p := &d.Plan
+	frugal := !p.Objective.Maximize && (p.Objective.Metric == trial.CPU || p.Objective.Metric == trial.RSS)
+	has := p.Target.MetricNames()
+	if frugal && slices.Contains(has, trial.Time) && !slices.Contains(has, trial.P99) && !d.bounded(trial.Time, trial.SecPerOp) {
+		p.Constraints = append(p.Constraints, trial.Constraint{Metric: trial.Time, Bound: timeSlack, Relative: true, Default: true})
+	}
+}
 
 // finishGoals gives the plan its usual objective and constraints.
 func (d *Draft) finishGoals() error {
@@ -86,21 +117,22 @@ func (d *Draft) finishGoals() error {
 	if sizes || d.said("cpu-price") || d.said("memory-price") {
 		p.Limits.Prices = p.Limits.Prices.OrUsual()
 	}
+	if !d.sweeps() {
+		p.Growth = cmp.Or(p.Growth, defaultGrowth)
+		d.boundTime()
+	}
 	if s == nil {
 		return nil
 	}
-	bounded := func(names ...string) bool {
-		return slices.ContainsFunc(p.Constraints, func(c trial.Constraint) bool { return slices.Contains(names, c.Metric) })
-	}
 	has := p.Target.MetricNames()
-	if !d.sweeps() && slices.Contains(has, trial.P99) && p.Objective.Metric != trial.P99 && !bounded(trial.P50, trial.P90, trial.P99, trial.P999) {
+	if !d.sweeps() && slices.Contains(has, trial.P99) && p.Objective.Metric != trial.P99 && !d.bounded(trial.P50, trial.P90, trial.P99, trial.P999) {
 		p.Constraints = append(p.Constraints, trial.Constraint{Metric: trial.P99, Bound: latencySlack, Relative: true})
 	}
 	if s.Load != "" && !slices.Contains(has, trial.Errors) && p.Target.Check == "" {
 		d.warn("gotune cannot see the load command's failed requests, so a setting that fails them quickly would look like a gain. " +
 			"Have the command print their share for --metric errors=REGEX, or exit with an error if there are any.")
 	}
-	if slices.Contains(has, trial.Errors) && p.Objective.Metric != trial.Errors && !bounded(trial.Errors) {
+	if slices.Contains(has, trial.Errors) && p.Objective.Metric != trial.Errors && !d.bounded(trial.Errors) {
 		p.Constraints = append(p.Constraints, trial.Constraint{Metric: trial.Errors, Bound: 1, Relative: true})
 	}
 	return nil

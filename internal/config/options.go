@@ -110,6 +110,7 @@ var Options = []Option{
 	{Name: "minimize", Choices: usualMetrics, About: "lower the metric `NAME` (default time; sec/op with --bench, cpu/request with --url)", set: objective(false)},
 	{Name: "maximize", Choices: usualMetrics, About: "raise the metric `NAME`", set: objective(true)},
 	{Name: "require", Type: List, About: "keep to `'NAME<=VALUE'` or >=; 1.1x is relative to the baseline; repeatable", set: (*Draft).setConstraint},
+	{Name: "growth", Type: Quantity, About: "the answer must hold on `N` times the input; 1 if this input is the largest there will be (default 10)", set: into(func(d *Draft) *float64 { return &d.Plan.Growth }, parseGrowth)},
 	{Name: "runs", Type: Count, About: "`N` runs before confirmation (default: until the search settles, or 10 a knob and at least 20)", set: into(func(d *Draft) *int { return &d.Plan.Runs }, parseRuns)},
 	{Name: "confirm", Type: Count, About: "at most `N` confirmation pairs; 0 skips them (default 30)", set: into(func(d *Draft) *int { return &d.Plan.Confirm }, space.ParseCount)},
 	{Name: "warmup", Type: Count, About: "`N` runs to discard first; they count toward --runs", set: into(func(d *Draft) *int { return &d.Plan.Warmup }, space.ParseCount)},

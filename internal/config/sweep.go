@@ -25,6 +25,7 @@ func (d *Draft) sweeps() bool { return d.Plan.Sweep != nil }
 // sweepWords rewords the options that mean something else to a sweep, and is empty for those that it lacks.
 var sweepWords = map[string]string{
 	"confirm":  "",
+	"growth":   "",
 	"search":   "",
 	"from":     "",
 	"bench":    "measure the Go benchmarks of PACKAGE that match `REGEX`",

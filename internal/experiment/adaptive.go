@@ -1,8 +1,9 @@
 package experiment
 
 import (
+	"math"
+
 	"github.com/gotune/gotune/internal/policy"
-	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
 )
 
@@ -17,19 +18,18 @@ func (s *session) checkAdaptive() {
 	}
 }
 
-// adaptiveHeadroom is [session.headroom] for settings that leave GOGC to the adaptive collector, and reports whether
-// they do. Its heap stops at the ceiling, whatever the target.
-func (s *session) adaptiveHeadroom(st steadyState, settings space.Settings) (*record.Headroom, bool) {
+// adaptiveCeiling reports whether settings leave GOGC to the adaptive collector, and returns the most that it lets Go
+// take, whatever the target. That is infinite where there is no memory limit.
+func (s *session) adaptiveCeiling(settings space.Settings, outside float64) (ceiling float64, adaptive bool) {
 	all := s.Host.Runtime.With(settings)
 	p, _ := policy.Default().WithEnv(func(name string) string { return all[name] })
 	if !p.Adaptive || all[space.GOGC] != "" || s.Program.NoLibrary {
-		return nil, false
+		return 0, false
 	}
 	_, memory := s.LimitsUnder(settings)
 	limit, _ := p.MemoryLimit(memory, 0)
-	if limit == 0 || st.heap == nil {
-		return nil, true
+	if limit == 0 {
+		return math.Inf(1), true
 	}
-	ceiling := min(max(float64(limit)-st.outside, space.MiB), s.runtime().Under(settings).Limit)
-	return &record.Headroom{Live: int64(st.live), Most: int64(mostLive(ceiling)), Limit: int64(ceiling), Thrashes: true}, true
+	return max(float64(limit)-outside, space.MiB), true
 }

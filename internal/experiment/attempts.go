@@ -34,10 +34,12 @@ func (s *session) conclude(ctx context.Context, outcome *record.Outcome) error {
 			s.warn("attempt", "The search's pick, %s, did not hold in confirmation, so the next best was judged instead.",
 				shell.Line(changes.Entries(), nil))
 		}
+		if held, err := s.soak(ctx, outcome); !held {
+			return err
+		}
 		warnings, warned := slices.Clone(s.warnings), maps.Clone(s.warned)
 		s.checkCandidate(outcome.Candidate)
 		err := s.confirm(ctx, outcome)
-		outcome.Headroom = s.headroom(outcome.Space.Baseline().With(outcome.Candidate))
 		if err != nil || outcome.Rejected == "" || s.attempt+1 >= most {
 			return err
 		}

@@ -1,10 +1,12 @@
 package experiment
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
 
+	"github.com/gotune/gotune/internal/gcmodel"
 	"github.com/gotune/gotune/internal/gobin"
 	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/search"
@@ -38,7 +40,9 @@ func (s *session) space() space.Space {
 		knob(space.GOGC, space.Integer, decimal(percents), defaults.Percent),
 		knob(space.GOMAXPROCS, space.Integer, decimal(procsLadder(s.Host.CPUs, quota)), defaults.Procs),
 	}
-	if memory > 0 && !defaults.IgnoresLimit && !s.sizesMemory() { // or else it follows the container
+	switch {
+	case ignoresLimit(s.Program.GoVersion) || s.sizesMemory(): // in the second case it follows the container
+	case memory > 0:
 		var limits []string
 		for _, share := range limitShares {
 			if limit := share * s.safeLimit(memory); share == 1 || !s.needlesslyTight(limit) {
@@ -46,6 +50,9 @@ func (s *session) space() space.Space {
 			}
 		}
 		knobs = append(knobs, knob(space.GOMEMLIMIT, space.Size, limits, defaults.Limit))
+	case s.base.squeezed:
+		// The baseline's runs had no such knob, so its value is left to the environment, as theirs was.
+		knobs = append(knobs, space.Knob{Name: space.GOMEMLIMIT, Kind: space.Size, Values: s.higherLimits()})
 	}
 	knobs = slices.DeleteFunc(knobs, func(k space.Knob) bool { return len(k.Values) == 0 || !slices.Contains(automatic, k.Name) })
 	return slices.Concat(s.Plan.Knobs, knobs)
@@ -54,21 +61,16 @@ func (s *session) space() space.Space {
 // needlesslyTight reports whether a GOMEMLIMIT below the container's would make the collector thrash on an input only a few
 // times as large, although the baseline holds and the user asked for no less memory.
 func (s *session) needlesslyTight(limit float64) bool {
-	const growth = 4
+	const fewTimes = 4
 	frugal := s.base.broken != "" || s.Plan.Objective.Metric == trial.RSS || slices.ContainsFunc(s.Plan.Constraints, trial.Constraint.PerRun)
-	return !frugal && s.base.gc != nil && mostLive(limit) < growth*float64(s.base.gc.Live)
+	return !frugal && s.base.gc != nil && s.base.program.MostLive(limit) < fewTimes*s.base.program.Live
 }
 
-// idleKnobs returns the automatic knobs that are left as they are, because a Go program that never collects cannot be
-// made to collect less. They would ride along with a knob that does gain, and be recommended for no reason.
-func (s *session) idleKnobs() space.Space {
-	if s.base.gc != nil || s.Program.GoVersion == "" || s.Plan.Target.Service != nil || s.base.broken != "" ||
-		s.Plan.Objective.Metric == trial.RSS || s.sizesMemory() || math.IsInf(s.baseRuntime().Percent, 1) {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(s.space()), func(k space.Knob) bool {
-		return k.Name == space.GOMAXPROCS || !slices.Contains(s.Plan.AutomaticKnobs(), k.Name)
-	})
+// higherLimits returns the choices of GOMEMLIMIT for a baseline that thrashes under its own. The first leaves Go's
+// default GOGC its room on the larger input, and the second a higher GOGC.
+func (s *session) higherLimits() []string {
+	least := s.base.program.LimitFor(gcmodel.Defaults().Percent, s.factor()) + space.MiB
+	return []string{wholeMiB(least), wholeMiB(2 * least)}
 }
 
 // procsLadder returns the choices of GOMAXPROCS from 1 to twice the CPUs: all the small ones, then steps of
@@ -99,8 +101,7 @@ func wholeMiB(bytes float64) string {
 
 // runtime returns what the program's runtime goes by when no knob is set.
 func (s *session) runtime() search.Runtime {
-	r := search.Runtime{Percent: 100, Limit: math.Inf(1)}
-	r.IgnoresLimit = s.Program.GoVersion != "" && !gobin.HonoursMemoryLimit(s.Program.GoVersion)
+	r := search.Runtime{Percent: cmp.Or(s.base.ownPercent, gcmodel.Defaults().Percent), Limit: math.Inf(1), IgnoresLimit: ignoresLimit(s.goVersion())}
 	if percent, ok := policy.ParseGCPercent(s.Host.Runtime[space.GOGC]); ok && percent < 0 {
 		r.Percent = math.Inf(1)
 	} else if ok {
@@ -117,6 +118,13 @@ func (s *session) runtime() search.Runtime {
 	}
 	r.Procs = float64(max(procs, 1))
 	return r
+}
+
+// goVersion returns the oldest Go that the program or one of its processes was built with, or "" if that is unknown.
+func (s *session) goVersion() string { return cmp.Or(s.base.goVersion, s.Program.GoVersion) }
+
+func ignoresLimit(goVersion string) bool {
+	return goVersion != "" && !gobin.HonoursMemoryLimit(goVersion)
 }
 
 // defaultProcs returns the GOMAXPROCS that the program's Go would choose.

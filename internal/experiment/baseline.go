@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/internal/gctrace"
+	"github.com/gotune/gotune/internal/growth"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
@@ -41,6 +42,13 @@ type facts struct {
 	killed bool
 	// broken says why the baseline does not hold, or is empty.
 	broken string
+	// program is what the runs show of its memory, and squeezed says that its own GOMEMLIMIT makes it thrash.
+	program  growth.Program
+	squeezed bool
+	// ownPercent is the GOGC that the program goes by when the variable is unset, if that is not Go's. Off is infinite.
+	ownPercent float64
+	// goVersion is the oldest among its processes, if they told.
+	goVersion string
 }
 
 func (f facts) centre(metric string) float64 { return stats.Centre(record.Values(f.runs, metric)) }
@@ -159,6 +167,7 @@ func (s *session) learn() error {
 		}
 		f.runs = append(f.runs, r)
 		f.slowest, f.rss = max(f.slowest, r.Result.Wall), max(f.rss, r.Result.Metrics[trial.RSS])
+		f.goVersion = cmp.Or(r.Result.GoVersion, f.goVersion)
 		f.killed = f.killed || r.Result.Status == trial.OutOfMemory
 		if r.Result.GC != nil && (f.gc == nil || r.Result.Status == trial.OK) {
 			f.gc = r.Result.GC
@@ -179,6 +188,7 @@ func (s *session) learn() error {
 		s.warn("behind", "The baseline fell behind the rate in one of its runs, so the server is close to saturation or the machine is busy.")
 	}
 	s.base = f
+	s.learnCollector()
 	s.base.broken = cmp.Or(overloaded(f.runs), s.breach(f.runs, s.bounds()))
 	return s.checkUnits()
 }

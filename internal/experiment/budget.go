@@ -1,7 +1,7 @@
 package experiment
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	"github.com/gotune/gotune/internal/record"
@@ -32,12 +32,12 @@ func (s *session) pace() time.Duration {
 	return time.Duration(stats.Median(took))
 }
 
-// left returns the part of the budget that a stage may still use. Confirmation keeps what its pairs would take,
+// left returns the part of the budget that a stage may still use. Confirmation keeps what its pairs and a soak would take,
 // up to half.
 func (s *session) left(stage record.Stage) time.Duration {
 	left := s.Plan.Budget - s.Spent()
 	if stage != record.Confirm {
-		left -= min(s.Plan.Budget/2, time.Duration(2*s.Plan.Confirm)*s.pace())
+		left -= min(s.Plan.Budget/2, time.Duration(2*s.Plan.Confirm+s.soakRounds())*s.pace())
 	}
 	return left
 }
@@ -48,6 +48,9 @@ func (s *session) affords(stage record.Stage, runs int) bool {
 }
 
 func (s *session) timeout(stage record.Stage) time.Duration {
+	if stage == record.Soak {
+		return time.Duration(s.soakRounds()) * cmp.Or(s.Plan.Timeout, slowFactor*s.base.slowest+slowGrace)
+	}
 	limit := s.Plan.Timeout
 	if limit == 0 && (stage == record.Search || stage == record.Confirm) {
 		limit = slowFactor*s.base.slowest + slowGrace
@@ -68,13 +71,11 @@ func (s *session) timeout(stage record.Stage) time.Duration {
 	return limit
 }
 
-// searchRuns counts the runs that --runs bounds.
-func (s *session) searchRuns() int {
-	return len(slices.DeleteFunc(slices.Clone(s.Runs), func(r record.Run) bool { return r.Stage == record.Confirm }))
-}
-
 func (s *session) progress(next record.Run) Progress {
-	toCome := s.Plan.Runs - s.searchRuns() + 2*s.Plan.Confirm
+	toCome := s.Plan.Runs - s.SearchRuns() + 2*s.Plan.Confirm
+	if next.Stage == record.Soak {
+		toCome = 1 + 2*s.pairsLeft()
+	}
 	if next.Stage == record.Confirm {
 		toCome = s.runsPerPair()*next.Planned - len(s.Confirmation())
 	}

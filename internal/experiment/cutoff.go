@@ -39,7 +39,7 @@ func (s *session) cuts() bool {
 // cutoff returns the time at which r is cut short, or zero for never. A setting that the search comes back to runs to
 // its end, and so does the last, which is the likely pick.
 func (s *session) cutoff(r record.Run) time.Duration {
-	if r.Stage != record.Search || s.leader == nil || !s.cuts() || s.searchRuns()+1 >= s.Plan.Runs ||
+	if r.Stage != record.Search || s.leader == nil || !s.cuts() || s.SearchRuns()+1 >= s.Plan.Runs ||
 		slices.ContainsFunc(s.Runs, func(earlier record.Run) bool { return earlier.Settings.Key() == r.Settings.Key() }) {
 		return 0
 	}

@@ -21,6 +21,9 @@ type session struct {
 	leader *record.Forecast
 	// attempt counts the candidates that confirmation has rejected.
 	attempt int
+	// soaks holds the long runs that the pick has taken in so far, and failedSoaks the settings that they ruled out.
+	soaks       []record.Run
+	failedSoaks []space.Settings
 	// warnings holds the texts in the order that they came up, and warned their topics.
 	warnings []string
 	warned   map[string]bool
@@ -68,27 +71,33 @@ func (s *session) stages(ctx context.Context, outcome *record.Outcome) error {
 		return err
 	}
 	outcome.Space, outcome.Constraints, outcome.Broken = s.space(), s.constraints(), s.base.broken
+	s.recallSoaks()
 	err := s.search(ctx)
 	if err == nil {
+		s.readProbe()
 		s.warnOfUntriedWords()
 	}
 	if runs := s.Attempts(); len(runs) > 0 {
 		s.attempt = runs[len(runs)-1].Attempt
 	}
+	s.recallSoaks()
 	s.pick(outcome)
 	switch {
 	case err != nil:
 		return err
-	case s.warned["budget"] && len(s.Stage(record.Search)) == 0:
-		// With nothing tried, neither "keep what you have" nor "nothing holds" is known.
 	case outcome.Expected == nil:
 		outcome.Verdict = record.Infeasible
 	case len(outcome.Candidate) == 0:
 		outcome.Verdict = record.NoGain
 	default:
-		return s.conclude(ctx, outcome)
+		err = s.conclude(ctx, outcome)
 	}
-	return nil
+	// With settings left untried, neither "keep what you have" nor "nothing holds" is known.
+	if s.Unfinished && (outcome.Verdict == record.NoGain || outcome.Verdict == record.Infeasible) {
+		outcome.Verdict, outcome.PairsNeeded = record.Inconclusive, 0
+	}
+	s.predict(outcome)
+	return err
 }
 
 // spec returns the trial for r.
@@ -144,5 +153,13 @@ func (s *session) warn(topic, format string, args ...any) {
 		text := fmt.Sprintf(format, args...)
 		s.warned[topic], s.warnings = true, append(s.warnings, text)
 		s.Say(Message{Text: text, Warning: true})
+	}
+}
+
+// tell gives the first finding on each topic. Unlike a warning, it is not kept for the report.
+func (s *session) tell(topic, format string, args ...any) {
+	if !s.warned[topic] {
+		s.warned[topic] = true
+		s.Say(Message{Text: fmt.Sprintf(format, args...)})
 	}
 }

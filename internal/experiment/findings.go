@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gotune/gotune/internal/gcmodel"
 	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
@@ -32,20 +33,24 @@ func (s *session) tunesRuntime() bool { return s.tunes(space.GOGC, space.GOMAXPR
 // checkPlan warns of what can be seen before any run.
 func (s *session) checkPlan() {
 	s.checkAdaptive()
-	if s.Program.GoVersion == "" && s.tunesRuntime() {
-		s.warn("build info", "%s has no Go build info, as with a wrapper script, so its Go version is unknown. Go before 1.19 ignores GOMEMLIMIT.",
-			s.Plan.Target.Command[0])
-	}
-	if _, limit := s.Limits(); s.runtime().IgnoresLimit && (limit > 0 || s.tunes(space.GOMEMLIMIT)) {
-		s.warn("ignores "+space.GOMEMLIMIT, "The program was built with %s, which ignores GOMEMLIMIT: nothing will hold its heap under a limit. Go 1.19 or later would.",
-			s.Program.GoVersion)
-	}
 	_, percent := policy.ParseGCPercent(s.Host.Runtime[space.GOGC])
 	_, procs := policy.ParseMaxProcs(s.Host.Runtime[space.GOMAXPROCS])
 	for i, name := range []string{space.GOGC, space.GOMAXPROCS} {
 		if value := s.Host.Runtime[name]; value != "" && ![]bool{percent, procs}[i] {
 			s.warn("bad "+name, "Go ignores %s=%s in your environment, so the baseline runs with the default.", name, value)
 		}
+	}
+}
+
+// checkGoVersion warns of a Go that is unknown, or too old for GOMEMLIMIT.
+func (s *session) checkGoVersion() {
+	if s.goVersion() == "" && s.tunesRuntime() {
+		s.warn("build info", "%s has no Go build info, as with a wrapper script, so its Go version is unknown. Go before 1.19 ignores GOMEMLIMIT.",
+			s.Plan.Target.Command[0])
+	}
+	if _, limit := s.Limits(); s.runtime().IgnoresLimit && (limit > 0 || s.tunes(space.GOMEMLIMIT)) {
+		s.warn("ignores "+space.GOMEMLIMIT, "The program was built with %s, which ignores GOMEMLIMIT: nothing will hold its heap under a limit. Go 1.19 or later would.",
+			s.goVersion())
 	}
 }
 
@@ -80,14 +85,15 @@ func (s *session) describeBaseline() {
 		if objective != trial.RSS {
 			parts = append(parts, "peak RSS "+space.Bytes.Format(s.base.rss))
 		}
-		if s.Program.GoVersion != "" {
-			parts = append(parts, s.Program.GoVersion)
+		if s.goVersion() != "" {
+			parts = append(parts, s.goVersion())
 		}
 		s.Say(Message{Text: "Baseline: " + strings.Join(parts, ", ") + "."})
 	}
 	if s.base.broken != "" {
 		s.Say(Message{Text: "The baseline " + s.base.broken + ", so the job is now to find a setting that holds."})
 	}
+	s.checkGoVersion()
 	s.describeCollector()
 
 	wall := s.base.slowest
@@ -101,32 +107,6 @@ func (s *session) describeBaseline() {
 	}
 	if spread := stats.Spread(values); spread > noisy {
 		s.warn("noise", "Baseline runs differ by %.0f%%, so only a large gain can be shown. A quieter machine or longer runs would help.", 100*spread)
-	}
-}
-
-func (s *session) describeCollector() {
-	c, traced := record.Collector(s.base.runs)
-	switch {
-	case !s.tunes(space.GOGC, space.GOMEMLIMIT, policy.TargetVariable) || s.base.killed:
-	case !traced && s.Program.GoVersion == "":
-		s.warn("trace", "The baseline wrote no GC trace, so its heap is unknown: it may not be Go, may hide its stderr, or may never collect.")
-	case !traced && math.IsInf(s.baseRuntime().Percent, 1):
-		s.Say(Message{Text: "The collector is off in the baseline."})
-	case len(s.idleKnobs()) > 0 && s.base.rss > 8*space.MiB*(1+s.baseRuntime().Percent/100):
-		s.warn("trace", "The baseline wrote no GC trace although it took %s, so it seems to turn the collector off itself, and GOGC is left alone. If it only hides its stderr, add --knob GOGC=100..6400:log.",
-			space.Bytes.Format(s.base.rss))
-	case len(s.idleKnobs()) > 0:
-		s.Say(Message{Text: "The baseline ends before its first collection, so GOGC is left alone."})
-	case !traced && s.base.rss > 8*space.MiB*(1+s.baseRuntime().Percent/100):
-		s.warn("trace", "The baseline wrote no GC trace although it took %s: the program may turn the collector off itself, or hide its stderr. Its heap is unknown, and GOGC may have no effect.",
-			space.Bytes.Format(s.base.rss))
-	case !traced:
-		s.warn("trace", "The baseline wrote no GC trace: it seems to end before its first collection, which leaves little to gain from GOGC.")
-	default:
-		s.Say(Message{Text: "Collector: " + c.String() + "."})
-		if c.Share < littleShare && s.base.broken == "" && s.Plan.Objective.Metric != trial.RSS {
-			s.warn("little", "The collector takes only about %.1f%% of the time, so there is little to gain from GOGC.", 100*c.Share)
-		}
 	}
 }
 
@@ -156,7 +136,8 @@ func (s *session) inspect(r record.Run) {
 		doubt(space.GOMAXPROCS, "The program sets GOMAXPROCS itself, to %d, and may override the variable.", gc.Procs)
 	}
 	limited := float64(gc.Heap) > asked.Limit/2 || asked.Limit < 32*space.MiB
-	if low, high := gc.Percent[0], gc.Percent[1]; high > 0 && !math.IsInf(asked.Percent, 1) &&
+	_, percentSet := s.Host.Runtime.With(r.Settings)[space.GOGC]
+	if low, high := gc.Percent[0], gc.Percent[1]; percentSet && high > 0 && !math.IsInf(asked.Percent, 1) &&
 		(low > 1.2*asked.Percent || high < asked.Percent/1.2 && !limited) {
 		doubt(space.GOGC, "The program overrides GOGC or sets a memory limit of its own: given GOGC=%.0f, it collected as if GOGC were %s.",
 			asked.Percent, describePercent(low, high))
@@ -170,6 +151,9 @@ func (s *session) inspect(r record.Run) {
 func describePercent(low, high float64) string {
 	if low > 1e6 {
 		return "off"
+	}
+	if low == high {
+		return fmt.Sprintf("about %.0f", low)
 	}
 	return fmt.Sprintf("between %.0f and %.0f", low, high)
 }
@@ -189,7 +173,7 @@ func (s *session) checkCandidate(changes space.Settings) {
 	if r.Percent <= base.Percent {
 		return
 	}
-	if _, limit := s.LimitsUnder(changes); limit > 0 && r.Limit > (1-limitMargin)*float64(limit) {
+	if _, limit := s.LimitsUnder(changes); limit > 0 && r.Limit*float64(len(s.base.program.Shares)) > (1-limitMargin)*float64(limit) && r.Limit > s.safeLimit(limit) {
 		s.warn("unguarded", "The candidate raises GOGC with no GOMEMLIMIT in effect safely under the %s limit, so a larger live heap can end in an OOM kill.",
 			space.Bytes.Format(float64(limit)))
 	}
@@ -201,8 +185,8 @@ func (s *session) checkCandidate(changes space.Settings) {
 	case s.base.gc == nil:
 	case s.Plan.Target.Benchmark != nil && c.Cycles < minCycles:
 		s.warn("cycles", "A round of the benchmark holds fewer than %d collections under the candidate, so it leaves garbage unpaid for and may understate memory. A longer --benchtime would tell.", minCycles)
-	case c.Cycles == 0 && math.IsInf(r.Limit, 1):
+	case c.Cycles == 0 && math.IsInf(r.Limit, 1) && s.factor() == 1:
 		s.warn("cycles", "The candidate ends before its first collection, so a larger input takes more memory: the heap grows to %s before Go collects at all.",
-			space.Bytes.Format(4*space.MiB*r.Percent/100))
+			space.Bytes.Format(gcmodel.Headroom(0, 0, r.Percent)))
 	}
 }

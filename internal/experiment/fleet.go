@@ -27,7 +27,8 @@ func (s *session) board() {
 	s.fleet = NewDispatcher(s.Experiment, s.Options, s.spec)
 	s.fleet.Abandon(func(f record.Flight) bool {
 		last := f.Runs[len(f.Runs)-1]
-		return last.Stage == record.Confirm && (f.ConfirmFrom != s.ConfirmFrom || last.Allowed < s.Plan.Runs)
+		late := last.Stage == record.Confirm || last.Stage == record.Soak
+		return late && (f.ConfirmFrom != s.ConfirmFrom || last.Allowed < s.Plan.Runs)
 	})
 }
 
@@ -150,7 +151,9 @@ func (s *session) fleetBaseline(ctx context.Context) error {
 
 // fleetSearch keeps every pod's place busy with the search's choices.
 func (s *session) fleetSearch(ctx context.Context) error {
-	for !s.searchEnded() && len(s.fleet.Flying(record.Confirm)) == 0 {
+	for !s.searchEnded() && len(s.fleet.Flying(record.Confirm))+len(s.fleet.Flying(record.Soak)) == 0 {
+		s.Unfinished = false
+		s.readProbe()
 		problem, history := s.problem(), s.history()
 		if s.Progress != nil {
 			s.leader = search.Leader(problem, history)
@@ -169,7 +172,7 @@ func (s *session) fleetSearch(ctx context.Context) error {
 			s.launch(runs)
 		}
 		if len(s.Flights) == 0 && ctx.Err() == nil {
-			switch left := s.Plan.Runs - s.searchRuns(); {
+			switch left := s.Plan.Runs - s.SearchRuns(); {
 			case left < max(s.Plan.Repeats, 1):
 			case spent:
 				s.warnOfBudget()
@@ -202,10 +205,11 @@ func (s *session) nextBatch(strategy search.Strategy, p search.Problem, history 
 	for _, r := range s.fleet.Flying(record.Search) {
 		pending, seen[r.Settings.Key()] = append(pending, r.Settings), true
 	}
-	for len(runs) < size && s.searchRuns()+len(pending) < s.Plan.Runs {
+	starts := s.starts()
+	for len(runs) < size && s.SearchRuns()+len(pending) < s.Plan.Runs {
 		var next space.Settings
-		for i := 0; next == nil && i < len(s.Plan.Start); i++ {
-			if start := search.Admit(p, history, s.Plan.Start[i]); start != nil && !seen[start.Key()] {
+		for i := 0; next == nil && i < len(starts); i++ {
+			if start := search.Admit(p, history, starts[i]); start != nil && !seen[start.Key()] {
 				next = start
 			}
 		}
@@ -216,7 +220,7 @@ func (s *session) nextBatch(strategy search.Strategy, p search.Problem, history 
 		if !seen[next.Key()] {
 			repeats = max(s.Plan.Repeats, 1)
 		}
-		if next == nil || s.searchRuns()+len(pending)+repeats > s.Plan.Runs {
+		if next == nil || s.SearchRuns()+len(pending)+repeats > s.Plan.Runs {
 			break
 		}
 		for range repeats {

@@ -3,6 +3,7 @@ package experiment
 import (
 	"slices"
 
+	"github.com/gotune/gotune/internal/growth"
 	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/search"
@@ -11,10 +12,6 @@ import (
 )
 
 const (
-	// The memory guard lets a setting take guardFactor times the baseline's RSS, or guardExtra more than it if
-	// that is larger: a small program can grow many times over before anyone minds.
-	guardFactor = 2
-	guardExtra  = 256 * space.MiB
 	// limitMargin is the part of a known limit between GOMEMLIMIT and the guard. GOMEMLIMIT is soft, and leaves
 	// out the program's own code.
 	limitMargin = 0.05
@@ -26,7 +23,10 @@ const (
 
 // constraints returns the user's, with the memory guard unless one of theirs is on RSS.
 func (s *session) constraints() []trial.Constraint {
-	constraints := slices.Clone(s.Plan.Constraints)
+	constraints := slices.DeleteFunc(slices.Clone(s.Plan.Constraints), func(c trial.Constraint) bool {
+		// A rescue may cost time, and a very short run's is mostly that of starting a process.
+		return c.Default && (s.base.broken != "" || s.base.slowest < shortRun && !s.Plan.Target.Defines(c.Metric))
+	})
 	for i, c := range constraints {
 		// With no baseline to compare with, a server must not be rescued by failing its requests.
 		if c.Metric == trial.Errors && c.Relative && !c.AtLeast && len(record.Values(s.base.runs, c.Metric)) == 0 {
@@ -36,7 +36,7 @@ func (s *session) constraints() []trial.Constraint {
 	if !s.guarded() {
 		return constraints
 	}
-	guard := max(guardFactor*s.base.rss, s.base.rss+guardExtra)
+	guard := growth.Guard(s.base.rss)
 	if limit := s.largestMemory(); s.sizesMemory() {
 		guard = record.GuardShare * float64(limit) // memory has its price
 	} else if limit > 0 {
@@ -103,15 +103,14 @@ func (s *session) ceiling() int64 {
 	return ceiling
 }
 
-// safeLimit returns the highest GOMEMLIMIT that keeps the program inside the guard under a memory limit.
+// safeLimit returns the highest GOMEMLIMIT that keeps the program inside the guard under a memory limit. Each of its Go
+// processes inherits the variable, so they share what there is.
 func (s *session) safeLimit(limit int64) float64 {
-	outside := limitMargin * float64(limit)
-	if gc := s.base.gc; gc != nil && !s.base.killed {
-		// What even the largest heap that the baseline can have had does not explain is cgo's, or mapped files'.
-		heap := max(float64(gc.Heap), float64(gc.Live)*(1+min(s.baseRuntime().Percent, 1e4)/100))
-		outside = max(outside, s.base.rss-1.1*heap)
+	p, outside := s.base.program, limitMargin*float64(limit)
+	if s.base.gc != nil && !s.base.killed {
+		outside = max(outside, p.Outside)
 	}
-	return max(record.GuardShare*float64(limit)-outside, float64(limit)/10)
+	return p.SharedLimit(max(record.GuardShare*float64(limit)-outside, float64(limit)/10))
 }
 
 // baseRuntime returns what the runtime goes by in the baseline.
@@ -124,7 +123,7 @@ func (s *session) completer() func(space.Settings) space.Settings {
 	knobs, defaults, base := s.space(), s.runtime(), s.baseRuntime()
 	redundant := space.Settings{}
 	if gc := s.base.gc; gc != nil {
-		if gc.Percent[0] <= 100 && 100 <= gc.Percent[1] && gc.Percent[1] < 200 {
+		if s.base.ownPercent == 0 && gc.Percent[0] <= 100 && 100 <= gc.Percent[1] && gc.Percent[1] < 200 {
 			redundant[space.GOGC] = "100"
 		}
 		redundant[space.GOMAXPROCS] = decimal([]int{gc.Procs})[0]
@@ -138,6 +137,7 @@ func (s *session) completer() func(space.Settings) space.Settings {
 	_, limitIsKnob := knobs.Find(space.GOMEMLIMIT)
 	_, limitIsNamed := s.Plan.Knobs.Find(space.GOMEMLIMIT)
 	hopeless, idle := s.hopeless(), s.idleKnobs()
+	safeLimits := map[int64]float64{}
 
 	return func(settings space.Settings) space.Settings {
 		for _, k := range idle {
@@ -156,8 +156,13 @@ func (s *session) completer() func(space.Settings) space.Settings {
 		r := defaults.Under(settings)
 		_, limit := s.LimitsUnder(settings)
 		tighter := r.Percent > base.Percent || limit < baseMemory
-		if limit > 0 && !limitIsNamed && !r.IgnoresLimit && tighter && r.Limit > record.GuardShare*float64(limit) {
-			settings[space.GOMEMLIMIT] = wholeMiB(s.safeLimit(limit))
+		if limit > 0 && !limitIsNamed && !r.IgnoresLimit && tighter {
+			if safeLimits[limit] == 0 {
+				safeLimits[limit] = s.safeLimit(limit)
+			}
+			if r.Limit > safeLimits[limit]*record.GuardShare/(record.GuardShare-limitMargin) {
+				settings[space.GOMEMLIMIT] = wholeMiB(safeLimits[limit])
+			}
 		}
 		if hopeless(settings) {
 			return nil

@@ -26,10 +26,15 @@ func (s *session) problem() search.Problem {
 	automatic := len(s.Plan.AutomaticKnobs()) > 0
 	p := search.Problem{
 		Space: s.space(), Objective: s.Plan.Objective, Constraints: s.searchBounds(), Seed: s.Plan.Seed,
-		Runs:   len(s.history()) + s.Plan.Runs - s.searchRuns(),
+		Runs:   len(s.history()) + s.Plan.Runs - s.SearchRuns(),
 		Broken: s.base.broken != "", Optional: automatic, Complete: s.completer(), Ceiling: s.Host.FreeMemory,
 		Runtime: s.runtime(), CPUs: float64(s.Host.CPUs), Endless: s.Plan.Target.Service != nil, Exact: s.price(),
 	}
+	if s.factor() > 1 {
+		p.Outlook = s.newMemoryModel(s.evidence()).outlooks()
+	}
+	// What a soak has shown may rule out all that was tried. Another soak and the confirmation test what is picked then.
+	p.Untried = len(s.failedSoaks) > 0 && len(s.Plan.Knobs) == 0
 	// A metric that the program prints may cover another span than the one that gotune measured.
 	if len(s.Plan.Target.Metrics) == 0 && !p.Endless && !s.base.killed && s.base.slowest > shortRun {
 		p.Busy = min(s.base.centre(trial.CPU)/s.base.centre(trial.Time), p.CPUs)
@@ -63,6 +68,9 @@ func (s *session) history() []search.Observation {
 	for _, r := range slices.Concat(s.base.runs, withoutMishaps(s.Stage(record.Search))) {
 		history = append(history, search.Observation{Settings: r.Settings, Result: r.Result, Node: r.Node})
 	}
+	for _, settings := range s.failedSoaks {
+		history = append(history, search.Observation{Settings: settings, Result: trial.Result{Status: trial.Crashed}})
+	}
 	return append(history, s.rejections()...)
 }
 
@@ -71,11 +79,13 @@ func (s *session) search(ctx context.Context) error {
 	if s.fleet != nil {
 		return s.fleetSearch(ctx)
 	}
-	for s.searchRuns() < s.Plan.Runs && !s.searchEnded() {
+	for s.SearchRuns() < s.Plan.Runs && !s.searchEnded() {
+		s.Unfinished = false
 		if !s.affords(record.Search, 1) {
 			s.warnOfBudget()
 			break
 		}
+		s.readProbe()
 		problem, history := s.problem(), s.history()
 		if s.Progress != nil || s.cuts() {
 			s.leader = search.Leader(problem, history)
@@ -88,8 +98,8 @@ func (s *session) search(ctx context.Context) error {
 			next = s.space().Baseline()
 		}
 		if next == nil && s.maySettle() && search.Settled(problem, history) {
-			s.Say(Message{Text: fmt.Sprintf("The search has settled after %d of its %d runs.", s.searchRuns(), s.Plan.Runs)})
-			s.Plan.Runs = s.searchRuns()
+			s.Say(Message{Text: fmt.Sprintf("The search has settled after %d of its %d runs.", s.SearchRuns(), s.Plan.Runs)})
+			s.Plan.Runs = s.SearchRuns()
 			break
 		}
 		if next == nil {
@@ -103,7 +113,7 @@ func (s *session) search(ctx context.Context) error {
 			}
 		}
 		fresh := !slices.ContainsFunc(history, func(o search.Observation) bool { return o.Settings.Key() == next.Key() })
-		if fresh && s.Plan.Repeats > 1 && (s.Plan.Runs-s.searchRuns() < s.Plan.Repeats || !s.affords(record.Search, s.Plan.Repeats)) {
+		if fresh && s.Plan.Repeats > 1 && (s.Plan.Runs-s.SearchRuns() < s.Plan.Repeats || !s.affords(record.Search, s.Plan.Repeats)) {
 			break // it would not get its repeats
 		}
 		r, err := s.run(ctx, record.Run{Stage: record.Search, Settings: next})
@@ -138,7 +148,8 @@ func (s *session) warnOfUntriedWords() {
 }
 
 func (s *session) warnOfBudget() {
-	s.warn("budget", "The budget ended the search after %d of its %d runs.", s.searchRuns(), s.Plan.Runs)
+	s.Unfinished = true
+	s.warn("budget", "The budget ended the search after %d of its %d runs.", s.SearchRuns(), s.Plan.Runs)
 }
 
 func (s *session) warnOfExhaustion(problem search.Problem) {
@@ -147,11 +158,11 @@ func (s *session) warnOfExhaustion(problem search.Problem) {
 		return
 	}
 	if idle := s.idleKnobs(); len(idle) == len(s.space()) {
-		s.warn("exhausted", "There was nothing to try, since the program never collects.")
+		s.warn("exhausted", "There was nothing to try, since GOGC makes no difference to the program.")
 		return
 	}
-	s.warn("exhausted", "The search ended after %d runs: every other setting has failed, or is predicted to take too much memory%s.",
-		s.searchRuns(), map[bool]string{true: " or to leave a round with too few collections"}[problem.MinCycles > 0])
+	s.warn("exhausted", "The search ended after %d runs: every other setting has failed, or is predicted to take too much memory%s%s.",
+		s.SearchRuns(), map[bool]string{true: " on a larger input"}[problem.Outlook != nil], map[bool]string{true: " or to leave a round with too few collections"}[problem.MinCycles > 0])
 }
 
 // searchEnded reports whether an earlier sitting went on to confirmation with the runs that the plan has now.
@@ -171,7 +182,7 @@ func (s *session) owed(p search.Problem, history []search.Observation) space.Set
 	if last := history[len(history)-1]; last.Result.Status == trial.OK && runs[last.Settings.Key()] < s.Plan.Repeats {
 		return last.Settings
 	}
-	for _, start := range s.Plan.Start {
+	for _, start := range s.starts() {
 		if settings := search.Admit(p, history, start); settings != nil && runs[settings.Key()] == 0 {
 			return settings
 		}
@@ -207,14 +218,21 @@ func (s *session) explainPick(candidate space.Settings) {
 // pick fills in the candidate.
 func (s *session) pick(outcome *record.Outcome) {
 	choice := search.Pick(s.problem(), s.history())
-	outcome.Expected, outcome.MoreMemory, s.leader = choice.Best, choice.MoreMemory, choice.Best
-	if more := choice.MoreMemory; more != nil && more.RSS >= endless { // a heap with no goal is nothing to offer
-		outcome.MoreMemory = nil
+	finite := func(f *record.Forecast) *record.Forecast {
+		if f == nil || max(f.RSS, f.Grown) >= endless { // a heap with no goal is nothing to offer
+			return nil
+		}
+		return f
 	}
+	outcome.Expected, outcome.MoreMemory, outcome.NextStep, s.leader = choice.Best, finite(choice.MoreMemory), finite(choice.NextStep), choice.Best
+	outcome.Candidate, outcome.Constraints = space.Settings{}, s.constraints()
 	if choice.Best != nil {
 		outcome.Candidate = choice.Best.Settings
 	}
 	s.explainPick(outcome.Candidate)
+	if choice.Best == nil {
+		s.explainOutgrown()
+	}
 	failed := 0
 	searched := s.Stage(record.Search)
 	for _, r := range withoutMishaps(searched) {

@@ -37,6 +37,12 @@ func (s *session) serviceSpec(r record.Run, spec trial.Spec) trial.Spec {
 		service := *spec.Target.Service
 		service.MaxDuration, spec.Target.Service = service.Duration, &service
 	}
+	if r.Stage == record.Soak {
+		spec.Target.Service = lengthened(*spec.Target.Service, s.soakRounds())
+		if !r.Candidate {
+			spec.Ceiling = s.Host.FreeMemory // it is run to learn what the guard should be
+		}
+	}
 	return spec
 }
 

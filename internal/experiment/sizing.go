@@ -3,6 +3,7 @@ package experiment
 import (
 	"fmt"
 
+	"github.com/gotune/gotune/internal/growth"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
@@ -44,7 +45,7 @@ func (s *session) hopeless() func(space.Settings) bool {
 	if service == nil {
 		return func(space.Settings) bool { return false }
 	}
-	st, defaults, knobs := s.steadyState(), s.runtime(), s.space()
+	model, defaults, knobs := s.newMemoryModel(s.evidence()), s.runtime(), s.space()
 	_, limitIsNamed := s.Plan.Knobs.Find(space.GOMEMLIMIT)
 	_, percentIsNamed := s.Plan.Knobs.Find(space.GOGC)
 	basePercent := s.baseRuntime().Percent
@@ -55,11 +56,18 @@ func (s *session) hopeless() func(space.Settings) bool {
 	return func(settings space.Settings) bool {
 		r := defaults.Under(settings)
 		cpus, memory := s.LimitsUnder(settings)
+		side := model.side(settings)
 		return len(knobs.Changes(settings)) > 0 && (cpus > 0 && cpus < leastCPUShare*busy ||
-			!limitIsNamed && r.Limit < baseLimit && st.cramped(r) ||
-			!percentIsNamed && r.IgnoresLimit && r.Percent > basePercent && st.brittle(r, memory) ||
-			s.sizesMemory() && st.heap != nil && st.peak(r) > record.GuardShare*float64(memory))
+			!limitIsNamed && r.Limit < baseLimit && side.Traced && side.Thrashes(r.Pacing()) ||
+			!percentIsNamed && r.IgnoresLimit && r.Percent > basePercent && leavesNoRoom(side) ||
+			s.sizesMemory() && side.Traced && side.Peak(1) > record.GuardShare*float64(memory))
 	}
+}
+
+// leavesNoRoom reports whether, with no GOMEMLIMIT to hold it, a heap would pass its memory limit if its live part grew
+// by an eighth of that limit. A high GOGC multiplies every MiB of growth, and a test's data is seldom production's.
+func leavesNoRoom(side growth.Side) bool {
+	return side.Memory > 0 && side.Peak(1+side.Memory/8/side.Live) > side.Memory
 }
 
 // price returns the objective of any setting, if that is its cost.

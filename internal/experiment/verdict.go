@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/search"
@@ -22,6 +23,9 @@ const (
 	// clearWin is the part of its estimate that a gain must be proved to reach for confirmation to stop early. Less
 	// saves a few pairs, and gives answers like "between 2% and 46%".
 	clearWin = 1.0 / 3
+	// confirmSlack is the strain that confirmation's runs may add to a candidate's. The highest of many peaks lies
+	// some way above the highest of a few.
+	confirmSlack = 0.1
 	// leastProspect is the chance of proving a gain below which confirmation gives up.
 	leastProspect = 0.1
 )
@@ -42,6 +46,9 @@ func (s *session) rejects(runs []record.Run, outcome *record.Outcome) bool {
 		if reason == "" && r.Result.Status != trial.OK && (!isInvalid(r) || !mishaps) {
 			reason = "failed (" + r.Result.Reason + ")"
 		}
+	}
+	if reason == "" && len(candidate) > 0 {
+		reason = s.outgrown(candidate[0].Settings, slices.Concat(s.evidence(), runs), confirmSlack)
 	}
 	if reason != "" {
 		s.reject(outcome, reason)

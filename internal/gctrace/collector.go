@@ -15,7 +15,22 @@ type Collector struct {
 	line    []byte
 	summary Summary
 	// streams holds the latest cycle of each process that is writing a trace.
-	streams []Cycle
+	streams []stream
+	marking marking
+}
+
+// A stream is the end of one process's trace.
+type stream struct {
+	Cycle
+	// keptBefore is what the cycle before it kept, or zero if there was none.
+	keptBefore int64
+}
+
+// next returns what the following cycle would keep, if the live heap grew by the same factor again.
+func (s stream) next() int64 {
+	const fastest = 4 // a start-up can show any factor
+	factor := float64(s.kept()+mib) / float64(s.keptBefore+mib)
+	return int64(float64(s.kept()) * min(max(factor, 1), fastest))
 }
 
 // NewCollector returns a Collector that writes what is not trace to rest.
@@ -56,6 +71,7 @@ func (c *Collector) flush() {
 // add files a cycle under the process whose last cycle it most closely follows.
 func (c *Collector) add(cycle Cycle) {
 	const maxStreams = 64
+	c.marking.add(cycle)
 	nearest := -1
 	for i, last := range c.streams {
 		if last.Number < cycle.Number && last.At <= cycle.At && (nearest < 0 || last.Number >= c.streams[nearest].Number) {
@@ -63,13 +79,14 @@ func (c *Collector) add(cycle Cycle) {
 		}
 	}
 	if nearest >= 0 {
-		c.summary.add(c.streams[nearest], cycle)
-		c.streams[nearest] = cycle
+		last := c.streams[nearest].Cycle
+		c.summary.add(last, cycle)
+		c.streams[nearest] = stream{cycle, last.kept()}
 		return
 	}
 	c.summary.Processes++
 	c.summary.add(Cycle{}, cycle)
-	c.streams = append(c.streams[max(len(c.streams)-maxStreams, 0):], cycle)
+	c.streams = append(c.streams[max(len(c.streams)-maxStreams, 0):], stream{Cycle: cycle})
 }
 
 // Summary returns what the trace has shown so far, or nil if there was none. It takes an unfinished last line
@@ -81,5 +98,9 @@ func (c *Collector) Summary() *Summary {
 	}
 	s := c.summary
 	s.Path, s.lastPercent = slices.Clone(s.Path), [2]float64{}
+	s.Next, s.Floating = s.Kept, c.marking.floating()
+	for _, stream := range c.streams {
+		s.Next = max(s.Next, stream.next())
+	}
 	return &s
 }

@@ -7,6 +7,8 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/gotune/gotune/internal/gcmodel"
 )
 
 const sample = "gc 9 @0.212s 5%: 0.060+10+0.040 ms clock, 0.12+0.80/5.1/7.2+0.08 ms cpu, 28->31->15 MB, 33 MB goal, 1 MB stacks, 2 MB globals, 2 P"
@@ -100,32 +102,32 @@ func TestTheGoalsRevealGOGC(t *testing.T) {
 
 func TestOneTracePredictsOtherSettings(t *testing.T) {
 	inf := math.Inf(1)
-	h := NewHeap([]Sample{{Pacing{100, inf}, steady(100, 50, 5000), true}})
+	h := NewHeap([]Sample{{gcmodel.Settings{Percent: 100, Limit: inf}, steady(100, 50, 5000), true}})
 	for _, percent := range []int{25, 400, 1600} {
-		want, got := steady(percent, 50, 5000), h.Forecast(Pacing{float64(percent), inf})
+		want, got := steady(percent, 50, 5000), h.Forecast(gcmodel.Settings{Percent: float64(percent), Limit: inf})
 		if math.Abs(got.Cycles/float64(want.Cycles)-1) > 0.2 || math.Abs(got.Peak/float64(want.Heap)-1) > 0.1 {
 			t.Errorf("GOGC=%d: %+v, want %d cycles and a peak of %d", percent, got, want.Cycles, want.Heap)
 		}
 	}
-	if off := h.Forecast(Pacing{inf, inf}); off.Cycles != 0 || math.Abs(off.Peak/(5000*mib)-1) > 0.02 || !h.NeverCollects(Pacing{inf, inf}) {
+	if off := h.Forecast(gcmodel.Settings{Percent: inf, Limit: inf}); off.Cycles != 0 || math.Abs(off.Peak/(5000*mib)-1) > 0.02 || !h.NeverCollects(gcmodel.Settings{Percent: inf, Limit: inf}) {
 		t.Errorf("off: %+v", off)
 	}
-	roomy, tight := h.Forecast(Pacing{inf, 300 * mib}), h.Forecast(Pacing{inf, 55 * mib})
+	roomy, tight := h.Forecast(gcmodel.Settings{Percent: inf, Limit: 300 * mib}), h.Forecast(gcmodel.Settings{Percent: inf, Limit: 55 * mib})
 	if roomy.Peak > 300*mib || roomy.Peak < 250*mib || tight.Work < 50*roomy.Work {
 		t.Errorf("under a limit: %+v, and near the live heap %+v", roomy, tight)
 	}
-	if peak := h.Steady(Pacing{25600, inf}).Peak; peak < 257*50*mib {
+	if peak := h.Steady(gcmodel.Settings{Percent: 25600, Limit: inf}).Peak; peak < 257*50*mib {
 		t.Errorf("a server would reach only %v", peak)
 	}
-	if NewHeap([]Sample{{Pacing{100, inf}, nil, true}}) != nil {
+	if NewHeap([]Sample{{gcmodel.Settings{Percent: 100, Limit: inf}, nil, true}}) != nil {
 		t.Error("a model came from no trace")
 	}
 }
 
 func TestAProgramThatIgnoresGOGCIsBelieved(t *testing.T) {
 	same, inf := steady(100, 50, 5000), math.Inf(1)
-	h := NewHeap([]Sample{{Pacing{100, inf}, same, true}, {Pacing{800, inf}, same, true}})
-	if got := h.Forecast(Pacing{800, inf}).Cycles; got < 0.8*float64(same.Cycles) {
+	h := NewHeap([]Sample{{gcmodel.Settings{Percent: 100, Limit: inf}, same, true}, {gcmodel.Settings{Percent: 800, Limit: inf}, same, true}})
+	if got := h.Forecast(gcmodel.Settings{Percent: 800, Limit: inf}).Cycles; got < 0.8*float64(same.Cycles) {
 		t.Errorf("%v cycles, though %d were seen", got, same.Cycles)
 	}
 }
@@ -140,7 +142,7 @@ func FuzzCollector(f *testing.F) {
 		if s == nil {
 			return
 		}
-		forecast := NewHeap([]Sample{{Pacing{100, math.Inf(1)}, s, true}}).Forecast(Pacing{25, 64 * mib})
+		forecast := NewHeap([]Sample{{gcmodel.Settings{Percent: 100, Limit: math.Inf(1)}, s, true}}).Forecast(gcmodel.Settings{Percent: 25, Limit: 64 * mib})
 		// JSON refuses what is not finite.
 		if _, err := json.Marshal([]any{s, forecast}); err != nil || s.Allocated < 0 || forecast.Peak < 0 {
 			t.Errorf("%+v forecasts %+v: %v", s, forecast, err)

@@ -5,17 +5,13 @@ import (
 	"math"
 	"slices"
 	"sort"
-)
 
-// A Pacing is the two settings that decide when Go collects. Either is infinite when off.
-type Pacing struct {
-	Percent float64 // GOGC
-	Limit   float64 // GOMEMLIMIT, in bytes
-}
+	"github.com/gotune/gotune/internal/gcmodel"
+)
 
 // A Sample is one traced run.
 type Sample struct {
-	Pacing Pacing
+	Pacing gcmodel.Settings
 	// Summary is nil if the run showed no collection.
 	Summary *Summary
 	// Complete is false for a run that was killed, which saw only the start of the program's work.
@@ -25,19 +21,14 @@ type Sample struct {
 // A Forecast is what the collector would do in one run.
 type Forecast struct {
 	Cycles float64
-	// Work is the bytes marked over all cycles, with each cycle's fixed cost counted as [cycleCost] bytes.
+	// Work is the sum of [gcmodel.CycleWork] over all cycles.
 	Work float64
 	// Peak is the largest heap, in bytes.
 	Peak float64
 }
 
-const (
-	// cycleCost is a cycle's fixed cost (two pauses, the roots, waking the workers), as the live heap that
-	// takes as long to mark.
-	cycleCost = 1 * mib
-	// truncated is what a size in the trace has lost, on average.
-	truncated = mib / 2
-)
+// truncated is what a size in the trace has lost, on average.
+const truncated = mib / 2
 
 // A Heap predicts a program's collections under any pacing. What a program allocates, and how much of that is
 // live at each point, does not depend on the collector. So traces from any settings add up to one curve, along
@@ -47,6 +38,7 @@ type Heap struct {
 	forced []int64 // where the program calls runtime.GC
 	roots  float64
 	total  float64 // bytes allocated in a whole run
+	steady gcmodel.Process
 	// corrections holds, by GOGC, how the cycles seen compare with the replay's.
 	corrections []correction
 }
@@ -59,6 +51,7 @@ func NewHeap(samples []Sample) *Heap {
 	complete := slices.ContainsFunc(samples, func(s Sample) bool { return s.Complete && s.Summary != nil })
 	samples = slices.DeleteFunc(slices.Clone(samples), func(s Sample) bool { return complete && !s.Complete })
 	var finest *Summary
+	var summaries []*Summary
 	for _, s := range samples {
 		if s.Summary == nil {
 			continue
@@ -67,7 +60,7 @@ func NewHeap(samples []Sample) *Heap {
 		if finest == nil || s.Summary.Cycles < finest.Cycles {
 			finest = s.Summary
 		}
-		h.path = append(h.path, s.Summary.Path...)
+		summaries, h.path = append(summaries, s.Summary), append(h.path, s.Summary.Path...)
 		h.roots = max(h.roots, float64(s.Summary.Roots))
 	}
 	if len(h.path) == 0 {
@@ -79,6 +72,7 @@ func NewHeap(samples []Sample) *Heap {
 			h.forced = append(h.forced, step.Allocated)
 		}
 	}
+	h.steady = Process(summaries)
 	h.estimateTotal(samples)
 	if complete {
 		h.calibrate(samples)
@@ -103,7 +97,7 @@ func (h *Heap) estimateTotal(samples []Sample) {
 		doubt := tail + float64(s.Summary.Cycles)*truncated + mib
 		weight := 1 / (doubt * doubt)
 		// Far more room than the run has used says little about where it ended.
-		sum, weights = sum+weight*(seen+min(tail/2, seen+minHeap)), weights+weight
+		sum, weights = sum+weight*(seen+min(tail/2, seen+gcmodel.MinHeap)), weights+weight
 	}
 	if weights > 0 {
 		h.total = sum / weights
@@ -127,7 +121,7 @@ func (h *Heap) calibrate(samples []Sample) {
 }
 
 // Forecast returns what the collector would do in one run under p.
-func (h *Heap) Forecast(p Pacing) Forecast {
+func (h *Heap) Forecast(p gcmodel.Settings) Forecast {
 	// Whether the last cycle fits in before the end is a matter of luck, so average over some.
 	var f Forecast
 	stretches := []float64{0.8, 0.93, 1.07}
@@ -140,31 +134,24 @@ func (h *Heap) Forecast(p Pacing) Forecast {
 	if f.Cycles > 0 {
 		f.Work *= cycles / f.Cycles
 	} else {
-		f.Work = cycles * (h.live(h.total/2) + cycleCost)
+		f.Work = cycles * gcmodel.CycleWork(h.live(h.total/2), 0)
 	}
 	f.Cycles = cycles
 	return f
 }
 
 // NeverCollects reports whether a run under p is sure to end before its first collection.
-func (h *Heap) NeverCollects(p Pacing) bool {
+func (h *Heap) NeverCollects(p gcmodel.Settings) bool {
 	const margin = 0.7 // for a run that allocates more than was thought
 	return h.replay(p, margin).Cycles == 0 && h.correction(p.Percent) < 1.5
 }
 
-// Goal returns the size that the heap would reach under p if the program went on with its largest live heap.
-func (h *Heap) Goal(p Pacing) float64 { return h.goal(p, h.largest()) }
-
 // Steady is [Heap.Forecast] for a program that goes on without end at its largest live heap, as a server does.
 // Cycles and Work are for a stretch as long as a usual run.
-func (h *Heap) Steady(p Pacing) Forecast {
-	live, goal := h.largest(), min(h.Goal(p), 1<<50)
-	cycles := h.total / (goal - live)
-	return Forecast{Cycles: cycles, Work: cycles * (live + h.roots + cycleCost), Peak: goal}
-}
-
-func (h *Heap) largest() float64 {
-	return float64(slices.MaxFunc(h.path, func(a, b Step) int { return cmp.Compare(a.Live, b.Live) }).Live + truncated)
+func (h *Heap) Steady(p gcmodel.Settings) Forecast {
+	goal := min(h.steady.Goal(p), 1<<50)
+	cycles := h.total / (goal - h.steady.Live)
+	return Forecast{Cycles: cycles, Work: cycles * gcmodel.CycleWork(h.steady.Live, h.roots), Peak: goal}
 }
 
 func (h *Heap) correction(percent float64) float64 {
@@ -183,7 +170,7 @@ func (h *Heap) correction(percent float64) float64 {
 }
 
 // replay follows the pacer through one run, with every cycle's headroom multiplied by stretch.
-func (h *Heap) replay(p Pacing, stretch float64) Forecast {
+func (h *Heap) replay(p gcmodel.Settings, stretch float64) Forecast {
 	const steps = 64 // more cycles than this are taken several at a time
 	var f Forecast
 	live, forced := 0.0, h.forced
@@ -198,7 +185,7 @@ func (h *Heap) replay(p Pacing, stretch float64) Forecast {
 		} else {
 			n := max(math.Floor(min(h.total/steps, end-at)/room), 1)
 			f.Peak, at = max(f.Peak, live+room/stretch), at+n*room
-			f.Cycles, f.Work = f.Cycles+n, f.Work+n*(h.live(at)+h.roots+cycleCost)
+			f.Cycles, f.Work = f.Cycles+n, f.Work+n*gcmodel.CycleWork(h.live(at), h.roots)
 		}
 		live = min(h.live(at), live+room)
 		if room < h.total/steps {
@@ -208,13 +195,9 @@ func (h *Heap) replay(p Pacing, stretch float64) Forecast {
 	return f
 }
 
-// goal is the pacer's rule: the heap size at which the next cycle should end.
-func (h *Heap) goal(p Pacing, live float64) float64 {
-	const sweepRoom = 1 * mib // the least that GOGC leaves, so that sweeping can finish
-	goal := max(live+(live+h.roots+1)*p.Percent/100, minHeap*p.Percent/100, live+sweepRoom)
-	// The limit also covers stacks, metadata and half-used spans, and the pacer keeps 3% clear. Once the live
-	// heap leaves no room, cycles run back to back, and the heap grows by what is allocated during one.
-	return max(min(goal, 0.92*p.Limit-h.roots-4*mib), 1.03*live+mib/16)
+// goal returns the heap size at which the next cycle should end.
+func (h *Heap) goal(p gcmodel.Settings, live float64) float64 {
+	return gcmodel.Process{Roots: h.roots}.GoalAfter(live, p)
 }
 
 // live returns the live heap after that many bytes were allocated.

@@ -21,6 +21,8 @@ type Cycle struct {
 	// CPU is the processor time taken from the program, and Idle that spent on processors with nothing else to do.
 	CPU  float64 `json:"cpu"`
 	Idle float64 `json:"idle"`
+	// Assist is the part of CPU in which goroutines that allocate were made to mark.
+	Assist float64 `json:"assist"`
 	// Start and End are the heap's size around the cycle, and Live what survived it.
 	Start int64 `json:"start"`
 	End   int64 `json:"end"`
@@ -31,6 +33,12 @@ type Cycle struct {
 	Procs  int   `json:"procs"`
 	Forced bool  `json:"forced,omitempty"`
 }
+
+// floating returns what was allocated while the cycle ran. The runtime counts all of it as live.
+func (c Cycle) floating() int64 { return min(max(c.End-c.Start, 0), c.Live) }
+
+// kept returns the heap that was reachable when the cycle started. The trace cannot tell less than a MiB.
+func (c Cycle) kept() int64 { return max(c.Live-c.floating()+truncated, mib) }
 
 const number = `(\d{1,12}(?:\.\d{1,9})?)`
 
@@ -63,7 +71,7 @@ func ParseLine(line []byte) (c Cycle, rest []byte, ok bool) {
 	c = Cycle{
 		Number: int(field(1)), At: field(2),
 		Clock: (field(3) + field(4) + field(5)) / 1e3, Pause: (field(3) + field(5)) / 1e3,
-		CPU: (field(6) + field(7) + field(8) + field(10)) / 1e3, Idle: field(9) / 1e3,
+		CPU: (field(6) + field(7) + field(8) + field(10)) / 1e3, Idle: field(9) / 1e3, Assist: field(7) / 1e3,
 		Start: size(11), End: size(12), Live: size(13), Goal: size(14), Roots: size(15) + size(16),
 		Procs: int(field(17)), Forced: m[2*18] >= 0,
 	}

@@ -1,6 +1,10 @@
 package gctrace
 
-import "math"
+import (
+	"math"
+
+	"github.com/gotune/gotune/internal/gcmodel"
+)
 
 // maxSteps bounds a summary's path. It is finer than the live heap's shape needs, and keeps a result under 2 KB.
 const maxSteps = 32
@@ -22,6 +26,13 @@ type Summary struct {
 	Live  int64 `json:"live"`
 	Heap  int64 `json:"heap"`
 	Roots int64 `json:"roots"`
+	// Kept is the largest heap that was reachable when a cycle started. Unlike Live, it leaves out what was
+	// allocated during the cycle, and so does not depend on the settings. Next is what one more cycle would have
+	// found, had the heap gone on growing as it did.
+	Kept int64 `json:"kept,omitempty"`
+	Next int64 `json:"next,omitempty"`
+	// Floating is what the program allocates for each byte of a cycle's work, when it need not help with marking.
+	Floating float64 `json:"floating,omitempty"`
 	// Procs is GOMAXPROCS in the last cycle.
 	Procs int `json:"procs"`
 	// Percent is the range that GOGC must have been in for the last two goals to be what they were, if no memory
@@ -39,7 +50,11 @@ type Summary struct {
 type Step struct {
 	Allocated int64 `json:"a"`
 	Live      int64 `json:"l"`
-	Forced    bool  `json:"f,omitempty"`
+	// Floating is the part of Live that was allocated during the cycle.
+	Floating int64 `json:"g,omitempty"`
+	Forced   bool  `json:"f,omitempty"`
+	// At is the seconds since the process started.
+	At float64 `json:"t,omitempty"`
 }
 
 // add counts cycle c, which follows last in the same process.
@@ -61,7 +76,7 @@ func (s *Summary) add(last, c Cycle) {
 	s.Elapsed += max(c.At+c.Clock-last.At-last.Clock, 0)
 	s.Allocated = min(s.Allocated+int64(n)*max(c.End-last.Live, 0), 1<<62)
 	s.Live, s.Heap, s.Roots = max(s.Live, c.Live), max(s.Heap, c.End), max(s.Roots, c.Roots)
-	s.Procs = c.Procs
+	s.Kept, s.Procs = max(s.Kept, c.kept()), c.Procs
 	if c.Number == last.Number+1 {
 		now, before := percentRange(last, c), s.lastPercent
 		if c.Number == 1 {
@@ -69,13 +84,13 @@ func (s *Summary) add(last, c Cycle) {
 		}
 		s.Percent, s.lastPercent = [2]float64{min(now[0], before[0]), max(now[1], before[1])}, now
 	}
-	s.addStep(Step{s.Allocated, c.Live, c.Forced})
+	s.addStep(Step{s.Allocated, c.Live, c.floating(), c.Forced, c.At})
 }
 
-// percentRange inverts goal = max(live + (live+roots)*GOGC/100, 4 MiB*GOGC/100), allowing for truncated sizes.
+// percentRange returns the GOGC that c's goal follows from, allowing for truncated sizes.
 func percentRange(last, c Cycle) [2]float64 {
 	percent := func(goal, live, roots int64) float64 {
-		return 100 * max(min(float64(goal-live)/float64(max(live+roots, 1)), float64(goal)/minHeap), 0)
+		return max(gcmodel.PercentFor(float64(live), float64(roots), float64(goal-live)), 0)
 	}
 	roots := max(last.Roots, c.Roots)
 	low := percent(c.Goal, last.Live+mib, roots+2*mib)
@@ -116,22 +131,9 @@ func (s *Summary) AllocationRate() float64 {
 	return float64(s.Allocated) / s.Elapsed
 }
 
-// UnseenCost is the seconds that a cycle costs a program outside the times that the trace reports: waking and
-// parking threads, sweeping, and refilling the allocator's caches.
-const UnseenCost = 0.4e-3
-
-// Cost estimates the seconds of real time that the collections took from the program. On the programs in
-// bench/search it is mostly within a factor of two of the time that fewer collections really saved. The trace's
-// own percentage is no guide, because it counts idle processors and leaves idle marking out.
-func (s *Summary) Cost() float64 {
-	// While marking runs, the program has three quarters of the processors, less what it must spend on assists
-	// and write barriers.
-	const lostWhileMarking = 0.6
-	return s.Pause + lostWhileMarking*(s.Clock-s.Pause) + UnseenCost*float64(s.Cycles)
-}
+// Cost estimates the seconds of real time that the collections took from the program. The trace's own percentage is
+// no guide, because it counts idle processors and leaves idle marking out.
+func (s *Summary) Cost() float64 { return gcmodel.TimeCost(float64(s.Cycles), s.Clock, s.Pause) }
 
 // CPUCost estimates the processor seconds that the collections took.
-func (s *Summary) CPUCost() float64 { return s.CPU + s.Idle + UnseenCost*float64(s.Cycles) }
-
-// minHeap is the smallest heap goal at GOGC=100, in bytes. It scales with GOGC.
-const minHeap = 4 * mib
+func (s *Summary) CPUCost() float64 { return gcmodel.CPUCost(float64(s.Cycles), s.CPU+s.Idle) }

@@ -216,6 +216,9 @@ func (r *run) record(exit sandbox.Exit) {
 	res := &r.result
 	res.Wall, res.CPU, res.PeakRSS = res.Wall+exit.Wall, res.CPU+exit.CPU, max(res.PeakRSS, exit.RSS)
 	res.System += exit.System
+	if slices.Compare(exit.Go.Sizes, res.Processes) > 0 { // of a benchmark's rounds, the largest counts
+		res.Processes, res.GoVersion = exit.Go.Sizes, exit.Go.Oldest
+	}
 	res.Periods, res.Throttled, res.OOMKills = res.Periods+exit.Periods, res.Throttled+exit.Throttled, res.OOMKills+exit.OOMKills
 	switch {
 	case exit.OOMKills > 0 && r.kernel.Memory > 0:

@@ -207,6 +207,11 @@ func (s *server) runLoadCommand(ctx context.Context) error {
 			return err
 		}
 	}
+	for range s.LoadRounds {
+		if exit, said, err := s.loadWith(ctx, l, 0); err != nil || s.loadFailed(exit, said) {
+			return err
+		}
+	}
 	l.stdout = s.output
 	open := s.mark(0)
 	exit, said, err := s.loadWith(ctx, l, 0)
@@ -216,11 +221,17 @@ func (s *server) runLoadCommand(ctx context.Context) error {
 	closed := s.mark(0)
 	s.window(open, closed, exit.Wall)
 	s.result.Metrics[trial.Time], s.result.Metrics[trial.CPU] = exit.Wall.Seconds(), (closed.CPU - open.CPU).Seconds()
+	s.loadFailed(exit, said)
+	return nil
+}
+
+// loadFailed fails the run if the load command did.
+func (s *server) loadFailed(exit sandbox.Exit, said string) bool {
 	if !exit.Success() {
 		s.fail(trial.Crashed, "the load command failed: %s", ending(exit))
 		s.result.Output = said
 	}
-	return nil
+	return !exit.Success()
 }
 
 func (s *server) loadWith(ctx context.Context, l line, timeout time.Duration) (exit sandbox.Exit, said string, err error) {

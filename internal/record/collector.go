@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/gotune/gotune/internal/space"
@@ -35,15 +36,15 @@ func Collector(runs []Run) (Collection, bool) {
 				share = n * gc.SteadyCycleCost() / max(r.Result.Metrics[trial.CPU], 1e-9)
 			}
 			cycles, shares = append(cycles, n), append(shares, min(share, 1))
-			live, rates = append(live, float64(gc.Live)), append(rates, gc.AllocationRate())
+			live, rates = append(live, float64(cmp.Or(gc.Kept, gc.Live)/space.MiB*space.MiB)), append(rates, gc.AllocationRate())
 		}
 	}
 	return Collection{stats.Median(cycles), stats.Median(shares), stats.Median(live), stats.Median(rates)}, len(live) > 0
 }
 
 func (c Collection) String() string {
-	live := "under 1 MiB"
-	if c.Live >= space.MiB {
+	live := "1 MiB or less"
+	if c.Live > space.MiB {
 		live = fmt.Sprintf("%.0f MiB", c.Live/space.MiB)
 	}
 	cycles := fmt.Sprintf("%.0f", c.Cycles)

@@ -28,6 +28,8 @@ type Experiment struct {
 	// ConfirmFrom is the first run that may count toward the confirmation. A test keeps its error rate only if
 	// its length was fixed before it began, so one that is to be longer starts afresh from here.
 	ConfirmFrom int `json:"confirm_from,omitempty"`
+	// Unfinished says that the budget ended the search.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// Flights are the batches that a cluster has been asked for and that are not among the runs yet. Launched
 	// counts all that it has been asked for.
 	Flights  []Flight `json:"flights,omitempty"`
@@ -59,7 +61,9 @@ const (
 	Warmup   Stage = "warmup"
 	Baseline Stage = "baseline"
 	Search   Stage = "search"
-	Confirm  Stage = "confirm"
+	// Soak is a service's one long run under a candidate, and the baseline's if that showed something new.
+	Soak    Stage = "soak"
+	Confirm Stage = "confirm"
 )
 
 // A Run is one finished trial.
@@ -127,6 +131,12 @@ type Outcome struct {
 	// setting that only the memory guard rules out, if that is better.
 	Expected   *Forecast `json:"expected,omitempty"`
 	MoreMemory *Forecast `json:"more_memory,omitempty"`
+	// NextStep is what it expects of the setting that takes the next more memory than the candidate, if that is better.
+	NextStep *Forecast `json:"next_step,omitempty"`
+	// Growth is what the candidate is predicted to take on a larger input. Leak is set in its place, and in that of
+	// Headroom, for a service whose live heap never stopped growing.
+	Growth *Growth `json:"growth,omitempty"`
+	Leak   *Leak   `json:"leak,omitempty"`
 	// Headroom is how far the live heap can grow under the candidate, where that is known.
 	Headroom *Headroom `json:"headroom,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
@@ -139,6 +149,10 @@ type Forecast struct {
 	// Ratio is the objective over the baseline's.
 	Ratio float64 `json:"ratio"`
 	RSS   int64   `json:"rss"`
+	// Grown is the peak RSS that is predicted on the larger input, if there is one and that is known. Outgrows says
+	// that the setting does not hold there.
+	Grown    int64 `json:"grown,omitempty"`
+	Outgrows bool  `json:"outgrows,omitempty"`
 	// Runs counts the search's runs of this setting. With none, the forecast is pure prediction.
 	Runs int `json:"runs"`
 }
@@ -181,11 +195,22 @@ func (e *Experiment) Confirmation() []Run {
 // Attempts returns the confirmation runs since the search last ended. Those from before it was given more runs,
 // or before ConfirmFrom, are left out.
 func (e *Experiment) Attempts() []Run {
+	isSoak := func(r Run) bool { return r.Stage == Soak }
 	start := len(e.Runs)
-	for start > max(e.ConfirmFrom, 0) && e.Runs[start-1].Stage == Confirm {
+	for start > max(e.ConfirmFrom, 0) && (e.Runs[start-1].Stage == Confirm || isSoak(e.Runs[start-1])) {
 		start--
 	}
-	return e.Runs[start:]
+	return slices.DeleteFunc(slices.Clone(e.Runs[start:]), isSoak)
+}
+
+// SearchRuns counts the runs that the plan's Runs bounds: the warm-ups, the baseline and the search.
+func (e *Experiment) SearchRuns() (n int) {
+	for _, r := range e.Runs {
+		if r.Stage != Confirm && r.Stage != Soak {
+			n++
+		}
+	}
+	return n
 }
 
 // Sides parts confirmation runs into the baseline's and the candidate's.

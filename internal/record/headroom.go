@@ -13,7 +13,7 @@ const GuardShare = 0.85
 // Headroom says how far the live heap can grow under the recommended settings. It is worked out from the pacer's
 // rule, not measured. Sizes are in bytes.
 type Headroom struct {
-	// Live is the largest live heap that the runs showed.
+	// Live is the largest live heap of one process, without what was allocated during a cycle.
 	Live int64 `json:"live_heap"`
 	// Most is the live heap at which the trouble starts, or zero if there is no limit to run into.
 	Most int64 `json:"most,omitempty"`
@@ -36,9 +36,9 @@ func (h Headroom) String() string {
 	}
 	switch {
 	case h.Limit == 0:
-		return fmt.Sprintf("The live heap is %s, and each MiB that it grows by takes about %.1f MiB of memory. With --memory, gotune says how far it can grow.", live, h.Growth)
+		return fmt.Sprintf("The live heap is %s, and each MiB that it grows by is predicted to take about %.1f MiB of memory. With --memory, gotune says how far it can grow.", live, h.Growth)
 	case h.Most <= h.Live:
-		return fmt.Sprintf("The live heap of %s has no room to grow: with any more, %s.", live, trouble)
+		return fmt.Sprintf("The live heap of %s is predicted to have no room to grow: with any more, %s.", live, trouble)
 	}
-	return fmt.Sprintf("The live heap can grow from %s to about %s before %s.", live, size(h.Most), trouble)
+	return fmt.Sprintf("The live heap of %s is predicted to have room up to about %s, before %s.", live, size(h.Most), trouble)
 }

@@ -25,6 +25,8 @@ type Plan struct {
 	Objective   trial.Objective    `json:"objective"`
 	Constraints []trial.Constraint `json:"constraints,omitempty"`
 	Limits      trial.Limits       `json:"limits,omitzero"`
+	// Growth is how many times the measured input the answer must hold on. Zero means that input alone.
+	Growth float64 `json:"growth,omitempty"`
 	// Runs is the most runs before confirmation, warm-ups and baselines included. Zero means ten a knob, and at
 	// least twenty.
 	Runs int `json:"runs"`

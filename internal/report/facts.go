@@ -26,6 +26,9 @@ func Facts(e *record.Experiment) []Fact {
 	for _, c := range o.Constraints {
 		goal += ", keeping " + c.String()
 	}
+	if e.Plan.Growth > 1 {
+		goal += ", and holding on " + times(e.Plan.Growth) + " the input"
+	}
 	var knobs []string
 	for _, k := range o.Space {
 		knobs = append(knobs, k.Name)

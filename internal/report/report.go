@@ -50,6 +50,9 @@ type Report struct {
 	Collector  Collector        `json:"collector"`
 	Throttling *Throttling      `json:"throttling,omitempty"`
 	MoreMemory *record.Forecast `json:"more_memory,omitempty"`
+	NextStep   *record.Forecast `json:"next_step,omitempty"`
+	Growth     *record.Growth   `json:"growth,omitempty"`
+	Leak       *record.Leak     `json:"leak,omitempty"`
 	Headroom   *record.Headroom `json:"headroom,omitempty"`
 	Failures   []Failure        `json:"failures,omitempty"`
 	// Sweep is set for a sweep, which has no candidate, and Study too if it is one of the lab's.
@@ -57,8 +60,9 @@ type Report struct {
 	Study *lab.Result     `json:"study,omitempty"`
 
 	uploaded bool
-	// offer is MoreMemory in words, and aside what an unproved candidate did for the CPU time.
-	offer, aside string
+	// aside is what an unproved candidate did for the CPU time, and memory all that is said of memory.
+	aside  string
+	memory []string
 	// tables and notes are a sweep's.
 	tables []sweep.Table
 	notes  []string
@@ -69,6 +73,8 @@ type Runs struct {
 	Search  int `json:"search"`
 	Confirm int `json:"confirm"`
 	Failed  int `json:"failed"`
+	// Soak counts a service's long runs, which are among neither the search's nor the confirmation's.
+	Soak int `json:"soak,omitempty"`
 }
 
 // A Comparison is one metric on both sides: the geometric mean of the runs, or for RSS the highest.
@@ -103,17 +109,14 @@ type Failure struct {
 // New computes the report of e. An experiment with no outcome yet is reported as unconfirmed.
 func New(e *record.Experiment) *Report {
 	o := OutcomeOf(e)
-	confirmRuns := len(e.Stage(record.Confirm))
 	r := &Report{
 		ID: e.ID, Verdict: o.Verdict, State: e.State(), Interrupted: e.State() == record.Stopped,
 		Candidate: space.Settings{}.With(o.Candidate), Settings: space.Settings{},
-		Ratio: o.Ratio, PairsNeeded: o.PairsNeeded, Runs: Runs{Search: len(e.Runs) - confirmRuns, Confirm: confirmRuns},
+		Ratio: o.Ratio, PairsNeeded: o.PairsNeeded, Runs: Runs{Search: e.SearchRuns(), Confirm: len(e.Stage(record.Confirm)), Soak: len(e.Stage(record.Soak))},
 		Warnings:  append([]string{}, o.Warnings...),
 		Objective: e.Plan.Objective, Constraints: append([]trial.Constraint{}, o.Constraints...), Knobs: append(space.Space{}, o.Space...),
-		Seed: e.Plan.Seed, Program: e.Program, MoreMemory: o.MoreMemory, Headroom: o.Headroom, uploaded: e.Uploaded,
-	}
-	if o.MoreMemory != nil {
-		r.offer = offerMemory(e, o)
+		Seed: e.Plan.Seed, Program: e.Program, uploaded: e.Uploaded,
+		MoreMemory: o.MoreMemory, NextStep: o.NextStep, Growth: o.Growth, Leak: o.Leak, Headroom: o.Headroom,
 	}
 	if e.Plan.Sweep != nil {
 		r.swept(e)
@@ -125,7 +128,7 @@ func New(e *record.Experiment) *Report {
 		r.Command = target.Repeat(e.Plan.Target, e.Host.Runtime.With(o.Space.Baseline()).With(o.Candidate))
 	}
 	r.compare(e, o)
-	r.aside = savedCPU(e, o)
+	r.aside, r.memory = savedCPU(e, o), append(describeMemory(e, o, r), describeMore(e, o)...)
 	for _, run := range e.Runs {
 		if run.Result.Status.Failed() {
 			r.Failures = append(r.Failures, Failure{

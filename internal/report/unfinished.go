@@ -90,6 +90,8 @@ func (r *Report) Next() string {
 		return fmt.Sprintf("gotune resume %s --runs %d", r.ID, r.Sweep.Gate.RunsNeeded)
 	case r.Sweep != nil:
 		return ""
+	case r.Verdict == record.Inconclusive && r.PairsNeeded == 0: // the budget ended the search
+		return "gotune resume " + r.ID + " --budget 0"
 	case r.Verdict == record.Inconclusive:
 		return fmt.Sprintf("gotune resume %s --confirm %d", r.ID, r.PairsNeeded)
 	case r.Verdict == record.Unconfirmed && len(r.Candidate) == 0:

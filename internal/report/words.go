@@ -67,15 +67,17 @@ func summarize(e *record.Experiment, o *record.Outcome) string {
 	case o.Verdict == record.Rescued:
 		return fmt.Sprintf("Rescued: the baseline %s. %s held in all %d fresh runs.", o.Broken, candidate, len(held))
 	case o.Verdict == record.Infeasible && o.Rejected != "":
-		return fmt.Sprintf("Infeasible: the baseline %s, and in confirmation the best candidate, %s, %s.", o.Broken, candidate, o.Rejected)
+		return fmt.Sprintf("Infeasible: the baseline %s, and in fresh runs the best candidate, %s, %s.", o.Broken, candidate, o.Rejected)
 	case o.Verdict == record.Infeasible:
 		return fmt.Sprintf("Infeasible: the baseline %s, and no setting tried holds. Loosen the limit, or search more widely.", o.Broken)
 	case o.Verdict == record.NoGain && o.Rejected != "":
-		return fmt.Sprintf("%s: in confirmation the best candidate, %s, %s.", keep, candidate, o.Rejected)
+		return fmt.Sprintf("%s: in fresh runs the best candidate, %s, %s.", keep, candidate, o.Rejected)
 	case o.Verdict == record.NoGain && effect != "":
 		return fmt.Sprintf("%s: the best candidate, %s, %s.", keep, candidate, effect)
 	case o.Verdict == record.NoGain:
 		return fmt.Sprintf("%s: in %s, nothing within the constraints looked more than 1%% better.", keep, Count(len(e.Runs), "run"))
+	case o.Verdict == record.Inconclusive && o.PairsNeeded == 0:
+		return summarizeUnfinished(e, o, effect) + broken
 	case o.Verdict == record.Inconclusive:
 		if effect == "" {
 			effect = "has too few pairs for an interval"
@@ -84,6 +86,20 @@ func summarize(e *record.Experiment, o *record.Outcome) string {
 			candidate, effect, o.PairsNeeded, 2*o.PairsNeeded, o.PairsNeeded, broken)
 	}
 	return summarizeUnproved(e, o) + broken
+}
+
+// summarizeUnfinished words a search that the budget ended before it had found anything.
+func summarizeUnfinished(e *record.Experiment, o *record.Outcome, effect string) string {
+	text := fmt.Sprintf("Inconclusive: the budget ended the search after %d of its %d runs", e.SearchRuns(), e.Plan.Runs)
+	switch {
+	case len(e.Stage(record.Search)) == 0:
+		return text + ", before any setting was tried."
+	case o.Rejected != "":
+		return fmt.Sprintf("%s, and its best candidate so far, %s, %s.", text, Describe(o.Candidate), o.Rejected)
+	case effect != "":
+		return fmt.Sprintf("%s, and its best candidate so far, %s, %s.", text, Describe(o.Candidate), effect)
+	}
+	return text + ", before it had found anything better."
 }
 
 // Notes returns sentences on what the candidate does to the collector, on memory, and on what more would buy.
@@ -97,27 +113,7 @@ func (r *Report) Notes() []string {
 	if r.aside != "" {
 		notes = append(notes, r.aside)
 	}
-	i := slices.IndexFunc(r.Constraints, func(c trial.Constraint) bool { return c.PerRun() && !c.Relative })
-	if i >= 0 && len(r.Settings) > 0 {
-		form := "Peak RSS stayed within the %s allowed in every run."
-		if slices.ContainsFunc(r.Metrics, func(c Comparison) bool { return c.Predicted }) {
-			form = "Peak RSS is predicted to stay within the %s allowed; the heap did not reach its full size in every run."
-		}
-		allowed := r.Constraints[i].Bound
-		if container, err := space.ParseSize(r.Settings[trial.MemoryLimit]); err == nil {
-			allowed = min(allowed, float64(container))
-		}
-		notes = append(notes, fmt.Sprintf(form, space.Bytes.Format(allowed)))
-	}
-	if r.Headroom != nil && len(r.Settings) > 0 {
-		notes = append(notes, r.Headroom.String())
-	}
-	if r.MoreMemory != nil {
-		notes = append(notes, r.offer)
-	} else if i >= 0 && len(r.Settings) > 0 && r.Objective.Metric != trial.RSS && r.Objective.Metric != trial.Cost {
-		notes = append(notes, "More memory than that is not expected to buy anything.")
-	}
-	return notes
+	return append(notes, r.memory...)
 }
 
 // savedCPU points to another goal where a candidate that is not shown to be faster clearly took less CPU time. That is
@@ -137,26 +133,4 @@ func savedCPU(e *record.Experiment, o *record.Outcome) string {
 		return ""
 	}
 	return fmt.Sprintf("In the same pairs cpu changed by %s. If that is what you pay for, tune again with --minimize cpu.", Percent(ratio.Estimate))
-}
-
-// offerMemory says what o's MoreMemory would buy, and how to try it.
-func offerMemory(e *record.Experiment, o *record.Outcome) string {
-	m, basis := o.MoreMemory, "a prediction; it was not run"
-	if m.Runs > 0 {
-		basis = "not confirmed"
-	}
-	change := Percent(m.Ratio) + " in all"
-	if o.Broken != "" && o.Expected != nil && o.Expected.Ratio > 0 { // the baseline is no choice, and may never have finished
-		change = Percent(m.Ratio/o.Expected.Ratio) + " against the candidate"
-	}
-	wholeMiB := func(bytes int64) int64 { return (bytes/space.MiB + 1) * space.MiB }
-	allow := wholeMiB(m.RSS * 11 / 10) // a tenth more than its peak lets it pass in every run
-	try := fmt.Sprintf("--require 'rss<=%s'", space.FormatSize(allow))
-	// A bound on RSS replaces the guard, which keeps a part of the limit clear.
-	_, limit := e.LimitsUnder(m.Settings)
-	if need := wholeMiB(int64(float64(allow) / record.GuardShare)); limit > 0 && limit < need {
-		try += ", under a memory limit of at least " + space.FormatSize(need)
-	}
-	return fmt.Sprintf("With about %s of memory, %s may change %s by %s (%s). To try: %s.",
-		space.Bytes.Format(float64(m.RSS)), Describe(m.Settings), e.Plan.Objective.Metric, change, basis, try)
 }

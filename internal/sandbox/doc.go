@@ -72,6 +72,18 @@ type Exit struct {
 	OverRSS bool
 	// Leftovers counts the descendants that outlived the process and were ended, and Survivors those that could not be.
 	Leftovers, Survivors int
+	// Go is what the samples of RSS showed of the Go processes among it and its descendants.
+	Go Census
+}
+
+// A Census counts the Go processes that lived at the same time. Each has a heap of its own, and all of them inherit
+// one GOMEMLIMIT. A process that starts and ends between two samples is not in it.
+type Census struct {
+	// Sizes has an entry for each process that was alive at once: the most that the largest was seen to hold, then the
+	// second largest, and so on. On Linux that leaves out the pages of files.
+	Sizes []int64
+	// Oldest is the earliest Go that one of them was built with, such as go1.26.8, or empty if none told.
+	Oldest string
 }
 
 // Success reports whether the process exited by itself with status 0, within all its bounds.

@@ -77,9 +77,10 @@ func (t *tree) signal(sig syscall.Signal) {
 // await has nothing to do: the keeper waits for its descendants as their parent.
 func (*tree) await() {}
 
-// rss returns the memory that the descendants hold together. What they may share counts once: the pages of files,
-// which are often the same program, and those that a fork still has in common with its parent.
-func (t *tree) rss() int64 {
+// memory returns what the descendants hold together, and each one that runs a program of its own. What they may share
+// counts once: the pages of files, which are often the same program, and those that a fork still has in common with
+// its parent.
+func (t *tree) memory() (rss int64, programs []program) {
 	var own, shared int64
 	for _, pid := range t.list() {
 		if s, ok := readStat(pid); ok && s.onlyForked {
@@ -88,8 +89,9 @@ func (t *tree) rss() int64 {
 		}
 		resident, files := readMemory(pid)
 		own, shared = own+resident-files, max(shared, files)
+		programs = append(programs, program{"/proc/" + strconv.Itoa(pid) + "/exe", resident - files})
 	}
-	return own + shared
+	return own + shared, programs
 }
 
 // forkedMemory returns what a process that has not executed anything adds to its parent's memory.
@@ -108,7 +110,8 @@ func forkedMemory(pid int, s stat) int64 {
 
 // usage leaves out the CPU time of orphans that have ended. The keeper adds it to the exit.
 func (t *tree) usage() Usage {
-	u := Usage{RSS: t.rss()}
+	var u Usage
+	u.RSS, _ = t.memory()
 	for pid, ours := range t.ours {
 		if !ours {
 			continue

@@ -24,15 +24,25 @@ func (t *tree) await() {
 	}
 }
 
-func (t *tree) rss() int64 { return t.usage().RSS }
+func (t *tree) memory() (rss int64, programs []program) {
+	u, programs := t.look()
+	return u.RSS, programs
+}
 
-// usage asks ps, the one source that these systems share.
-func (t *tree) usage() (u Usage) {
-	out, _ := exec.Command("/bin/ps", "-A", "-o", "pgid=", "-o", "rss=", "-o", "time=").Output() // a failure reads as nothing
+func (t *tree) usage() Usage {
+	u, _ := t.look()
+	return u
+}
+
+// look asks ps, the one source that these systems share. It tells a program only by the name that it was started under.
+func (t *tree) look() (u Usage, programs []program) {
+	out, _ := exec.Command("/bin/ps", "-A", "-o", "pgid=", "-o", "rss=", "-o", "time=", "-o", "args=").Output() // a failure reads as nothing
 	for line := range strings.Lines(string(out)) {
-		if f := strings.Fields(line); len(f) == 3 && f[0] == strconv.Itoa(t.group) {
+		if f := strings.Fields(line); len(f) > 3 && f[0] == strconv.Itoa(t.group) {
 			kib, _ := strconv.ParseInt(f[1], 10, 64)
 			u.RSS += kib << 10
+			path, _ := exec.LookPath(f[3]) // one that is not found is not known to be anything but Go
+			programs = append(programs, program{path, kib << 10})
 			var seconds float64
 			for part := range strings.SplitSeq(f[2], ":") { // as in 1:02.35 or 00:01:02
 				n, _ := strconv.ParseFloat(part, 64)
@@ -41,7 +51,7 @@ func (t *tree) usage() (u Usage) {
 			u.CPU += time.Duration(seconds * float64(time.Second))
 		}
 	}
-	return u
+	return u, programs
 }
 
 func systemOOMKills() int64 { return 0 }

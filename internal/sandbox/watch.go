@@ -84,7 +84,8 @@ func (w *watch) signal(sig syscall.Signal) {
 // sample reads the RSS, acts on it, and returns the pause before the next reading.
 func (w *watch) sample() time.Duration {
 	start := time.Now()
-	rss := descendants.rss()
+	rss, programs := descendants.memory()
+	w.exit.Go.add(programs)
 	cost := time.Since(start)
 	w.exit.RSS = max(w.exit.RSS, rss)
 	if w.MaxRSS > 0 && rss > w.MaxRSS {

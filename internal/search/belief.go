@@ -28,8 +28,10 @@ type option struct {
 	assessed bool
 	// mean and deviation are the posterior of the objective, on its scale. rss is the expected log of the RSS.
 	mean, deviation, rss float64
-	// fits is the chance that every run keeps within the bounds on RSS, and works that it neither fails nor breaks
-	// another constraint.
+	// outlook is zero for a problem that has none.
+	outlook Outlook
+	// fits is the chance that it keeps within the bounds on RSS, in every run and on a larger input, and works that it
+	// neither fails nor breaks another constraint.
 	fits, works float64
 	// allowed says that it may be run.
 	allowed bool
@@ -50,7 +52,8 @@ type belief struct {
 	// tried holds the option of each run in the history, and pending that of each run in flight.
 	tried, pending []*option
 
-	objective, memory, failure *regression
+	// failure and strain are nil while there is nothing to learn of them.
+	objective, memory, failure, strain *regression
 	// bounds are the constraints other than caps on RSS, and maxRSS the log of the tightest cap.
 	bounds []bound
 	maxRSS float64
@@ -85,7 +88,7 @@ func newBelief(p Problem, history []Observation, pending []space.Settings) *beli
 		b.pending = append(b.pending, b.option(s))
 	}
 
-	b.memory, b.failure = b.fitMemory(), b.fitFailure()
+	b.memory, b.failure, b.strain = b.fitMemory(), b.fitFailure(), b.fitStrain()
 	b.objective = b.fitObjective()
 	b.objective.model = b.objective.model.Expecting(points(b.pending))
 	for _, c := range p.Constraints {
@@ -106,6 +109,9 @@ func (b *belief) option(s space.Settings) *option {
 	r := b.Runtime.Under(s)
 	o := &option{settings: s, x: make(gp.Point, knobFeatures+2*len(b.dimensions))}
 	o.short, o.excessive = b.costs.tooFewCycles(r), b.costs.overshoots(r)
+	if b.Outlook != nil {
+		o.outlook = b.Outlook(s)
+	}
 	o.x[featureOrder] = float64(len(b.history))
 	o.priorObjective, o.priorRSS = b.costs.describe(r, o.x)
 	for i := range b.dimensions {
@@ -146,9 +152,10 @@ func (b *belief) assessBatch(options []*option) {
 		longShot = 0.05
 	)
 	objective, memory := b.objective.predict(options), b.memory.predict(options)
+	grows := b.holdsWhenGrown(options)
 	for i, o := range options {
 		o.mean, o.deviation, o.rss = objective.Mean[i], math.Sqrt(objective.Variance[i]), memory.Mean[i]
-		o.fits, o.works = below(b.maxRSS, o.rss+peakRun*math.Sqrt(memory.Noise[i]), memory.Variance[i]), 1
+		o.fits, o.works = below(b.maxRSS, o.rss+peakRun*math.Sqrt(memory.Noise[i]), memory.Variance[i])*grows[i], 1
 		safe := b.Ceiling == 0 || o.runs > 0 || o.rss+2*math.Sqrt(memory.Variance[i]) < math.Log(float64(b.Ceiling))
 		o.allowed = safe && !o.failed && !o.heavy && !o.short && (o.fits > longShot || b.Broken)
 	}

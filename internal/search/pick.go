@@ -24,6 +24,8 @@ type Choice struct {
 	Best *record.Forecast
 	// MoreMemory is a better setting that only a bound on RSS rules out, or nil.
 	MoreMemory *record.Forecast
+	// NextStep is the better setting that takes the least more memory than Best, whether or not it holds, or nil.
+	NextStep *record.Forecast
 }
 
 // Pick returns the best of the settings in history. It goes by the posterior mean, because the best single run
@@ -36,13 +38,18 @@ func Pick(p Problem, history []Observation) Choice {
 		return choice
 	}
 	b.candidates()
-	var larger []*option
+	var larger, better []*option
 	for _, o := range b.options {
-		if o.assessed && o.fits < 0.5 && o.works > 0.5 && o.mean < best.mean-worthMemory {
+		if !o.assessed || o.works <= 0.5 || o.mean >= best.mean {
+			continue
+		}
+		if o.fits < 0.5 && o.mean < best.mean-worthMemory {
 			larger = append(larger, o)
 		}
+		better = append(better, o)
 	}
-	choice.MoreMemory = b.forecast(b.frugal(larger, func(o *option) float64 { return o.mean }))
+	choice.MoreMemory = b.forecast(b.frugal(larger, Tie, func(o *option) float64 { return o.mean }))
+	choice.NextStep = b.forecast(b.nextStep(best, better))
 	return choice
 }
 
@@ -71,8 +78,13 @@ func Admit(p Problem, history []Observation, changes space.Settings) space.Setti
 	return nil
 }
 
-// pick returns what would be recommended now, or nil. Only a setting that has been run to its end can be.
-func (b *belief) pick() *option { return b.choose(append(b.known(), b.baseline)) }
+// pick returns what would be recommended now, or nil. As a rule only a setting that has been run to its end can be.
+func (b *belief) pick() *option {
+	if b.Untried {
+		return b.choose(b.candidates())
+	}
+	return b.choose(append(b.known(), b.baseline))
+}
 
 // choose returns the best option that is likely to hold, or nil if there is none.
 func (b *belief) choose(options []*option) *option {
@@ -80,17 +92,22 @@ func (b *belief) choose(options []*option) *option {
 		return !o.allowed || o.holds() < 0.5 || b.Broken && o == b.baseline
 	})
 	fallback := b.fallback()
-	return b.frugal(options, func(o *option) float64 { return max(o.mean, fallback+o.holds()*(o.mean-fallback)) })
+	loss := func(o *option) float64 { return max(o.mean, fallback+o.holds()*(o.mean-fallback)) }
+	best := b.frugal(slices.Clone(options), Tie, loss)
+	if b.Outlook == nil || best == nil || best == b.baseline {
+		return best
+	}
+	return b.frugal(b.knee(options, loss), math.Inf(1), loss)
 }
 
-// frugal returns, among the options that tie for the least loss, the one that takes least memory and changes
-// least. The baseline wins any tie that it is in.
-func (b *belief) frugal(options []*option, loss func(*option) float64) *option {
+// frugal returns, among the options whose loss is within tie of the least, the one that takes least memory and
+// changes least. The baseline wins any tie that it is in.
+func (b *belief) frugal(options []*option, tie float64, loss func(*option) float64) *option {
 	least := math.Inf(1)
 	for _, o := range options {
 		least = min(least, loss(o))
 	}
-	ties := slices.DeleteFunc(options, func(o *option) bool { return loss(o) > least+Tie })
+	ties := slices.DeleteFunc(options, func(o *option) bool { return loss(o) > least+tie })
 	if len(ties) == 0 {
 		return nil
 	}
@@ -98,9 +115,9 @@ func (b *belief) frugal(options []*option, loss func(*option) float64) *option {
 		return b.baseline
 	}
 	// Memory is counted in steps, so that its noise does not decide between settings that take the same.
-	smallest := slices.MinFunc(ties, func(x, y *option) int { return cmp.Compare(x.rss, y.rss) }).rss
+	smallest := slices.MinFunc(ties, func(x, y *option) int { return cmp.Compare(x.size(), y.size()) }).size()
 	cost := func(o *option) int {
-		steps := int((o.rss-smallest)/changeCost) + len(b.Space.Changes(o.settings))
+		steps := int((o.size()-smallest)/changeCost) + len(b.Space.Changes(o.settings))
 		if o.excessive {
 			steps++
 		}
@@ -119,6 +136,8 @@ func (b *belief) forecast(o *option) *record.Forecast {
 		Settings: b.Space.Changes(o.settings),
 		Ratio:    b.objective.scale.ratio(o.mean, b.baseline.mean),
 		RSS:      int64(min(math.Exp(o.rss), 1<<62)),
+		Grown:    int64(min(o.outlook.Grown, 1<<62)),
+		Outgrows: o.outlook.Strain > 0,
 		Runs:     o.runs,
 	}
 }

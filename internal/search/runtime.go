@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/gotune/gotune/internal/gcmodel"
 	"github.com/gotune/gotune/internal/gctrace"
 	"github.com/gotune/gotune/internal/gp"
 	"github.com/gotune/gotune/internal/space"
@@ -29,16 +30,9 @@ const (
 const (
 	// unknownShare stands in for the collector's share of the time when there is no trace to say.
 	unknownShare = 0.1
-	// faultCost is the seconds that it takes to touch a byte of fresh memory: between one and two microseconds
-	// for a 4 KiB page, on bare metal and in virtual machines.
-	faultCost = 1.5e-6 / 4096
 	// crowdingCost is what doubling GOMAXPROCS beyond the processors is expected to add to the log of the time.
 	// Threads that wait their turn seldom help, so it is more than a [Tie]: runs must show that they do.
 	crowdingCost = 1.5 * Tie
-	// heapOverhead is the RSS that a byte of heap takes, with the runtime's metadata.
-	heapOverhead = 1.05
-	// bareRSS is what a Go program holds beside its heap, at the least.
-	bareRSS = 3 * space.MiB
 	// heapSamples is how many traces the heap model reads. More add time but little knowledge.
 	heapSamples = 48
 )
@@ -56,7 +50,7 @@ type costModel struct {
 	seconds float64
 	// rss is the baseline's, and outside is the part of any run's RSS that is not heap.
 	rss, outside float64
-	forecasts    map[gctrace.Pacing]gctrace.Forecast
+	forecasts    map[gcmodel.Settings]gctrace.Forecast
 	rateAt       map[float64]float64
 }
 
@@ -66,14 +60,14 @@ type rate struct{ logProcs, logRate, weight float64 }
 func newCostModel(p Problem, history []Observation) *costModel {
 	m := &costModel{
 		Problem: p, base: p.Runtime.Under(p.Space.Baseline()),
-		forecasts: map[gctrace.Pacing]gctrace.Forecast{}, rateAt: map[float64]float64{},
+		forecasts: map[gcmodel.Settings]gctrace.Forecast{}, rateAt: map[float64]float64{},
 	}
 	var samples []gctrace.Sample
 	var sampled []Observation
 	for i, o := range history {
 		killed := o.Result.Status == trial.OutOfMemory
 		if (o.Result.Status == trial.OK || killed) && (i < heapSamples/2 || i >= len(history)-heapSamples/2) {
-			samples = append(samples, gctrace.Sample{Pacing: p.Runtime.Under(o.Settings).pacing(), Summary: o.Result.GC, Complete: !killed})
+			samples = append(samples, gctrace.Sample{Pacing: p.Runtime.Under(o.Settings).Pacing(), Summary: o.Result.GC, Complete: !killed})
 			sampled = append(sampled, o)
 		}
 	}
@@ -82,14 +76,14 @@ func newCostModel(p Problem, history []Observation) *costModel {
 	var rss, outside, seconds []float64
 	for i, s := range samples {
 		result, procs := sampled[i].Result, p.Runtime.Under(sampled[i].Settings).Procs
-		if s.Pacing == m.base.pacing() || len(rss) == 0 {
+		if s.Pacing == m.base.Pacing() || len(rss) == 0 {
 			rss = append(rss, result.Metrics[trial.RSS])
 		}
 		if m.heap == nil || !s.Complete {
 			continue
 		}
 		f := m.forecast(s.Pacing)
-		outside = append(outside, result.Metrics[trial.RSS]-heapOverhead*f.Peak)
+		outside = append(outside, result.Metrics[trial.RSS]-gcmodel.HeapOverhead*f.Peak)
 		if cost, own := m.divide(result); cost > 0 && f.Work > 0 {
 			// Cycles differ, and one of them can meet a stall, so a run counts by how many it has, up to a point.
 			m.rates = append(m.rates, rate{math.Log(procs), math.Log(cost / own / f.Work), min(float64(s.Summary.Cycles), 10)})
@@ -98,7 +92,7 @@ func newCostModel(p Problem, history []Observation) *costModel {
 			}
 		}
 	}
-	m.rss, m.outside, m.seconds = max(stats.Median(rss), space.MiB), max(stats.Median(outside), bareRSS), stats.Median(seconds)
+	m.rss, m.outside, m.seconds = max(stats.Median(rss), space.MiB), max(stats.Median(outside), gcmodel.LeastOutside), stats.Median(seconds)
 	return m
 }
 
@@ -156,9 +150,12 @@ func (r Runtime) Under(s space.Settings) Runtime {
 	return r
 }
 
-func (r Runtime) pacing() gctrace.Pacing { return gctrace.Pacing{Percent: r.Percent, Limit: r.Limit} }
+// Pacing returns the part of r that decides when Go collects.
+func (r Runtime) Pacing() gcmodel.Settings {
+	return gcmodel.Settings{Percent: r.Percent, Limit: r.Limit}
+}
 
-func (m *costModel) forecast(p gctrace.Pacing) gctrace.Forecast {
+func (m *costModel) forecast(p gcmodel.Settings) gctrace.Forecast {
 	f, ok := m.forecasts[p]
 	if !ok {
 		if m.Endless {
@@ -181,12 +178,12 @@ type cost struct {
 func (m *costModel) cost(r Runtime) cost {
 	var c cost
 	if m.heap != nil {
-		f := m.forecast(r.pacing())
-		c = cost{cycles: f.Cycles, work: f.Work / max(m.forecast(m.base.pacing()).Work, space.MiB), rss: m.outside + heapOverhead*f.Peak}
+		f := m.forecast(r.Pacing())
+		c = cost{cycles: f.Cycles, work: f.Work / max(m.forecast(m.base.Pacing()).Work, space.MiB), rss: m.outside + gcmodel.HeapOverhead*f.Peak}
 		if len(m.rates) > 0 {
 			// Each cycle must stop and start every thread, and those beyond the processors wait their turn.
 			crowd := max(r.Procs/m.CPUs-1, 0)
-			c.collector = m.rate(r.Procs)*f.Work + crowd*gctrace.UnseenCost*f.Cycles/m.seconds
+			c.collector = m.rate(r.Procs)*f.Work + crowd*gcmodel.UnseenCost*f.Cycles/m.seconds
 			return c
 		}
 	} else {
@@ -212,7 +209,7 @@ func (m *costModel) describe(r Runtime, x gp.Point) (objective, rss float64) {
 	x[featureWork] = math.Log2(1 + c.work)
 	x[featureGrowth] = math.Log(c.rss / base.rss)
 	if m.seconds > 0 && !m.Endless {
-		x[featureFaults] = math.Log(max(1+(c.rss-base.rss)*faultCost/m.seconds/(1+c.collector), 0.5))
+		x[featureFaults] = math.Log(max(1+(c.rss-base.rss)*gcmodel.FaultCost/m.seconds/(1+c.collector), 0.5))
 	}
 	x[featureProcs] = math.Log(r.Procs)
 	x[featureParallel] = math.Log(min(r.Procs, m.CPUs) / min(m.base.Procs, m.CPUs))
@@ -234,7 +231,7 @@ func (m *costModel) tooFewCycles(r Runtime) bool {
 	if m.MinCycles == 0 || m.heap == nil || r.Percent <= m.base.Percent {
 		return false
 	}
-	return m.forecast(r.pacing()).Cycles < m.MinCycles
+	return m.forecast(r.Pacing()).Cycles < m.MinCycles
 }
 
 // overshoots reports whether a GOGC well below r's would already never collect. Then r gains nothing over it, and
@@ -253,5 +250,5 @@ func (m *costModel) overshoots(r Runtime) bool {
 			lower = max(lower, n)
 		}
 	}
-	return lower > 0 && m.heap.NeverCollects(gctrace.Pacing{Percent: lower, Limit: r.Limit})
+	return lower > 0 && m.heap.NeverCollects(gcmodel.Settings{Percent: lower, Limit: r.Limit})
 }

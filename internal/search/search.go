@@ -31,6 +31,10 @@ type Problem struct {
 	// Complete, if set, has the last word on each setting: it returns it as it must be run, or nil to rule it out.
 	// It may change its argument.
 	Complete func(space.Settings) space.Settings
+	// Outlook, if set, says how a setting does on a larger input than the one that is run.
+	Outlook func(space.Settings) Outlook
+	// Untried lets a setting be picked that has not been run.
+	Untried bool
 	// Ceiling is the RSS, in bytes, that no trial may be expected to reach. Zero means none.
 	Ceiling int64
 
@@ -47,6 +51,15 @@ type Problem struct {
 	Endless bool
 	// Exact, if set, gives the objective of any setting, which then needs no model: a price, say.
 	Exact func(space.Settings) float64
+}
+
+// An Outlook is what is predicted of a setting on a larger input.
+type Outlook struct {
+	// Strain is the logarithm of what it takes over what it may, so it holds at zero or less. Usual is what that would
+	// be if the knobs that are not Go's left the live heap as the baseline has it. The two differ only after a run.
+	Strain, Usual float64
+	// Settled is the RSS that it settles at on the same live heap, and Grown that on the larger one.
+	Settled, Grown float64
 }
 
 // Runtime holds the Go runtime's settings as numbers. Off is infinite.

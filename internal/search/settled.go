@@ -46,7 +46,7 @@ func Settled(p Problem, history []Observation) bool {
 	field := distinct(append([]*option{pick}, b.leaders(options, contenders, 0, 1.5, 3)...))
 	// A setting that ties with the pick and lost for its memory is no reason to go on.
 	lead := pick.mean - slices.MinFunc(field, byMean).mean
-	return slices.Max(hopesOf(field, b.objective.model.Predict(points(field))))-min(lead, Tie) < leastHope
+	return slices.Max(hopesOf(field, b.objective.model.Predict(points(field))))-min(lead, b.widestTie(pick)) < leastHope
 }
 
 func byMean(x, y *option) int { return cmp.Compare(x.mean, y.mean) }

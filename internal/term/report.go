@@ -18,7 +18,11 @@ func (s Screen) Report(r *report.Report) error {
 		return s.sweep(r)
 	}
 	blocks := [][]string{{s.paint(styleOf(r.Verdict), s.wrap(r.Summary))}, s.figures(r)}
-	blocks = append(blocks, s.remarks(r, fmt.Sprintf("%s to search and %d to confirm", report.Count(r.Runs.Search, "run"), r.Runs.Confirm))...)
+	runs := report.Count(r.Runs.Search, "run") + " to search"
+	if r.Runs.Soak > 0 {
+		runs += fmt.Sprintf(", %d to soak", r.Runs.Soak)
+	}
+	blocks = append(blocks, s.remarks(r, fmt.Sprintf("%s and %d to confirm", runs, r.Runs.Confirm))...)
 	if r.Command != "" {
 		blocks = append(blocks, []string{"    " + s.paint(bold, r.Command)})
 	}

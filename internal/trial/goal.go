@@ -26,6 +26,8 @@ type Constraint struct {
 	Relative bool `json:"relative,omitempty"`
 	// Unit is the unit that Bound was written in.
 	Unit space.Unit `json:"unit,omitempty"`
+	// Default marks the bound on real time that gotune adds to a goal of CPU time or memory.
+	Default bool `json:"default,omitempty"`
 }
 
 var constraintForm = regexp.MustCompile(`^\s*(.*?)\s*(<=|>=)\s*(.*?)\s*$`)

@@ -54,6 +54,10 @@ type Result struct {
 	Window *Window `json:"window,omitempty"`
 	// GC is nil when tracing was off, or no collection showed.
 	GC *gctrace.Summary `json:"gc,omitempty"`
+	// Processes has an entry for each Go process that was seen alive at the same time: the bytes that the largest
+	// held, then the second largest, and so on. GoVersion is the oldest Go among them, if any told.
+	Processes []int64 `json:"processes,omitempty"`
+	GoVersion string  `json:"go_version,omitempty"`
 	// Periods and Throttled count the CPU quota's periods, and those in which the run was stopped.
 	Periods   int64 `json:"periods,omitempty"`
 	Throttled int64 `json:"throttled,omitempty"`
@@ -64,4 +68,12 @@ type Result struct {
 	Output string `json:"output,omitempty"`
 	// Warnings are whole sentences for the user. The same text from many runs is shown once.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// MeasuredRSS returns the run's metric of RSS, or what was measured where that metric is a prediction.
+func (r Result) MeasuredRSS() float64 {
+	if r.Window != nil && r.Window.Predicted {
+		return float64(r.PeakRSS)
+	}
+	return r.Metrics[RSS]
 }

@@ -24,6 +24,8 @@ type Service struct {
 	Insecure    bool   `json:"insecure,omitempty"`
 	// Load is a shell line that loads the server in place of gotune. The target's metrics are read from its stdout.
 	Load string `json:"load,omitempty"`
+	// LoadRounds is how often Load is run through before the time that is measured. Only a soak has any.
+	LoadRounds int `json:"load_rounds,omitempty"`
 
 	// Rate is the requests a second of an open loop. With neither that nor ClosedLoop, it has yet to be found, as a
 	// share of Saturation.

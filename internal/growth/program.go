@@ -1,0 +1,186 @@
+// Package growth predicts a program's memory on a larger input from its runs on a small one, and judges whether a
+// setting holds there.
+//
+// [Fit] turns runs into a [Program]. A [Side] is that program under one setting, and a [Rule] holds a candidate's
+// side against the baseline's. An input can grow in two ways: the program runs for longer on the same live heap, which
+// is a growth of 1 here, or its live heap grows too. Both are judged by the peak that the heap settles at, which a
+// short run may never reach. Sizes are in bytes.
+package growth
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gotune/gotune/internal/gcmodel"
+	"github.com/gotune/gotune/internal/gctrace"
+	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/stats"
+	"github.com/gotune/gotune/internal/trial"
+)
+
+const (
+	// A Go process that holds less than idleSize, beside one that is idleRatio times as large, only waits for the others.
+	idleSize  = 2 * space.MiB
+	idleRatio = 8
+
+	// unexplained is the RSS beside the heap that a large program's code can account for. More than that, after a
+	// trace that stops early, may be a heap whose trace went elsewhere.
+	unexplained = 48 * space.MiB
+
+	// usualFloating stands in for [gcmodel.Process.Floating], as a share of the live heap, where there is no trace.
+	usualFloating = 0.4
+)
+
+// A Run is a finished trial, and what its collector went by.
+type Run struct {
+	Settings gcmodel.Settings
+	Procs    float64
+	Result   trial.Result
+	// Reference marks the runs that the memory outside the heap is read from: the baseline's.
+	Reference bool
+}
+
+// A Program is what runs have shown of a program's memory.
+type Program struct {
+	// Process is the largest Go process, but its Outside is that of all processes.
+	gcmodel.Process
+	// Shares has the size of each Go process that has a heap at the same time, as a share of the largest one's.
+	Shares []float64
+	// Traced is false if the live heap is only an upper bound, taken from the RSS.
+	Traced bool
+}
+
+// Fit returns the program that the runs show, when it has so many processors.
+func Fit(runs []Run, procs float64) Program {
+	p := Program{Shares: shares(runs)}
+	var all, alike []*gctrace.Summary
+	for _, r := range runs {
+		if gc := r.Result.GC; gc != nil {
+			if all = append(all, gc); r.Procs == procs {
+				alike = append(alike, gc)
+			}
+		}
+	}
+	p.Process, p.Traced = gctrace.Process(all), len(all) > 0
+	// How far the program gets during a cycle depends on the processors that are left for marking.
+	pace := p.Process
+	if len(alike) > 0 {
+		pace = gctrace.Process(alike)
+	}
+	p.Outside = p.outside(runs)
+	p.Live = max(p.Live, p.finalLive(runs))
+	p.Floating = pace.Floating * gcmodel.CycleWork(p.Live, p.Roots) / gcmodel.CycleWork(pace.Live, pace.Roots)
+
+	if !p.Traced || p.Outside > unexplained && tracesStopEarly(runs) {
+		hidden := max(p.Outside-gcmodel.LeastOutside, space.MiB) / gcmodel.HeapOverhead / p.heaps()
+		p.Live, p.Floating, p.Traced = p.Live+hidden, p.Floating+usualFloating*hidden, false
+		if len(all) == 0 {
+			p.Outside = gcmodel.LeastOutside
+		}
+	}
+	return p
+}
+
+// heaps returns how many times the largest process's heap all of them hold.
+func (p Program) heaps() (sum float64) {
+	for _, share := range p.Shares {
+		sum += share
+	}
+	return sum
+}
+
+// shares returns [Program.Shares] from the run that had the most. Processes of about the same size count as equal,
+// since over a longer input their peaks will meet.
+func shares(runs []Run) []float64 {
+	most := Program{Shares: []float64{1}}
+	for _, r := range runs {
+		var p Program
+		for _, size := range r.Result.Processes {
+			if largest := r.Result.Processes[0]; size >= idleSize || size*idleRatio > largest {
+				p.Shares = append(p.Shares, min(2*float64(size)/float64(max(largest, 1)), 1))
+			}
+		}
+		if gc := r.Result.GC; gc != nil && len(r.Result.Processes) == 0 { // it was too short to be sampled
+			p.Shares = slices.Repeat([]float64{1}, gc.Processes)
+		}
+		if p.heaps() > most.heaps() {
+			most = p
+		}
+	}
+	return most.Shares
+}
+
+// outside returns the RSS that even the largest heap which the reference runs can have had does not explain.
+func (p Program) outside(runs []Run) float64 {
+	finished := func(r Run) bool { return r.Result.Status == trial.OK }
+	usable := func(r Run) bool { return r.Reference && finished(r) }
+	if !slices.ContainsFunc(runs, usable) {
+		usable = finished
+	}
+	var rest []float64
+	for _, r := range runs {
+		heap := 0.0
+		if gc := r.Result.GC; gc != nil {
+			heap = max(float64(gc.Heap), p.GoalAfter(float64(gc.Live), r.Settings))
+		} else if p.Traced {
+			continue
+		}
+		if usable(r) {
+			rest = append(rest, r.Result.MeasuredRSS()-gcmodel.HeapOverhead*p.heaps()*heap)
+		}
+	}
+	// A heap that ended short of its goal hides the code beside it, which only a run that filled its heap shows.
+	return max(stats.Median(rest), min(p.besideFullHeap(runs), unexplained), gcmodel.LeastOutside)
+}
+
+// besideFullHeap returns the least RSS that any run had beside the largest heap in its trace.
+func (p Program) besideFullHeap(runs []Run) float64 {
+	var rest []float64
+	for _, r := range runs {
+		if gc := r.Result.GC; gc != nil && r.Result.Status == trial.OK {
+			rest = append(rest, r.Result.MeasuredRSS()-gcmodel.HeapOverhead*p.heaps()*float64(gc.Heap))
+		}
+	}
+	if len(rest) == 0 {
+		return 0
+	}
+	return slices.Min(rest)
+}
+
+// finalLive returns how far the live heap may have got after the last cycle. Each run bounds that, by how fast the
+// heap was growing and by its RSS, and the tightest bound counts. A service has no end for its heap to grow toward.
+func (p Program) finalLive(runs []Run) float64 {
+	var bounds []float64
+	for _, r := range runs {
+		if gc := r.Result.GC; gc != nil && r.Result.Status == trial.OK && r.Result.Window == nil {
+			bounds = append(bounds, min(float64(gc.Next), (r.Result.MeasuredRSS()-p.Outside)/gcmodel.HeapOverhead))
+		}
+	}
+	if len(bounds) == 0 {
+		return 0
+	}
+	return slices.Min(bounds)
+}
+
+// tracesStopEarly reports whether every trace ends in the first half of its run, as when a program points its stderr
+// at a log once it has started.
+func tracesStopEarly(runs []Run) bool {
+	return !slices.ContainsFunc(runs, func(r Run) bool {
+		return r.Result.GC != nil && r.Result.GC.Elapsed >= r.Result.Wall.Seconds()/2
+	})
+}
+
+// process returns the Go process with that share, once the live heap has grown by a factor.
+func (p Program) process(share, growth float64) gcmodel.Process {
+	one := p.Grown(share * growth)
+	// A cycle's fixed part does not grow, and on a small heap most of what floats is allocated during that.
+	one.Floating = p.Floating * gcmodel.CycleWork(one.Live, one.Roots) / gcmodel.CycleWork(p.Live, p.Roots)
+	return one
+}
+
+// Resembles reports whether p and q differ by no more than two sets of runs of one program may.
+func (p Program) Resembles(q Program) bool {
+	const share, extra = 0.15, 2 * space.MiB
+	near := func(a, b float64) bool { return math.Abs(a-b) <= share*max(a, b)+extra }
+	return near(p.Live*p.heaps(), q.Live*q.heaps()) && near(p.RSS(p.Live), q.RSS(q.Live))
+}
