@@ -20,10 +20,11 @@ const (
 // CycleWork returns what one cycle costs, in bytes marked. It does not depend on how much garbage the cycle frees.
 func CycleWork(live, roots float64) float64 { return live + roots + fixedWork }
 
-// Work returns the bytes that the collector marks for each byte that the program allocates. The collector's CPU time
-// is in proportion to it, so doubling GOGC halves that.
+// Work returns the bytes that the collector must mark for each byte that the program allocates, to keep to the
+// settings. The collector's CPU time is in proportion to it, up to half of the CPU, so doubling GOGC halves that.
 func (p Process) Work(s Settings) float64 {
-	return CycleWork(p.Live, p.Roots) / (p.Goal(s) - p.Live)
+	marked := p.paced(s)
+	return CycleWork(p.Live, p.Roots) / (p.GoalAfter(marked, s) - marked)
 }
 
 // CPUCost returns the processor seconds that so many cycles took, given those that the runtime reported for them.

@@ -31,7 +31,8 @@ const (
 	// sweepRoom is the least headroom that GOGC leaves, so that sweeping can finish before the next cycle.
 	sweepRoom = 1 * mib
 
-	// The pacer aims limitClearance below a memory limit, as a share, and at least leastClearance bytes.
+	// The pacer aims limitClearance below a memory limit, as a share, and at least leastClearance bytes. Go 1.19
+	// keeps only the latter.
 	limitClearance = 0.03
 	leastClearance = 1 * mib
 

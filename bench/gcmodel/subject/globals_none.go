@@ -1,0 +1,5 @@
+//go:build linux && !globals
+
+package main
+
+func fillGlobals() {}
