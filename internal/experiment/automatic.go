@@ -37,7 +37,7 @@ func (s *session) space() space.Space {
 	}
 	quota, memory := s.Limits()
 	knobs := space.Space{
-		knob(space.GOGC, space.Integer, decimal(percents), defaults.Percent),
+		knob(space.GOGC, space.Integer, decimal(s.percents()), defaults.Percent),
 		knob(space.GOMAXPROCS, space.Integer, decimal(procsLadder(s.Host.CPUs, quota)), defaults.Procs),
 	}
 	switch {
@@ -52,7 +52,7 @@ func (s *session) space() space.Space {
 		knobs = append(knobs, knob(space.GOMEMLIMIT, space.Size, limits, defaults.Limit))
 	case s.base.squeezed:
 		// The baseline's runs had no such knob, so its value is left to the environment, as theirs was.
-		knobs = append(knobs, space.Knob{Name: space.GOMEMLIMIT, Kind: space.Size, Values: s.higherLimits()})
+		knobs = append(knobs, space.Knob{Name: space.GOMEMLIMIT, Kind: space.Size, Values: slices.Compact(s.higherLimits())})
 	}
 	knobs = slices.DeleteFunc(knobs, func(k space.Knob) bool { return len(k.Values) == 0 || !slices.Contains(automatic, k.Name) })
 	return slices.Concat(s.Plan.Knobs, knobs)
@@ -62,15 +62,30 @@ func (s *session) space() space.Space {
 // times as large, although the baseline holds and the user asked for no less memory.
 func (s *session) needlesslyTight(limit float64) bool {
 	const fewTimes = 4
-	frugal := s.base.broken != "" || s.Plan.Objective.Metric == trial.RSS || slices.ContainsFunc(s.Plan.Constraints, trial.Constraint.PerRun)
-	return !frugal && s.base.gc != nil && s.base.program.MostLive(limit) < fewTimes*s.base.program.Live
+	return !s.frugal() && s.base.gc != nil && s.base.program.MostLive(limit) < fewTimes*s.base.program.Live
 }
 
 // higherLimits returns the choices of GOMEMLIMIT for a baseline that thrashes under its own. The first leaves Go's
-// default GOGC its room on the larger input, and the second a higher GOGC.
+// default GOGC its room on the larger input. Where that is too little for a higher GOGC on this one, there is a second.
 func (s *session) higherLimits() []string {
-	least := s.base.program.LimitFor(gcmodel.Defaults().Percent, s.factor()) + space.MiB
-	return []string{wholeMiB(least), wholeMiB(2 * least)}
+	const higherPercent = 400
+	least := s.base.program.LimitFor(gcmodel.Defaults().Percent, s.factor())
+	return []string{wholeMiB(least + space.MiB), wholeMiB(max(least, s.base.program.LimitFor(higherPercent, 1)) + space.MiB)}
+}
+
+// frugal reports whether less memory than the baseline's is wanted or needed.
+func (s *session) frugal() bool {
+	return s.base.broken != "" || s.Plan.Objective.Metric == trial.RSS || s.sizesMemory() || slices.ContainsFunc(s.Plan.Constraints, trial.Constraint.PerRun)
+}
+
+// percents returns the automatic choices of GOGC. Where growth leaves the search few high ones, it would spend its
+// runs on the lowest, which are slow and can win nothing but memory.
+func (s *session) percents() []int {
+	if s.factor() == 1 || s.frugal() || s.base.gc == nil {
+		return percents
+	}
+	lowest := min(s.runtime().Percent, gcmodel.Defaults().Percent) / 2
+	return slices.DeleteFunc(slices.Clone(percents), func(percent int) bool { return float64(percent) <= lowest })
 }
 
 // procsLadder returns the choices of GOMAXPROCS from 1 to twice the CPUs: all the small ones, then steps of

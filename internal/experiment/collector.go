@@ -86,32 +86,41 @@ const (
 	hidesTheTrace         // it collects, and its stderr goes elsewhere
 )
 
+// probe returns the probe's result, or nil if it has none.
+func (s *session) probe() *trial.Result {
+	for _, r := range s.Stage(record.Search) {
+		if succeeded(r) && r.Settings[space.GOGC] == probePercent && r.Settings[space.GOMAXPROCS] == s.base.runs[0].Settings[space.GOMAXPROCS] {
+			return &r.Result
+		}
+	}
+	return nil
+}
+
 // silence reads the probe's run.
 func (s *session) silence() silence {
-	if !s.needsProbe() {
+	if !s.needsProbe() || s.probe() == nil {
 		return unexplained
 	}
-	i := slices.IndexFunc(s.Runs, func(r record.Run) bool {
-		return succeeded(r) && r.Settings[space.GOGC] == probePercent && r.Settings[space.GOMAXPROCS] == s.Host.Runtime[space.GOMAXPROCS]
-	})
-	if i < 0 {
-		return unexplained
-	}
-	probe, cpu, rss := s.Runs[i].Result, math.Inf(1), 0.0
+	probe, cpu, rss := s.probe(), math.Inf(1), 0.0
 	for _, r := range s.base.runs {
 		cpu, rss = min(cpu, r.Result.CPU.Seconds()), max(rss, float64(r.Result.PeakRSS))
 	}
-	dearer := probe.CPU.Seconds() > probeCPU*cpu+shortRun.Seconds()/2
-	smaller := float64(probe.PeakRSS) < probeRSS*rss-gcmodel.MinHeap
+	saved := rss - float64(probe.PeakRSS)
+	if gc := probe.GC; gc != nil {
+		if gc.Allocated > 2*gcmodel.MinHeap {
+			return offByDefault
+		}
+		saved -= float64(gc.Allocated) // the trace accounts for so much
+	}
 	switch {
-	case probe.GC != nil && probe.GC.Allocated > 2*gcmodel.MinHeap:
-		return offByDefault
-	case dearer || smaller:
+	case probe.CPU.Seconds() > probeCPU*cpu+shortRun.Seconds()/2, saved > max((1-probeRSS)*rss, gcmodel.MinHeap/2):
 		return hidesTheTrace
-	case probe.GC != nil && rss < 8*gcmodel.MinHeap || rss < 4*gcmodel.MinHeap:
+	case rss > 8*gcmodel.MinHeap:
+		return ignoresGOGC
+	case probe.GC != nil, rss < gcmodel.MinHeap+space.MiB:
 		return endsTooSoon
 	}
-	return ignoresGOGC
+	return unexplained
 }
 
 // idleKnobs returns the automatic knobs that are left as they are, because the probe has shown that they make no
@@ -129,13 +138,17 @@ func (s *session) idleKnobs() space.Space {
 func (s *session) readProbe() {
 	switch s.silence() {
 	case endsTooSoon:
-		s.tell("probe", "Even GOGC=%s makes no difference: the program allocates next to nothing, so GOGC is left alone.", probePercent)
+		s.tell("probe", "The program allocates too little to need a collection, so GOGC is left alone.")
 	case ignoresGOGC:
 		s.warn("probe", "The baseline wrote no GC trace although it took %s, and GOGC=%s made no difference, so GOGC is left alone. The program seems to turn the collector off itself.",
 			space.Bytes.Format(s.base.rss), probePercent)
 	case offByDefault:
 		s.base.ownPercent = math.Inf(1)
 		s.tell("probe", "With GOGC unset the program puts off collecting, but it obeys the variable.")
+	case unexplained:
+		if s.needsProbe() && s.probe() != nil {
+			s.warn("probe", "The program wrote no GC trace even with GOGC=%s, so its heap is unknown: it may hide its stderr, or allocate next to nothing.", probePercent)
+		}
 	case hidesTheTrace:
 		s.warn("probe", "The program collects, but its GC trace does not reach gotune, as when it sends its stderr to a log. All of its RSS is taken for live heap, which keeps GOGC low; with stderr left alone, more may be safe.")
 	}

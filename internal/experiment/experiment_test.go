@@ -99,7 +99,7 @@ func TestWhatTheUserIsWarnedOf(t *testing.T) {
 		"no Go build info":     func(r *rig) { r.Program.GoVersion = "" },
 		"Go ignores GOGC=OFF":  func(r *rig) { r.Host.Runtime = space.Settings{space.GOGC: "OFF"} },
 		"data races":           func(r *rig) { r.Host.Runtime = space.Settings{space.GOMAXPROCS: "1"} },
-		"no GC trace":          func(r *rig) { r.alter = func(_ trial.Spec, result *trial.Result) { result.GC = nil } },
+		"stderr to a log":      func(r *rig) { r.alter = func(_ trial.Spec, result *trial.Result) { result.GC = nil } },
 		"too short to be throttled": func(r *rig) {
 			program(func(p *simulate.Program) { p.Work, p.Mark = 0.2, 1e-4 })(r)
 			r.Plan.Limits.CPUs = 1
@@ -126,12 +126,12 @@ func TestARunThatCannotBeSavedStopsTheExperiment(t *testing.T) {
 	}
 }
 
-func TestABudgetThatLeavesNoSearchGivesNoVerdict(t *testing.T) {
+func TestABudgetThatLeavesNoSearchIsInconclusive(t *testing.T) {
 	for _, bound := range []string{"time<=2s", "time<=0.7s"} {
 		r := modes(0.02, 1, 0.5, 0.5)
 		r.require(t, bound)
 		r.Plan.Budget = 3 * time.Second
-		if o := r.finish(t); o.Verdict != record.Unconfirmed || len(r.Stage(record.Search)) > 0 {
+		if o := r.finish(t); o.Verdict != record.Inconclusive || len(r.Stage(record.Search)) > 0 {
 			t.Errorf("%s: %+v after %d runs", bound, o, len(r.Runs))
 		}
 	}

@@ -86,7 +86,7 @@ func (m *memoryModel) program(v variant) growth.Program {
 	base := variant{ownKnobs(m.baseline), v.procs}
 	most := max(v.procs, m.defaults.Under(m.baseline).Procs)
 	runs := slices.DeleteFunc(slices.Clone(m.runs[v.knobs]), func(r growth.Run) bool { return r.Procs > most })
-	p := growth.Fit(runs, v.procs)
+	p := growth.Fit(runs)
 	if v != base {
 		if usual := m.program(base); len(runs) == 0 || !m.isGo || p.Resembles(usual) || usual.Traced && !p.Traced && p.RSS(p.Live) < usual.Peak(gcmodel.Defaults()) {
 			p = usual

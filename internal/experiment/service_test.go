@@ -1,6 +1,7 @@
 package experiment_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -25,6 +26,10 @@ type fakeServer struct {
 	live, garbage float64
 	// backlog is what waiting requests add to the live heap when it falls behind.
 	backlog float64
+	// leak is what the live heap gains each second, up to full if that is set.
+	leak, full float64
+	// rebuilt is live too in the last fifth of every period, in seconds.
+	rebuilt, period float64
 	// cycle is the CPU seconds of a collection, and work those of a second's requests.
 	cycle, work  float64
 	goVersion    string
@@ -38,6 +43,15 @@ type fakeServer struct {
 func (f *fakeServer) goal(s space.Settings, live float64) float64 {
 	r := search.Runtime{Percent: 100, Limit: math.Inf(1), IgnoresLimit: f.ignoresLimit}.Under(s)
 	return max(min(max(live*(1+r.Percent/100), 4*r.Percent/100), 0.93*r.Limit/space.MiB-4), 1.01*live)
+}
+
+// liveAt returns the live heap so many seconds after the start.
+func (f *fakeServer) liveAt(seconds float64) float64 {
+	live := f.live + min(f.leak*seconds, cmp.Or(f.full, math.Inf(1)))
+	if f.period > 0 && math.Mod(seconds, f.period) > 0.8*f.period {
+		live += f.rebuilt
+	}
+	return live
 }
 
 func fakeRSS(heap float64) float64 { return 9 + 1.03*heap }
@@ -71,19 +85,19 @@ func (f *fakeServer) Run(_ context.Context, spec trial.Spec) (trial.Result, erro
 	closed, longest := open+service.Duration.Seconds(), open+service.MaxDuration.Seconds()
 	cycles, last := 0, 0.0
 	for {
-		next := last + (goal-f.live)/f.garbage
+		next := last + (goal-f.liveAt(last))/f.garbage
 		if next > closed && spec.Trace && cycles < trial.SteadyCycles {
 			closed = min(next, longest)
 		}
 		if next > closed {
 			break
 		}
-		if collect(next, f.live); next > open {
+		if collect(next, f.liveAt(next)); next > open {
 			cycles++
 		}
 		last = next
 	}
-	peak = max(peak, f.live+f.garbage*(closed-last))
+	peak = max(peak, f.liveAt(last)+f.garbage*(closed-last))
 
 	noise := func(deviation float64) float64 { return math.Exp(deviation * f.random.NormFloat64()) }
 	collector, rss := f.cycle*float64(cycles)/(closed-open), fakeRSS(peak)*space.MiB

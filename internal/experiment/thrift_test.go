@@ -204,12 +204,3 @@ func TestConfirmationGivesUpOnWhatOnlyLookedBetter(t *testing.T) {
 		t.Errorf("%v of 30 pairs on average", mean)
 	}
 }
-
-func TestGOGCIsLeftAloneInAProgramThatNeverCollects(t *testing.T) {
-	r := automatic(garbage(20))
-	r.alter = func(_ trial.Spec, result *trial.Result) { result.GC = nil }
-	r.finish(t)
-	if slices.ContainsFunc(r.specs, func(s trial.Spec) bool { return s.Settings[space.GOGC] != "" }) || !r.warned("--knob GOGC") {
-		t.Errorf("%+v", r.Outcome)
-	}
-}

@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -36,18 +37,23 @@ func writeProfile(out *bytes.Buffer, d deployment) error {
 func provedUnder(e *record.Experiment, candidate, settings space.Settings) policy.Conditions {
 	c := policy.Conditions{Go: e.Program.GoVersion, CPUs: e.Host.CPUs}
 	c.CPUQuota, c.Memory = e.LimitsUnder(settings)
-	_, runs := record.Sides(e.Confirmation())
-	runs = append(runs, e.Tried(candidate)...)
-	// A run that collects seldom can miss the peak. The others saw the same program, unless a knob changed that.
+	// The library holds the runtime's own figure against this one, and that counts what was allocated during a cycle. So
+	// only runs under the candidate can give it: a higher GOGC than that shows a larger heap than it will ever have.
+	key := e.Plan.Knobs.Baseline().With(candidate).Key()
+	if baseline := e.Stage(record.Baseline); len(baseline) > 0 {
+		key = baseline[0].Settings.With(candidate).Key()
+	}
 	ownKnob := func(k space.Knob) bool {
 		return !slices.Contains(policy.RuntimeVariables, k.Name) && !slices.Contains(policy.Variables, k.Name)
 	}
-	if !slices.ContainsFunc(e.Plan.Knobs, ownKnob) {
-		runs = e.Runs
-	}
-	for _, r := range runs {
-		if gc := r.Result.GC; gc != nil && gc.Cycles > 0 {
+	sameProgram := !slices.ContainsFunc(e.Plan.Knobs, ownKnob)
+	for _, r := range e.Runs {
+		switch gc := r.Result.GC; {
+		case gc == nil || gc.Cycles == 0:
+		case r.Settings.Key() == key:
 			c.LiveHeap = max(c.LiveHeap, gc.Live, space.MiB) // the trace counts whole MiB
+		case sameProgram: // a run that collects seldom can miss the peak, which the others saw
+			c.LiveHeap = max(c.LiveHeap, cmp.Or(gc.Kept/space.MiB*space.MiB, gc.Live), space.MiB)
 		}
 	}
 	return c

@@ -50,26 +50,13 @@ type Program struct {
 	Traced bool
 }
 
-// Fit returns the program that the runs show, when it has so many processors.
-func Fit(runs []Run, procs float64) Program {
-	p := Program{Shares: shares(runs)}
-	var all, alike []*gctrace.Summary
-	for _, r := range runs {
-		if gc := r.Result.GC; gc != nil {
-			if all = append(all, gc); r.Procs == procs {
-				alike = append(alike, gc)
-			}
-		}
-	}
-	p.Process, p.Traced = gctrace.Process(all), len(all) > 0
-	// How far the program gets during a cycle depends on the processors that are left for marking.
-	pace := p.Process
-	if len(alike) > 0 {
-		pace = gctrace.Process(alike)
-	}
+// Fit returns the program that the runs show.
+func Fit(runs []Run) Program {
+	all := traces(runs, func(Run) bool { return true })
+	p := Program{Process: gctrace.Process(all), Shares: shares(runs), Traced: len(all) > 0}
 	p.Outside = p.outside(runs)
 	p.Live = max(p.Live, p.finalLive(runs))
-	p.Floating = pace.Floating * gcmodel.CycleWork(p.Live, p.Roots) / gcmodel.CycleWork(pace.Live, pace.Roots)
+	p.Floating = p.floating(all)
 
 	if !p.Traced || p.Outside > unexplained && tracesStopEarly(runs) {
 		hidden := max(p.Outside-gcmodel.LeastOutside, space.MiB) / gcmodel.HeapOverhead / p.heaps()
@@ -79,6 +66,21 @@ func Fit(runs []Run, procs float64) Program {
 		}
 	}
 	return p
+}
+
+func traces(runs []Run, wanted func(Run) bool) (summaries []*gctrace.Summary) {
+	for _, r := range runs {
+		if r.Result.GC != nil && wanted(r) {
+			summaries = append(summaries, r.Result.GC)
+		}
+	}
+	return summaries
+}
+
+// floating returns what p allocates during a cycle, at the pace that some traces show.
+func (p Program) floating(summaries []*gctrace.Summary) float64 {
+	seen := gctrace.Process(summaries)
+	return seen.Floating * gcmodel.CycleWork(p.Live, p.Roots) / gcmodel.CycleWork(seen.Live, seen.Roots)
 }
 
 // heaps returns how many times the largest process's heap all of them hold.
@@ -96,8 +98,11 @@ func shares(runs []Run) []float64 {
 	for _, r := range runs {
 		var p Program
 		for _, size := range r.Result.Processes {
-			if largest := r.Result.Processes[0]; size >= idleSize || size*idleRatio > largest {
-				p.Shares = append(p.Shares, min(2*float64(size)/float64(max(largest, 1)), 1))
+			switch largest := r.Result.Processes[0]; {
+			case 2*size >= largest:
+				p.Shares = append(p.Shares, 1)
+			case size >= idleSize || size*idleRatio > largest:
+				p.Shares = append(p.Shares, float64(size)/float64(largest))
 			}
 		}
 		if gc := r.Result.GC; gc != nil && len(r.Result.Processes) == 0 { // it was too short to be sampled

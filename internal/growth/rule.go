@@ -20,6 +20,10 @@ const (
 	// margin which the baseline does without, and so binds a little before the baseline would run out.
 	edgeSlack = 1.6
 
+	// luck is the share by which a baseline's real peak often lies below its settled one, since a run seldom has a cycle
+	// end just as its live heap is largest. The guard is taken against the lower figure.
+	luck = 0.05
+
 	// step is the factor between two sizes of input at which a rule is checked.
 	step = 1.1
 )
@@ -109,7 +113,7 @@ func (r Rule) allowed(base Side, growth float64) float64 {
 		return math.Inf(1)
 	}
 	// On an input where the baseline breaks the user's bound too, the guard is all that is left to go by.
-	return max(r.Bytes, Guard(base.Peak(growth)))
+	return max(r.Bytes, Guard((1-luck)*base.Peak(growth)))
 }
 
 // room returns the most RSS that a candidate's memory limit allows at a point.

@@ -24,10 +24,17 @@ type Side struct {
 	measured, excess float64
 }
 
-// Under returns the side of p with those settings. Runs that took more than the model gives them correct it: they
-// have a heap that the trace does not show, or one that is spread thinly over its pages. A higher GOGC is taken to
-// have the same excess as a lower one.
+// Under returns the side of p with those settings, given the runs that had as many processors as it will.
+//
+// Runs that took more than the model gives them correct it: they have a heap that the trace does not show, or one that
+// is spread thinly over its pages. A higher GOGC is taken to have the same excess as a lower one.
 func (p Program) Under(s gcmodel.Settings, memory float64, runs []Run) Side {
+	// How far the program gets during a cycle depends on its processors, and may be further at a higher GOGC. That must
+	// not be held in favour of the baseline, whose size sets the guard.
+	lowest := min(s.Percent, gcmodel.Defaults().Percent)
+	if below := traces(runs, func(r Run) bool { return lowest <= r.Settings.Percent && r.Settings.Percent <= s.Percent }); p.Traced && len(below) > 0 {
+		p.Floating = max(p.floating(below), p.floating(traces(runs, func(r Run) bool { return r.Settings == s })))
+	}
 	side := Side{Program: p, Settings: s, Memory: memory}
 	for _, r := range runs {
 		if r.Result.Status != trial.OK || r.Settings.Percent > s.Percent {

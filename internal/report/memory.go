@@ -51,7 +51,7 @@ func size[N int64 | float64](bytes N) string { return space.Bytes.Format(float64
 
 // about writes a predicted size no more exactly than it is known.
 func about(bytes int64) string {
-	if bytes >= space.GiB {
+	if bytes >= 1000*space.MiB {
 		return fmt.Sprintf("%.1f GiB", float64(bytes)/space.GiB)
 	}
 	step := int64(space.MiB)
@@ -135,7 +135,7 @@ func describeRunsOut(at record.RunsOut) string {
 		}
 		return fmt.Sprintf("at %.0f times the live heap", factor)
 	}
-	return fmt.Sprintf("Memory is predicted to run out %s, and for the baseline %s.", when(at.Candidate), when(at.Baseline))
+	return fmt.Sprintf("Predicted to run out of memory: the candidate %s, the baseline %s.", when(at.Candidate), when(at.Baseline))
 }
 
 // describeMore returns sentences on what more memory would buy: the next step, and the best setting out of bounds.
