@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gotune/gotune/internal/gcmodel"
 	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/space"
 )
@@ -152,7 +153,6 @@ func (s subject) memory(p Process) []Finding {
 }
 
 func (s subject) collector(p Process) []Finding {
-	const tinyLimit = 4 << 20 // the runtime's least heap; a limit below it is a forgotten unit
 	percent, limit := p.GCPercent.Value, p.MemoryLimit.Value
 	switch {
 	case percent == nil && !s.build.HonoursMemoryLimit():
@@ -165,7 +165,7 @@ func (s subject) collector(p Process) []Finding {
 	case percent != nil && *percent == 0:
 		return []Finding{{"gogc-zero", Problem,
 			"GOGC=0 makes the collector run without pause", "unset GOGC; to switch the collector off, write GOGC=off with a GOMEMLIMIT"}}
-	case limit != nil && *limit < tinyLimit && p.MemoryLimit.Source == Environment:
+	case limit != nil && *limit < gcmodel.MinHeap && p.MemoryLimit.Source == Environment: // a forgotten unit
 		return []Finding{{"gomemlimit-too-low", Problem,
 			fmt.Sprintf("GOMEMLIMIT is only %s, which makes the collector run without pause", space.Bytes.Format(float64(*limit))),
 			"write it with a unit, like GOMEMLIMIT=512MiB"}}

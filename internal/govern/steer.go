@@ -1,6 +1,7 @@
 package govern
 
 import (
+	"github.com/gotune/gotune/internal/gcmodel"
 	"github.com/gotune/gotune/internal/pace"
 	"github.com/gotune/gotune/internal/policy"
 )
@@ -74,7 +75,7 @@ func (g *Governor) checkProfile(r pace.Reading, percent *Event, limit Event) boo
 	o := &g.orders
 	outgrown := o.mostLive > 0 && r.Live > float64(o.mostLive)
 	// Stacks can fill the limit with no growth of the live heap, and then the collector runs without pause.
-	crowded := limit.Reason == byProfile && r.Live+r.Overhead >= float64(limit.Value)
+	crowded := limit.Reason == byProfile && r.Live >= gcmodel.LimitGoal(float64(limit.Value), r.Overhead)
 	over := g.profiles.cyclesOver(r.Cycles, outgrown || crowded)
 	if over >= outgrownAfter {
 		why := o.profile.Outgrown(int64(r.Live))

@@ -1,6 +1,10 @@
 package pace
 
-import "math"
+import (
+	"math"
+
+	"github.com/gotune/gotune/internal/gcmodel"
+)
 
 const (
 	// leastCeiling is the part of the container that Go keeps whatever is outside it. A limit of nothing would
@@ -11,9 +15,8 @@ const (
 	// outside Go wavers. It falls by one grain, and rises by two or more.
 	grain = 1.0 / 256
 
-	// Pressure begins when the live heap and the runtime's overhead take pressureOn of the ceiling, where cycles come
-	// about six times as often as at GOGC=100. It ends at pressureOff, far enough below not to flicker.
-	pressureOn  = 0.85
+	// Pressure begins where the collector thrashes under the ceiling. It ends when the live heap and the runtime's
+	// overhead are down to pressureOff of it, far enough below not to flicker.
 	pressureOff = 0.75
 )
 
@@ -48,5 +51,5 @@ func (s *State) underPressure(r Reading, ceiling float64) bool {
 	taken := (r.Live + r.Overhead) / ceiling
 	// A program that outruns the collector is in danger with a smaller live heap.
 	outruns := r.Overrun && (r.Total > ceiling || s.last.Pressure && taken > 0.5)
-	return taken >= pressureOn || outruns || s.last.Pressure && taken > pressureOff
+	return gcmodel.Thrashes(r.Live, r.Overhead, ceiling) || outruns || s.last.Pressure && taken > pressureOff
 }

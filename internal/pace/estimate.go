@@ -1,6 +1,10 @@
 package pace
 
-import "math"
+import (
+	"math"
+
+	"github.com/gotune/gotune/internal/gcmodel"
+)
 
 const (
 	// memory, in seconds, is how long the averages take to forget. Longer is steadier, and slower to follow the load.
@@ -10,10 +14,6 @@ const (
 	// would outweigh the load that ends them.
 	longestSpan = 1.25 * memory
 
-	// unseenCost is the CPU time of a cycle that the runtime does not put down to the collector: waking threads, and
-	// refilling the allocator's caches. It is most of the cost on a heap of a MiB or two.
-	unseenCost = 0.4e-3
-
 	// leastSamples is how many cycles the average cost holds at least, once there have been so many. Where cycles are
 	// seconds apart, fewer would pass the noise of each on to the heap.
 	leastSamples = 4
@@ -21,10 +21,6 @@ const (
 	// outlier is how many times its expected cost one cycle can count for. The runtime's CPU times are real times, so
 	// a thread that the kernel set aside looks like a dear cycle. A true rise still gets through in a few cycles.
 	outlier = 2
-
-	// floatingShare of the headroom is the most that the runtime plans to have allocated while a cycle runs. All of
-	// that counts as live, though it is mostly garbage and costs nothing to mark.
-	floatingShare = 0.3
 )
 
 // An estimate holds averages over the recent cycles.
@@ -59,7 +55,7 @@ func (e *estimate) update(g Goals, r Reading, headroom float64) {
 		return
 	}
 	cycles, elapsed := float64(r.Cycles-e.from.Cycles), r.Time-e.from.Time
-	spent := max(r.GCTime-e.from.GCTime, 0) + cycles*unseenCost
+	spent := gcmodel.CPUCost(cycles, max(r.GCTime-e.from.GCTime, 0))
 	fade := math.Exp(-elapsed / memory)
 
 	cycle, size := spent/cycles, r.size()
@@ -75,7 +71,7 @@ func (e *estimate) update(g Goals, r Reading, headroom float64) {
 		// Few cycles must not be forgotten at once, nor the first of many remembered for long.
 		weight = min(max(1-fade, 0.1), 1.0/leastSamples)
 	}
-	e.follow(size, floatingShare*headroom)
+	e.follow(size, gcmodel.FloatingShare*headroom)
 	e.cycle += weight * (min(cycle, outlier*e.cycle) - e.cycle)
 	e.size += weight * (size - e.size)
 
@@ -95,7 +91,7 @@ func (e *estimate) update(g Goals, r Reading, headroom float64) {
 // heap, so its cost need not be waited for. A smaller change is left to the averages.
 func (e *estimate) follow(size, floating float64) {
 	sure := min(max(e.size, size-floating), size+min(floating, size))
-	e.cycle, e.size = unseenCost+max(e.cycle-unseenCost, 0)*sure/e.size, sure
+	e.cycle, e.size = gcmodel.UnseenCost+max(e.cycle-gcmodel.UnseenCost, 0)*sure/e.size, sure
 }
 
 // usual returns a reading with the live heap that the recent cycles have found, in place of the last one's.

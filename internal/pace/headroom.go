@@ -1,12 +1,13 @@
 package pace
 
-import "math"
+import (
+	"math"
+
+	"github.com/gotune/gotune/internal/gcmodel"
+)
 
 const (
 	mib = 1 << 20
-
-	// minHeap is the runtime's smallest heap goal at GOGC=100. It scales with GOGC.
-	minHeap = 4 * mib
 
 	// The least headroom is Go's own up to smallHeap, and floorShare of a larger live heap. Less would save little,
 	// and a burst would meet a run of cycles, each of which also empties every sync.Pool.
@@ -33,12 +34,12 @@ const (
 )
 
 func floor(r Reading) float64 {
-	return max(min(r.size(), smallHeap), floorShare*r.size(), minHeap-r.Live)
+	return max(min(headroomAt(r, 100), smallHeap), floorShare*r.size())
 }
 
 // headroomAt returns the headroom that the runtime makes of a GOGC.
 func headroomAt(r Reading, percent int) float64 {
-	return max(r.size()*float64(percent)/100, minHeap*float64(percent)/100-r.Live)
+	return gcmodel.Headroom(r.Live, r.Roots, float64(percent))
 }
 
 func (s *State) chooseHeadroom(g Goals, r Reading, ceiling float64) (float64, Bound) {
@@ -87,6 +88,6 @@ func (s *State) choosePercent(r Reading, bound Bound) int {
 	if near {
 		return r.Percent
 	}
-	percent := 100 * min(headroom/r.size(), (r.Live+headroom)/minHeap)
+	percent := gcmodel.PercentFor(r.Live, r.Roots, headroom)
 	return int(min(max(math.Round(percent), 1), 1e6))
 }

@@ -3,6 +3,8 @@ package pace
 import (
 	"math"
 	"math/rand/v2"
+
+	"github.com/gotune/gotune/internal/gcmodel"
 )
 
 // A load is what a program does at one moment. Sizes are in MiB.
@@ -61,7 +63,7 @@ func (s sim) run(seconds float64) history {
 		glanced                float64
 	)
 	goal := func() float64 {
-		return max(min(r.Live+headroomAt(r, r.Percent), 0.97*(float64(r.Limit)-simOverhead)), r.Live)
+		return max(min(r.Live+headroomAt(r, r.Percent), gcmodel.LimitGoal(float64(r.Limit), simOverhead)), r.Live)
 	}
 	collect := func(l load) {
 		if r.Cycles++; r.Cycles == 1 {
@@ -129,7 +131,7 @@ func (h history) last() moment { return h[len(h)-1] }
 // share returns the collector's share of the CPU time, with the cost that the runtime does not report.
 func (h history) share() float64 {
 	a, b := h[0], h.last()
-	unseen := unseenCost * float64(b.Cycles-a.Cycles)
+	unseen := gcmodel.UnseenCost * float64(b.Cycles-a.Cycles)
 	return (b.GCTime - a.GCTime + unseen) / (b.cpu - a.cpu + unseen)
 }
 

@@ -1,5 +1,7 @@
 package pace
 
+import "github.com/gotune/gotune/internal/gcmodel"
+
 // The times between readings, in seconds. A reading costs some tens of microseconds, and more if it wakes the process.
 const (
 	waitGrowing = 0.05 // memory outside Go has just grown
@@ -40,7 +42,7 @@ func glance(g Goals, r Reading) (seconds, rise float64) {
 func rest(r Reading, d Decision) (seconds, leeway float64) {
 	most := float64(d.Limit)
 	if d.Ceiling > 0 {
-		most = min(most, pressureOn*d.Ceiling)
+		most = min(most, gcmodel.ThrashShare*d.Ceiling)
 	}
 	switch {
 	case d.Bound == ByCeiling && !d.Pressure: // the heap has all that there is, whatever the cycles cost

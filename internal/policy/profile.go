@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gotune/gotune/internal/gcmodel"
 )
 
 // ProfileVariable names the file of a profile.
@@ -36,9 +38,6 @@ const (
 	// grow by as much; less would end profiles over the usual spread between runs.
 	liveFactor = 1.5
 	liveExtra  = 4 << 20
-
-	// liveShare of a profile's GOMEMLIMIT is the live heap at which the collector begins to thrash under it.
-	liveShare = 0.85
 )
 
 // Mismatch says how the conditions differ from the proved ones, or returns "" if they hold. It leaves the live heap to
@@ -80,7 +79,7 @@ func (p *Profile) MostLive() int64 {
 	}
 	if limit := p.MemoryLimit(); limit < math.MaxInt64 {
 		// Settings that were proved close to their limit are not ended for being as close again.
-		most = Tightest(most, max(liveShare*float64(limit), 1.1*live+mebibyte))
+		most = Tightest(most, max(gcmodel.Process{}.MostLive(float64(limit)), 1.1*live+mebibyte))
 	}
 	return int64(min(most, 1<<62))
 }
