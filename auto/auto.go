@@ -7,6 +7,8 @@
 //
 // With GOTUNE_GC=adaptive it also keeps the collector tuned; see [github.com/gotune/gotune.WithAdaptiveGC].
 //
+// It does not read profiles, and warns if GOTUNE_PROFILE names one: import [github.com/gotune/gotune/profile].
+//
 // It is silent, except about a variable that has to be ignored. With GOTUNE_LOG=1 it writes what it does, and why,
 // to standard error; with GOTUNE_AUTO=off it does nothing.
 // Package [github.com/gotune/gotune] has the details, more variables, and the same with options.

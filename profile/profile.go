@@ -25,7 +25,8 @@ import (
 	"fmt"
 	"os"
 
-	_ "github.com/gotune/gotune/auto" // what a profile falls back to
+	_ "github.com/gotune/gotune/auto"              // what a profile falls back to
+	_ "github.com/gotune/gotune/internal/announce" // or auto would warn that nothing reads the variable
 	"github.com/gotune/gotune/internal/govern"
 	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/profilefile"

@@ -22,10 +22,13 @@ type Offer struct {
 	overSince uint64 // the first of a run of cycles whose live heap is too large for it; 0 for none
 }
 
+const noReader = `the program cannot read profiles; import _ "github.com/gotune/gotune/profile", or start it with gotune run`
+
 // profiles are the offers that have not been undone.
 type profiles struct {
 	offers []*Offer
 	marked *Offer // what "gotune run" applied
+	unread *Offer // what GOTUNE_PROFILE names, if the program has no code to read it
 	looked bool
 	chosen *Offer
 }
@@ -44,6 +47,9 @@ func (p *profiles) choose(getenv func(string) string) *Offer {
 		if profile := policy.MarkedProfile(getenv); profile != nil {
 			p.marked = &Offer{Source: "from gotune run", Profile: profile}
 		}
+		if path := getenv(policy.ProfileVariable); path != "" && !policy.ReadsProfiles && !policy.ProfileSettled(getenv) {
+			p.unread = &Offer{Source: path, Damage: noReader}
+		}
 		p.looked = true
 	}
 	var last *Offer
@@ -52,10 +58,7 @@ func (p *profiles) choose(getenv func(string) string) *Offer {
 			last = offer
 		}
 	}
-	if p.marked != nil {
-		return p.marked
-	}
-	return last
+	return cmp.Or(p.marked, last, p.unread)
 }
 
 // end gives up the chosen profile for good. A heap that has outgrown it once will again, and taking turns with it would

@@ -91,6 +91,11 @@ func Told(getenv func(string) string, warning string) bool {
 	return "told="+entry(getenv, "told") == MarkTold(warning)
 }
 
+// ProfileSettled reports whether "gotune run" has dealt with the profile: it has applied one, or said why not.
+func ProfileSettled(getenv func(string) string) bool {
+	return entry(getenv, "told") != "" || MarkedProfile(getenv) != nil
+}
+
 // MarkedTask returns the task's limits from the marker.
 func MarkedTask(getenv func(string) string) Task {
 	var task Task

@@ -12,6 +12,9 @@ import (
 // ProfileVariable names the file of a profile.
 const ProfileVariable = "GOTUNE_PROFILE"
 
+// ReadsProfiles says that the program links the package that reads [ProfileVariable]. Package announce sets it.
+var ReadsProfiles bool
+
 // A Profile holds settings, as environment variables, and the conditions that they were proved under.
 type Profile struct {
 	Settings map[string]string
