@@ -23,7 +23,7 @@
 //
 //	GOTUNE_ROUND           up or down
 //	GOTUNE_MIN_PROCS       1 or more
-//	GOTUNE_MEMORY_RATIO    above 0 and up to 1
+//	GOTUNE_MEMORY_RATIO    above 0 and up to 1; where it is not set, AUTOMEMLIMIT stands in
 //	GOTUNE_MEMORY_RESERVE  a size, such as 150MiB
 //	GOTUNE_MEMORY_BUDGET   a size, such as 512MiB
 //	GOTUNE_INTERVAL        a duration, such as 2s

@@ -18,7 +18,11 @@ const (
 	FailFastVariable = "GOTUNE_GC_FAIL_FAST"
 )
 
-// Variables lists them in the order in which they are read: GOTUNE_GC=off has the last word over a target.
+// AutoMemLimitVariable is automemlimit's name for [RatioVariable], and counts where that is not set. A deployment that
+// has it keeps room for memory outside Go, and would be killed without.
+const AutoMemLimitVariable = "AUTOMEMLIMIT"
+
+// Variables lists gotune's own in the order in which they are read: GOTUNE_GC=off has the last word over a target.
 var Variables = []string{
 	RoundVariable, MinProcsVariable, RatioVariable, ReserveVariable, BudgetVariable, TargetVariable, FailFastVariable, GCVariable,
 }
@@ -32,6 +36,11 @@ func ValidRatio(ratio float64) bool { return ratio > 0 && ratio <= 1 }
 // WithEnv returns p as the environment adjusts it, and a warning for each value that it had to ignore.
 func (p Policy) WithEnv(getenv func(string) string) (Policy, []string) {
 	var warnings []string
+	if text := getenv(AutoMemLimitVariable); text != "" && getenv(RatioVariable) == "" && !UserSet(getenv, "GOMEMLIMIT") {
+		if advice := p.Set(RatioVariable, text); advice != "" {
+			warnings = append(warnings, "ignored "+AutoMemLimitVariable+"="+strconv.Quote(text)+": "+advice+", or set GOMEMLIMIT=off")
+		}
+	}
 	for _, name := range Variables {
 		if text := getenv(name); text != "" {
 			if advice := p.Set(name, text); advice != "" {

@@ -91,6 +91,23 @@ func TestWithEnv(t *testing.T) {
 	}
 }
 
+func TestAutomemlimitsRatioCounts(t *testing.T) {
+	for _, test := range []struct {
+		env      []string
+		ratio    float64
+		warnings int
+	}{
+		{[]string{"AUTOMEMLIMIT=0.6"}, 0.6, 0},
+		{[]string{"AUTOMEMLIMIT=0.6", "GOTUNE_MEMORY_RATIO=0.8"}, 0.8, 0},
+		{[]string{"AUTOMEMLIMIT=off"}, DefaultRatio, 1},
+		{[]string{"AUTOMEMLIMIT=off", "GOMEMLIMIT=off"}, DefaultRatio, 0},
+	} {
+		if p, warnings := Default().WithEnv(environment(test.env...)); p.Ratio != test.ratio || len(warnings) != test.warnings {
+			t.Errorf("%+v: got %v, %q", test, p.Ratio, warnings)
+		}
+	}
+}
+
 func TestSizesInVariables(t *testing.T) {
 	for text, want := range map[string]int64{
 		"0": 0, "150MiB": 150 << 20, "1.5Gi": 3 << 29, "150M": 150e6, "1GB": 1e9, "500k": 500e3, "129e6": 129e6, "1048576B": 1 << 20,
