@@ -62,6 +62,9 @@ func atLeast(version string, minor int) bool {
 	return n >= minor
 }
 
+// KnownVersion reports whether the binary says which release of Go built it.
+func (i Info) KnownVersion() bool { return atLeast(i.GoVersion, 0) }
+
 // HonoursMemoryLimit reports whether a Go version reads GOMEMLIMIT, which came with Go 1.19.
 func HonoursMemoryLimit(version string) bool { return atLeast(version, 19) }
 

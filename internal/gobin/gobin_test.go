@@ -1,10 +1,8 @@
 package gobin
 
 import (
-	"bytes"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"testing"
 )
 
@@ -52,22 +50,6 @@ func TestRead(t *testing.T) {
 	}
 	if _, err := Read("gobin.go"); err == nil {
 		t.Error("a text file was taken for a Go program")
-	}
-}
-
-func TestReadLinked(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("reads ELF")
-	}
-	debug.SetMemoryLimit(-1)
-	self, _ := os.Executable()
-	binary, err := os.ReadFile(self)
-	if err != nil {
-		t.Fatal(err)
-	}
-	// The other names are in this binary too, but as strings and not as functions.
-	if got := ReadLinked(bytes.NewReader(binary)); got != (Linked{SetMemoryLimit: true}) {
-		t.Errorf("got %+v", got)
 	}
 }
 

@@ -5,30 +5,73 @@ import (
 	"debug/elf"
 	"io"
 	"os"
+	"slices"
 )
 
 // Linked says which of the ways to change the settings from inside are in a binary. The linker drops functions that
 // nothing calls, so one that is there is at least reachable.
 type Linked struct {
-	Auto           bool // gotune's blank import
-	Apply          bool // gotune.Apply
-	MaxProcs       bool // maxprocs.Set, automaxprocs's or gotune's
-	AutoMemLimit   bool
-	SetMemoryLimit bool // runtime/debug.SetMemoryLimit, whoever calls it
+	// Unreadable says that the binary's functions could not be listed, so that nothing else here is known.
+	Unreadable bool
+
+	Auto         bool // gotune's blank import
+	Apply        bool // gotune.Apply
+	MaxProcs     bool // automaxprocs's maxprocs.Set
+	OwnMaxProcs  bool // gotune's maxprocs.Set
+	AutoMemLimit bool
+
+	// These are the options of those libraries, by what they change.
+	ProcsOptions, MemoryOptions, Adaptive bool
+
+	ReadsProfile bool // from GOTUNE_PROFILE
+	LoadsProfile bool // of the program's own choice
+
+	// These say that code outside those libraries may do so. A call that only reads the setting does not count.
+	SetsMaxProcs, SetsMemoryLimit, SetsGCPercent, Collects bool
 }
 
-// ReadLinked looks through the function names of an ELF binary, which even a stripped one keeps for its tracebacks.
-// In any other file it finds nothing.
+// ReadLinked looks through the functions of an ELF binary, which even a stripped one lists for its tracebacks.
 func ReadLinked(binary io.ReaderAt) Linked {
-	names := functionNames(binary)
-	has := func(name string) bool { return bytes.Contains(names, []byte(name)) }
-	return Linked{
-		Auto:           has("/gotune/auto.init"),
-		Apply:          has("/gotune.Apply\x00"),
-		MaxProcs:       has("/automaxprocs/maxprocs.Set\x00") || has("/gotune/maxprocs.Set\x00"),
-		AutoMemLimit:   has("/automemlimit/memlimit.Set"),
-		SetMemoryLimit: has("\x00runtime/debug.SetMemoryLimit\x00"),
+	file, table := functionTable(binary)
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(table, []byte(name)) })
 	}
+	if !has("runtime.main\x00") {
+		return Linked{Unreadable: true}
+	}
+	l := Linked{
+		Auto:         has("/gotune/auto.init"),
+		Apply:        has("/gotune.Apply\x00"),
+		MaxProcs:     has("/automaxprocs/maxprocs.Set\x00"),
+		OwnMaxProcs:  has("/gotune/maxprocs.Set\x00"),
+		AutoMemLimit: has("/automemlimit/memlimit.Set"),
+		ReadsProfile: has("/gotune/profile.init"),
+		LoadsProfile: has("/gotune/profile.Load\x00", "/gotune/profile.Use\x00"),
+	}
+	// An option that was inlined leaves a closure, named after its caller and itself.
+	l.ProcsOptions = has("/maxprocs.Min", "/maxprocs.RoundQuotaFunc") ||
+		l.Apply && has(".WithRounding", ".WithMinProcs", ".WithoutMaxProcs")
+	l.MemoryOptions = has("/memlimit.WithRatio", "/memlimit.WithProvider") ||
+		l.Apply && has(".WithMemoryRatio", ".WithMemoryReserve", ".WithMemoryBudget", ".WithoutMemoryLimit")
+	l.Adaptive = l.Apply && has(".WithAdaptiveGC", ".WithGCTarget")
+
+	text := readText(file, table)
+	// reading are the arguments with which a call changes nothing.
+	uses := func(reading []int, names ...string) bool {
+		switch {
+		case has("\x00plugin.Open\x00"): // a plugin can call anything
+			return true
+		case text == nil:
+			return slices.ContainsFunc(names, func(name string) bool { return has(name + "\x00") })
+		}
+		return text.uses(names, reading)
+	}
+	// The functions of runtime/debug are mostly inlined, which leaves a call of the runtime's part.
+	l.SetsMaxProcs = uses([]int{0, -1}, "runtime.GOMAXPROCS") || uses(nil, "runtime.SetDefaultGOMAXPROCS")
+	l.SetsMemoryLimit = uses([]int{-1}, "runtime/debug.SetMemoryLimit", "runtime/debug.setMemoryLimit")
+	l.SetsGCPercent = uses(nil, "runtime/debug.SetGCPercent", "runtime/debug.setGCPercent")
+	l.Collects = uses(nil, "runtime.GC", "runtime/debug.FreeOSMemory", "runtime/debug.freeOSMemory")
+	return l
 }
 
 // LacksLibrary reports whether the file is known to be a Go program in which nothing starts gotune's library.
@@ -38,23 +81,43 @@ func LacksLibrary(path string) bool {
 		return false
 	}
 	defer f.Close()
-	names := functionNames(f)
+	_, names := functionTable(f)
 	return bytes.Contains(names, []byte("runtime.main\x00")) && !bytes.Contains(names, []byte("/gotune/internal/govern.(*Governor).pass"))
 }
 
-func functionNames(binary io.ReaderAt) []byte {
-	// The names come first in the table, and take a few MiB in the largest programs. The bound is for a file that lies.
-	const most = 64 << 20
+// functionTable returns the runtime's table of functions, perhaps with other data after it, or nil.
+func functionTable(binary io.ReaderAt) (*elf.File, []byte) {
 	file, err := elf.NewFile(binary)
+	if err != nil {
+		return nil, nil
+	}
+	for _, name := range []string{".gopclntab", ".data.rel.ro.gopclntab"} {
+		if section := file.Section(name); section != nil {
+			return file, contents(section)
+		}
+	}
+	// An external linker merges the table of a position-independent build into other data. It starts with a number
+	// for its version, two zeros, and the sizes of an instruction and of a pointer.
+	data := contents(file.Section(".data.rel.ro"))
+	for at := 0; at+8 <= len(data); at += 4 {
+		head := data[at : at+8]
+		if file.ByteOrder.Uint32(head)>>4 == 0xfffffff && head[4] == 0 && head[5] == 0 &&
+			slices.Contains([]byte{1, 2, 4}, head[6]) && slices.Contains([]byte{4, 8}, head[7]) {
+			return file, data[at:]
+		}
+	}
+	return file, nil
+}
+
+// contents returns all of a section, or nil.
+func contents(section *elf.Section) []byte {
+	const most = 512 << 20 // more than the largest programs have; it is for a file that lies
+	if section == nil || section.Size > most {
+		return nil
+	}
+	data, err := section.Data()
 	if err != nil {
 		return nil
 	}
-	// Position-independent builds have kept the table under other names.
-	for _, name := range []string{".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"} {
-		if section := file.Section(name); section != nil {
-			table, _ := io.ReadAll(io.LimitReader(section.Open(), most)) // a part is better than nothing
-			return table
-		}
-	}
-	return nil
+	return data
 }
