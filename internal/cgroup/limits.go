@@ -29,6 +29,9 @@ type Limits struct {
 	Affinity CPUList // what the scheduler allows
 	Online   CPUList // what the machine has
 
+	// These say that there may be a tighter limit than was found: no mount shows the cgroup, or a file is broken.
+	CPUQuotaUnsure, MemoryUnsure bool
+
 	Layout     Layout
 	Warnings   []string
 	Incomplete bool // a read failed for a reason that may pass, such as too many open files
@@ -112,9 +115,15 @@ func outOfSight(fsys fs.FS, file string) bool {
 }
 
 func (r *reader) limits(l *Limits, v views) {
+	lost := r.faults > 0 // the reason for finding no cgroup may be among them
+	unsure := func(views []Location, faults int) bool {
+		return r.faults > faults || len(views) > 0 && views[0].Dir == "" && (views[0].Version != 0 || lost)
+	}
+	faults := r.faults
 	for _, view := range v.cpu {
 		r.cpuQuota(l, view)
 	}
+	l.CPUQuotaUnsure, faults = unsure(v.cpu, faults), r.faults
 	for _, view := range v.memory {
 		if view.Version == 1 {
 			r.memoryV1(l, view)
@@ -122,6 +131,7 @@ func (r *reader) limits(l *Limits, v views) {
 			r.memoryV2(l, view)
 		}
 	}
+	l.MemoryUnsure = unsure(v.memory, faults)
 	l.Warnings, l.Incomplete = r.warnings, r.incomplete
 }
 

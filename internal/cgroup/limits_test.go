@@ -172,6 +172,25 @@ func TestAnotherProcess(t *testing.T) {
 	}
 }
 
+func TestALimitThatCannotBeSeenIsNotAbsent(t *testing.T) {
+	for name, test := range map[string]struct {
+		fsys        fstest.MapFS
+		cpu, memory bool
+	}{
+		"no cgroups":           {fsys: files()},
+		"no limits":            {fsys: machine("0::/a", v2Mount)},
+		"a bad line of mounts": {fsys: machine("0::/a", "junk\n"+v2Mount)},
+		"a bad quota":          {machine("0::/a", v2Mount, "cg/cpu.max", "junk"), true, false},
+		"an unreadable file":   {machine("0::/a", v2Mount, "cg/a/memory.max/is-a-folder", ""), false, true},
+		"no mount":             {machine("0::/a", ""), true, true},
+		"a bad cgroup":         {machine("junk", v2Mount), true, true},
+	} {
+		if l := Read(test.fsys, Self); l.CPUQuotaUnsure != test.cpu || l.MemoryUnsure != test.memory {
+			t.Errorf("%s: got %+v", name, l)
+		}
+	}
+}
+
 func TestLocatePrefersAMountToWorkIn(t *testing.T) {
 	layout, _ := Locate(machine("1:cpu:/a\n0::/b",
 		"29 1 0:1 / /gone rw - cgroup x rw,cpu\n28 1 0:1 / /ro ro - cgroup x rw,cpu\n27 1 0:1 /a /rw rw - cgroup x rw,cpu\n"+v2Mount,

@@ -25,6 +25,7 @@ type reader struct {
 	fsys       fs.FS
 	warnings   []string
 	incomplete bool
+	faults     int // how often it has warned, repeats too
 }
 
 // read returns a file's text and whether there is any to use.
@@ -47,6 +48,7 @@ func (r *reader) value(file string) (string, bool) {
 }
 
 func (r *reader) warn(message string) {
+	r.faults++
 	if !slices.Contains(r.warnings, message) {
 		r.warnings = append(r.warnings, message)
 	}

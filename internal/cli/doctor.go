@@ -32,7 +32,8 @@ wrong and how to fix it. With no PID, every Go process that can be read is check
 environment only GOMAXPROCS, GOMEMLIMIT and GOGC are shown.
 
 The exit status is 0 if no problem was found, 3 if one was, and 1 if a process that was named could not be checked.
-Notes do not count as problems.`,
+Notes do not count as problems. A setting that the program can change in its own code is shown as unknown, and what
+would be a problem if it does not is a note.`,
 		Example: `  gotune doctor
   gotune doctor 1
   gotune doctor --json $(pgrep server) | jq '.processes[].findings'`,

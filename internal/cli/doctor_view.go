@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,6 +28,12 @@ func writeDoctorProcess(w io.Writer, p doctor.Process) error {
 	count := func(n int64) string { return strconv.FormatInt(n, 10) }
 	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 	setting := func(name string, s doctor.Setting, format func(int64) string) []string {
+		if s.Source == doctor.Unknown {
+			if s.Variable != "" {
+				s.Reason += "; it started with " + strconv.Quote(s.Variable)
+			}
+			return []string{name, "unknown", s.Reason}
+		}
 		source := string(s.Source)
 		if s.Estimated() {
 			source += ", if it has its default options"
@@ -37,9 +44,9 @@ func writeDoctorProcess(w io.Writer, p doctor.Process) error {
 		setting("GOMAXPROCS", p.MaxProcs, count),
 		setting("GOMEMLIMIT", p.MemoryLimit, formatLimit),
 		setting("GOGC", p.GCPercent, count),
-		{"usable CPUs", strconv.Itoa(p.CPUs), ""},
-		{"CPU quota", formatOr(p.CPUQuota, formatQuota, "none"), p.CPUQuotaFile},
-		{"memory limit", formatOr(p.Memory, formatLimit, "none"), p.MemoryFile},
+		{"usable CPUs", formatOr(limitOrNil(p.CPUs), strconv.Itoa, "unknown"), ""},
+		{"CPU quota", formatFound(p.CPUQuota, formatQuota, slices.Contains(p.Unknown, "cpu_quota")), p.CPUQuotaFile},
+		{"memory limit", formatFound(p.Memory, formatLimit, slices.Contains(p.Unknown, "memory_limit")), p.MemoryFile},
 	}
 	if p.MemoryHigh != nil {
 		rows = append(rows, []string{"memory.high", formatLimit(*p.MemoryHigh), ""})

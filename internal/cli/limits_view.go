@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/gotune/gotune/internal/cgroup"
@@ -24,6 +25,7 @@ type limitsView struct {
 	MemoryFile     string   `json:"memory_limit_file,omitempty"`
 	MemoryHigh     *int64   `json:"memory_high"`
 	MemoryHighFile string   `json:"memory_high_file,omitempty"`
+	Unknown        []string `json:"unknown,omitempty"` // cpu_quota or memory_limit, if there may be a tighter one
 
 	CPUCgroup    *cgroupView `json:"cpu_cgroup"`
 	MemoryCgroup *cgroupView `json:"memory_cgroup"`
@@ -79,6 +81,12 @@ func newLimitsView(l cgroup.Limits, getenv func(string) string) limitsView {
 		Environment: map[string]string{},
 		Warnings:    append(append([]string{}, l.Warnings...), mistakes...),
 	}
+	if l.CPUQuotaUnsure {
+		v.Unknown = append(v.Unknown, "cpu_quota")
+	}
+	if l.MemoryUnsure {
+		v.Unknown = append(v.Unknown, "memory_limit")
+	}
 	if l.RuntimeQuota(false) != l.LeafQuota {
 		v.Go125 = &v.OldGo
 	}
@@ -103,6 +111,14 @@ func limitOrNil[T int | int64 | float64](v T) *T {
 func formatQuota(cpus float64) string { return strconv.FormatFloat(cpus, 'g', 6, 64) }
 func formatLimit(bytes int64) string  { return space.Bytes.Format(float64(bytes)) }
 
+// formatFound writes a limit. unsure says that finding none does not mean that there is none.
+func formatFound[T int64 | float64](limit *T, format func(T) string, unsure bool) string {
+	if unsure {
+		return formatOr(limit, format, "unknown")
+	}
+	return formatOr(limit, format, "none")
+}
+
 func (v limitsView) write(w io.Writer) error {
 	quotaFile := v.CPUQuotaFile
 	if v.CPUPeriod > 0 {
@@ -122,11 +138,11 @@ func (v limitsView) write(w io.Writer) error {
 		oldGo, newGo = "Go before 1.26, or a go line before 1.25", "Go 1.26 and later"
 	}
 	rows := [][]string{
-		{"CPU quota", formatOr(v.CPUQuota, formatQuota, "none"), quotaFile},
+		{"CPU quota", formatFound(v.CPUQuota, formatQuota, slices.Contains(v.Unknown, "cpu_quota")), quotaFile},
 		{"cpuset", cmp.Or(v.CPUSet, "none"), v.CPUSetFile},
 		{"affinity", cmp.Or(v.Affinity, "unknown"), ""},
 		{"usable CPUs", formatOr(v.CPUs, strconv.Itoa, "unknown"), ""},
-		{"memory limit", formatOr(v.Memory, formatLimit, "none"), v.MemoryFile},
+		{"memory limit", formatFound(v.Memory, formatLimit, slices.Contains(v.Unknown, "memory_limit")), v.MemoryFile},
 		{"memory.high", formatOr(v.MemoryHigh, formatLimit, "none"), v.MemoryHighFile},
 		place("CPU cgroup", v.CPUCgroup),
 		place("memory cgroup", v.MemoryCgroup),

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/gotune/gotune/internal/cgroup"
+	"github.com/gotune/gotune/internal/ecsmeta"
 	"github.com/gotune/gotune/internal/gobin"
 	"github.com/gotune/gotune/internal/hint"
 )
@@ -56,6 +57,10 @@ type Process struct {
 	Memory       *int64   `json:"memory_limit"`
 	MemoryFile   string   `json:"memory_limit_file,omitempty"`
 	MemoryHigh   *int64   `json:"memory_high"`
+
+	// Unknown names those of cpus, cpu_quota and memory_limit that could not be seen in full. A limit that was found
+	// all the same may not be the tightest.
+	Unknown []string `json:"unknown,omitempty"`
 
 	ThrottledShare *float64 `json:"throttled_share"` // of the periods since the cgroup was made
 	OOMKills       *int64   `json:"oom_kills"`
@@ -165,11 +170,26 @@ func (s subject) diagnose(p Process) Process {
 	p.GoVersion, p.GoLine = s.build.GoVersion, s.build.GoLine()
 	p.CPUs, p.CPUQuota, p.CPUQuotaFile = l.CPUs(), orNil(l.CPUQuota), l.CPUQuotaFile
 	p.Memory, p.MemoryFile, p.MemoryHigh = orNil(l.Memory), l.MemoryFile, orNil(l.MemoryHigh)
-	p.MaxProcs, p.MemoryLimit, p.GCPercent = s.maxProcs(), s.memoryLimit(), s.gcPercent()
 	p.Warnings = append([]string{}, l.Warnings...)
-	p.Findings = s.findings(p)
+	if p.CPUs == 0 {
+		p.Unknown = append(p.Unknown, "cpus")
+	}
+	if l.CPUQuotaUnsure || s.onECS() && l.CPUQuota == 0 {
+		p.Unknown = append(p.Unknown, "cpu_quota")
+	}
+	if l.MemoryUnsure || s.onECS() && l.Memory == 0 {
+		p.Unknown = append(p.Unknown, "memory_limit")
+	}
+
+	p.MaxProcs, p.MemoryLimit, p.GCPercent = s.maxProcs(), s.memoryLimit(), s.gcPercent()
+	d := s.doubts(p)
+	p.Findings = s.findings(p, d)
+	p.MaxProcs, p.MemoryLimit, p.GCPercent = p.MaxProcs.unless(d.procs), p.MemoryLimit.unless(d.limit), p.GCPercent.unless(d.percent)
 	return p
 }
+
+// onECS reports whether the process is in an ECS task, whose limits are often on a cgroup that it cannot see.
+func (s subject) onECS() bool { return s.getenv(ecsmeta.Variable) != "" }
 
 func orNil[T int64 | float64](v T) *T {
 	if v == 0 {

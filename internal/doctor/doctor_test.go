@@ -48,6 +48,10 @@ func TestFindings(t *testing.T) {
 		{build: gobin.Info{GoVersion: "go1.25.4"}, limits: docker, want: "gomaxprocs-above-quota", says: "before 1.26"},
 		{build: current, limits: docker},
 		{build: go124, limits: leaf, env: "GOMAXPROCS=8 GOTUNE_SET=GOMAXPROCS=8", want: "gomaxprocs-above-quota", says: "restart"},
+		{build: go124, limits: leaf, env: "GOMAXPROCS=8 GOTUNE_SET=GOMAXPROCS=8 GOTUNE_MIN_PROCS=8"},
+		{build: go124, limits: leaf, env: "GOMAXPROCS=8 GOTUNE_SET=GOMAXPROCS=8,profile-live=0,profile-quota=1.5,profile-GOMAXPROCS=8"},
+		{build: go124, limits: leaf, env: "GOMAXPROCS=8 GOTUNE_SET=GOMAXPROCS=8,profile-live=0,profile-quota=4,profile-GOMAXPROCS=8", want: "gomaxprocs-above-quota"},
+		{build: current, limits: parent, linked: gobin.Linked{OwnMaxProcs: true}},
 		{build: go124, limits: leaf, linked: gobin.Linked{MaxProcs: true}},
 		{build: oldLine, limits: leaf, want: "gomaxprocs-above-quota old-go-line"},
 		{build: oldLine, limits: wide, want: "(old-go-line)"},
@@ -72,6 +76,23 @@ func TestFindings(t *testing.T) {
 		{build: current, env: "GOGC=off", want: "gc-off-no-limit"},
 		{build: go118, limits: memory, want: "(no-gomemlimit)"},
 		{build: go118, env: "GOGC=off GOMEMLIMIT=1GiB", want: "gomemlimit-ignored gc-off-old-go"},
+
+		// What the program's code may undo is no problem, and all else still is.
+		{build: current, linked: gobin.Linked{SetsMemoryLimit: true}, env: "GOGC=off", want: "(unknown-setting)", says: "what starts a collection"},
+		{build: current, linked: gobin.Linked{SetsGCPercent: true}, env: "GOGC=off", want: "(unknown-setting)"},
+		{build: current, linked: gobin.Linked{Collects: true}, env: "GOGC=off", want: "(unknown-setting)"},
+		{build: current, linked: gobin.Linked{Apply: true, MemoryOptions: true}, env: "GOGC=off", want: "(unknown-setting)"},
+		{build: current, linked: gobin.Linked{Auto: true}, limits: cgroup.Limits{MemoryUnsure: true}, env: "GOGC=off", want: "(unknown-setting)"},
+		{build: current, linked: gobin.Linked{Auto: true}, env: "GOGC=off", want: "gc-off-no-limit"},
+		{build: current, linked: gobin.Linked{SetsMaxProcs: true}, env: "GOGC=off", want: "gc-off-no-limit"},
+		{build: current, linked: gobin.Linked{SetsGCPercent: true}, env: "GOGC=0", want: "(unknown-setting)"},
+		{build: current, linked: gobin.Linked{SetsGCPercent: true}, env: "GOGC=200%", want: "gogc-ignored", says: `"200%": write`},
+		{build: current, linked: gobin.Linked{SetsMemoryLimit: true}, env: "GOMEMLIMIT=900", want: "(unknown-setting)"},
+		{build: current, linked: gobin.Linked{SetsMemoryLimit: true}, limits: memory, env: "GOMEMLIMIT=2GiB", want: "(unknown-setting)"},
+		{build: current, linked: gobin.Linked{SetsMemoryLimit: true}, limits: both, want: "gomaxprocs-above-quota (unknown-setting)"},
+		{build: oldLine, linked: gobin.Linked{SetsMaxProcs: true}, limits: both, want: "(unknown-setting) no-gomemlimit"},
+		{build: current, linked: gobin.Linked{Unreadable: true}, limits: both, want: "(unknown-setting) (unknown-setting)"},
+		{build: gobin.Info{GoVersion: "unknown"}, limits: both, env: "GOGC=off GOMEMLIMIT=1GiB"},
 	} {
 		test.limits.Affinity.Count = 16
 		p := subject{test.build, test.linked, lookup(strings.ReplaceAll(test.env, " ", "\x00")), test.limits}.diagnose(Process{})
@@ -85,6 +106,57 @@ func TestFindings(t *testing.T) {
 		}
 		if got := strings.Join(codes, " "); got != test.want || !strings.Contains(text, test.says) {
 			t.Errorf("%s with %q: got %q, want %q and %q in\n%s", test.build, test.env, got, test.want, test.says, text)
+		}
+	}
+}
+
+func TestWhatCannotBeSeenIsUnknown(t *testing.T) {
+	const profile = "GOTUNE_SET=profile-live=0,profile-GOGC=400"
+	auto := gobin.Linked{Auto: true}
+	for _, test := range []struct {
+		linked gobin.Linked
+		limits cgroup.Limits
+		noCPUs bool
+		env    string
+		want   string
+	}{
+		{},
+		{linked: auto},
+		{linked: gobin.Linked{Collects: true}},
+		{linked: gobin.Linked{Unreadable: true}, env: "GOGC=50", want: "GOMAXPROCS GOMEMLIMIT GOGC"},
+		{linked: gobin.Linked{SetsMaxProcs: true}, env: "GOMAXPROCS=2", want: "GOMAXPROCS"},
+		{linked: gobin.Linked{SetsMemoryLimit: true}, want: "GOMEMLIMIT"},
+		{linked: gobin.Linked{SetsGCPercent: true}, want: "GOGC"},
+		{linked: auto, env: "GOTUNE_GC=adaptive", want: "GOMEMLIMIT GOGC"},
+		{linked: auto, env: "GOTUNE_GC=adaptive GOGC=50 GOMEMLIMIT=1GiB"},
+		{linked: gobin.Linked{Apply: true, Adaptive: true}, want: "GOMEMLIMIT GOGC"},
+		{linked: gobin.Linked{Apply: true, Adaptive: true}, env: "GOTUNE_GC=off"},
+		{linked: gobin.Linked{Apply: true, ProcsOptions: true}, want: "GOMAXPROCS"},
+		{linked: gobin.Linked{AutoMemLimit: true, MemoryOptions: true}, want: "GOMEMLIMIT"},
+		{linked: gobin.Linked{Auto: true, ReadsProfile: true}},
+		{linked: gobin.Linked{Auto: true, ReadsProfile: true}, env: "GOTUNE_PROFILE=p", want: "GOMAXPROCS GOMEMLIMIT GOGC"},
+		{linked: gobin.Linked{Auto: true, LoadsProfile: true}, env: "GOGC=50", want: "GOMAXPROCS GOMEMLIMIT"},
+		{linked: auto, env: profile, want: "GOMAXPROCS GOMEMLIMIT GOGC"},
+		{env: profile},
+		{limits: cgroup.Limits{CPUQuotaUnsure: true, MemoryUnsure: true}, want: "GOMAXPROCS cpu_quota memory_limit"},
+		{limits: cgroup.Limits{CPUQuotaUnsure: true}, env: "GOMAXPROCS=2", want: "cpu_quota"},
+		{linked: auto, limits: cgroup.Limits{MemoryUnsure: true}, want: "GOMEMLIMIT memory_limit"},
+		{linked: auto, env: "ECS_CONTAINER_METADATA_URI_V4=x", want: "GOMAXPROCS GOMEMLIMIT cpu_quota memory_limit"},
+		{noCPUs: true, want: "GOMAXPROCS cpus"},
+	} {
+		if !test.noCPUs {
+			test.limits.Affinity.Count = 16
+		}
+		getenv := lookup(strings.ReplaceAll(test.env, " ", "\x00"))
+		p := subject{gobin.Info{GoVersion: "go1.26.0"}, test.linked, getenv, test.limits}.diagnose(Process{})
+		var unknown []string
+		for i, s := range []Setting{p.MaxProcs, p.MemoryLimit, p.GCPercent} {
+			if s.Source == Unknown && s.Value == nil && s.Reason != "" {
+				unknown = append(unknown, []string{"GOMAXPROCS", "GOMEMLIMIT", "GOGC"}[i])
+			}
+		}
+		if got := strings.Join(append(unknown, p.Unknown...), " "); got != test.want {
+			t.Errorf("%+v with %q: got %q, want %q", test.linked, test.env, got, test.want)
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gotune/gotune/internal/gcmodel"
@@ -23,7 +25,7 @@ type Severity string
 // The severities.
 const (
 	Problem Severity = "problem"
-	Note    Severity = "note" // harmless today, or a symptom that may have other causes
+	Note    Severity = "note" // harmless today, in doubt, or a symptom that may have other causes
 )
 
 // Where findings begin. Lower values would find trouble sooner, and nag at setups that work.
@@ -36,23 +38,47 @@ const (
 
 const useGotune = `or start it with 'gotune run --'; or import _ "github.com/gotune/gotune/auto"`
 
-func (s subject) findings(p Process) []Finding {
-	findings := []Finding{}
-	for _, check := range []func(Process) []Finding{s.ignoredValues, s.processors, s.memory, s.collector, s.symptoms} {
-		findings = append(findings, check(p)...)
+// findings judges p, whose settings are those from before the doubts. A problem that one of the doubts could undo is
+// only a note.
+func (s subject) findings(p Process, d doubts) []Finding {
+	findings := append([]Finding{}, s.ignoredValues(p, d)...)
+	if !s.build.KnownVersion() { // every check depends on it
+		return append(findings, s.symptoms(p)...)
 	}
-	return findings
+	for _, check := range []struct {
+		find            func(Process) []Finding
+		question, doubt string
+	}{
+		{s.processors, "whether GOMAXPROCS fits the CPU quota", d.procs},
+		{s.memory, "whether GOMEMLIMIT fits the memory limit", d.limit},
+		{s.noCollection, "what starts a collection, with GOGC=off", cmp.Or(d.percent, d.limit, d.cycles)},
+		{zeroPercent, "whether GOGC stays at 0", d.percent},
+		{tinyLimit, "whether GOMEMLIMIT stays below 4 MiB", d.limit},
+	} {
+		found := check.find(p)
+		if i := slices.IndexFunc(found, func(f Finding) bool { return f.Severity == Problem }); i >= 0 && check.doubt != "" {
+			found = []Finding{{"unknown-setting", Note, "it is unknown " + check.question + ": " + check.doubt,
+				"if the program sees to that itself, nothing; otherwise " + found[i].Fix}}
+		}
+		findings = append(findings, found...)
+	}
+	return append(findings, s.symptoms(p)...)
 }
 
-func (s subject) ignoredValues(p Process) []Finding {
+func (s subject) ignoredValues(p Process, d doubts) []Finding {
 	var found []Finding
+	ignored := func(name string, setting Setting, doubt string) string {
+		if doubt != "" {
+			return fmt.Sprintf("Go ignores %s=%q", name, setting.Variable)
+		}
+		return fmt.Sprintf("Go ignores %s=%q, and uses %d", name, setting.Variable, *setting.Value)
+	}
 	if text := p.MaxProcs.Variable; text != "" && p.MaxProcs.Source == Default {
 		fix := "write a whole number from 1 up, or unset it"
 		if cpus, err := space.ParseCPUs(text); err == nil {
 			fix = fmt.Sprintf("write GOMAXPROCS=%d, or unset it", policy.RoundUp(cpus))
 		}
-		found = append(found, Finding{"gomaxprocs-ignored", Problem,
-			fmt.Sprintf("Go ignores GOMAXPROCS=%q, and uses %d", text, *p.MaxProcs.Value), fix})
+		found = append(found, Finding{"gomaxprocs-ignored", Problem, ignored("GOMAXPROCS", p.MaxProcs, d.procs), fix})
 	}
 	if text := p.GCPercent.Variable; text != "" && p.GCPercent.Source == Default {
 		fix := "write a whole number such as 200, or off"
@@ -60,9 +86,9 @@ func (s subject) ignoredValues(p Process) []Finding {
 		if _, ok := policy.ParseGCPercent(meant); ok {
 			fix = "write GOGC=" + meant
 		}
-		found = append(found, Finding{"gogc-ignored", Problem, fmt.Sprintf("Go ignores GOGC=%q, and uses 100", text), fix})
+		found = append(found, Finding{"gogc-ignored", Problem, ignored("GOGC", p.GCPercent, d.percent), fix})
 	}
-	if text := p.MemoryLimit.Variable; text != "" && !s.build.HonoursMemoryLimit() {
+	if text := p.MemoryLimit.Variable; text != "" && s.build.KnownVersion() && !s.build.HonoursMemoryLimit() {
 		found = append(found, Finding{"gomemlimit-ignored", Problem,
 			fmt.Sprintf("%s ignores GOMEMLIMIT=%q", p.GoVersion, text), "rebuild with Go 1.19 or later"})
 	}
@@ -76,14 +102,14 @@ func (s subject) processors(p Process) []Finding {
 	}
 	procs := int(*p.MaxProcs.Value)
 	want := policy.Default().MaxProcs(procs, l.CPUQuota)
-	tooMany := procs > want && float64(procs) >= farAbove*l.CPUQuota
+	tooMany := procs > want && float64(procs) >= farAbove*l.CPUQuota && (p.MaxProcs.Source != Run || !s.runWouldSet(procs))
 	var found []Finding
 
 	if tooMany {
 		why, fix := "", fmt.Sprintf("set GOMAXPROCS=%d; %s", want, useGotune)
 		switch {
 		case p.MaxProcs.Source == Run:
-			why, fix = ", which has shrunk since the start", "restart it"
+			why, fix = ", and is not what gotune run would set now", "restart it"
 		case p.MaxProcs.Source == Environment:
 			fix = fmt.Sprintf("set GOMAXPROCS=%d, unless 'gotune tune' shows that more is better", want)
 		case !s.build.KnowsQuota():
@@ -118,6 +144,16 @@ func (s subject) processors(p Process) []Finding {
 		"raise it to go 1.25 and rebuild, or set GODEBUG=containermaxprocs=1,updatemaxprocs=1"})
 }
 
+// runWouldSet reports whether "gotune run" would still choose so many processors, by its flags or its profile.
+func (s subject) runWouldSet(procs int) bool {
+	l := policy.MarkedTask(s.getenv).Tighten(s.limits)
+	if profile := policy.MarkedProfile(s.getenv); profile != nil && profile.Settings["GOMAXPROCS"] != "" {
+		return profile.Proved.CPUQuota > 0 && profile.Mismatch(policy.Conditions{CPUQuota: l.CPUQuota, Memory: profile.Proved.Memory}) == ""
+	}
+	p, _ := policy.Default().WithEnv(s.getenv)
+	return p.MaxProcs(procs, l.CPUQuota) == procs
+}
+
 func (s subject) memory(p Process) []Finding {
 	l := s.limits
 	limit := policy.Tightest(l.Memory, l.MemoryHigh)
@@ -138,11 +174,7 @@ func (s subject) memory(p Process) []Finding {
 			fmt.Sprintf("%s has no GOMEMLIMIT, so the collector knows nothing of %s", p.GoVersion, under),
 			"rebuild with Go 1.19 or later, and " + set}}
 	case value == nil:
-		message := "no GOMEMLIMIT is set, so the collector knows nothing of " + under
-		if s.linked.SetMemoryLimit {
-			message += ", unless the program's own call of debug.SetMemoryLimit tells it"
-		}
-		return []Finding{{"no-gomemlimit", Problem, message, set + "; " + useGotune}}
+		return []Finding{{"no-gomemlimit", Problem, "no GOMEMLIMIT is set, so the collector knows nothing of " + under, set + "; " + useGotune}}
 	case float64(*value) > crowdedShare*float64(limit):
 		return []Finding{{"gomemlimit-too-high", Problem,
 			fmt.Sprintf("GOMEMLIMIT is %.0f%% of %s, which leaves no room for memory outside Go",
@@ -152,25 +184,36 @@ func (s subject) memory(p Process) []Finding {
 	return nil
 }
 
-func (s subject) collector(p Process) []Finding {
-	percent, limit := p.GCPercent.Value, p.MemoryLimit.Value
+func (s subject) noCollection(p Process) []Finding {
 	switch {
-	case percent == nil && !s.build.HonoursMemoryLimit():
+	case p.GCPercent.Value != nil || p.MemoryLimit.Value != nil:
+		return nil
+	case !s.build.HonoursMemoryLimit():
 		return []Finding{{"gc-off-old-go", Problem,
 			fmt.Sprintf("GOGC=off, and %s is too old for GOMEMLIMIT: nothing is ever collected", p.GoVersion),
 			"set GOGC to a number, or rebuild with Go 1.19 or later"}}
-	case percent == nil && limit == nil:
-		return []Finding{{"gc-off-no-limit", Problem,
-			"GOGC=off without a GOMEMLIMIT: nothing is ever collected", "set GOMEMLIMIT, or set GOGC to a number"}}
-	case percent != nil && *percent == 0:
-		return []Finding{{"gogc-zero", Problem,
-			"GOGC=0 makes the collector run without pause", "unset GOGC; to switch the collector off, write GOGC=off with a GOMEMLIMIT"}}
-	case limit != nil && *limit < gcmodel.MinHeap && p.MemoryLimit.Source == Environment: // a forgotten unit
-		return []Finding{{"gomemlimit-too-low", Problem,
-			fmt.Sprintf("GOMEMLIMIT is only %s, which makes the collector run without pause", space.Bytes.Format(float64(*limit))),
-			"write it with a unit, like GOMEMLIMIT=512MiB"}}
 	}
-	return nil
+	return []Finding{{"gc-off-no-limit", Problem,
+		"GOGC=off without a GOMEMLIMIT: nothing is ever collected", "set GOMEMLIMIT, or set GOGC to a number"}}
+}
+
+func zeroPercent(p Process) []Finding {
+	if percent := p.GCPercent.Value; percent == nil || *percent != 0 {
+		return nil
+	}
+	return []Finding{{"gogc-zero", Problem,
+		"GOGC=0 makes the collector run without pause", "unset GOGC; to switch the collector off, write GOGC=off with a GOMEMLIMIT"}}
+}
+
+// tinyLimit finds a limit below the runtime's least heap, which has lost its unit.
+func tinyLimit(p Process) []Finding {
+	limit := p.MemoryLimit.Value
+	if limit == nil || *limit >= gcmodel.MinHeap || p.MemoryLimit.Source != Environment {
+		return nil
+	}
+	return []Finding{{"gomemlimit-too-low", Problem,
+		fmt.Sprintf("GOMEMLIMIT is only %s, which makes the collector run without pause", space.Bytes.Format(float64(*limit))),
+		"write it with a unit, like GOMEMLIMIT=512MiB"}}
 }
 
 // symptoms belong to the whole cgroup and to its past, so they are notes: no change to the process would clear them.

@@ -7,11 +7,19 @@ import (
 )
 
 // A Setting is the value that a process works with, as far as its binary, its environment and its limits tell.
-// What its own code has set since cannot be seen from outside.
 type Setting struct {
-	Value    *int64 `json:"value"` // nil for off
+	Value    *int64 `json:"value"` // nil for off, or if the source is Unknown
 	Source   Source `json:"source"`
 	Variable string `json:"variable,omitempty"` // the text in the environment, used or not
+	Reason   string `json:"reason,omitempty"`   // why it is Unknown
+}
+
+// unless returns s, or an unknown setting if there is a doubt.
+func (s Setting) unless(doubt string) Setting {
+	if doubt == "" {
+		return s
+	}
+	return Setting{Source: Unknown, Variable: s.Variable, Reason: doubt}
 }
 
 // A Source says where a setting came from.
@@ -25,9 +33,10 @@ const (
 	Gotune       Source = "gotune library"
 	AutoMaxProcs Source = "automaxprocs"
 	AutoMemLimit Source = "automemlimit"
+	Unknown      Source = "unknown"
 )
 
-// Estimated reports whether a library chose the value, with options that cannot be seen.
+// Estimated reports whether the value is what a library would choose.
 func (s Setting) Estimated() bool {
 	return s.Source == Gotune || s.Source == AutoMaxProcs || s.Source == AutoMemLimit
 }
@@ -44,6 +53,7 @@ func (s subject) setter(name string) Source {
 	return Environment
 }
 
+// maxProcs, memoryLimit and gcPercent return what a process has if none of its [doubts] comes true.
 func (s subject) maxProcs() Setting {
 	text, l := s.getenv("GOMAXPROCS"), s.limits
 	procs, valid := policy.ParseMaxProcs(text)
@@ -54,13 +64,15 @@ func (s subject) maxProcs() Setting {
 		procs, source = p.MaxProcs(l.CPUs(), policy.MarkedTask(s.getenv).Tighten(l).CPUQuota), Gotune
 	case valid:
 		source = s.setter("GOMAXPROCS")
+	case s.linked.OwnMaxProcs && text == "" && l.CPUQuota > 0:
+		procs, source = max(policy.RoundDown(l.CPUQuota), 1), AutoMaxProcs
 	case s.linked.MaxProcs && text == "" && l.LeafQuota > 0:
 		procs, source = max(policy.RoundDown(l.LeafQuota), 1), AutoMaxProcs
 	default:
 		procs = policy.GoMaxProcs(l.CPUs(), l.RuntimeQuota(s.build.KnowsMountRoots()), s.build.ContainerAware(s.getenv("GODEBUG")))
 	}
 	value := int64(procs)
-	return Setting{&value, source, text}
+	return Setting{Value: &value, Source: source, Variable: text}
 }
 
 func (s subject) memoryLimit() Setting {
@@ -71,16 +83,19 @@ func (s subject) memoryLimit() Setting {
 	case s.hasGotune("GOMEMLIMIT"):
 		p, _ := policy.Default().WithEnv(s.getenv)
 		bytes, _ = p.MemoryLimit(p.Tighten(policy.MarkedTask(s.getenv).Tighten(l)).Memory, l.MemoryHigh)
-		return Setting{orNil(bytes), Gotune, text}
+		return Setting{Value: orNil(bytes), Source: Gotune, Variable: text}
 	case text != "" && bytes == math.MaxInt64:
-		return Setting{nil, Environment, text}
+		return Setting{Source: Environment, Variable: text}
 	case text != "" && valid:
-		return Setting{&bytes, s.setter("GOMEMLIMIT"), text}
-	case s.linked.AutoMemLimit && s.getenv("AUTOMEMLIMIT") != "off":
-		const itsRatio = 0.9
-		return Setting{orNil(int64(itsRatio * float64(l.Memory))), AutoMemLimit, text}
+		return Setting{Value: &bytes, Source: s.setter("GOMEMLIMIT"), Variable: text}
+	case s.linked.AutoMemLimit && s.getenv(policy.AutoMemLimitVariable) != "off":
+		its := policy.Policy{Ratio: 0.9}
+		if ratio := s.getenv(policy.AutoMemLimitVariable); ratio != "" && its.Set(policy.RatioVariable, ratio) != "" {
+			break // it sets nothing then
+		}
+		return Setting{Value: orNil(int64(its.Ratio * float64(l.Memory))), Source: AutoMemLimit, Variable: text}
 	}
-	return Setting{nil, Default, text}
+	return Setting{Source: Default, Variable: text}
 }
 
 func (s subject) gcPercent() Setting {
@@ -89,9 +104,9 @@ func (s subject) gcPercent() Setting {
 	value := int64(percent)
 	switch {
 	case !valid:
-		return Setting{&value, Default, text}
+		return Setting{Value: &value, Source: Default, Variable: text}
 	case percent < 0:
-		return Setting{nil, s.setter("GOGC"), text}
+		return Setting{Source: s.setter("GOGC"), Variable: text}
 	}
-	return Setting{&value, s.setter("GOGC"), text}
+	return Setting{Value: &value, Source: s.setter("GOGC"), Variable: text}
 }
