@@ -105,6 +105,9 @@ func (p Process) Goal(s Settings) float64 {
 
 // Peak returns the most RSS that the program has once it has settled, which is that of a cycle that ends late.
 // A memory limit that decides it is used in full, though the pacer aims a little lower.
+//
+// It does not foresee a cycle that the kernel holds up. On a crowded machine one can add several MiB to what is marked,
+// and GOGC multiplies that: a heap of under a MiB has so reached twice its predicted peak.
 func (p Process) Peak(s Settings) float64 {
 	full := (s.Limit - p.overhead()) / HeapOverhead
 	goal := p.Goal(s)

@@ -10,7 +10,7 @@ import (
 
 // A recorded run is a row that "go run ./bench/gcmodel -record" wrote.
 type recorded struct {
-	name          string
+	name, shape   string
 	process       Process
 	settings      Settings
 	peak, between float64 // the RSS, and the bytes allocated from one cycle to the next
@@ -37,7 +37,7 @@ func recordedRuns(t *testing.T) []recorded {
 			return n * mib
 		}
 		runs = append(runs, recorded{
-			name: strings.Join(row[:4], " "), settings: Settings{size(2) / mib, size(3)},
+			name: strings.Join(row[:4], " "), shape: row[1], settings: Settings{size(2) / mib, size(3)},
 			process: Process{Live: size(4), Roots: size(5), Globals: size(6), Stacks: size(7), Floating: size(8), Outside: size(9)},
 			peak:    size(10), between: size(11),
 		})
@@ -47,12 +47,16 @@ func recordedRuns(t *testing.T) []recorded {
 
 func TestPeakAgainstRecordedRuns(t *testing.T) {
 	for _, r := range recordedRuns(t) {
-		least, most := 0.85*r.peak, 1.35*r.peak
+		least, most := 0.9*r.peak, 1.25*r.peak
 		if r.process.Thrashes(r.settings) {
-			most = 1.7 * r.peak // the limiter's worst is allowed for, and is seldom reached under a limit
+			most = 1.3 * r.peak // the limiter's worst is allowed for, and is seldom reached under a limit
 		}
-		if r.process.Live < mib {
-			least = 0.33 * r.peak // one cycle that the kernel holds up outweighs so small a heap
+		// The worst of many cycles decides the peak, and one that the kernel holds up can be far above Floating.
+		switch r.shape {
+		case "small":
+			least = 0.4 * r.peak
+		case "busy", "serial":
+			least = 0.8 * r.peak
 		}
 		if got := r.process.Peak(r.settings); got < least || got > most {
 			t.Errorf("%s: predicted %.1f MiB, measured %.1f", r.name, got/mib, r.peak/mib)
