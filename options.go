@@ -97,7 +97,8 @@ func WithInterval(interval time.Duration) Option {
 }
 
 // WithLogger makes [Apply] log each setting, at first and when it changes, at level Info with the attributes "name",
-// "value" and "reason"; and each warning once, at level Warn. The default, and nil, is silence.
+// "value" and "reason"; and each warning once, at level Warn. Without one, or with nil, only a variable or
+// profile that has to be ignored is told of, on standard error.
 //
 // The adaptive collector's values are logged when their reason changes, or when they have moved by half.
 func WithLogger(logger *slog.Logger) Option {

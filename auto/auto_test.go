@@ -20,26 +20,39 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func TestAProfileThatNothingReadsIsToldOnce(t *testing.T) {
+// serve returns what the service writes when it has those variables.
+func serve(t *testing.T, env string) string {
+	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	applied := policy.Mark((&policy.Profile{}).Mark(), policy.Task{})
-	for env, want := range map[string]int{
-		"SERVICE=plain":                                                         0,
-		"SERVICE=plain GOTUNE_PROFILE=p.json":                                   1,
-		"SERVICE=apply GOTUNE_PROFILE=p.json":                                   1,
-		"SERVICE=apply GOTUNE_PROFILE=p.json GOTUNE_AUTO=off":                   1,
-		"SERVICE=plain GOTUNE_PROFILE=p.json GOTUNE_SET=" + applied:             0,
-		"SERVICE=plain GOTUNE_PROFILE=p.json GOTUNE_SET=" + policy.MarkTold(""): 0,
+	cmd := exec.Command(self)
+	cmd.Env = append(strings.Fields(env), "GORACE=atexit_sleep_ms=0", "GOCOVERDIR="+t.TempDir())
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", env, err, out)
+	}
+	return string(out)
+}
+
+func TestWhatIsIgnoredIsToldOnce(t *testing.T) {
+	for variable, warning := range map[string]string{
+		"GOTUNE_PROFILE=p.json":      "not using the profile p.json: the program cannot read profiles",
+		"GOTUNE_MEMORY_RESERVE=150m": "ignored GOTUNE_MEMORY_RESERVE",
 	} {
-		cmd := exec.Command(self)
-		cmd.Env = append(strings.Fields(env), "GORACE=atexit_sleep_ms=0", "GOCOVERDIR="+t.TempDir())
-		out, err := cmd.CombinedOutput()
-		const warning = "not using the profile p.json: the program cannot read profiles"
-		if err != nil || strings.Count(string(out), warning) != want || strings.Count(string(out), "\n") != want {
-			t.Errorf("%s: got %q, %v", env, out, err)
+		for _, start := range []string{"SERVICE=plain", "SERVICE=apply", "SERVICE=apply GOTUNE_AUTO=off"} {
+			if out := serve(t, start+" "+variable); !strings.Contains(out, warning) || strings.Count(out, "\n") != 1 {
+				t.Errorf("%s %s: got %q", start, variable, out)
+			}
+		}
+	}
+}
+
+func TestAProfileThatGotuneRunHasDealtWithIsNoMistake(t *testing.T) {
+	for _, mark := range []string{policy.Mark((&policy.Profile{}).Mark(), policy.Task{}), policy.MarkTold("it is empty")} {
+		if out := serve(t, "SERVICE=apply GOTUNE_PROFILE=p.json GOTUNE_SET="+mark); out != "" {
+			t.Errorf("%s: got %q", mark, out)
 		}
 	}
 }

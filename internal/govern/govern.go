@@ -173,13 +173,10 @@ func (g *Governor) warn(plan Plan, note string) {
 	for _, mistake := range plan.Mistakes {
 		warnings = append(warnings, Event{Warning: mistake, Mistake: true})
 	}
-	var profile Event
 	if note != "" {
-		profile = Event{Warning: note, Mistake: !policy.Told(g.Getenv, note)}
-		warnings = append(warnings, profile)
+		warnings = append(warnings, Event{Warning: note, Mistake: !policy.Told(g.Getenv, note)})
 	}
 	g.news.warn(warnings)
-	g.news.insist(profile)
 }
 
 // unlifted returns an incomplete reading with the limits from before, except where it has found tighter ones. A limit

@@ -28,7 +28,7 @@ type newsroom struct {
 	settings [slots]Event
 	told     [slots]Event
 	warnings []Event
-	insisted Event
+	heard    []Event // the same, but not forgotten for a new logger
 	changes  uint64
 
 	mu         sync.Mutex
@@ -44,23 +44,18 @@ type letter struct {
 // forget makes everything news again, for a new logger.
 func (n *newsroom) forget() { n.told, n.warnings = [slots]Event{}, nil }
 
-// warn takes the warnings that now apply.
+// warn takes the warnings that now apply. A mistake must be seen even with no logger. It goes to standard error then,
+// unless an earlier logger has had it.
 func (n *newsroom) warn(warnings []Event) {
 	for _, w := range warnings {
 		if !slices.Contains(n.warnings, w) {
 			n.post(w)
 		}
+		if w.Mistake && n.config.Log == nil && !slices.Contains(n.heard, w) {
+			n.send(letter{&Config{Log: LogToStderr}, w})
+		}
 	}
-	n.warnings = warnings
-}
-
-// insist takes the warning, if any, that must be seen even with no logger. It goes to standard error then, unless an
-// earlier logger has had it.
-func (n *newsroom) insist(w Event) {
-	if w.Mistake && n.config.Log == nil && w != n.insisted {
-		n.send(letter{&Config{Log: LogToStderr}, w})
-	}
-	n.insisted = w
+	n.warnings, n.heard = warnings, warnings
 }
 
 // setting takes a setting's state, which has no reason if gotune has nothing to do with it. One that is restless is

@@ -66,6 +66,8 @@ func (g *Governor) order(c *Config, plan Plan, profile *policy.Profile) orders {
 	case o.adaptive || o.percent.Reason == byProfile || policy.Marked(g.Getenv, gcPercent):
 		initial, _ := policy.ParseGCPercent(g.Getenv(gcPercent))
 		g.percent.take(int64(max(initial, -1)))
+	case g.percent.active && !g.percent.owns(int64(g.Runtime.ReadHeap().Percent)):
+		// The program has its own value in force, and may yet put back that of a profile which has ended.
 	default:
 		g.releasePercent()
 		o.percent = Event{}

@@ -58,6 +58,20 @@ func TestAnOutgrownProfileEndsForGood(t *testing.T) {
 	})
 }
 
+func TestAProfileThatEndsDuringAPauseIsNotPutBack(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply()
+		undo := w.Offer(Offer{Source: "p", Profile: proved("GOGC=1600")})
+		var before int
+		w.edit(func() { before = w.SetGCPercent(-1) })
+		undo()
+		w.collector(-1, -1, 460, 460)
+		w.edit(func() { w.SetGCPercent(before) })
+		w.Refresh()
+		w.collector(100, 100, 460, 460)
+	})
+}
+
 func TestAProfileOfTheAdaptiveCollectorSuitsAnyHeap(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply()
