@@ -59,7 +59,7 @@ func ReadLinked(binary io.ReaderAt) Linked {
 	// reading are the arguments with which a call changes nothing.
 	uses := func(reading []int, names ...string) bool {
 		switch {
-		case has("\x00plugin.Open\x00"): // a plugin can call anything
+		case has("\x00plugin.lastmoduleinit\x00"): // it can load a plugin, which can call anything
 			return true
 		case text == nil:
 			return slices.ContainsFunc(names, func(name string) bool { return has(name + "\x00") })
@@ -109,10 +109,12 @@ func functionTable(binary io.ReaderAt) (*elf.File, []byte) {
 	return file, nil
 }
 
+// mostBytes is more code, and more data, than the largest programs have. It is for a file that lies.
+const mostBytes = 512 << 20
+
 // contents returns all of a section, or nil.
 func contents(section *elf.Section) []byte {
-	const most = 512 << 20 // more than the largest programs have; it is for a file that lies
-	if section == nil || section.Size > most {
+	if section == nil || section.Size > mostBytes {
 		return nil
 	}
 	data, err := section.Data()

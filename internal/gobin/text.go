@@ -36,10 +36,11 @@ func readText(file *elf.File, table []byte) *text {
 	if !t.align() {
 		return nil
 	}
+	total := 0
 	for _, s := range file.Sections {
 		if s.Flags&(elf.SHF_ALLOC|elf.SHF_EXECINSTR) == elf.SHF_ALLOC && s.Type != elf.SHT_NOBITS && !strings.HasSuffix(s.Name, ".gopclntab") {
 			data := contents(s)
-			if uint64(len(data)) != s.Size {
+			if total += len(data); uint64(len(data)) != s.Size || total > mostBytes {
 				return nil
 			}
 			t.data = append(t.data, data[min(int(-s.Addr%8), len(data)):])
