@@ -85,9 +85,12 @@ func (p Process) Marked(s Settings) float64 { return max(p.paced(s), p.Live+p.un
 // paced is [Process.Marked] for as long as the runtime holds the program to its goal.
 func (p Process) paced(s Settings) float64 {
 	low, high := p.Live, p.Live+p.Floating
-	for range 40 { // bisection, for the size that leads to itself in the next cycle
-		marked := (low + high) / 2
-		if marked < p.Live+FloatingShare*(p.GoalAfter(marked, s)-marked) {
+	hasRoom := func(marked float64) bool { return marked < p.Live+FloatingShare*(p.GoalAfter(marked, s)-marked) }
+	if hasRoom(high) {
+		return high
+	}
+	for range 14 { // bisection, for the size that leads to itself in the next cycle
+		if marked := (low + high) / 2; hasRoom(marked) {
 			low = marked
 		} else {
 			high = marked

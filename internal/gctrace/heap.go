@@ -197,7 +197,7 @@ func (h *Heap) replay(p gcmodel.Settings, stretch float64) Forecast {
 
 // goal returns the heap size at which the next cycle should end.
 func (h *Heap) goal(p gcmodel.Settings, live float64) float64 {
-	return gcmodel.Process{Roots: h.roots}.GoalAfter(live, p)
+	return h.steady.GoalAfter(live, p)
 }
 
 // live returns the live heap after that many bytes were allocated.

@@ -29,9 +29,11 @@ type Cycle struct {
 	Live  int64 `json:"live"`
 	Goal  int64 `json:"goal"`
 	// Roots is the scannable stacks and globals, which count toward the next goal. Go before 1.18 does not print it.
-	Roots  int64 `json:"roots"`
-	Procs  int   `json:"procs"`
-	Forced bool  `json:"forced,omitempty"`
+	Roots int64 `json:"roots"`
+	// Globals is the part of Roots that is not stacks.
+	Globals int64 `json:"globals"`
+	Procs   int   `json:"procs"`
+	Forced  bool  `json:"forced,omitempty"`
 }
 
 // floating returns what was allocated while the cycle ran. The runtime counts all of it as live.
@@ -72,7 +74,7 @@ func ParseLine(line []byte) (c Cycle, rest []byte, ok bool) {
 		Number: int(field(1)), At: field(2),
 		Clock: (field(3) + field(4) + field(5)) / 1e3, Pause: (field(3) + field(5)) / 1e3,
 		CPU: (field(6) + field(7) + field(8) + field(10)) / 1e3, Idle: field(9) / 1e3, Assist: field(7) / 1e3,
-		Start: size(11), End: size(12), Live: size(13), Goal: size(14), Roots: size(15) + size(16),
+		Start: size(11), End: size(12), Live: size(13), Goal: size(14), Roots: size(15) + size(16), Globals: size(16),
 		Procs: int(field(17)), Forced: m[2*18] >= 0,
 	}
 	return c, append(line[:m[0]:m[0]], line[m[1]:]...), true

@@ -27,6 +27,10 @@ const (
 	// trace that stops early, may be a heap whose trace went elsewhere.
 	unexplained = 48 * space.MiB
 
+	// heldUp is the seconds for which a busy kernel may set a marking thread aside, while the program goes on allocating.
+	// A long run is likely to meet that, and on a small heap it decides the peak.
+	heldUp = 0.01
+
 	// usualFloating stands in for [gcmodel.Process.Floating], as a share of the live heap, where there is no trace.
 	usualFloating = 0.4
 )
@@ -48,6 +52,8 @@ type Program struct {
 	Shares []float64
 	// Traced is false if the live heap is only an upper bound, taken from the RSS.
 	Traced bool
+	// rate is the bytes that a process allocates in a second.
+	rate float64
 }
 
 // Fit returns the program that the runs show.
@@ -57,6 +63,11 @@ func Fit(runs []Run) Program {
 	p.Outside = p.outside(runs)
 	p.Live = max(p.Live, p.finalLive(runs))
 	p.Floating = p.floating(all)
+	var rates []float64
+	for _, gc := range all {
+		rates = append(rates, gc.AllocationRate())
+	}
+	p.rate = stats.Median(rates)
 
 	if !p.Traced || p.Outside > unexplained && tracesStopEarly(runs) {
 		hidden := max(p.Outside-gcmodel.LeastOutside, space.MiB) / gcmodel.HeapOverhead / p.heaps()
@@ -180,6 +191,7 @@ func (p Program) process(share, growth float64) gcmodel.Process {
 	one := p.Grown(share * growth)
 	// A cycle's fixed part does not grow, and on a small heap most of what floats is allocated during that.
 	one.Floating = p.Floating * gcmodel.CycleWork(one.Live, one.Roots) / gcmodel.CycleWork(p.Live, p.Roots)
+	one.Floating = max(one.Floating, share*heldUp*p.rate)
 	return one
 }
 

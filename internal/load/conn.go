@@ -10,12 +10,13 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 )
 
 // staleAfter is how long a connection must have rested before its end may be the server's idle time-out, and so
-// no error. The request is then sent again on a new one.
+// no error. A request that only reads is then sent again on a new one.
 const staleAfter = 100 * time.Millisecond
 
 // A conn is one keep-alive connection, which is opened when it is needed. It knows one address, so no redirect
@@ -24,10 +25,11 @@ type conn struct {
 	ctx     context.Context
 	address string
 	tls     *tls.Config
-	socket  net.Conn
-	release func() bool
-	reader  *bufio.Reader
-	used    time.Time
+	// socket is tcp itself, or TLS over it.
+	socket, tcp net.Conn
+	release     func() bool
+	reader      *bufio.Reader
+	used        time.Time
 }
 
 func newConn(ctx context.Context, r Request, insecure bool) *conn {
@@ -43,7 +45,7 @@ func (c *conn) open(deadline time.Time) error {
 	if err != nil {
 		return err
 	}
-	c.socket, c.release = socket, context.AfterFunc(c.ctx, func() { socket.Close() })
+	c.socket, c.tcp, c.release = socket, socket, context.AfterFunc(c.ctx, func() { socket.Close() })
 	if c.tls != nil {
 		c.socket = tls.Client(socket, c.tls)
 	}
@@ -62,20 +64,35 @@ func (c *conn) close() {
 	}
 }
 
-// exchange sends m, reads the whole answer, and returns its status.
-func (c *conn) exchange(m message, deadline time.Time) (status int, err error) {
+// exchange sends m, and reads the whole answer. A request that may change something is never sent twice, since the
+// server may have acted on it before the connection broke.
+func (c *conn) exchange(m message, deadline time.Time) (r reply, err error) {
 	rested := c.socket != nil && time.Since(c.used) > staleAfter
-	if err = c.send(m, deadline); err != nil && rested && !timedOut(err) {
+	if rested && !m.repeatable() && c.closedByServer() {
+		c.close()
+	}
+	if err = c.send(m, deadline); err != nil && rested && m.repeatable() && !timedOut(err) {
 		c.close()
 		err = c.send(m, deadline)
 	}
 	if err == nil {
-		status, err = c.receive(m)
+		r, err = c.receive(m)
 	}
 	if c.used = time.Now(); err != nil {
 		c.close()
 	}
-	return status, err
+	return r, err
+}
+
+// repeatable reports whether m only reads.
+func (m message) repeatable() bool {
+	return slices.Contains([]string{"", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace}, m.request.Method)
+}
+
+// A reply is what is kept of an answer: its status, and the bytes in its body.
+type reply struct {
+	status int
+	size   int64
 }
 
 // send returns once the answer has begun.
@@ -95,13 +112,13 @@ func (c *conn) send(m message, deadline time.Time) error {
 	return err
 }
 
-func (c *conn) receive(m message) (int, error) {
+func (c *conn) receive(m message) (reply, error) {
 	for {
 		response, err := http.ReadResponse(c.reader, m.request)
 		if err != nil {
-			return 0, err
+			return reply{}, err
 		}
-		_, err = io.Copy(io.Discard, response.Body)
+		size, err := io.Copy(io.Discard, response.Body)
 		response.Body.Close()
 		if response.StatusCode < http.StatusOK && response.StatusCode != http.StatusSwitchingProtocols && err == nil {
 			continue // the real answer follows
@@ -109,7 +126,7 @@ func (c *conn) receive(m message) (int, error) {
 		if response.Close || response.StatusCode < http.StatusOK {
 			c.close()
 		}
-		return response.StatusCode, err
+		return reply{response.StatusCode, size}, err
 	}
 }
 
@@ -153,8 +170,9 @@ func Probe(ctx context.Context, r Request, insecure bool, timeout time.Duration)
 	}
 	c := newConn(ctx, r, insecure)
 	defer c.close()
-	if status, err = c.exchange(m, time.Now().Add(timeout)); err != nil {
+	answer, err := c.exchange(m, time.Now().Add(timeout))
+	if err != nil {
 		return 0, cause(0, err)
 	}
-	return status, cause(status, nil)
+	return answer.status, cause(answer.status, nil)
 }

@@ -151,7 +151,7 @@ func (g *Generator) work() {
 
 // An answer is what came of one request.
 type answer struct {
-	status  int
+	reply
 	cause   string
 	latency time.Duration
 }
@@ -165,8 +165,8 @@ func (g *Generator) send(c *conn, n int64) answer {
 	if time.Now().After(deadline) {
 		return answer{cause: TimedOut}
 	}
-	status, err := c.exchange(g.messages[n%int64(len(g.messages))], deadline)
-	return answer{status, cause(status, err), time.Since(from)}
+	r, err := c.exchange(g.messages[n%int64(len(g.messages))], deadline)
+	return answer{r, cause(r.status, err), time.Since(from)}
 }
 
 // Counts returns the counts since the last reset.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
@@ -28,6 +29,10 @@ type Tally struct {
 	Counts
 	// Elapsed is the span in which requests were planned.
 	Elapsed time.Duration
+	// Answers counts the requests that succeeded by their status, as in "200", or "200 empty" for one with no body.
+	// Bytes adds up their bodies.
+	Answers map[string]int64
+	Bytes   int64
 
 	began        time.Time
 	causes       map[string]int64
@@ -37,7 +42,7 @@ type Tally struct {
 func newTally() *Tally {
 	// Three digits from a tenth of a microsecond to an hour take about 200 KiB.
 	histogram := func() *hdrhistogram.Histogram { return hdrhistogram.New(100, int64(time.Hour), 3) }
-	return &Tally{causes: map[string]int64{}, latency: histogram(), lag: histogram(), began: time.Now()}
+	return &Tally{Answers: map[string]int64{}, causes: map[string]int64{}, latency: histogram(), lag: histogram(), began: time.Now()}
 }
 
 func record(h *hdrhistogram.Histogram, d time.Duration) {
@@ -55,7 +60,13 @@ func (t *Tally) add(a answer, timeout time.Duration) {
 		record(t.latency, max(a.latency, timeout))
 		return
 	}
+	kind := strconv.Itoa(a.status)
+	if a.size == 0 {
+		kind += " empty"
+	}
 	t.Succeeded++
+	t.Answers[kind]++
+	t.Bytes += a.size
 	if a.status >= http.StatusMultipleChoices && a.status != http.StatusNotModified {
 		t.Redirected++
 	}

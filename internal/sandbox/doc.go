@@ -72,6 +72,9 @@ type Exit struct {
 	OverRSS bool
 	// Leftovers counts the descendants that outlived the process and were ended, and Survivors those that could not be.
 	Leftovers, Survivors int
+	// Written is the bytes that it and its descendants passed to write calls, stdout and stderr included. It is zero
+	// where the system does not count them.
+	Written int64
 	// Go is what the samples of RSS showed of the Go processes among it and its descendants.
 	Go Census
 }

@@ -65,7 +65,7 @@ func keep(l *link) {
 		case o.Site != nil:
 			claimed = *o.Site
 		case o.Job != nil:
-			w, oomKills := watch{job: o.Job}, systemOOMKills()
+			w, oomKills := watch{job: o.Job, writtenBefore: writtenByChildren()}, systemOOMKills()
 			w.launch, w.began = spawn(o.Job, o.fds)
 			w.OOMKills = oomKills
 			for _, fd := range o.fds {

@@ -162,3 +162,7 @@ func enlarge(pipe uintptr) int {
 	}
 	return size
 }
+
+// writtenByChildren returns the bytes that this process has written, with those of every descendant that has been
+// waited for. A keeper writes next to nothing itself while a process runs.
+func writtenByChildren() int64 { return readKey("/proc/self/io", "wchar:") }

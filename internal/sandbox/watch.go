@@ -34,6 +34,8 @@ type watch struct {
 	exit     Exit
 	killed   bool
 	lastCost time.Duration
+	// writtenBefore is what the keeper's earlier children wrote.
+	writtenBefore int64
 }
 
 // descendants finds the keeper's descendants. It lasts from run to run, to remember which processes are not.
@@ -142,6 +144,7 @@ func (w *watch) sweep(deaths <-chan death) {
 // account completes the exit from the death of the process itself.
 func (w *watch) account(d death) Exit {
 	e := w.exit
+	e.Written = writtenByChildren() - w.writtenBefore
 	e.Code = d.status.ExitStatus()
 	if d.status.Signaled() {
 		e.Signal = d.status.Signal()
