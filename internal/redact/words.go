@@ -1,0 +1,88 @@
+package redact
+
+import (
+	"strings"
+)
+
+// The texts here are shell lines, but also URLs, logs, and lines that were quoted twice or cut short. No parser
+// takes them all, so a value is read leniently from where it starts.
+
+var (
+	// quoted matches a value in quotes, also where those are escaped for an outer pair.
+	quoted = compile(`^(?:'\\''(.*?)'\\''|\\"(.*?)\\"|'((?:'\\''|[^'])*)'|"((?:\\.|[^"\\])*)"|['"](\S.*))`)
+	// bare matches a word, in which a quote is a part only if it opens and closes there.
+	bare = compile(`^(?:\\[^"\n]|'\\''[^\s']|'[^\s',;:)\]}][^'\n]*'|"[^\s",;:)\]}][^"\n]*"|[^\s'";&|\\\x00-\x1f])*`)
+	// nextPair is where the following item of a list like a=1,b=2 begins.
+	nextPair   = compile(`,[\w.-]+=`)
+	jsonNumber = compile(`^\d*`)
+)
+
+// readWord returns the value that starts at that offset, without the quotes around it.
+func readWord(text string, at int) span {
+	rest := text[at:]
+	end := len(bare().FindString(rest))
+	if inner, length := readQuoted(rest); length > 0 && length >= end {
+		return span{from: at + inner.from, to: at + inner.to}
+	}
+	if m := nextPair().FindStringIndex(rest[:end]); m != nil {
+		end = m[0]
+	}
+	return span{from: at, to: at + end}
+}
+
+// readJSON returns the string or the number that starts at that offset.
+func readJSON(text string, at int) span {
+	inner, length := readQuoted(text[at:])
+	if length == 0 {
+		inner.to = len(jsonNumber().FindString(text[at:]))
+	}
+	return span{from: at + inner.from, to: at + inner.to}
+}
+
+// readQuoted returns what is inside the quotes that text starts with, and the length with them, which is zero if
+// there are none.
+func readQuoted(text string) (inner span, length int) {
+	m := quoted().FindStringSubmatchIndex(text)
+	for i := 2; i < len(m); i += 2 {
+		if m[i] >= 0 {
+			return span{from: m[i], to: m[i+1]}, m[1]
+		}
+	}
+	return span{}, 0
+}
+
+var (
+	// lead is the part of an argument that comes before its value, if it has one.
+	lead     = compile(`^(?:--?[\w.-]+(?:=|$)|-[A-Za-z])`)
+	assigned = compile(`^([\w.-]+=)\S*$`)
+	inWord   = strings.NewReplacer("'", "_", "\n", "_")
+)
+
+// findInCommand returns, for each word of a command, the secrets that only its place gives away: the word after
+// --password, or all the rest of --password=a&b. It writes the words as a line in which each value is quoted.
+func findInCommand(words []string, find func(string) []span) [][]span {
+	var line strings.Builder
+	values, leads := make([]span, len(words)), make([]int, len(words))
+	for i, word := range words {
+		head := lead().FindString(word)
+		if m := assigned().FindStringSubmatch(word); m != nil {
+			head = m[1]
+		}
+		values[i] = span{from: line.Len(), to: line.Len() + len(head)} // -pSECRET cannot be told from a flag
+		line.WriteString(head)
+		if value := word[len(head):]; value != "" || head == "" {
+			values[i], leads[i] = span{from: line.Len() + 1, to: line.Len() + 1 + len(value)}, len(head)
+			line.WriteString("'" + inWord.Replace(value) + "'")
+		}
+		line.WriteString(" ")
+	}
+	spans := make([][]span, len(words))
+	for _, found := range find(line.String()) {
+		for i, value := range values {
+			if found.to == value.to && found.from >= value.from {
+				spans[i] = append(spans[i], shift([]span{found}, leads[i]-value.from)...)
+			}
+		}
+	}
+	return spans
+}
