@@ -11,11 +11,16 @@ import (
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/redact"
 )
 
 // A Claim is the sole right to change an experiment. It is a lock on a file, which the kernel drops however the
 // process ends.
 type Claim struct {
+	// Secrets are those that [Claim.Save] keeps out, beside the ones that the experiment gives away itself. At first
+	// they are the environment's.
+	Secrets *redact.Set
+
 	store *Store
 	id    string
 	lock  *os.File
@@ -23,6 +28,9 @@ type Claim struct {
 
 // New claims an ID that no experiment has. Nothing is stored under it before the first [Claim.Save].
 func (s *Store) New() (*Claim, error) {
+	if err := s.refuseChange(); err != nil {
+		return nil, err
+	}
 	s.clearAbandoned()
 	for {
 		id := fmt.Sprintf("%08x", rand.Uint32())
@@ -58,6 +66,9 @@ func (s *Store) Claim(id string) (*Claim, error) {
 	if !validID(id) {
 		return nil, notFound(id)
 	}
+	if err := s.refuseChange(); err != nil {
+		return nil, err
+	}
 	// A process that only asks whether the experiment is live holds the lock for a moment too.
 	const tries, pause = 20, 10 * time.Millisecond
 	for range tries {
@@ -71,7 +82,7 @@ func (s *Store) Claim(id string) (*Claim, error) {
 			return nil, err
 		}
 		if tryLock(f, true) && stillThere(f) {
-			return &Claim{s, id, f}, nil
+			return &Claim{redact.New(os.Environ()), s, id, f}, nil
 		}
 		f.Close()
 		time.Sleep(pause)
@@ -85,12 +96,16 @@ func stillThere(f *os.File) bool {
 	return err1 == nil && err2 == nil && os.SameFile(held, named)
 }
 
-func (s *Store) workDir(id string) string  { return filepath.Join(s.dir, "work", id) }
+const workFolder = "work"
+
+func (s *Store) workDir(id string) string  { return filepath.Join(s.dir, workFolder, id) }
 func (s *Store) lockFile(id string) string { return filepath.Join(s.workDir(id), "lock") }
 
 // claimed reports whether some process has a claim on the experiment.
-func (s *Store) claimed(id string) bool {
-	f, err := os.Open(s.lockFile(id))
+func (s *Store) claimed(id string) bool { return isLocked(s.lockFile(id)) }
+
+func isLocked(path string) bool {
+	f, err := os.Open(path)
 	if err != nil {
 		return false
 	}
@@ -104,17 +119,24 @@ func (c *Claim) ID() string { return c.id }
 // Dir returns a folder for what the experiment builds. It lasts from one sitting to the next.
 func (c *Claim) Dir() string { return filepath.Join(c.store.workDir(c.id), "build") }
 
+// Load returns the experiment to go on with, and the gaps to fill first. It may hold secrets, and is not to be shown.
+func (c *Claim) Load() (*record.Experiment, redact.Gaps, error) {
+	h, _, err := c.store.readPart(c.id, 0, -1)
+	if err != nil {
+		return nil, nil, err
+	}
+	return h.Experiment, h.gaps(), nil
+}
+
 // Save commits e, with those of its runs that are not stored yet. It stores all of that or nothing.
 func (c *Claim) Save(e *record.Experiment) error {
-	return c.store.write(func(tx *sql.Tx) error {
-		row, err := readRow(tx, c.id)
-		if err != nil {
-			return err
-		}
+	return c.store.change(c.id, func(tx *sql.Tx, row row) error {
 		if row.runs > len(e.Runs) {
 			return fmt.Errorf("experiment %s has %d runs, and cannot be saved with %d", c.id, row.runs, len(e.Runs))
 		}
-		return put(tx, e, row.revision+1, row.runs, e.Runs[row.runs:], false)
+		news := *e
+		news.Runs, news.Uploaded = e.Runs[row.runs:], false
+		return put(tx, news, row, row.revision+1, c.Secrets)
 	})
 }
 
@@ -134,7 +156,7 @@ func (s *Store) Remove(id string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.write(func(tx *sql.Tx) error {
+	return errors.Join(s.change(id, func(tx *sql.Tx, _ row) error {
 		_, err := tx.Exec("DELETE FROM experiments WHERE id = ?", id)
 		return err
 	}), c.Release())

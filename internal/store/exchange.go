@@ -2,11 +2,14 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/gotune/gotune/internal/redact"
 )
 
 // ErrConflict refuses a part whose ID is taken.
@@ -34,16 +37,13 @@ func ParsePart(data []byte) (p Part, err error) {
 // which is where the next part should start. Parts may come twice, late or out of order: a run is kept only if it
 // is the next, and the rest only if it is not older than what is here. What is received is marked as uploaded.
 func (s *Store) Receive(p Part) (has int, err error) {
-	if err := p.check(); err != nil {
+	if err := cmp.Or(p.check(), s.refuseChange()); err != nil {
 		return 0, err
 	}
 	e := *p.Experiment
-	err = s.write(func(tx *sql.Tx) error {
-		row, err := readRow(tx, e.ID)
+	err = s.change(e.ID, func(tx *sql.Tx, row row) error {
 		has = row.runs
 		switch {
-		case err != nil:
-			return err
 		case row.revision > 0 && row.created != e.Created.UnixNano():
 			return ErrConflict
 		case row.revision > 0 && !row.uploaded:
@@ -62,7 +62,8 @@ func (s *Store) Receive(p Part) (has int, err error) {
 		if has += len(runs); has < p.Total {
 			e.Outcome, e.Failure = nil, "" // no verdict is shown without the runs that it rests on
 		}
-		return put(tx, &e, p.Revision, row.runs, runs, true)
+		e.Runs, e.Uploaded = runs, true
+		return put(tx, e, row, p.Revision, redact.New(nil)) // this machine's variables have nothing to do with it
 	})
 	return has, err
 }

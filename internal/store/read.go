@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/redact"
 )
 
 // Last stands for the newest experiment wherever an ID is asked for.
@@ -56,15 +58,24 @@ func (s *Store) Find(ref string) (string, error) {
 
 // List returns every experiment's entry, newest first.
 func (s *Store) List() ([]record.Entry, error) {
-	entries := []record.Entry{}
+	entries, environment := []record.Entry{}, redact.New(os.Environ())
 	err := s.read(func(tx *sql.Tx) error {
 		var text sql.RawBytes
 		var updated int64
 		var open bool
 		return each(tx, "SELECT entry, updated, "+unended+" FROM experiments ORDER BY created DESC, id", nil, []any{&text, &updated, &open}, func() error {
-			var entry record.Entry
-			if err := json.Unmarshal(text, &entry); err != nil {
+			var l line
+			if err := json.Unmarshal(text, &l); err != nil {
 				return err
+			}
+			entry := l.Entry
+			if !l.Redacted { // its title may end halfway through a secret, so it is made afresh
+				h, err := readHeader(tx, entry.ID)
+				if err != nil {
+					return err
+				}
+				fresh := redacted(environment.Clone(), h.Experiment).Entry()
+				entry.Title, entry.Settings = fresh.Title, fresh.Settings
 			}
 			if open && s.live(entry.ID, entry.Uploaded, updated) {
 				entry.State = record.Running
@@ -108,38 +119,53 @@ type Part struct {
 // Part returns an experiment with its runs from the index first on, until their JSON has reached that many bytes.
 // A negative size sets no bound.
 func (s *Store) Part(id string, first, size int) (Part, error) {
-	e := &record.Experiment{}
-	part := Part{Experiment: e}
-	full := errors.New("full")
-	err := s.read(func(tx *sql.Tx) error {
-		var header []byte
+	h, part, err := s.readPart(id, first, size)
+	if err != nil {
+		return Part{}, err
+	}
+	part.Experiment = h.readable()
+	return part, nil
+}
+
+// readPart returns the experiment as it is stored, and the rest of its part.
+func (s *Store) readPart(id string, first, size int) (h header, part Part, err error) {
+	err = s.read(func(tx *sql.Tx) error {
+		var text []byte
 		var updated int64
+		var uploaded bool
 		err := tx.QueryRow("SELECT header, uploaded, updated, revision, runs FROM experiments WHERE id = ?", id).
-			Scan(&header, &e.Uploaded, &updated, &part.Revision, &part.Total)
+			Scan(&text, &uploaded, &updated, &part.Revision, &part.Total)
 		if errors.Is(err, sql.ErrNoRows) {
 			return notFound(id)
 		} else if err != nil {
 			return err
 		}
-		if err := json.Unmarshal(header, e); err != nil {
-			return fmt.Errorf("experiment %s is damaged: %w", id, err)
+		if h, err = parseHeader(id, text); err != nil {
+			return err
 		}
-		e.Live = e.Outcome == nil && s.live(id, e.Uploaded, updated)
-		var text sql.RawBytes
-		taken := 0
-		return each(tx, "SELECT run FROM runs WHERE experiment = ? AND position >= ? ORDER BY position", []any{id, first}, []any{&text}, func() error {
-			if size >= 0 && taken >= size {
-				return full
-			}
-			taken += len(text)
-			e.Runs = append(e.Runs, record.Run{})
-			return json.Unmarshal(text, &e.Runs[len(e.Runs)-1])
-		})
+		h.Uploaded, h.Live = uploaded, h.Outcome == nil && s.live(id, uploaded, updated)
+		h.Runs, err = readRuns(tx, id, first, size)
+		return err
 	})
-	if err != nil && !errors.Is(err, full) {
-		return Part{}, err
+	return h, part, err
+}
+
+func readRuns(tx *sql.Tx, id string, first, size int) (runs []record.Run, err error) {
+	full := errors.New("full")
+	var text sql.RawBytes
+	taken := 0
+	err = each(tx, "SELECT run FROM runs WHERE experiment = ? AND position >= ? ORDER BY position", []any{id, first}, []any{&text}, func() error {
+		if size >= 0 && taken >= size {
+			return full
+		}
+		taken += len(text)
+		runs = append(runs, record.Run{})
+		return json.Unmarshal(text, &runs[len(runs)-1])
+	})
+	if errors.Is(err, full) {
+		err = nil
 	}
-	return part, nil
+	return runs, err
 }
 
 // Stamp returns a word that changes whenever anything about these experiments does, or with no IDs about any.

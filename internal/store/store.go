@@ -2,7 +2,8 @@
 //
 // The process that runs an experiment takes a [Claim] on it, and saves through that after each run. Anyone may
 // [Store.List], [Store.Find] and [Store.Load] meanwhile. Experiments and runs are kept as the JSON of package
-// record, so a new field there needs no migration.
+// record, so a new field there needs no migration. Nothing goes in or comes out with a secret in it, except through
+// [Claim.Load].
 package store
 
 import (
@@ -35,6 +36,8 @@ const patience = 30 * time.Second
 // A Store is an open database. It is safe for concurrent use.
 type Store struct {
 	dir string
+	// scratch is the folder of the copy that a read-only store is read through.
+	scratch string
 	// Writes queue for one connection, which is fairer and quicker than SQLite's sleeping and trying again.
 	reader, writer *sql.DB
 }
@@ -65,13 +68,18 @@ func Open(dir string) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{dir: dir}
-	if err := s.create(); err != nil {
+	path := s.Path()
+	if s.isReadOnly() {
+		if path, err = s.copyAside(); err != nil {
+			return nil, errors.Join(err, os.RemoveAll(s.scratch))
+		}
+	} else if err := s.create(); err != nil {
 		return nil, hint.With(fmt.Errorf("cannot keep experiments in %s: %w", dir, err), "set GOTUNE_HOME to a folder that you can write to")
 	}
 	// With a write-ahead log, a commit is one write and no sync: it survives the death of the process, and a power
-	// cut costs the last few commits but never the database.
-	options := fmt.Sprintf("_pragma=busy_timeout(%d)&_pragma=synchronous(normal)&_pragma=foreign_keys(on)", patience.Milliseconds())
-	source := (&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(s.Path()), RawQuery: options}).String()
+	// cut costs the last few commits but never the database. What is deleted or replaced is overwritten too.
+	options := fmt.Sprintf("_pragma=busy_timeout(%d)&_pragma=synchronous(normal)&_pragma=foreign_keys(on)&_pragma=secure_delete(on)", patience.Milliseconds())
+	source := (&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options}).String()
 	if s.writer, err = sql.Open("sqlite", source+"&_txlock=immediate"); err != nil {
 		return nil, err
 	}
@@ -105,7 +113,9 @@ func (s *Store) create() error {
 func (s *Store) Path() string { return filepath.Join(s.dir, File) }
 
 // Close closes the database.
-func (s *Store) Close() error { return errors.Join(s.reader.Close(), s.writer.Close()) }
+func (s *Store) Close() error {
+	return errors.Join(s.reader.Close(), s.writer.Close(), os.RemoveAll(s.scratch))
+}
 
 // write runs f in a transaction. It takes no context, since a run that has ended is saved even after an interrupt.
 func (s *Store) write(f func(*sql.Tx) error) error {

@@ -1,0 +1,19 @@
+//go:build !unix
+
+package store
+
+import (
+	"io/fs"
+	"os"
+)
+
+// tryLock finds no other holder, since experiments run only on Unix.
+func tryLock(*os.File, bool) bool { return true }
+
+func awaitLock(*os.File) {}
+
+// isProtected leaves the question to the file's mode.
+func isProtected(string) bool { return false }
+
+// isPrivate leaves the question to the access list of the user's folder.
+func isPrivate(fs.FileInfo) bool { return true }

@@ -1,0 +1,42 @@
+//go:build unix
+
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// tryLock locks f until it is closed, and reports false if another holder is in the way. On a file system
+// without locks nobody is.
+func tryLock(f *os.File, exclusive bool) bool {
+	how := syscall.LOCK_SH
+	if exclusive {
+		how = syscall.LOCK_EX
+	}
+	return !errors.Is(syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// awaitLock locks f until it is closed, once no other holder is in the way.
+func awaitLock(f *os.File) {
+	for again := true; again; {
+		again = errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX), syscall.EINTR)
+	}
+}
+
+// isProtected reports whether this user may not write to path. It does not open it, since closing a database drops
+// the locks that this process holds on it.
+func isProtected(path string) bool {
+	err := unix.Access(path, unix.W_OK)
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+}
+
+// isPrivate reports whether a file is this user's alone.
+func isPrivate(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && int(stat.Uid) == os.Geteuid() && info.Mode()&0o077 == 0
+}

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/redact"
+)
+
+// A header is an experiment without its runs, as it is stored.
+type header struct {
+	*record.Experiment
+	// Gaps is nil for an experiment that was stored as it was, secrets and all. Such a one is redacted as it is read.
+	Gaps redact.Gaps `json:"gaps"`
+}
+
+// A line is an experiment's entry, as it is stored.
+type line struct {
+	record.Entry
+	// Redacted says that the header has its Gaps.
+	Redacted bool `json:"redacted"`
+}
+
+func parseHeader(id string, text []byte) (header, error) {
+	h := header{Experiment: &record.Experiment{}}
+	if err := json.Unmarshal(text, &h); err != nil {
+		return h, fmt.Errorf("experiment %s is damaged: %w", id, err)
+	}
+	return h, nil
+}
+
+func readHeader(tx *sql.Tx, id string) (header, error) {
+	var text []byte
+	if err := tx.QueryRow("SELECT header FROM experiments WHERE id = ?", id).Scan(&text); err != nil {
+		return header{}, err
+	}
+	return parseHeader(id, text)
+}
+
+// redacted returns e without the secrets that it gives away itself, or that the set knows.
+func redacted(secrets *redact.Set, e *record.Experiment) *record.Experiment {
+	secrets.Learn(e.Plan)
+	return redact.Copy(secrets, e)
+}
+
+// readable returns the experiment as it may be shown. For one that was stored as it was, the present environment is
+// the best guess at the one whose secrets its runs printed.
+func (h header) readable() *record.Experiment {
+	if h.Gaps != nil {
+		return h.Experiment
+	}
+	return redacted(redact.New(os.Environ()), h.Experiment)
+}
+
+// gaps returns what the experiment lacks to go on. One that was stored as it was lacks only its service's secrets.
+func (h header) gaps() redact.Gaps {
+	s := h.Plan.Target.Service
+	if h.Gaps != nil || s == nil {
+		return h.Gaps
+	}
+	gaps := redact.Gaps{}
+	for _, text := range append([]string{s.URL, s.Ready, s.Body, s.Load}, s.Headers...) {
+		if strings.Contains(text, redact.Mask) {
+			gaps[text] = nil
+		}
+	}
+	return gaps
+}
+
+// redactRuns rewrites the runs of an experiment that was stored as it was. It must be done before the header is
+// replaced, which is all that tells their secrets.
+func redactRuns(tx *sql.Tx, id string, secrets *redact.Set) error {
+	h, err := readHeader(tx, id)
+	if err != nil {
+		return err
+	}
+	if h.Runs, err = readRuns(tx, id, 0, -1); err != nil {
+		return err
+	}
+	if _, err := tx.Exec("DELETE FROM runs WHERE experiment = ?", id); err != nil {
+		return err
+	}
+	return insertRuns(tx, id, 0, redacted(secrets, h.Experiment).Runs)
+}
+
+// change runs f in a transaction on an experiment's row. If the experiment had been stored as it was, the database is
+// then rebuilt, since its free pages and its log hold earlier revisions.
+func (s *Store) change(id string, f func(*sql.Tx, row) error) error {
+	var before, after row
+	err := s.write(func(tx *sql.Tx) (err error) {
+		if before, err = readRow(tx, id); err != nil {
+			return err
+		}
+		if err = f(tx, before); err == nil && before.hasSecrets() {
+			after, err = readRow(tx, id)
+		}
+		return err
+	})
+	if err == nil && before.hasSecrets() && !after.hasSecrets() {
+		_, _ = s.writer.Exec("VACUUM; PRAGMA wal_checkpoint(truncate)") // the change stands even with no room for this
+	}
+	return err
+}

@@ -1,0 +1,21 @@
+package store
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/gotune/gotune/internal/sample"
+)
+
+func TestAnUploadLosesItsSecrets(t *testing.T) {
+	s, e := open(t, t.TempDir()), sample.Improved()
+	e.Plan.Target.Command, e.Runs[3].Result.Output = []string{"app", "--password", "s3cret"}, "s3cret is wrong"
+	_, err := s.Receive(Part{Experiment: e, Revision: 1, Total: len(e.Runs)})
+	check(t, err)
+	h, _, err := s.readPart(e.ID, 0, -1)
+	check(t, err)
+	if text, _ := json.Marshal(h); strings.Contains(string(text), "s3cret") || h.Runs[3].Result.Output != "REDACTED is wrong" {
+		t.Errorf("stored as %s", text)
+	}
+}
