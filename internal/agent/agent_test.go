@@ -115,19 +115,46 @@ func service(t *testing.T) (o Order, loaded string, stopLoader func()) {
 	s := trial.NewService()
 	s.URL, s.Ready, s.ClosedLoop, s.Connections = "http://me:sesame@127.0.0.1:{port}/work", "/ready", true, 1
 	s.Warmup, s.Duration, s.RequestTimeout = 0, 300*time.Millisecond, time.Minute
-	s.Conceal()
 	loaded = filepath.Join(dir, "loaded")
 	o = Order{
 		Target: trial.Target{Command: []string{os.Args[0], "serve", "{port}", loaded}, Service: s},
-		Trials: []trial.Spec{{}}, Socket: filepath.Join(dir, "socket"), Secrets: filepath.Join(dir, "secrets"),
+		Trials: []trial.Spec{{}}, Socket: filepath.Join(dir, "socket"),
 	}
-	secrets, _ := json.Marshal(s.Secrets)
-	must(t, os.WriteFile(o.Secrets, secrets, 0o600))
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() { done <- ServeLoad(ctx, o.Socket) }()
 	t.Cleanup(func() { must(t, <-done) })
 	return o, loaded, stop
+}
+
+func TestWarmupsAreNotReported(t *testing.T) {
+	events := run(t.Context(), t, Order{
+		Target: trial.Target{Command: []string{"sh", "-c", "echo >>runs; wc -l <runs"}, Dir: t.TempDir(), Metrics: []trial.Metric{{Name: "n"}}},
+		Trials: []trial.Spec{{}, {}}, Warmups: 2,
+	})
+	if len(events) != 5 || events[2].Result.Metrics["n"] != 3 || events[4].Result.Metrics["n"] != 4 {
+		t.Errorf("got %+v", events)
+	}
+}
+
+func TestTheLogHoldsNoSecret(t *testing.T) {
+	t.Setenv("DB_PASSWORD", "sesame-of-the-pod")
+	const masked, plain = "--pin=REDACTED", "--pin=sesame-of-the-user"
+	script := `test "$DB_PASSWORD $0" = "sesame-of-the-pod ` + plain + `" || exit 9; echo "$DB_PASSWORD $0"; exit 3`
+	o := Order{
+		Target: trial.Target{Command: []string{"sh", "-c", script, masked}}, Trials: []trial.Spec{{}}, Variables: []string{"DB_PASSWORD"},
+		Gaps: []string{masked}, Secrets: filepath.Join(t.TempDir(), "secrets"),
+	}
+	must(t, os.WriteFile(o.Secrets, fmt.Appendf(nil, "{%q: %q}", masked, plain), 0o600))
+	events := run(t.Context(), t, o)
+	if h, r := events[0].Hello, events[2].Result; len(h.Variables) > 0 || r.Reason != "exit status 3" || r.Output != "REDACTED --pin=REDACTED" {
+		t.Errorf("got %+v and %+v", h, r)
+	}
+
+	must(t, os.WriteFile(o.Secrets, []byte("{}"), 0o600))
+	if events := run(t.Context(), t, o); len(events) != 1 || !strings.Contains(events[0].Failure.Text, "has nothing for "+masked) {
+		t.Errorf("with no secret, got %+v", events)
+	}
 }
 
 func TestLoadComesFromTheLoader(t *testing.T) {

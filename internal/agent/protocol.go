@@ -19,7 +19,7 @@ import (
 )
 
 // Protocol changes whenever an agent would misread an order, or gotune its events.
-const Protocol = 1
+const Protocol = 2
 
 // OrderVariable holds a container's order, as JSON.
 const OrderVariable = "GOTUNE_ORDER"
@@ -37,9 +37,13 @@ type Order struct {
 	Unset     []string     `json:"unset,omitempty"`
 	Variables []string     `json:"variables,omitempty"`
 	Trials    []trial.Spec `json:"trials,omitempty"`
-	// Socket is where a service's loader listens, and Secrets is a file with the service's secrets.
-	Socket  string `json:"socket,omitempty"`
-	Secrets string `json:"secrets,omitempty"`
+	// Warmups is how often the first trial is run unreported before it counts.
+	Warmups int `json:"warmups,omitempty"`
+	// Socket is where a service's loader listens.
+	Socket string `json:"socket,omitempty"`
+	// Gaps are the texts whose secrets are masked, and Secrets is a file that says what each stands for.
+	Gaps    []string `json:"gaps,omitempty"`
+	Secrets string   `json:"secrets,omitempty"`
 }
 
 // An Event is one thing that the agent has to report. One of its fields is set.

@@ -16,6 +16,7 @@ import (
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/local"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
@@ -57,7 +58,9 @@ func Run(ctx context.Context, order string, log io.Writer) error {
 	runtime.GOMAXPROCS(2) // each thread costs the program some of its memory
 	running, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
-	err := carryOut(running, order, log, lose)
+	// The pod's own secrets are known only here, and its log is kept and read elsewhere.
+	secrets := redact.New(os.Environ())
+	err := carryOut(running, order, reporter{log, secrets}, lose)
 	if err == nil {
 		return nil
 	}
@@ -67,38 +70,60 @@ func Run(ctx context.Context, order string, log io.Writer) error {
 		err = cmp.Or(context.Cause(running), err)
 	}
 	failure := &Failure{Text: err.Error(), Steps: hint.Steps(err), Usage: hint.IsUsage(err), Passing: running.Err() != nil}
-	return errors.Join(err, Event{Failure: failure}.Write(log))
+	if masked := secrets.Text(failure.Text); masked != failure.Text {
+		err = errors.New(masked) // it goes to the log too
+	}
+	return errors.Join(err, reporter{log, secrets}.report(Event{Failure: failure}))
 }
 
-func readOrder(text string) (o Order, err error) {
+// A reporter writes events without their secrets.
+type reporter struct {
+	log     io.Writer
+	secrets *redact.Set
+}
+
+func (r reporter) report(e Event) error { return redact.Copy(r.secrets, e).Write(r.log) }
+
+func readOrder(text string, secrets *redact.Set) (o Order, err error) {
 	if err = json.Unmarshal([]byte(text), &o); o.Protocol != Protocol && o.Protocol != 0 {
 		return o, hint.With(fmt.Errorf("the agent (version %s) speaks protocol %d, and gotune %d", version.Own().Version, Protocol, o.Protocol),
 			"build the agent image from the same version as gotune: make agent-image")
 	} else if err != nil {
 		return o, fmt.Errorf("$%s holds no order: %w", OrderVariable, err)
 	}
-	var secrets map[string]string
-	if o.Secrets != "" {
-		data, err := os.ReadFile(o.Secrets)
-		if err = cmp.Or(err, json.Unmarshal(data, &secrets)); err != nil {
-			return o, fmt.Errorf("cannot read the service's secrets: %w", err)
-		}
-	}
-	if s := o.Target.Service; s != nil {
-		s.Secrets = secrets
+	if o, err = fill(o, secrets); err != nil {
+		return o, err
 	}
 	for i := range o.Trials {
 		if t := &o.Trials[i].Target; len(t.Command) == 0 {
 			*t = o.Target
-		} else if t.Service != nil {
-			t.Service.Secrets = secrets
 		}
 	}
+	secrets.Learn(o)
 	return o, nil
 }
 
-func carryOut(ctx context.Context, order string, log io.Writer, lose func(error)) (err error) {
-	o, err := readOrder(order)
+// fill gives an order its secrets back.
+func fill(o Order, secrets *redact.Set) (Order, error) {
+	if len(o.Gaps) == 0 {
+		return o, nil
+	}
+	var originals map[string]string
+	data, err := os.ReadFile(o.Secrets)
+	if err = cmp.Or(err, json.Unmarshal(data, &originals)); err != nil {
+		return o, fmt.Errorf("cannot read the experiment's secrets: %w", err)
+	}
+	for _, gap := range o.Gaps {
+		if _, found := originals[gap]; !found {
+			return o, hint.With(fmt.Errorf("the Job's Secret has nothing for %s", gap), "'gotune resume' makes the Job afresh")
+		}
+	}
+	secrets.LearnOriginals(originals)
+	return redact.Fill(o, originals), nil
+}
+
+func carryOut(ctx context.Context, order string, log reporter, lose func(error)) (err error) {
+	o, err := readOrder(order, log.secrets)
 	if err != nil {
 		return err
 	}
@@ -123,21 +148,25 @@ func carryOut(ctx context.Context, order string, log io.Writer, lose func(error)
 		return err
 	}
 	defer func() { err = errors.Join(err, prepared.Close()) }()
-	if err := cmp.Or(ctx.Err(), Event{Hello: hello(prepared, o.Variables)}.Write(log)); err != nil {
+	if err := cmp.Or(ctx.Err(), log.report(Event{Hello: hello(prepared, o.Variables, log.secrets)})); err != nil {
 		return err
 	}
-	for _, spec := range o.Trials {
+	for i, spec := range o.Trials {
 		debug.FreeOSMemory()
-		if err := (Event{Began: time.Now()}).Write(log); err != nil {
+		if err := log.report(Event{Began: time.Now()}); err != nil {
 			return err
 		}
 		spec.Target.Dir = prepared.Target.Dir
 		result, err := runner.Run(ctx, spec)
+		// A warm-up that fails is the trial's result: it says as much of the settings as another run would.
+		for n := 0; i == 0 && n < o.Warmups && err == nil && !result.Status.Failed(); n++ {
+			result, err = runner.Run(ctx, spec)
+		}
 		// What a trial shows while its pod or its loader goes down says nothing of its settings.
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		if err := (Event{Result: &result}).Write(log); err != nil {
+		if err := log.report(Event{Result: &result}); err != nil {
 			return err
 		}
 		if result.Status == trial.OutOfMemory {
@@ -147,10 +176,18 @@ func carryOut(ctx context.Context, order string, log io.Writer, lose func(error)
 	return nil
 }
 
-func hello(p *target.Prepared, variables []string) *Hello {
+func hello(p *target.Prepared, variables []string, secrets *redact.Set) *Hello {
 	h := &Hello{
 		Host:    record.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), Runtime: environment(record.RuntimeKnobs)},
 		Program: p.Program, Variables: environment(variables), Warnings: p.Warnings,
+	}
+	// A run that is given no value for a knob inherits the pod's, so the baseline needs no secret to leave the pod.
+	masked := redact.Copy(secrets, h.Variables)
+	for _, name := range variables {
+		if masked[name] != h.Variables[name] {
+			delete(h.Variables, name)
+			h.Warnings = append(h.Warnings, fmt.Sprintf("The pod's %s holds a secret. The baseline runs with it, though it shows as unset.", name))
+		}
 	}
 	if s := p.Target.Service; s != nil {
 		h.Rate, h.Saturation = s.Rate, s.Saturation

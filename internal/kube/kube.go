@@ -17,18 +17,21 @@ import (
 	"github.com/gotune/gotune/internal/agent"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/trial"
 )
 
 // DefaultAgentImage is the name that "make agent-image" gives the image. Its tag is the protocol's version. No
 // registry is asked for it, so it serves where the image is loaded into the nodes.
-const DefaultAgentImage = "localhost/gotune-agent:v1"
+const DefaultAgentImage = "localhost/gotune-agent:v2"
 
 // Options connect a cluster to the user. Each may be nil.
 type Options struct {
 	// Say is told of waits and retries, and Warn of what makes the results less sure.
 	Say, Warn func(text string)
+	// Secrets are kept out of the Jobs, beside those that the plan gives away itself.
+	Secrets *redact.Set
 }
 
 // A Cluster is one experiment's part of a namespace. It is not safe for concurrent use.
@@ -81,7 +84,7 @@ func Open(ctx context.Context, e *record.Experiment, o Options) (*Cluster, error
 }
 
 func open(ctx context.Context, e *record.Experiment, o Options, run runFunc, clock clock) (*Cluster, error) {
-	b, err := newBuilder(e.ID, e.Plan)
+	b, err := newBuilder(e.ID, e.Plan, cmp.Or(o.Secrets, redact.New(nil)))
 	if err != nil {
 		return nil, err
 	}

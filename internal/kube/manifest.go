@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/gotune/gotune/internal/agent"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -60,17 +62,22 @@ type builder struct {
 	plan     record.Plan
 	template *template
 	parcel   parcel
+	secrets  *redact.Set
 	// arch, once it is known, keeps all pods to the probe's architecture.
 	arch string
 }
 
-func newBuilder(id string, p record.Plan) (b *builder, err error) {
-	b = &builder{id: id, plan: p}
+func newBuilder(id string, p record.Plan, secrets *redact.Set) (b *builder, err error) {
+	b = &builder{id: id, plan: p, secrets: secrets}
 	if b.template, err = readTemplate(p.Kube.Template); err != nil {
 		return nil, hint.Usage(err)
 	}
-	b.parcel, err = pack(p.Target.Service)
-	return b, hint.Usage(err)
+	if b.parcel, err = pack(p.Target.Service); err != nil {
+		return nil, hint.Usage(err)
+	}
+	secrets.Learn(p)
+	redact.Copy(secrets, p) // every pod gets all the plan's secrets, whichever it needs
+	return b, hint.Usage(b.packSecrets())
 }
 
 func (b *builder) jobName(number int, suffix string) string {
@@ -86,8 +93,14 @@ func (b *builder) job(name string, batch trial.Batch, tries int) (object, error)
 	labels := object{managerLabel: "gotune", experimentLabel: b.id, batchLabel: strconv.Itoa(batch.Number), tryLabel: strconv.Itoa(tries)}
 	pod.child("metadata").child("labels").set(labels)
 	deadline := queueTime + b.plan.Kube.Patience
-	for _, spec := range batch.Specs {
-		deadline += cmp.Or(2*spec.Timeout, openTime)
+	for _, s := range b.stretches(batch.Specs) {
+		for i, spec := range s.specs {
+			runs := 1
+			if i == 0 {
+				runs += s.warmups
+			}
+			deadline += time.Duration(runs) * cmp.Or(2*spec.Timeout, openTime)
+		}
 	}
 	return object{
 		"apiVersion": "batch/v1", "kind": "Job",
@@ -138,6 +151,8 @@ type stretch struct {
 	image  string
 	limits trial.Limits
 	specs  []trial.Spec
+	// warmups is how many runs its container needs beside the specs. A batch brings those of the first one itself.
+	warmups int
 }
 
 // stretches returns at least one, which for the probe has no trials.
@@ -149,7 +164,7 @@ func (b *builder) stretches(specs []trial.Spec) (all []stretch) {
 	for _, spec := range specs {
 		image, limits := imageFor(b.plan.Kube, spec.Settings), spec.Limits.Under(spec.Settings)
 		if last := len(all) - 1; last < 0 || all[last].image != image || all[last].limits != limits {
-			all = append(all, stretch{image: image, limits: limits})
+			all = append(all, stretch{image: image, limits: limits, warmups: min(len(all), 1) * b.plan.Warmup})
 		}
 		all[len(all)-1].specs = append(all[len(all)-1].specs, spec)
 	}
@@ -259,10 +274,11 @@ func listOf(items []object) object { return object{"apiVersion": "v1", "kind": "
 
 // Manifests returns the Jobs of the probe and of one batch. It asks no cluster, and shows no secret.
 func Manifests(p record.Plan, specs []trial.Spec) ([]map[string]any, error) {
-	b, err := newBuilder("dryrun", p)
+	b, err := newBuilder("dryrun", p, redact.New(os.Environ()))
 	if err != nil {
 		return nil, err
 	}
+	b.template.mask(b.secrets)
 	var items []map[string]any
 	for _, batch := range []trial.Batch{{Number: probeNumber}, {Number: 1, Specs: specs}} {
 		name := b.jobName(batch.Number, "00000")

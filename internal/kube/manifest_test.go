@@ -11,6 +11,7 @@ import (
 
 	"github.com/gotune/gotune/internal/agent"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
@@ -24,7 +25,7 @@ func file(t *testing.T, name, text string) string {
 
 // podFor returns a batch's pod as the API server gets it, and that as text.
 func podFor(t *testing.T, p record.Plan, specs ...trial.Spec) (object, string) {
-	b, err := newBuilder("abc", p)
+	b, err := newBuilder("abc", p, redact.New(nil))
 	must(t, err)
 	job, err := b.job("name", trial.Batch{Number: 1, Specs: specs}, 0)
 	must(t, err)
@@ -123,6 +124,23 @@ spec:
 	}
 }
 
+func TestAPodFromAClusterLosesItsNodeAndLabels(t *testing.T) {
+	for metadata, want := range map[string]string{"uid: 7f3a,": "<nil> <nil>", "": "n1 shop"} {
+		p := plan()
+		p.Kube.Template = file(t, "pod.yaml", "{kind: Pod, metadata: {"+metadata+"labels: {app: shop}}, spec: {nodeName: n1}}")
+		pod, _ := podFor(t, p)
+		equal(t, strings.TrimSpace(fmt.Sprintln(pod.child("spec")["nodeName"], pod.child("metadata").child("labels")["app"])), want)
+	}
+}
+
+func TestEachLaterContainerIsWarmedUp(t *testing.T) {
+	p := plan()
+	p.Warmup = 2
+	pod, _ := podFor(t, p, trial.Spec{Target: p.Target, Limits: p.Limits}, trial.Spec{Target: p.Target, Limits: trial.Limits{CPUs: 7, Memory: space.GiB}})
+	first, second := pod.child("spec").children("initContainers")[1], pod.child("spec").children("containers")[0]
+	equal(t, fmt.Sprint(orderOf(t, first).Warmups, orderOf(t, second).Warmups), "0 2")
+}
+
 func TestBadTemplates(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "holds 0 pods",
@@ -150,7 +168,7 @@ func FuzzTemplate(f *testing.F) {
 		if template, err := parseTemplate(text); err == nil {
 			p := plan()
 			p.Target.Service = trial.NewService()
-			job, err := (&builder{plan: p, template: template}).job("name", batch(1, 1), 0)
+			job, err := (&builder{plan: p, template: template, secrets: redact.New(nil)}).job("name", batch(1, 1), 0)
 			if must(t, err); job.child("spec").child("template").child("spec")["restartPolicy"] != "Never" {
 				t.Error("the pod would start again")
 			}
@@ -176,7 +194,6 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 	s.URL, s.Headers, p.Target.Service = "http://me:sesame@127.0.0.1:{port}/", []string{"Token: sesame"}, s
 	s.BodyFile = file(t, "body", "usual")
 	s.TargetsFile = file(t, "targets", "POST /a?q=1\nKey: sesame2\n@"+file(t, "own", "own")+"\n\nPUT http://127.0.0.1:{port}/b\n")
-	s.Conceal()
 	c := f.probed(p)
 	land(t, c, trial.Batch{Number: 1, Specs: []trial.Spec{{Target: p.Target, Limits: p.Limits}}})
 	job, secret := f.made[1], f.secrets[1]
@@ -190,7 +207,7 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 	// The pod must send what this machine would.
 	there := *orderOf(t, job.spec().children("containers")[0]).Target.Service
 	there.BodyFile, there.TargetsFile = file(t, "b", string(c.parcel[filepath.Base(there.BodyFile)])), file(t, "t", string(c.parcel[filepath.Base(there.TargetsFile)]))
-	must(t, json.Unmarshal(c.parcel[secretsFile], &there.Secrets))
+	there = redact.Fill(there, originalsIn(t, c))
 	requests := func(s *trial.Service) (all []string) {
 		e, err := target.NewEndpoint(s, target.Ports{"port": "1234"})
 		must(t, err)
@@ -200,6 +217,36 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 		return all
 	}
 	equal(t, requests(&there), requests(s))
+}
+
+func originalsIn(t *testing.T, c *Cluster) (originals map[string]string) {
+	t.Helper()
+	must(t, json.Unmarshal(c.parcel[secretsFile], &originals))
+	return originals
+}
+
+func TestSecretsOfACommandTravelInASecret(t *testing.T) {
+	f, p := newFake(t), plan()
+	p.Target.Command, p.Target.Prepare = []string{"/app", "--password", "sesame1"}, "PGPASSWORD=sesame2 psql"
+	settings := space.Settings{"DSN": "postgres://u:sesame3@db/x"}
+	p.Knobs = space.Space{{Name: "DSN", Kind: space.Word, Values: []string{settings["DSN"], "postgres://u:sesame4@db/x"}}}
+	specs := []trial.Spec{{Target: p.Target, Settings: settings, Limits: p.Limits}}
+	c := f.probed(p)
+	land(t, c, trial.Batch{Number: 1, Specs: specs})
+	if jobs := fmt.Sprint(f.made[0].manifest, f.made[1].manifest); strings.Contains(jobs, "sesame") || len(f.secrets) != 2 {
+		t.Errorf("%d Secrets, and:\n%s", len(f.secrets), jobs)
+	}
+	there := redact.Fill(orderOf(t, f.made[1].spec().children("containers")[0]), originalsIn(t, c))
+	equal(t, fmt.Sprint(there.Target.Command, there.Target.Prepare, there.Trials[0].Settings), fmt.Sprint(p.Target.Command, p.Target.Prepare, settings))
+
+	p.Kube.Template = file(t, "pod.yaml", `containers:
+- {name: trial, env: [{name: DB_PASSWORD, value: sesame5}, {name: REGION, value: north}]}
+- {name: proxy, image: proxy, args: [--token, sesame6, --port, "80"]}`)
+	shown, err := Manifests(p, specs)
+	must(t, err)
+	if text := fmt.Sprint(shown); strings.Contains(text, "sesame") || !strings.Contains(text, "north") || !strings.Contains(text, "[--token REDACTED --port 80]") {
+		t.Errorf("a dry run shows %s", text)
+	}
 }
 
 func TestTheAgentImageIsNamedAlikeEverywhere(t *testing.T) {

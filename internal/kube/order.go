@@ -3,11 +3,13 @@ package kube
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/gotune/gotune/internal/agent"
 	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -17,6 +19,7 @@ func (b *builder) order(s stretch, probe bool) (string, error) {
 	t := b.plan.Target
 	o := agent.Order{
 		Protocol: agent.Protocol, Target: b.parcel.ship(t), Baseline: b.forProgram(b.baselineIn(s)), Limits: s.limits, Timeout: b.plan.Timeout,
+		Warmups: s.warmups,
 	}
 	for _, k := range b.plan.Knobs {
 		if probe && t.IsVariable(k.Name) {
@@ -29,9 +32,6 @@ func (b *builder) order(s stretch, probe bool) (string, error) {
 	if t.Service != nil {
 		o.Socket = loadSocket
 	}
-	if b.parcel[secretsFile] != nil {
-		o.Secrets = parcelDir + "/" + secretsFile
-	}
 	for i, spec := range s.specs {
 		spec.Settings, spec.Target = b.forProgram(spec.Settings), b.parcel.ship(spec.Target)
 		if i == 0 {
@@ -41,6 +41,14 @@ func (b *builder) order(s stretch, probe bool) (string, error) {
 			spec.Target = trial.Target{}
 		}
 		o.Trials = append(o.Trials, spec)
+	}
+	// A Job can be read by many more than a Secret can.
+	o = redact.Copy(b.secrets, o)
+	if o.Gaps = slices.Sorted(maps.Keys(b.secrets.Gaps())); len(o.Gaps) > 0 {
+		o.Secrets = parcelDir + "/" + secretsFile
+	}
+	if err := b.packSecrets(); err != nil {
+		return "", err
 	}
 	text, err := json.Marshal(o)
 	// Kubernetes would expand $(NAME) and $$ in it.

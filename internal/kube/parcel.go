@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -33,15 +34,6 @@ func pack(s *trial.Service) (parcel, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets := map[string]string{}
-	for masked, plain := range s.Secrets {
-		if masked != plain {
-			secrets[masked] = plain
-		}
-	}
-	if len(secrets) > 0 {
-		p[secretsFile], _ = json.Marshal(secrets) // strings cannot fail
-	}
 	if s.TargetsFile != "" {
 		if p[targetsFile], err = flatten(*s); err != nil {
 			return nil, err
@@ -50,11 +42,20 @@ func pack(s *trial.Service) (parcel, error) {
 	if s.BodyFile != "" {
 		p[bodyFile] = append([]byte{}, endpoint.Load.Requests[0].Body...)
 	}
+	return p, nil
+}
+
+// packSecrets puts in the parcel what the masked texts stand for, and checks that it all fits.
+func (b *builder) packSecrets() error {
+	p := b.parcel
+	if originals := b.secrets.Originals(); len(originals) > 0 {
+		p[secretsFile], _ = json.Marshal(originals) // strings cannot fail
+	}
 	if size := len(p[secretsFile]) + len(p[bodyFile]) + len(p[targetsFile]); size > largestParcel {
-		return nil, hint.With(fmt.Errorf("the requests take %d KiB, and a Secret, which brings them to the pod, holds %d", size>>10, largestParcel>>10),
+		return hint.With(fmt.Errorf("the requests take %d KiB, and a Secret, which brings them to the pod, holds %d", size>>10, largestParcel>>10),
 			"send fewer or smaller ones, or put them in the image and send them with --load")
 	}
-	return p, nil
+	return nil
 }
 
 // flatten returns a service's targets with their bodies inside, and as paths, which suit any port. What they take
@@ -78,13 +79,13 @@ func flatten(s trial.Service) ([]byte, error) {
 	return text.Bytes(), nil
 }
 
-// ship returns t as a pod is to see it: with the parcel's files, and without its secrets.
+// ship returns t as a pod is to see it: with the parcel's files.
 func (p parcel) ship(t trial.Target) trial.Target {
 	if t.Service == nil {
 		return t
 	}
 	s := *t.Service
-	s.Secrets, t.Service = nil, &s
+	t.Service = &s
 	if p[bodyFile] != nil {
 		s.BodyFile = parcelDir + "/" + bodyFile
 	}
@@ -105,7 +106,7 @@ func (b *builder) secret(name, uid string) object {
 func (b *builder) blankSecret(name string) object {
 	blanks := object{}
 	for file := range b.parcel {
-		blanks[file] = "REDACTED"
+		blanks[file] = redact.Mask
 	}
 	return object{
 		"apiVersion": "v1", "kind": "Secret", "immutable": true, "stringData": blanks,

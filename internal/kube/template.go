@@ -12,6 +12,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/textfile"
 )
 
@@ -91,9 +92,14 @@ func findPod(o object) object {
 	}
 	meta := o.child("metadata")
 	labels := meta.child("labels")
-	// With a workload's labels a trial would be sent that workload's traffic. A pod from a running one has them too.
-	if selected != nil || meta["ownerReferences"] != nil {
+	copied := meta["uid"] != nil || meta["ownerReferences"] != nil
+	// With a workload's labels a trial would be sent that workload's traffic. A pod from a cluster has them too.
+	if selected != nil || copied {
 		clear(labels)
+	}
+	// The scheduler chose that pod's node. All trials would crowd onto it, beside the program itself.
+	if spec, ok := asObject(o["spec"]); ok && copied {
+		spec.without("nodeName")
 	}
 	return object{"metadata": object{"labels": labels, "annotations": meta.child("annotations")}, "spec": o["spec"]}
 }
@@ -153,4 +159,29 @@ func (t *template) sortContainers() error {
 		}
 	}
 	return nil
+}
+
+// mask takes the secrets out of the template's variables and commands, for a manifest that is only shown.
+func (t *template) mask(secrets *redact.Set) {
+	if t.pod == nil {
+		return
+	}
+	for _, c := range append(t.pod.child("spec").children("initContainers"), t.trial, t.load) {
+		for _, variable := range c.children("env") {
+			if value, given := variable["value"].(string); given {
+				name := fmt.Sprint(variable["name"])
+				variable["value"] = redact.Copy(secrets.Clone(), map[string]string{name: value})[name]
+			}
+		}
+		for _, key := range []string{"command", "args"} {
+			list, _ := c[key].([]any)
+			words := make([]string, len(list))
+			for i, word := range list {
+				words[i] = fmt.Sprint(word)
+			}
+			for i, word := range secrets.Words(words) {
+				list[i] = word
+			}
+		}
+	}
 }
