@@ -36,8 +36,9 @@ func newServe() *cobra.Command {
 by side, answers a JSON API under /api/v1, and takes what 'tune --server' sends.
 It never runs a command.
 
-On any address but loopback it needs a token, for reading too, from GOTUNE_TOKEN
-or --token-file. A request's body is at most 8 MiB.`,
+Reading and uploading need a token. On loopback serve makes one, keeps it beside
+the store, and prints a link that signs in. On any other address give it one in
+GOTUNE_TOKEN or --token-file. A request's body is at most 8 MiB.`,
 		Example: `  gotune serve
 
   # For a team
@@ -48,7 +49,7 @@ or --token-file. A request's body is at most 8 MiB.`,
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&f.addr, "addr", "127.0.0.1:7788", "listen on `HOST:PORT`; port 0 takes a free one")
-	cmd.Flags().StringVar(&f.tokenFile, "token-file", "", "read the token from `FILE` (default $GOTUNE_TOKEN)")
+	cmd.Flags().StringVar(&f.tokenFile, "token-file", "", "read the token from `FILE` (default $GOTUNE_TOKEN, or else the store's own)")
 	cmd.Flags().StringVar(&f.cert, "tls-cert", "", "serve HTTPS with the certificate in `FILE`")
 	cmd.Flags().StringVar(&f.key, "tls-key", "", "the certificate's private key, in `FILE`")
 	complete(cmd, "addr")
@@ -69,6 +70,18 @@ func (f serveFlags) serve(cmd *cobra.Command) error {
 		if err != nil {
 			return hint.With(err, "choose another address with --addr; port 0 takes a free one")
 		}
+		defer listener.Close()
+		ownToken := token == ""
+		if ownToken {
+			if token, err = s.Token(); err != nil {
+				return err
+			}
+			withdraw, err := s.Announce(listener.Addr().(*net.TCPAddr).AddrPort())
+			if err != nil {
+				return err
+			}
+			defer withdraw()
+		}
 		logger := log.New(cmd.ErrOrStderr(), "gotune: ", log.LstdFlags)
 		server := &http.Server{
 			Handler: dashboard.New(s, token, logger), TLSConfig: config, ErrorLog: logger, MaxHeaderBytes: 64 << 10,
@@ -80,7 +93,10 @@ func (f serveFlags) serve(cmd *cobra.Command) error {
 		} else if !addr.IP.IsLoopback() {
 			printWarnings(cmd, "the token and the experiments cross the network unencrypted; add --tls-cert and --tls-key, or put a TLS proxy in front.")
 		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "Serving %s until interrupted.\n", s.Path())
+		fmt.Fprintf(cmd.ErrOrStderr(), "Serving %s until interrupted%s.\n", s.Path(), when(s.ReadOnly(), ", read-only and as it is now"))
+		if ownToken {
+			fmt.Fprintf(cmd.ErrOrStderr(), "Sign in with %s://%s%s\n", scheme, listener.Addr(), dashboard.SignInPath(token))
+		}
 		fmt.Fprintf(cmd.OutOrStdout(), "%s://%s\n", scheme, listener.Addr())
 		failed := make(chan error, 1)
 		go func() { failed <- start() }()
@@ -99,6 +115,7 @@ func (f serveFlags) serve(cmd *cobra.Command) error {
 	})
 }
 
+// token returns the one that the user has given, if any.
 func (f serveFlags) token() (string, error) {
 	const advice = "make one with: openssl rand -hex 24"
 	token := os.Getenv(upload.TokenVariable)
@@ -112,8 +129,8 @@ func (f serveFlags) token() (string, error) {
 		return "", nil
 	}
 	token = strings.TrimSpace(token)
-	if len(token) < dashboard.MinToken || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", hint.With(fmt.Errorf("a token is at least %d ASCII characters, with no spaces", dashboard.MinToken), advice)
+	if !store.IsToken(token) {
+		return "", hint.With(fmt.Errorf("a token is at least %d ASCII characters, with no spaces", store.MinToken), advice)
 	}
 	return token, nil
 }

@@ -22,7 +22,7 @@ func newUpload() *cobra.Command {
 'tune --server' could not. Sending anything twice is harmless. The server's token
 is read from GOTUNE_TOKEN.` + idHelp,
 		Example: `  gotune upload
-  GOTUNE_TOKEN=... gotune upload last --server https://gotune.example.com`,
+  gotune upload last --server https://gotune.example.com`,
 		ValidArgsFunction: completeID,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withStore(func(s *store.Store) error { return send(cmd, s, chosenServer(cmd), args) })

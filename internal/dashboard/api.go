@@ -117,9 +117,12 @@ func (s *server) apiUpload(w http.ResponseWriter, r *http.Request) error {
 		return statusError{http.StatusBadRequest, err}
 	}
 	has, err := s.store.Receive(part)
-	if errors.Is(err, store.ErrConflict) {
+	switch {
+	case errors.Is(err, store.ErrConflict):
 		return statusError{http.StatusConflict, err}
-	} else if err != nil {
+	case errors.Is(err, store.ErrReadOnly):
+		return statusError{http.StatusForbidden, store.ErrReadOnly}
+	case err != nil:
 		return err
 	}
 	return writeJSON(w, upload.Receipt{Runs: &has})

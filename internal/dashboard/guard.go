@@ -12,14 +12,9 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/internal/page"
-	"github.com/gotune/gotune/internal/upload"
 )
 
 const (
-	// MinToken is the fewest characters of a token. Guesses are not rationed, so it must be beyond guessing.
-	MinToken = 16
-
-	cookieName = "gotune"
 	// sessionLength is how long a browser stays signed in.
 	sessionLength = 30 * 24 * time.Hour
 	maxForm       = 16 << 10
@@ -36,19 +31,16 @@ func (s *server) guard(next http.Handler) http.Handler {
 		h.Set("Referrer-Policy", "same-origin")
 		h.Set("Cache-Control", "no-store")
 		switch {
-		case s.token == "" && !upload.Loopback((&url.URL{Host: r.Host}).Hostname()):
-			// A page from elsewhere can point a name of its own at 127.0.0.1, but cannot change the name that it sends.
-			s.fail(w, r, statusError{http.StatusForbidden, errors.New("without a token, this server answers only as localhost or a loopback address")})
 		case origins.Check(r) != nil:
 			s.fail(w, r, statusError{http.StatusForbidden, errors.New("another site may not send anything here")})
 		case r.URL.Path == "/healthz":
 			_, _ = w.Write([]byte("ok\n")) // the client has gone
-		case s.token == "":
-			next.ServeHTTP(w, r)
+		case r.Method == http.MethodGet && r.URL.Path == "/signin":
+			s.signIn(w, r)
 		case r.Method == http.MethodPost && r.URL.Path == "/signin":
 			s.signIn(w, r)
 		case r.Method == http.MethodPost && r.URL.Path == "/signout":
-			setCookie(w, r, "", -1)
+			s.setCookie(w, r, "", -1)
 			http.Redirect(w, r, "/", http.StatusSeeOther)
 		case s.bears(r) || (r.Method == http.MethodGet || r.Method == http.MethodHead) && s.signedIn(r):
 			next.ServeHTTP(w, r)
@@ -66,7 +58,7 @@ func (s *server) sign(text string) string {
 }
 
 func (s *server) isToken(guess string) bool {
-	return hmac.Equal([]byte(s.sign(strings.TrimSpace(guess))), []byte(s.sign(s.token)))
+	return s.token != "" && hmac.Equal([]byte(s.sign(strings.TrimSpace(guess))), []byte(s.sign(s.token)))
 }
 
 func (s *server) bears(r *http.Request) bool {
@@ -77,8 +69,8 @@ func (s *server) bears(r *http.Request) bool {
 // signedIn reports whether the request has a cookie that is ours and has not run out. The cookie is good only for
 // reading, and does not give the token away.
 func (s *server) signedIn(r *http.Request) bool {
-	cookie, err := r.Cookie(cookieName)
-	if err != nil {
+	cookie, err := r.Cookie(s.cookieName())
+	if err != nil || s.token == "" {
 		return false
 	}
 	until, proof, _ := strings.Cut(cookie.Value, ".")
@@ -86,24 +78,31 @@ func (s *server) signedIn(r *http.Request) bool {
 	return err == nil && time.Now().Unix() < seconds && hmac.Equal([]byte(proof), []byte(s.sign("session "+until)))
 }
 
+// SignInPath returns the path of a link that signs a browser in. It leads on to the list, and so leaves the address bar.
+func SignInPath(token string) string { return "/signin?token=" + url.QueryEscape(token) }
+
 func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 	next := r.PostFormValue("next")
 	if !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.ContainsFunc(next, func(c rune) bool { return c == '\\' || c <= ' ' }) {
 		next = "/" // anything else could lead to another site
 	}
-	if !s.isToken(r.PostFormValue("token")) {
+	if !s.isToken(r.FormValue("token")) {
 		s.challenge(w, r, next, true)
 		return
 	}
 	until := strconv.FormatInt(time.Now().Add(sessionLength).Unix(), 10)
-	setCookie(w, r, until+"."+s.sign("session "+until), int(sessionLength.Seconds()))
+	s.setCookie(w, r, until+"."+s.sign("session "+until), int(sessionLength.Seconds()))
 	http.Redirect(w, r, next, http.StatusSeeOther)
 }
 
-func setCookie(w http.ResponseWriter, r *http.Request, value string, seconds int) {
+// cookieName differs from token to token. A browser sends the same cookies to every port of a host, so two servers
+// on one machine would otherwise sign each other out.
+func (s *server) cookieName() string { return "gotune-" + s.sign("cookie")[:8] }
+
+func (s *server) setCookie(w http.ResponseWriter, r *http.Request, value string, seconds int) {
 	http.SetCookie(w, &http.Cookie{
-		Name: cookieName, Value: value, Path: "/", MaxAge: seconds, HttpOnly: true,
+		Name: s.cookieName(), Value: value, Path: "/", MaxAge: seconds, HttpOnly: true,
 		// Lax lets a link from a pull request open its report.
 		SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 	})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotune/gotune/internal/dashboard"
 	"github.com/gotune/gotune/internal/sample"
 )
 
@@ -18,22 +19,31 @@ const (
 
 var private = []string{"/", "/e/last", "/compare?id=last&id=last", "/api/v1/projects", "/api/v1/experiments", one, one + "/runs", one + "/export/json"}
 
-func TestHostIsChecked(t *testing.T) {
+func TestAnEmptyTokenLetsNobodyIn(t *testing.T) {
 	s := newSite(t, "")
-	s.put(sample.Improved())
-	for host, status := range map[string]int{
-		"localhost": 200, "LOCALHOST:1": 200, "127.0.0.1:7788": 200, "[::1]:7788": 200,
-		"": 403, "example.com": 403, "localhost.example.com": 403, "127.0.0.1.example.com:7788": 403, "0.0.0.0:7788": 403, "192.0.2.1": 403,
-	} {
-		for _, path := range private {
-			s.want(status, "GET "+path, "", "Host: "+host, "X-Forwarded-Host: localhost")
-		}
-		s.want(status, "PUT "+one, body(t, sample.Improved()), "Host: "+host)
+	for _, path := range private {
+		s.want(401, "GET "+path, "", "Authorization: Bearer ")
+	}
+	s.want(401, "GET /signin?token=", "")
+}
+
+func TestTheLinkSignsIn(t *testing.T) {
+	s := newSite(t, token)
+	s.want(401, "GET "+dashboard.SignInPath(token+"x"), "")
+	w := s.want(303, "GET "+dashboard.SignInPath(token), "")
+	if to := w.Header().Get("Location"); to != "/" {
+		t.Errorf("it leads to %s", to)
+	}
+	cookie, _, _ := strings.Cut(w.Header().Get("Set-Cookie"), ";")
+	s.want(200, "GET /", "", "Cookie: "+cookie)
+	other := newSite(t, token+"2").want(303, "GET "+dashboard.SignInPath(token+"2"), "").Header().Get("Set-Cookie")
+	if name, _, _ := strings.Cut(cookie, "="); strings.HasPrefix(other, name+"=") {
+		t.Errorf("a second server replaces the cookie %s", name)
 	}
 }
 
 func TestOtherSitesCannotSend(t *testing.T) {
-	s := newSite(t, "")
+	s := newUserSite(t)
 	for _, header := range []string{"Origin: https://example.com", "Origin: http://127.0.0.1:8080", "Sec-Fetch-Site: cross-site"} {
 		if w := s.want(403, "PUT "+one, body(t, sample.Improved()), header); w.Header().Get("Access-Control-Allow-Origin") != "" {
 			t.Error("another site may read the answer")

@@ -66,7 +66,7 @@ func TestAnythingAcceptedCanBeShown(t *testing.T) {
 }
 
 func showAll(t *testing.T, e *record.Experiment) {
-	s, accepted := newSite(t, ""), 0
+	s, accepted := newUserSite(t), 0
 	paths := []string{"/e/last", one, one + "/export/kubernetes", one + "/export/csv", one + "/export/benchstat"}
 	var part map[string]any
 	if err := json.NewDecoder(strings.NewReader(body(t, e))).Decode(&part); err != nil {

@@ -17,7 +17,7 @@ const pageSize = 100
 
 func (s *server) frame(w http.ResponseWriter, tag string) page.Frame {
 	setType(w, "text/html")
-	return page.Frame{Served: true, Stamp: tag, SignedIn: s.token != ""}
+	return page.Frame{Served: true, Stamp: tag, SignedIn: true}
 }
 
 func (s *server) index(w http.ResponseWriter, r *http.Request) error {

@@ -20,14 +20,13 @@ import (
 const atOnce = 4
 
 type server struct {
-	store *store.Store
-	// token is empty for a server that only this machine can reach.
+	store              *store.Store
 	token              string
 	log                *log.Logger
 	reading, receiving chan struct{}
 }
 
-// New returns the handler for s. With no token it answers only requests that are addressed to this machine.
+// New returns the handler for s. It answers only those who have the token, and so nobody if that is empty.
 // Failures of its own go to errorLog.
 func New(s *store.Store, token string, errorLog *log.Logger) http.Handler {
 	srv := &server{s, token, errorLog, make(chan struct{}, atOnce), make(chan struct{}, atOnce)}

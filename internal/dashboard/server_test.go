@@ -6,6 +6,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +26,8 @@ type site struct {
 	store   *store.Store
 	handler http.Handler
 	log     *strings.Builder
+	// headers go with every request.
+	headers []string
 }
 
 func newSite(t *testing.T, token string) site {
@@ -35,14 +38,22 @@ func newSite(t *testing.T, token string) site {
 	}
 	t.Cleanup(func() { s.Close() })
 	logged := &strings.Builder{}
-	return site{t, s, dashboard.New(s, token, log.New(logged, "", 0)), logged}
+	return site{t, s, dashboard.New(s, token, log.New(logged, "", 0)), logged, []string{"Host: 127.0.0.1:7788", "Content-Type: application/json"}}
+}
+
+// newUserSite returns a site whose every request has the token.
+func newUserSite(t *testing.T) site {
+	t.Helper()
+	s := newSite(t, token)
+	s.headers = append(s.headers, bearer)
+	return s
 }
 
 // call sends a request such as "GET /", with headers such as "Host: localhost".
 func (s site) call(request, body string, headers ...string) *httptest.ResponseRecorder {
 	method, path, _ := strings.Cut(request, " ")
 	r, w := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
-	for _, line := range append([]string{"Host: 127.0.0.1:7788", "Content-Type: application/json"}, headers...) {
+	for _, line := range slices.Concat(s.headers, headers) {
 		name, value, _ := strings.Cut(line, ": ")
 		r.Header.Set(name, value)
 	}
@@ -75,7 +86,7 @@ func (s site) put(e *record.Experiment, headers ...string) {
 }
 
 func TestRoutes(t *testing.T) {
-	s := newSite(t, "")
+	s := newUserSite(t)
 	if got := s.want(200, "GET /api/v1/experiments", "").Body.String(); got != "[]\n" {
 		t.Errorf("an empty store lists %s", got)
 	}
@@ -126,7 +137,7 @@ func TestRoutes(t *testing.T) {
 }
 
 func TestPagesOfTheList(t *testing.T) {
-	s := newSite(t, "")
+	s := newUserSite(t)
 	for i := range 130 {
 		e := sample.Until(sample.Sized(0, 0), 0)
 		e.ID = fmt.Sprintf("%08x", i)
@@ -140,7 +151,7 @@ func TestPagesOfTheList(t *testing.T) {
 }
 
 func TestOnlyChangesAreSent(t *testing.T) {
-	s, e := newSite(t, ""), sample.Improved()
+	s, e := newUserSite(t), sample.Improved()
 	s.put(sample.Until(e, 4))
 	for i, path := range []string{"/", "/e/last", "/compare?id=last&id=last", one, "/api/v1/experiments"} {
 		tag := "If-None-Match: " + s.want(200, "GET "+path, "").Header().Get("Etag")
@@ -151,7 +162,7 @@ func TestOnlyChangesAreSent(t *testing.T) {
 }
 
 func TestBadUploads(t *testing.T) {
-	s, good := newSite(t, ""), body(t, sample.Improved())
+	s, good := newUserSite(t), body(t, sample.Improved())
 	s.want(415, "PUT "+one, good, "Content-Type: text/plain")
 	s.want(400, "PUT "+one, good[:len(good)/2])
 	s.want(400, "PUT "+one, "null")

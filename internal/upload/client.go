@@ -4,11 +4,13 @@ package upload
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -52,7 +54,7 @@ func NewClient(server, token string) (*Client, error) {
 	u, err := url.Parse(server)
 	switch {
 	case strings.Contains(server, "@") || err == nil && (u.RawQuery != "" || u.Fragment != ""):
-		return nil, hint.With(errors.New("a server's URL takes no password and no query, since it is stored"), "put the token in %s", TokenVariable)
+		return nil, hint.With(errors.New("a server's URL takes no password and no query, since it is stored"), "end it at the port or the path, and put the token in %s", TokenVariable)
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
 		return nil, hint.With(fmt.Errorf("%q is not the URL of a server", server), "write it as 'gotune serve' prints it, such as http://127.0.0.1:7788")
 	}
@@ -70,11 +72,11 @@ func NewClient(server, token string) (*Client, error) {
 // Exposed reports whether the token would cross a network unencrypted.
 func (c *Client) Exposed() bool {
 	u, err := url.Parse(c.Server)
-	return err == nil && c.token != "" && u.Scheme == "http" && !Loopback(u.Hostname())
+	return err == nil && c.token != "" && u.Scheme == "http" && !isLoopback(u.Hostname())
 }
 
-// Loopback reports whether a host's name can only mean this machine.
-func Loopback(host string) bool {
+// isLoopback reports whether a host's name can only mean this machine.
+func isLoopback(host string) bool {
 	addr, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
@@ -91,7 +93,7 @@ func (c *Client) Send(ctx context.Context, s *store.Store, id string) error {
 		if err != nil {
 			return err
 		}
-		has, err := c.put(ctx, part)
+		has, err := c.put(ctx, s, part)
 		if err != nil {
 			return err
 		}
@@ -135,7 +137,32 @@ func (c *Client) SendDue(ctx context.Context, s *store.Store) (sent []string, er
 // A refusal is a server's no to one experiment, which says nothing of the others.
 type refusal struct{ error }
 
-func (c *Client) put(ctx context.Context, part store.Part) (has int, err error) {
+// authorize gives a request the user's token, or the store's own if it goes to a server of that store.
+func (c *Client) authorize(req *http.Request, s *store.Store) {
+	token, hosts := c.token, []string{req.URL.Hostname()}
+	if strings.EqualFold(hosts[0], "localhost") {
+		hosts = []string{"127.0.0.1", "::1"}
+	}
+	port := cmp.Or(req.URL.Port(), map[string]string{"http": "80", "https": "443"}[req.URL.Scheme])
+	for _, host := range hosts {
+		addr, err := netip.ParseAddrPort(net.JoinHostPort(host, port))
+		if err != nil || !addr.Addr().IsLoopback() {
+			continue
+		}
+		if own, found := s.TokenFor(addr); found {
+			// Someone else may listen on the name's other address. With TLS, the certificate rules them out.
+			if token = own; req.URL.Scheme == "http" {
+				req.URL.Host = addr.String()
+			}
+			break
+		}
+	}
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+}
+
+func (c *Client) put(ctx context.Context, s *store.Store, part store.Part) (has int, err error) {
 	body, err := json.Marshal(part)
 	if err != nil {
 		return 0, err
@@ -146,9 +173,7 @@ func (c *Client) put(ctx context.Context, part store.Part) (has int, err error) 
 		return 0, err
 	}
 	req.Header.Set("Content-Type", "application/json")
-	if c.token != "" {
-		req.Header.Set("Authorization", "Bearer "+c.token)
-	}
+	c.authorize(req, s)
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return 0, fmt.Errorf("cannot reach %s: %w", c.Server, errors.Unwrap(err))
@@ -168,7 +193,9 @@ func (c *Client) put(ctx context.Context, part store.Part) (has int, err error) 
 	}
 	switch code := resp.StatusCode; {
 	case code == http.StatusUnauthorized:
-		return 0, hint.With(err, "put the server's token in %s", TokenVariable)
+		return 0, hint.With(err, "put the server's token in %s; one that it made itself is in the file token beside its store", TokenVariable)
+	case code == http.StatusForbidden && answer.Error != "":
+		return 0, err
 	case code == http.StatusBadRequest, code == http.StatusConflict, code == http.StatusRequestEntityTooLarge:
 		return 0, refusal{err}
 	case code >= 300 && code < 400:

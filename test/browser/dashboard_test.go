@@ -84,6 +84,7 @@ func TestDashboardFollowsItsOwnStore(t *testing.T) {
 	b := newTab(t)
 	b.do(chromedp.Navigate(url))
 	b.shows("#empty", "There are none yet")
+	b.expect("location.pathname + location.search", "^/$")
 	u.run(tune()...)
 	b.shows(".experiments", "improved")
 	b.click(".experiments tbody a")

@@ -60,15 +60,21 @@ func tune(flags ...string) []string {
 	return append(append(args, flags...), "--metric", `cost=cost (\d+)`, "--", filepath.Join(bin, "job"))
 }
 
-// serve starts a server, and returns its URL and what stops it.
+// serve starts a server, and returns its URL and what stops it. If the user has no token, the URL is the link that
+// signs in.
 func (u user) serve() (url string, stop func()) {
 	u.t.Helper()
 	cmd := u.command("serve", "--addr", "127.0.0.1:0")
 	out, err := cmd.StdoutPipe()
+	cmd.Stderr = cmd.Stdout
 	check(u.t, errors.Join(err, cmd.Start()))
 	stop = func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
 	u.t.Cleanup(stop)
-	line, err := bufio.NewReader(out).ReadString('\n')
-	check(u.t, err)
-	return strings.TrimSpace(line), stop
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		if i := strings.Index(lines.Text(), "http://"); i >= 0 {
+			return lines.Text()[i:], stop
+		}
+	}
+	u.t.Fatal("the server printed no URL")
+	return "", nil
 }

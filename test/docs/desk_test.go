@@ -67,7 +67,8 @@ func newStock(t *testing.T) *stock {
 	// Nothing else of the environment gets through, so no command can find a server, a cluster or a store of the user's.
 	cache := strings.TrimSpace(string(output(nil, "go", "env", "GOCACHE")))
 	s.env = []string{"PATH=" + at("bin"), "HOME=" + s.dir, "TMPDIR=" + os.TempDir(), "GOCACHE=" + cache, "GOPROXY=off", "GOTOOLCHAIN=local",
-		"GOFLAGS=-buildvcs=false", "GORACE=atexit_sleep_ms=0", "TOKEN=from-the-environment", "STANDIN_PID=" + strconv.Itoa(os.Getpid())}
+		"GOFLAGS=-buildvcs=false", "GORACE=atexit_sleep_ms=0", "TOKEN=from-the-environment", "GOTUNE_TOKEN=0123456789abcdef-for-tests",
+		"STANDIN_PID=" + strconv.Itoa(os.Getpid())}
 	known := shim{Gotune: at("gotune"), Path: at("bin") + ":" + os.Getenv("PATH"), PID: os.Getpid()}
 
 	// The stand-in's time is a number that it prints, so these end as improved on any machine.
