@@ -36,7 +36,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 
-	cmd, err := root.ExecuteC()
+	cmd, err := root.ExecuteContextC(withSecrets(args))
 	var status exitStatus
 	switch {
 	case err == nil:
@@ -53,9 +53,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	if len(steps) == 0 && hint.IsUsage(err) {
 		steps = []string{fmt.Sprintf("see '%s --help'", cmd.CommandPath())}
 	}
-	fmt.Fprintf(stderr, "gotune: %s\n", shell.Printable(err.Error()))
+	fmt.Fprintf(stderr, "gotune: %s\n", shell.Printable(secretsOf(root).Text(err.Error())))
 	for _, step := range steps {
-		fmt.Fprintf(stderr, "hint: %s\n", shell.Printable(step))
+		fmt.Fprintf(stderr, "hint: %s\n", shell.Printable(secretsOf(root).Text(step)))
 	}
 	if hint.IsUsage(err) {
 		return exitUsage

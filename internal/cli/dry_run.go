@@ -14,6 +14,7 @@ import (
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/kube"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/sweep"
@@ -23,7 +24,8 @@ import (
 
 // show prints the job's plan. It runs nothing, and stores nothing.
 func (j *job) show(cmd *cobra.Command, asJSON bool) error {
-	p := j.plan
+	p, secrets := j.plan, secretsOf(cmd)
+	secrets.Learn(p)
 	if p.Kube != nil {
 		return j.showManifests(cmd, asJSON)
 	}
@@ -34,6 +36,10 @@ func (j *job) show(cmd *cobra.Command, asJSON bool) error {
 	warnings := append(append([]string{}, j.warnings...), found...)
 	if p.Sweep == nil {
 		p = withDefaults(cmd.Context(), p)
+	}
+	p = redact.Copy(secrets, p)
+	for i, text := range warnings {
+		warnings[i] = secrets.Text(text)
 	}
 	if asJSON {
 		return writeJSON(cmd.OutOrStdout(), struct {

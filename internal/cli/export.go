@@ -41,7 +41,7 @@ They change nothing unless the verdict is improved or rescued.` + idHelp,
 				return err
 			}
 			return withExperiment(args[0], func(e *record.Experiment) error {
-				return writeOutput(cmd, output, func(w io.Writer) error {
+				return writeOutput(cmd, e, output, func(w io.Writer) error {
 					notes, err := format.Write(w, e, options)
 					for _, note := range notes {
 						fmt.Fprintln(cmd.ErrOrStderr(), shell.Printable(note))

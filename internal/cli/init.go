@@ -49,6 +49,9 @@ a file.`,
 			if err := config.WriteStarter(&text, build, args, url); err != nil {
 				return err
 			}
+			if err := refuseStore(file); err != nil {
+				return err
+			}
 			if err := writeNew(file, text.Bytes()); err != nil {
 				return err
 			}

@@ -11,11 +11,10 @@ import (
 
 	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/trial"
 )
 
 // invocation returns the shell line that repeats a command with the same seed. It leaves out where the results
-// went, and blanks what may be secret.
+// went, and masks secrets word by word, since quoting would disguise them.
 func invocation(cmd *cobra.Command, args []string, j *job) string {
 	argv := strings.Fields(cmd.CommandPath())
 	cmd.Flags().Visit(func(f *pflag.Flag) {
@@ -23,7 +22,7 @@ func invocation(cmd *cobra.Command, args []string, j *job) string {
 			switch {
 			case slices.Contains([]string{"json", "server", "from", "seed"}, f.Name):
 			case f.NoOptDefVal == "":
-				argv = append(argv, "--"+f.Name, withoutSecrets(f.Name, value))
+				argv = append(argv, "--"+f.Name, value)
 			case value == f.NoOptDefVal:
 				argv = append(argv, "--"+f.Name)
 			default:
@@ -44,21 +43,11 @@ func invocation(cmd *cobra.Command, args []string, j *job) string {
 			baseline[k.Name] = value
 		}
 	}
-	line := shell.Line(baseline.Entries(), append(argv, args...))
+	secrets := secretsOf(cmd)
+	secrets.Learn(j.plan)
+	line := shell.Line(secrets.Words(baseline.Entries()), secrets.Words(append(argv, args...)))
 	if dir, err := os.Getwd(); err == nil {
 		line = "cd " + shell.Quote(dir) + " && " + line
 	}
 	return line
-}
-
-// withoutSecrets returns a flag's value as it may be stored.
-func withoutSecrets(flag, value string) string {
-	s := trial.Service{Headers: []string{""}}
-	field := map[string]*string{"url": &s.URL, "ready": &s.Ready, "body": &s.Body, "load": &s.Load, "header": &s.Headers[0]}[flag]
-	if field == nil {
-		return value
-	}
-	*field = value
-	s.Conceal()
-	return s.URL + s.Ready + s.Body + s.Load + s.Headers[0]
 }

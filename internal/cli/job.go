@@ -18,7 +18,6 @@ import (
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/report"
 	"github.com/gotune/gotune/internal/store"
-	"github.com/gotune/gotune/internal/term"
 	"github.com/gotune/gotune/internal/upload"
 	"github.com/gotune/gotune/internal/version"
 )
@@ -50,6 +49,7 @@ func (j *job) run(cmd *cobra.Command, asJSON bool) error {
 			return err
 		}
 		defer func() { err = cmp.Or(err, claim.Release()) }()
+		j.plan.Start = unmaskedLeads(cmd, j.plan)
 		e := &record.Experiment{ID: claim.ID(), Created: time.Now(), Plan: j.plan, Warnings: j.warnings, Invocation: j.invocation}
 		if own := version.Own().Version; own != version.Unknown {
 			e.Gotune = own
@@ -62,7 +62,8 @@ func (j *job) run(cmd *cobra.Command, asJSON bool) error {
 func (j *job) carry(cmd *cobra.Command, s *sitting, asJSON bool) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	s.job, s.meter = j, term.NewMeter(term.Open(cmd.ErrOrStderr()))
+	s.job, s.meter, s.claim.Secrets = j, newMeter(cmd), secretsOf(cmd)
+	s.claim.Secrets.Learn(s.e.Plan)
 	err := j.conduct(ctx, s)
 	s.meter.Clear()
 	if ctx.Err() != nil && (!s.begun || s.e.Outcome == nil || s.e.Outcome.Interrupted) {
@@ -80,6 +81,6 @@ func (j *job) carry(cmd *cobra.Command, s *sitting, asJSON bool) error {
 		return hint.With(err, "the finished runs are stored; go on with 'gotune resume %s'", e.ID)
 	}
 	fmt.Fprintln(cmd.ErrOrStderr())
-	r := report.New(e)
+	r := report.New(shown(cmd, e))
 	return cmp.Or(printReport(cmd, r, asJSON), hint.With(saved, "then 'gotune resume %s' stores the verdict", e.ID), err, gateStatus(r))
 }

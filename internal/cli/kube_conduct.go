@@ -24,15 +24,16 @@ func (j *job) conductOnKube(ctx context.Context, s *sitting) error {
 		}
 	}
 	cluster, err := kube.Open(ctx, e, kube.Options{
-		Say:  func(text string) { s.say("%s", text) },
-		Warn: s.warnNow,
+		Secrets: s.claim.Secrets,
+		Say:     func(text string) { s.say("%s", text) },
+		Warn:    s.warnNow,
 	})
 	if err != nil {
 		return err
 	}
 	defer func() {
 		if err := cluster.Close(); err != nil { // the experiment's own end is what the status tells
-			s.meter.Say(experiment.Message{Text: hint.Sentence(err), Warning: true})
+			s.tell(experiment.Message{Text: hint.Sentence(err), Warning: true})
 		}
 	}()
 	s.meter.Step("Starting a first pod in " + cluster.Name())

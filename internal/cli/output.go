@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/report"
 	"github.com/gotune/gotune/internal/shell"
+	"github.com/gotune/gotune/internal/store"
 	"github.com/gotune/gotune/internal/term"
 )
 
@@ -26,10 +28,16 @@ func printReport(cmd *cobra.Command, r *report.Report, asJSON bool) error {
 // writeJSON writes v as one indented document.
 func writeJSON(w io.Writer, v any) error { return shell.WriteJSON(w, v) }
 
-// writeOutput sends what write makes to a file, or with no name to stdout. If write fails, the file is not touched.
-func writeOutput(cmd *cobra.Command, name string, write func(io.Writer) error) error {
+// writeOutput sends what write makes of e to a file, or with no name to stdout. If write fails, the file is not touched.
+func writeOutput(cmd *cobra.Command, e *record.Experiment, name string, write func(io.Writer) error) error {
 	if name == "" || name == "-" {
 		return write(cmd.OutOrStdout())
+	}
+	if err := refuseStore(name); err != nil {
+		return err
+	}
+	if isInput(e, name) {
+		return hint.Usage(hint.With(fmt.Errorf("%s is an input of experiment %s, and is not overwritten", shell.Quote(name), e.ID), "name another file with -o"))
 	}
 	var out bytes.Buffer
 	if err := write(&out); err != nil {
@@ -42,9 +50,18 @@ func writeOutput(cmd *cobra.Command, name string, write func(io.Writer) error) e
 	return nil
 }
 
+// refuseStore keeps an output off the files of the user's store, and off any other database.
+func refuseStore(name string) error {
+	home, err := store.Home()
+	if err == nil && store.Owns(home, name) || store.IsDatabase(name) {
+		return hint.Usage(hint.With(fmt.Errorf("%s is part of a store, and is not overwritten", shell.Quote(name)), "name another file"))
+	}
+	return nil
+}
+
 func printWarnings(cmd *cobra.Command, warnings ...string) {
 	for _, text := range warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", shell.Printable(text))
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", shell.Printable(secretsOf(cmd).Text(text)))
 	}
 }
 

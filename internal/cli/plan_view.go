@@ -124,7 +124,7 @@ func (v *planView) length(p record.Plan) {
 		usual = time.Duration(p.Runs+2*p.Confirm) * (s.Warmup + s.Duration)
 	}
 	v.row("time", phrase(when(usual > 0, "about %s of load if all are run", usual.Round(time.Second)), when(p.Budget > 0, "at most %s in all", p.Budget),
-		when(p.Timeout > 0, "at most %s a run", p.Timeout), when(p.Timeout == 0 && p.Target.Service == nil, "a slow run may be killed halfway")))
+		when(p.Timeout > 0, "at most %s a run", p.Timeout)))
 	v.row("search", fmt.Sprintf("%s, seed %d", p.Search, p.Seed))
 }
 

@@ -39,12 +39,12 @@ It goes to stdout, except that HTML meant for a terminal goes to gotune-ID.html.
 			}
 			return withExperiment(args[0], func(e *record.Experiment) error {
 				if markdown {
-					return writeOutput(cmd, output, func(w io.Writer) error { return page.Markdown(w, e) })
+					return writeOutput(cmd, e, output, func(w io.Writer) error { return page.Markdown(w, e) })
 				}
 				if output == "" && term.Open(cmd.OutOrStdout()).Width > 0 {
 					output = "gotune-" + e.ID + ".html"
 				}
-				return writeOutput(cmd, output, func(w io.Writer) error { return page.HTML(w, e, page.Frame{}) })
+				return writeOutput(cmd, e, output, func(w io.Writer) error { return page.HTML(w, e, page.Frame{}) })
 			})
 		},
 	}

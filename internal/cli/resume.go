@@ -20,21 +20,29 @@ func newResume() *cobra.Command {
 	var asJSON bool
 	j := &job{}
 	cmd := &cobra.Command{
-		Use:   "resume ID",
+		Use:   "resume ID [-- COMMAND...]",
 		Short: "Go on with a stopped experiment, or give one more runs",
 		Long: `Resume goes on from the last finished run, and makes the choices that the
 experiment would have made. It runs in the experiment's folder, with the GOGC,
 GOMAXPROCS and GOMEMLIMIT that the baseline had, and refuses a changed binary.
 
 More runs reopen the search. A confirmation is never made longer, since that
-would spoil its error rate: it starts afresh. For a sweep, --runs counts rounds.` + idHelp,
+would spoil its error rate: it starts afresh. For a sweep, --runs counts rounds.
+
+Secrets are not stored. Those from variables or an experiment file are read again.
+For any other, resume asks for the flag or the command that held it.` + idHelp,
 		Example: `  # After Ctrl-C, a crash or a full disk
   gotune resume last
 
   # Twenty more runs to search; a new confirmation of up to 60 pairs
   gotune resume 3fa9 --runs +20
-  gotune resume 3fa9 --confirm 60`,
-		Args: oneID, ValidArgsFunction: completeID,
+  gotune resume 3fa9 --confirm 60
+
+  # With a password, which was not stored
+  gotune tune -- ./app --password=hunter2
+  gotune resume last -- ./app --password=hunter2`,
+		Args:              func(cmd *cobra.Command, args []string) error { return oneID(cmd, args[:dashOrEnd(cmd, args)]) },
+		ValidArgsFunction: completeID,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withClaim(args[0], func(s *sitting) (err error) {
 				e := s.e
@@ -44,7 +52,7 @@ would spoil its error rate: it starts afresh. For a sweep, --runs counts rounds.
 				}
 				if !extended && e.State() == record.Finished {
 					fmt.Fprintf(cmd.ErrOrStderr(), "Experiment %s has finished. To give it more, add --runs +N%s.\n\n", e.ID, when(e.Plan.Sweep == nil, " or --confirm N"))
-					r := report.New(e)
+					r := report.New(shown(cmd, e))
 					return cmp.Or(printReport(cmd, r, asJSON), gateStatus(r))
 				}
 				if j.server, err = earlierServer(cmd, s); err != nil {
@@ -53,7 +61,7 @@ would spoil its error rate: it starts afresh. For a sweep, --runs counts rounds.
 				if j.client, err = dial(cmd, j.server); err != nil {
 					return err
 				}
-				if err := restoreSecrets(cmd, &e.Plan); err != nil {
+				if err := restoreSecrets(cmd, e, s.gaps, args[1:]); err != nil {
 					return err
 				}
 				fmt.Fprintf(cmd.ErrOrStderr(), "Resuming %s after %d runs.\n", e.ID, len(e.Runs))
@@ -70,6 +78,14 @@ would spoil its error rate: it starts afresh. For a sweep, --runs counts rounds.
 	return cmd
 }
 
+// dashOrEnd returns how many arguments stand before a command. There is one even in "resume -- ID".
+func dashOrEnd(cmd *cobra.Command, args []string) int {
+	if cmd.ArgsLenAtDash() > 0 {
+		return cmd.ArgsLenAtDash()
+	}
+	return len(args)
+}
+
 // withClaim runs f on a stored experiment that may be run here, and that no other process can change meanwhile.
 func withClaim(ref string, f func(*sitting) error) error {
 	return withStore(func(s *store.Store) (err error) {
@@ -82,7 +98,7 @@ func withClaim(ref string, f func(*sitting) error) error {
 			return err
 		}
 		defer func() { err = cmp.Or(err, claim.Release()) }()
-		e, err := load(s, id)
+		e, gaps, err := claim.Load()
 		if err != nil {
 			return err
 		}
@@ -90,7 +106,7 @@ func withClaim(ref string, f func(*sitting) error) error {
 			return hint.With(fmt.Errorf("experiment %s was uploaded, and gotune runs no command that came over the network", id),
 				"resume it where it began, or try its findings on a command of your own: gotune tune --from %s -- COMMAND", id)
 		}
-		return f(&sitting{store: s, claim: claim, e: e, started: time.Now(), resumed: true})
+		return f(&sitting{store: s, claim: claim, e: e, started: time.Now(), resumed: true, gaps: gaps})
 	})
 }
 

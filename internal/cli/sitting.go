@@ -11,6 +11,7 @@ import (
 	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/store"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/term"
@@ -29,6 +30,8 @@ type sitting struct {
 	started time.Time
 	// resumed says that the experiment is from the store, and begun that this sitting has stored it.
 	resumed, begun bool
+	// gaps are what a resumed experiment was stored without.
+	gaps redact.Gaps
 	// program is the binary's file as it was last seen, or nil.
 	program os.FileInfo
 }
@@ -78,13 +81,13 @@ func (s *sitting) begin(prepared *target.Prepared) error {
 // options returns the calls that store and show each run.
 func (s *sitting) options(runner trial.Runner) experiment.Options {
 	return experiment.Options{
-		Runner: runner, Started: s.started, Say: s.meter.Say, Save: s.save,
+		Runner: runner, Started: s.started, Say: s.tell, Save: s.save,
 		Progress: func(p experiment.Progress) {
 			s.e.Standing.Most = p.Most
 			if p.Leader != nil {
 				s.e.Standing.Leader = p.Leader
 			}
-			s.meter.Progress(p)
+			s.meter.Progress(redact.Copy(s.claim.Secrets, p))
 		},
 	}
 }
@@ -98,7 +101,7 @@ func (s *sitting) save(r record.Run) error {
 	if s.courier != nil {
 		s.courier.Nudge()
 	}
-	s.meter.Ran(s.e, r)
+	s.meter.Ran(s.e, redact.Copy(s.claim.Secrets, r))
 	return nil
 }
 
@@ -138,10 +141,16 @@ func (s *sitting) warn(format string, args ...any) {
 func (s *sitting) warnNow(text string) {
 	if !slices.Contains(s.e.Warnings, text) {
 		s.warn("%s", text)
-		s.meter.Say(experiment.Message{Text: text, Warning: true})
+		s.tell(experiment.Message{Text: text, Warning: true})
 	}
 }
 
 func (s *sitting) say(format string, args ...any) {
-	s.meter.Say(experiment.Message{Text: fmt.Sprintf(format, args...)})
+	s.tell(experiment.Message{Text: fmt.Sprintf(format, args...)})
+}
+
+// tell shows a message. It is masked before the meter breaks it into lines, which could part a secret.
+func (s *sitting) tell(m experiment.Message) {
+	m.Text = s.claim.Secrets.Text(m.Text)
+	s.meter.Say(m)
 }

@@ -10,8 +10,11 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
 	mathrand "math/rand/v2"
 	"net"
+	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,6 +33,27 @@ import (
 
 func init() {
 	scriptCommands["await-line"], scriptCommands["capture"], scriptCommands["certificate"] = awaitLine, capture, certificate
+	scriptCommands["fixture"], scriptCommands["get"] = fixture, get
+}
+
+// fixture copies a file from testdata: fixture NAME TO.
+func fixture(ts *testscript.TestScript, _ bool, args []string) {
+	data, err := os.ReadFile(filepath.Join("testdata", args[0]))
+	ts.Check(errors.Join(err, os.MkdirAll(filepath.Dir(ts.MkAbs(args[1])), 0o700)))
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), data, 0o600))
+}
+
+// get opens URLs in turn as one browser would, and prints each status and body: get URL...
+func get(ts *testscript.TestScript, _ bool, args []string) {
+	jar, err := cookiejar.New(nil)
+	ts.Check(err)
+	for _, url := range args {
+		answer, err := (&http.Client{Jar: jar}).Get(url)
+		ts.Check(err)
+		fmt.Fprintln(ts.Stdout(), answer.Status)
+		_, err = io.Copy(ts.Stdout(), answer.Body)
+		ts.Check(errors.Join(err, answer.Body.Close()))
+	}
 }
 
 // awaitLine waits until a file holds a line, and puts that in a variable: await-line FILE NAME.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/shell"
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -39,6 +40,9 @@ type Draft struct {
 	imageDir string
 	// commanded says that the command line names what to run, which then runs here.
 	commanded bool
+	// repeats says that the draft is from [Repeat], and repeated holds the values that flags have given knobs.
+	repeats  bool
+	repeated space.Space
 	// at is the place being read. places holds where each option was last said, and each item of a list by a key
 	// such as "knob GOGC".
 	at     place
@@ -60,6 +64,10 @@ func New(defaults record.Plan, commanded bool) (*Draft, error) {
 func (d *Draft) Set(o Option, value string) error {
 	if value == "" && o.Type == Quantity { // as from a script's variable that is not set
 		d.warn("--%s is empty, so the experiment goes on as if it had not been given.", o.Name)
+		return nil
+	}
+	if d.repeats && (o.Name == "knob" || o.Name == "baseline") {
+		d.repeatValue(value)
 		return nil
 	}
 	d.pathDir, d.lineDir = d.here, d.here
@@ -121,9 +129,6 @@ func (d *Draft) Finish() error {
 		}
 	}
 	d.warnOfLooseBounds()
-	if d.Plan.Target.ShowsSecret() {
-		d.warn("The command or a shell line seems to hold a secret, and is stored, reported and uploaded as it is. Pass secrets in the environment.")
-	}
 	if !d.said("seed") {
 		d.Plan.Seed = rand.Uint64N(1e6) // short enough to type
 	}

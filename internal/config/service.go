@@ -83,18 +83,6 @@ func (d *Draft) setBody(text string) error {
 	return nil
 }
 
-// Restore gives a stored service back its secrets, from a draft that says the same again.
-func (d *Draft) Restore(s *trial.Service) error {
-	said := *d.service
-	cd, _ := cutCd(s.Load) // the draft may have been made in another folder
-	_, line := cutCd(said.Load)
-	said.Load = cd + line
-	said.Conceal()
-	s.Secrets, s.FromEnvironment = said.Secrets, said.FromEnvironment
-	_, err := s.Reveal()
-	return err
-}
-
 func parseConnections(text string) (int, error) {
 	const most = 20000 // about the ports that one address can have open to another
 	n, err := space.ParseCount(text)
@@ -154,7 +142,6 @@ func (d *Draft) finishService() error {
 	if err != nil {
 		return d.places[blamed].blame(err)
 	}
-	s.Conceal()
 	// A set-up command may yet write the files.
 	if _, err := target.NewEndpoint(s, target.SomePorts); err != nil && t.Setup == "" {
 		return err

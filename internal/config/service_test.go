@@ -1,41 +1,9 @@
 package config
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
-
-	"github.com/gotune/gotune/internal/record"
 )
-
-func TestSecretsOfAFileComeBackInAnotherFolder(t *testing.T) {
-	t.Chdir(t.TempDir())
-	t.Setenv("HOOK", "sesame1")
-	data, err := json.Marshal(plan(t, `command: ./server
-service:
-  url: http://127.0.0.1:{port}/hook/${HOOK}
-  load: "wrk -H 'X-Key: sesame2' {url}"
-minimize: cpu
-`))
-	var stored record.Plan
-	if err != nil || strings.Contains(string(data), "sesame") || json.Unmarshal(data, &stored) != nil {
-		t.Fatalf("stored as %s (%v)", data, err)
-	}
-	t.Chdir(t.TempDir())
-	d, err := New(record.Plan{}, true)
-	if err == nil {
-		err = d.Read(stored.File)
-	}
-	if err == nil {
-		err = d.Restore(stored.Target.Service)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	if s, _ := stored.Target.Service.Reveal(); s.URL != "http://127.0.0.1:{port}/hook/sesame1" || s.Load != "wrk -H 'X-Key: sesame2' {url}" {
-		t.Errorf("restored as %+v", s)
-	}
-}
 
 func TestLoadCommandThatHidesItsErrors(t *testing.T) {
 	t.Chdir(t.TempDir())

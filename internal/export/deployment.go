@@ -15,6 +15,7 @@ import (
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/policy"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/report"
 	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
@@ -58,7 +59,9 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 	settings := e.Host.Runtime.With(r.Knobs.Baseline()).With(r.Candidate)
 	others := space.Settings{}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if e.Plan.Target.IsVariable(name) {
+		if e.Plan.Target.IsVariable(name) && strings.Contains(settings[name], redact.Mask) {
+			d.note("Also set %s, which is left out because its secret was not stored.", report.Describe(space.Settings{name: settings[name]}))
+		} else if e.Plan.Target.IsVariable(name) {
 			d.variables = append(d.variables, variable{name, settings[name]})
 		} else if _, changed := r.Candidate[name]; changed && !trial.IsLimit(name) {
 			others[name] = settings[name]
