@@ -1,4 +1,4 @@
-AGENT_IMAGE ?= localhost/gotune-agent:v1
+AGENT_IMAGE ?= localhost/gotune-agent:v2
 ARCH ?= $(shell go env GOARCH)
 OUT ?= dist
 

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -74,6 +75,30 @@ func parseGrowth(text string) (float64, error) {
 	return factor, hint.With(err, "give a factor from 1 to a million, such as 10; 1 is for an input that is the largest there will be")
 }
 
+func (d *Draft) setChangesOutput(text string) error {
+	for name := range strings.SplitSeq(text, ",") {
+		d.Plan.Target.ChangesOutput = append(d.Plan.Target.ChangesOutput, strings.TrimSpace(name))
+	}
+	return nil
+}
+
+// checkChangesOutput refuses a name that is no knob's, which would leave the output compared after all.
+func (d *Draft) checkChangesOutput() error {
+	known := d.Plan.AutomaticKnobs()
+	for _, k := range d.Plan.Knobs {
+		known = append(known, k.Name)
+	}
+	if d.Layout.Go != "" {
+		known = append(known, record.GoKnob)
+	}
+	for _, name := range d.Plan.Target.ChangesOutput {
+		if !slices.Contains(known, name) {
+			return d.places["changes-output"].blame(hint.Unknown("knob", name, known))
+		}
+	}
+	return nil
+}
+
 func (d *Draft) bounded(names ...string) bool {
 	return slices.ContainsFunc(d.Plan.Constraints, func(c trial.Constraint) bool { return slices.Contains(names, c.Metric) })
 }
@@ -90,6 +115,9 @@ func (d *Draft) boundTime() {
 
 // finishGoals gives the plan its usual objective and constraints.
 func (d *Draft) finishGoals() error {
+	if err := d.checkChangesOutput(); err != nil {
+		return err
+	}
 	p, s := &d.Plan, d.Plan.Target.Service
 	sizes := slices.ContainsFunc(p.Knobs, func(k space.Knob) bool { return trial.IsLimit(k.Name) })
 	switch {

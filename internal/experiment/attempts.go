@@ -40,6 +40,9 @@ func (s *session) conclude(ctx context.Context, outcome *record.Outcome) error {
 		warnings, warned := slices.Clone(s.warnings), maps.Clone(s.warned)
 		s.checkCandidate(outcome.Candidate)
 		err := s.confirm(ctx, outcome)
+		if err == nil {
+			err = s.weighStalls(ctx, outcome)
+		}
 		if err != nil || outcome.Rejected == "" || s.attempt+1 >= most {
 			return err
 		}

@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	// Without --timeout, a trial is ended once it has taken slowFactor times as long as the slowest baseline run,
-	// plus slowGrace. It cannot win by then, and the grace keeps a hiccup from failing a very short run.
+	// Without --timeout, a run counts as hanging once it has taken slowFactor times the baseline's real time or CPU time,
+	// whichever is more, plus slowGrace. A run that is only slow must be left to finish what it writes, and one
+	// processor takes as long as the CPU time of many.
 	slowFactor = 10
-	slowGrace  = 5 * time.Second
+	slowGrace  = 30 * time.Second
 	// killedGrace replaces slowGrace when the baseline never got to its end.
 	killedGrace = time.Minute
 )
@@ -36,7 +37,7 @@ func (s *session) pace() time.Duration {
 // up to half.
 func (s *session) left(stage record.Stage) time.Duration {
 	left := s.Plan.Budget - s.Spent()
-	if stage != record.Confirm {
+	if stage != record.Confirm && stage != record.Recheck {
 		left -= min(s.Plan.Budget/2, time.Duration(2*s.Plan.Confirm+s.soakRounds())*s.pace())
 	}
 	return left
@@ -47,34 +48,48 @@ func (s *session) affords(stage record.Stage, runs int) bool {
 	return s.Plan.Budget == 0 || s.left(stage) >= time.Duration(runs)*s.pace()
 }
 
+// hangs returns the time after which a run is taken to hang.
+func (s *session) hangs() time.Duration {
+	longest := s.base.slowest
+	for _, r := range s.base.runs {
+		longest = max(longest, r.Result.CPU)
+	}
+	if s.base.killed {
+		return slowFactor*longest + killedGrace
+	}
+	return slowFactor*longest + slowGrace
+}
+
 func (s *session) timeout(stage record.Stage) time.Duration {
-	if stage == record.Soak {
-		return time.Duration(s.soakRounds()) * cmp.Or(s.Plan.Timeout, slowFactor*s.base.slowest+slowGrace)
+	limit, learnt := s.Plan.Timeout, len(s.base.runs) > 0
+	if limit == 0 && learnt {
+		limit = s.hangs()
 	}
-	limit := s.Plan.Timeout
-	if limit == 0 && (stage == record.Search || stage == record.Confirm) {
-		limit = slowFactor*s.base.slowest + slowGrace
-		if s.base.killed {
-			limit += killedGrace - slowGrace
-		}
+	switch {
+	case stage == record.Soak:
+		return time.Duration(s.soakRounds()) * limit
+	case s.Plan.Budget == 0:
+		return limit
+	case s.fleet == nil && s.Plan.Target.Service == nil:
+		// The budget decides whether a command is started, and not whether it is finished. It ends only a baseline that
+		// takes all of it.
+		return cmp.Or(limit, max(s.Plan.Budget, slowFactor*s.pace()))
 	}
-	if s.Plan.Budget > 0 {
-		// A run that was started in good time is not failed for being a little slow.
-		allowed := max(s.left(stage), 3*s.pace(), time.Second)
-		if s.fleet != nil {
-			allowed = max(allowed, 3*s.runLength())
-		}
-		if limit == 0 || allowed < limit {
-			limit = allowed
-		}
+	// A run that was started in good time is not failed for being a little slow.
+	allowed := max(s.left(stage), 3*s.pace(), time.Second)
+	if s.fleet != nil {
+		allowed = max(allowed, 3*s.runLength())
 	}
-	return limit
+	return min(cmp.Or(limit, allowed), allowed)
 }
 
 func (s *session) progress(next record.Run) Progress {
 	toCome := s.Plan.Runs - s.SearchRuns() + 2*s.Plan.Confirm
 	if next.Stage == record.Soak {
 		toCome = 1 + 2*s.pairsLeft()
+	}
+	if next.Stage == record.Recheck && next.Planned > 0 {
+		toCome = s.runsPerPair()*next.Planned - len(s.Confirmation()) - len(s.stallChecks())
 	}
 	if next.Stage == record.Confirm {
 		toCome = s.runsPerPair()*next.Planned - len(s.Confirmation())

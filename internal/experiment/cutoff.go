@@ -1,12 +1,9 @@
 package experiment
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/stats"
@@ -23,11 +20,11 @@ const (
 	timedShare = 0.75
 )
 
-// cuts reports whether a run that is far behind can be known for that before it ends, and may be ended.
+// cuts reports whether a run that is far behind can be known for that before it ends, and the user lets it be ended.
 func (s *session) cuts() bool {
 	p := s.Plan
-	if p.Timeout > 0 || p.Repeats > 1 || p.Objective.Maximize || p.Target.Defines(p.Objective.Metric) || p.Target.Service != nil ||
-		s.fleet != nil || s.base.broken != "" || s.failureAfterCut() != nil {
+	if !p.CutShort || p.Repeats > 1 || p.Objective.Maximize || p.Target.Defines(p.Objective.Metric) || p.Target.Service != nil ||
+		s.fleet != nil || s.base.broken != "" {
 		return false
 	}
 	if b := p.Target.Benchmark; b != nil && p.Objective.Metric == trial.SecPerOp {
@@ -77,57 +74,5 @@ func (s *session) boundObjective(r *trial.Result) {
 	if r.Status == trial.Outrun {
 		wall, objective := s.leaderTakes()
 		r.Metrics[s.Plan.Objective.Metric] = objective * r.Wall.Seconds() / wall
-	}
-}
-
-// afterCuts returns the runs that came straight after one that was cut short.
-func (s *session) afterCuts() (runs []record.Run) {
-	for i := 1; i < len(s.Runs); i++ {
-		if s.Runs[i-1].Result.Status == trial.Outrun {
-			runs = append(runs, s.Runs[i])
-		}
-	}
-	return runs
-}
-
-// failureAfterCut returns the first run that ending the one before it may have broken, or nil.
-func (s *session) failureAfterCut() *record.Run {
-	for _, r := range s.afterCuts() {
-		if r.Result.Status.Failed() && r.Result.Status != trial.OutOfMemory && !isInvalid(r) {
-			return &r
-		}
-	}
-	return nil
-}
-
-// doubtsCut reports whether the baseline must be run next, to show that a killed run has not left the program unable to
-// work. A program that waits for a stale lock looks slow, so a second cut is suspect until a run has survived one.
-func (s *session) doubtsCut() bool {
-	after := s.afterCuts()
-	if len(after) == 0 {
-		return false
-	}
-	last, failure := after[len(after)-1], s.failureAfterCut()
-	return last.Index == len(s.Runs)-1 && len(s.space().Changes(last.Settings)) > 0 &&
-		(failure != nil && failure.Index == last.Index || last.Result.Status == trial.Outrun && !slices.ContainsFunc(after, succeeded))
-}
-
-// cutAdvice is what to do about a program that cannot be killed halfway.
-const cutAdvice = "remove what a killed run leaves behind with --cleanup, or give a --timeout, which lets every run go on until then"
-
-// ErrBrokenByCut ends an experiment that is better started again than resumed, since its last failures mean nothing.
-var ErrBrokenByCut = errors.New("a slow run was cut short, and now the baseline fails")
-
-// brokenByCut returns the error for a baseline that has failed since a run was cut short.
-func brokenByCut(r record.Run) error {
-	return hint.With(fmt.Errorf("%w: %s", ErrBrokenByCut, r.Result.Reason),
-		"look for a lock or half a file that it left, and start again; %s", cutAdvice)
-}
-
-// warnOfCut warns if ending a run may have broken the next.
-func (s *session) warnOfCut() {
-	if r := s.failureAfterCut(); r != nil {
-		s.warn("cut", "Run %d failed straight after a slow run was cut short, so its setting may have been ruled out wrongly. "+
-			"No more were cut short. To be sure, %s.", r.Index+1, cutAdvice)
 	}
 }

@@ -60,7 +60,7 @@ func Run(ctx context.Context, e *record.Experiment, o Options) error {
 	if err == nil {
 		e.Flights = nil
 	}
-	s.warnOfCut()
+	s.warnOfEnded()
 	outcome.Interrupted, outcome.Warnings = err != nil, s.warnings
 	e.Outcome = outcome
 	return err
@@ -97,7 +97,10 @@ func (s *session) stages(ctx context.Context, outcome *record.Outcome) error {
 		outcome.Verdict, outcome.PairsNeeded = record.Inconclusive, 0
 	}
 	s.predict(outcome)
-	return err
+	if err != nil {
+		return err
+	}
+	return s.recheck(ctx)
 }
 
 // spec returns the trial for r.
@@ -120,6 +123,11 @@ func (s *session) run(ctx context.Context, r record.Run) (record.Run, error) {
 	if err := ctx.Err(); err != nil {
 		return r, err
 	}
+	if r.Stage != record.Recheck {
+		if err := s.recheck(ctx); err != nil {
+			return r, err
+		}
+	}
 	if s.Progress != nil {
 		s.Progress(s.progress(r))
 	}
@@ -130,7 +138,7 @@ func (s *session) run(ctx context.Context, r record.Run) (record.Run, error) {
 	if err != nil {
 		return r, err
 	}
-	s.checkResult(&r.Result)
+	s.checkResult(&r)
 	s.boundObjective(&r.Result)
 	s.extrapolate(&r)
 	s.guardSize(&r)
@@ -139,9 +147,9 @@ func (s *session) run(ctx context.Context, r record.Run) (record.Run, error) {
 }
 
 // checkResult holds a result to the first run that succeeded.
-func (s *session) checkResult(r *trial.Result) {
+func (s *session) checkResult(r *record.Run) {
 	var like *record.Run
-	if i := slices.IndexFunc(s.Runs, func(r record.Run) bool { return r.Result.Status == trial.OK && r.Stage != record.Warmup }); i >= 0 {
+	if i := slices.IndexFunc(s.Runs, func(r record.Run) bool { return succeeded(r) && r.Stage != record.Warmup }); i >= 0 {
 		like = &s.Runs[i]
 	}
 	s.Check(r, like)

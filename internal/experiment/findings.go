@@ -163,11 +163,7 @@ func (s *session) checkCandidate(changes space.Settings) {
 	base := s.baseRuntime()
 	r := base.Under(changes)
 	if r.Procs > base.Procs {
-		advice := "test it with the race detector"
-		if !s.Plan.Target.SameOutput && s.Plan.Target.Check == "" && s.Plan.Target.Benchmark == nil && s.Plan.Target.Service == nil {
-			advice += ", and hold its output to the baseline's with --same-output or --check"
-		}
-		s.warn("races", "The candidate raises GOMAXPROCS, and more parallelism can expose data races: %s.", advice)
+		s.warn("races", "The candidate raises GOMAXPROCS, and more parallelism can expose data races: test it with the race detector.")
 	}
 	s.checkServiceCandidate(changes)
 	if r.Percent <= base.Percent {

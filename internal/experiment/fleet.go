@@ -27,7 +27,7 @@ func (s *session) board() {
 	s.fleet = NewDispatcher(s.Experiment, s.Options, s.spec)
 	s.fleet.Abandon(func(f record.Flight) bool {
 		last := f.Runs[len(f.Runs)-1]
-		late := last.Stage == record.Confirm || last.Stage == record.Soak
+		late := last.Stage == record.Confirm || last.Stage == record.Soak || last.Stage == record.Recheck
 		return late && (f.ConfirmFrom != s.ConfirmFrom || last.Allowed < s.Plan.Runs)
 	})
 }
@@ -58,7 +58,7 @@ func (s *session) land(ctx context.Context) ([]record.Run, error) {
 		s.warmupKilled = s.warmupKilled || isWarmup(a.Ran[len(a.Ran)-1])
 		for _, r := range slices.DeleteFunc(a.Ran, isWarmup) {
 			r.Index = len(s.Runs)
-			s.checkResult(&r.Result)
+			s.checkResult(&r)
 			s.extrapolate(&r)
 			s.guardSize(&r)
 			s.Runs = append(s.Runs, r)

@@ -112,7 +112,9 @@ func (l *Ledger) Charge(first int) []record.Run {
 
 // Check fails a result for what no runner can know: a metric that the plan needs, and whether it did the same work
 // as the run like, which may be nil.
-func (l *Ledger) Check(r *trial.Result, like *record.Run) {
+func (l *Ledger) Check(run *record.Run, like *record.Run) {
+	r := &run.Result
+	defer l.checkWork(run, like)
 	fail := func(status trial.Status, format string, args ...any) {
 		if r.Status == trial.OK {
 			r.Status, r.Reason = status, fmt.Sprintf(format, args...)

@@ -92,7 +92,9 @@ func (s *session) guarded() bool {
 func (s *session) ceiling() int64 {
 	replaced := slices.ContainsFunc(s.Plan.Target.Metrics, func(m trial.Metric) bool { return m.Name == trial.RSS })
 	ceiling := s.Host.FreeMemory
-	if len(s.base.runs) == 0 || replaced {
+	// A command that is killed may leave its work half done, so it is ended only when the machine needs that.
+	finishes := s.fleet == nil && s.Plan.Target.Service == nil && !s.Plan.CutShort && ceiling > 0
+	if len(s.base.runs) == 0 || replaced || finishes {
 		return ceiling
 	}
 	for _, c := range s.bounds() {

@@ -93,10 +93,7 @@ func (s *session) search(ctx context.Context) error {
 		if !s.affords(record.Search, 2) {
 			problem.Runs = len(history) + 1
 		}
-		next, doubted := s.owed(problem, history), s.doubtsCut()
-		if doubted {
-			next = s.space().Baseline()
-		}
+		next := s.owed(problem, history)
 		if next == nil && s.maySettle() && search.Settled(problem, history) {
 			s.Say(Message{Text: fmt.Sprintf("The search has settled after %d of its %d runs.", s.SearchRuns(), s.Plan.Runs)})
 			s.Plan.Runs = s.SearchRuns()
@@ -120,17 +117,14 @@ func (s *session) search(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if doubted && r.Result.Status.Failed() {
-			return brokenByCut(r)
-		}
 		s.inspect(r)
 	}
 	return nil
 }
 
-// maySettle reports whether the search may end before its runs are used. After a cut it first sees one more run through.
+// maySettle reports whether the search may end before its runs are used.
 func (s *session) maySettle() bool {
-	return s.Plan.Settles && s.Plan.Search == search.Bayes && s.Plan.Repeats <= 1 && s.Runs[len(s.Runs)-1].Result.Status != trial.Outrun
+	return s.Plan.Settles && s.Plan.Search == search.Bayes && s.Plan.Repeats <= 1
 }
 
 // warnOfUntriedWords names the gaps in a search. A number that was not run lies near some that were, but a word

@@ -136,23 +136,14 @@ func (s *session) soakFault(ctx context.Context, candidate space.Settings) (reas
 
 // soakOf takes in the soak that has r's settings, and runs it first if there is none.
 func (s *session) soakOf(ctx context.Context, r record.Run) (record.Run, error) {
-	r.Stage, r.Attempt, r.Allowed = record.Soak, s.attempt, s.Plan.Runs
+	r.Stage = record.Soak
 	for {
 		soaks := s.Stage(record.Soak)
 		if i := slices.IndexFunc(soaks, func(done record.Run) bool { return done.Settings.Key() == r.Settings.Key() }); i >= 0 {
 			s.takeIn(soaks[i])
 			return soaks[i], nil
 		}
-		var err error
-		if s.fleet == nil {
-			_, err = s.run(ctx, r)
-		} else {
-			if len(s.fleet.Flying(record.Soak)) == 0 {
-				s.launch([]record.Run{r})
-			}
-			_, err = s.land(ctx)
-		}
-		if err != nil {
+		if err := s.runAlone(ctx, r, 1); err != nil {
 			return r, err
 		}
 	}

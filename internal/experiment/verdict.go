@@ -80,9 +80,10 @@ func (s *session) weigh(runs []record.Run, at look, o *record.Outcome) (settled 
 	baseline, candidate := record.Pairs(runs)
 	allBaseline, allCandidate := record.Sides(runs)
 	objective := s.Plan.Objective
-	paired := stats.Pair(record.Values(baseline, objective.Metric), record.Values(candidate, objective.Metric))
+	compared := s.compare(runs)
+	paired := compared.Paired
 	if len(baseline) >= 2 {
-		ratio := paired.Ratio(at.Level)
+		ratio := compared.Uncharged(at.Level) // the candidate's own stalls are weighed once the pairs have ended
 		o.Ratio, o.Level = &ratio, at.Level
 	}
 	if lost := len(allBaseline) - len(baseline); lost > 0 && at.last && overloaded(allBaseline) == "" {

@@ -137,12 +137,42 @@ func TestIdleTimeoutIsNoError(t *testing.T) {
 	m, _ := r.encode()
 	c := newConn(t.Context(), r, false)
 	defer c.close()
-	for range 2 {
-		if status, err := c.exchange(m, time.Now().Add(time.Minute)); status != http.StatusOK {
-			t.Fatal(status, err)
+	r.Method = http.MethodPost
+	post, _ := r.encode()
+	for _, m := range []message{m, m, post, post} {
+		if answer, err := c.exchange(m, time.Now().Add(time.Minute)); answer.status != http.StatusOK {
+			t.Fatal(answer, err)
 		}
 		server.CloseClientConnections()
+		for !c.closedByServer() { // the close is on its way
+			time.Sleep(time.Millisecond)
+		}
 		c.used = c.used.Add(-2 * staleAfter)
+	}
+}
+
+func TestAPostIsNeverSentTwice(t *testing.T) {
+	var handled atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		if handled.Add(1)%2 == 0 {
+			panic(http.ErrAbortHandler) // it has done the work, and cuts the connection
+		}
+	}))
+	defer server.Close()
+	r := request(t, server.URL)
+	r.Method = http.MethodPost
+	m, _ := r.encode()
+	c := newConn(t.Context(), r, false)
+	defer c.close()
+	failed := 0
+	for range 10 {
+		if _, err := c.exchange(m, time.Now().Add(time.Minute)); err != nil {
+			failed++
+		}
+		c.used = c.used.Add(-2 * staleAfter)
+	}
+	if handled.Load() != 10 || failed != 5 {
+		t.Errorf("10 requests reached the handler %d times, and %d failed", handled.Load(), failed)
 	}
 }
 

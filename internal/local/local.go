@@ -97,8 +97,5 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec) (trial.Result, error)
 	if err := errors.Join(err, run.undo(context.WithoutCancel(ctx))); err != nil {
 		return trial.Result{}, err
 	}
-	if s := spec.Target.Service; s != nil {
-		run.result.Reason, run.result.Output = s.Blank(run.result.Reason), s.Blank(run.result.Output)
-	}
 	return run.result, nil
 }

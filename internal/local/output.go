@@ -10,11 +10,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gotune/gotune/internal/gctrace"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
+	"github.com/gotune/gotune/internal/work"
 )
 
 var goOutOfMemory = regexp.MustCompile(`(?m)^(fatal error|runtime): (runtime: )?(out of memory|cannot allocate memory)`)
@@ -24,6 +26,9 @@ type output struct {
 	io.Writer
 	outTail, errTail target.Tail
 	metrics          *target.Scanner
+	work             work.Recorder
+	// stderrBytes counts all that came on stderr, with the trace.
+	stderrBytes byteCounter
 	// These are nil unless the spec asks for them.
 	trace *gctrace.Collector
 	hash  hash.Hash
@@ -38,7 +43,7 @@ func newOutput(spec trial.Spec) (*output, error) {
 	if o.metrics, err = target.NewScanner(spec.Target.Metrics); err != nil {
 		return nil, hint.Usage(err)
 	}
-	writers := []io.Writer{&o.outTail, o.metrics}
+	writers := []io.Writer{&o.outTail, o.metrics, &o.work}
 	if slices.ContainsFunc(spec.Target.Metrics, target.NeedsStdout) {
 		writers = append(writers, &o.printed)
 	}
@@ -61,9 +66,30 @@ func newOutput(spec trial.Spec) (*output, error) {
 
 func (o *output) stderr() io.Writer {
 	if o.trace != nil {
-		return o.trace
+		return io.MultiWriter(o.trace, &o.stderrBytes)
 	}
-	return &o.errTail
+	return io.MultiWriter(&o.errTail, &o.stderrBytes)
+}
+
+type byteCounter int64
+
+func (c *byteCounter) Write(p []byte) (int, error) {
+	*c += byteCounter(len(p))
+	return len(p), nil
+}
+
+// printedBy sums up the output of a command's run, which passed so many bytes to write calls in all.
+func (o *output) printedBy(spec trial.Spec, written int64) *work.Output {
+	expected := work.Expected{Settings: spec.Settings, Now: time.Now()}
+	for _, m := range spec.Target.Metrics {
+		if pattern, err := regexp.Compile("(?m)" + m.Pattern); m.Pattern != "" && err == nil {
+			expected.Metrics = append(expected.Metrics, pattern)
+		}
+		expected.AnyNumber = expected.AnyNumber || m.Pattern == "" && m.File == "" && m.Command == ""
+	}
+	printed := o.work.Output(expected, o.errTail.String())
+	printed.Written = max(written-printed.Bytes-int64(o.stderrBytes), 0)
+	return printed
 }
 
 func (o *output) summary() *gctrace.Summary {

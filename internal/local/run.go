@@ -27,6 +27,8 @@ type run struct {
 	watched int64
 	output  *output
 	result  trial.Result
+	// written is the bytes that the program passed to write calls.
+	written int64
 	// binary is the file that this run's build wrote, and ports are a service's.
 	binary string
 	ports  target.Ports
@@ -102,6 +104,9 @@ func (r *run) measure(ctx context.Context) error {
 	}
 	if res.Status == trial.OK {
 		res.Digest = r.output.digest()
+		if t.Service == nil && t.Benchmark == nil {
+			res.Printed = r.output.printedBy(r.spec, r.written)
+		}
 		return nil
 	}
 	res.Output = cmp.Or(res.Output, r.output.lastWords())
@@ -215,7 +220,7 @@ func (r *run) maxRSS() int64 {
 func (r *run) record(exit sandbox.Exit) {
 	res := &r.result
 	res.Wall, res.CPU, res.PeakRSS = res.Wall+exit.Wall, res.CPU+exit.CPU, max(res.PeakRSS, exit.RSS)
-	res.System += exit.System
+	res.System, r.written = res.System+exit.System, r.written+exit.Written
 	if slices.Compare(exit.Go.Sizes, res.Processes) > 0 { // of a benchmark's rounds, the largest counts
 		res.Processes, res.GoVersion = exit.Go.Sizes, exit.Go.Oldest
 	}

@@ -41,7 +41,9 @@ type Plan struct {
 	// Budget bounds the whole experiment's real time, and Timeout one run's. Zero means not given.
 	Budget  time.Duration `json:"budget,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
-	Seed    uint64        `json:"seed"`
+	// CutShort lets the search kill a run that is far behind the best.
+	CutShort bool   `json:"cut_short,omitempty"`
+	Seed     uint64 `json:"seed"`
 	// Search names the strategy: bayes or random.
 	Search string `json:"search"`
 	// Start lists settings to try first, such as an earlier experiment's best.

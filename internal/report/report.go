@@ -75,6 +75,20 @@ type Runs struct {
 	Failed  int `json:"failed"`
 	// Soak counts a service's long runs, which are among neither the search's nor the confirmation's.
 	Soak int `json:"soak,omitempty"`
+	// Recheck counts the runs of the baseline that followed one which was ended halfway.
+	Recheck int `json:"recheck,omitempty"`
+}
+
+func countRuns(e *record.Experiment) Runs {
+	runs := Runs{Search: e.SearchRuns(), Confirm: len(e.Stage(record.Confirm)), Soak: len(e.Stage(record.Soak))}
+	for _, r := range e.Stage(record.Recheck) {
+		if r.Planned > 0 { // it took the place of a half of a pair
+			runs.Confirm++
+		} else {
+			runs.Recheck++
+		}
+	}
+	return runs
 }
 
 // A Comparison is one metric on both sides: the geometric mean of the runs, or for RSS the highest.
@@ -112,7 +126,7 @@ func New(e *record.Experiment) *Report {
 	r := &Report{
 		ID: e.ID, Verdict: o.Verdict, State: e.State(), Interrupted: e.State() == record.Stopped,
 		Candidate: space.Settings{}.With(o.Candidate), Settings: space.Settings{},
-		Ratio: o.Ratio, PairsNeeded: o.PairsNeeded, Runs: Runs{Search: e.SearchRuns(), Confirm: len(e.Stage(record.Confirm)), Soak: len(e.Stage(record.Soak))},
+		Ratio: o.Ratio, PairsNeeded: o.PairsNeeded, Runs: countRuns(e),
 		Warnings:  append([]string{}, o.Warnings...),
 		Objective: e.Plan.Objective, Constraints: append([]trial.Constraint{}, o.Constraints...), Knobs: append(space.Space{}, o.Space...),
 		Seed: e.Plan.Seed, Program: e.Program, uploaded: e.Uploaded,

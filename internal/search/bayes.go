@@ -19,6 +19,8 @@ const (
 	// fairChance is the least expected improvement worth a run, as a share of the greatest. At 1 the search is
 	// plain expected improvement, which seldom repeats; at 0 it runs sure losers to learn about their neighbours.
 	fairChance = 0.3
+	// lastPart is the part of the runs, at their end, that may go to finding which knobs the pick can do without.
+	lastPart = 10
 )
 
 // bayes runs whatever is expected to improve the final pick most. That may be a setting already tried, when its
@@ -40,12 +42,22 @@ func (b *belief) next() *option {
 	options := b.candidates()
 	// Only a setting that has been run is ever picked, so the last run goes to the one that would be.
 	left := b.Runs - len(b.history) - len(b.pending)
+	if left <= min(len(b.dimensions), b.Runs/lastPart) {
+		if o := b.doubted(); o != nil {
+			return o
+		}
+	}
 	if best := b.choose(options); left <= 1 && best != nil && b.untried(best) {
 		return best
 	}
 	field := b.leaders(options, contenders, 0, 1.5, 3)
 	if len(field) == 0 || len(field) == 1 && field[0] == b.baseline {
 		return nil
+	}
+	if slices.ContainsFunc(b.dimensions, unknownKnob) && b.settled(options) {
+		if o := b.doubted(); o != nil {
+			return o
+		}
 	}
 	if b.Broken && b.choose(b.known()) == nil {
 		return slices.MaxFunc(field, func(x, y *option) int {

@@ -28,11 +28,11 @@ type Choice struct {
 	NextStep *record.Forecast
 }
 
-// Pick returns the best of the settings in history. It goes by the posterior mean, because the best single run
+// Pick returns the best of the settings in history, without the knobs that do nothing for it. It goes by the posterior mean, because the best single run
 // of many is mostly luck.
 func Pick(p Problem, history []Observation) Choice {
 	b := newBelief(p, history, nil)
-	best := b.pick()
+	best := b.plainest(b.pick())
 	choice := Choice{Best: b.forecast(best)}
 	if best == nil {
 		return choice

@@ -20,26 +20,33 @@ const (
 // Settled reports whether more runs promise too little to be worth the wait: the pick is likely to hold, and no other
 // setting is expected to beat it by much, however the doubt about it may fall.
 func Settled(p Problem, history []Observation) bool {
-	least, foreign := 0, false
+	if len(history) < p.leastRuns() {
+		return false
+	}
+	b := newBelief(p, history, nil)
+	return b.opening() == nil && b.settled(b.candidates()) && b.doubted() == nil
+}
+
+func (p Problem) leastRuns() (least int) {
 	for _, k := range p.Space {
 		if unknownKnob(dimension{Knob: k}) {
-			least, foreign = least+otherRuns, true
+			least += otherRuns
 		} else {
 			least += runtimeRuns
 		}
 	}
-	if len(history) < least {
-		return false
-	}
-	b := newBelief(p, history, nil)
+	return least
+}
+
+// settled reports whether none of the options is worth a run in the hope of a better pick.
+func (b *belief) settled(options []*option) bool {
 	pick := b.pick()
-	if pick == nil || pick.holds() < likely || b.opening() != nil || len(history)-max(b.baseline.runs-usualBaselines, 0) < least {
+	if pick == nil || pick.holds() < likely || len(b.history)-max(b.baseline.runs-usualBaselines, 0) < b.leastRuns() {
 		return false
 	}
-	if pick == b.baseline && foreign {
+	if pick == b.baseline && slices.ContainsFunc(b.dimensions, unknownKnob) {
 		return false // a gain may hide between the values tried, and no confirmation is waiting
 	}
-	options := b.candidates()
 	if b.choose(options) != pick {
 		return false // the best has yet to be run
 	}

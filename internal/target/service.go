@@ -28,7 +28,7 @@ const (
 	SaturationShare = 0.6
 )
 
-// An Endpoint is a service as one run sees it: with its ports, its secrets and its files.
+// An Endpoint is a service as one run sees it: with its ports and its files.
 type Endpoint struct {
 	// URL is the one that the user gave, and Ready is nil unless they gave that too.
 	URL, Ready *url.URL
@@ -39,11 +39,7 @@ type Endpoint struct {
 }
 
 // NewEndpoint reads what s names, and finds what is wrong with it.
-func NewEndpoint(concealed *trial.Service, ports Ports) (*Endpoint, error) {
-	s, err := concealed.Reveal()
-	if err != nil {
-		return nil, err
-	}
+func NewEndpoint(s *trial.Service, ports Ports) (_ *Endpoint, err error) {
 	e := &Endpoint{Command: s.Load, Load: load.Options{Rate: s.Rate, Connections: cmp.Or(s.Connections, openConnections), Timeout: s.RequestTimeout, Insecure: s.Insecure}}
 	if s.ClosedLoop {
 		e.Load.Rate, e.Load.Connections = 0, cmp.Or(s.Connections, closedConnections)

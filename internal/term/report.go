@@ -22,6 +22,9 @@ func (s Screen) Report(r *report.Report) error {
 	if r.Runs.Soak > 0 {
 		runs += fmt.Sprintf(", %d to soak", r.Runs.Soak)
 	}
+	if r.Runs.Recheck > 0 {
+		runs += fmt.Sprintf(", %d to check the baseline", r.Runs.Recheck)
+	}
 	blocks = append(blocks, s.remarks(r, fmt.Sprintf("%s and %d to confirm", runs, r.Runs.Confirm))...)
 	if r.Command != "" {
 		blocks = append(blocks, []string{"    " + s.paint(bold, r.Command)})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gotune/gotune/internal/gctrace"
 	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/work"
 )
 
 // A Status says how a run ended.
@@ -64,6 +65,10 @@ type Result struct {
 	OOMKills  int64 `json:"oom_kills,omitempty"`
 	// Digest is the hash of stdout, where the target asked for one.
 	Digest string `json:"digest,omitempty"`
+	// Printed sums up a command's stdout, and Answers a service's responses, so that a run's work can be held to the
+	// baseline's. Only some of the baseline's runs keep them.
+	Printed *work.Output  `json:"printed,omitempty"`
+	Answers *work.Answers `json:"answers,omitempty"`
 	// Output is the last lines that a failed run wrote, without the trace.
 	Output string `json:"output,omitempty"`
 	// Warnings are whole sentences for the user. The same text from many runs is shown once.

@@ -46,9 +46,7 @@ type Service struct {
 	// StopTimeout is the time between SIGTERM and SIGKILL.
 	StopTimeout time.Duration `json:"stop_timeout"`
 
-	// Secrets holds what [Service.Conceal] took out, by the text that stands in for it. Only a [Spec]'s JSON has it.
-	Secrets map[string]string `json:"-"`
-	// FromEnvironment holds values that variables gave the URL. Whatever they look like, Conceal takes them for secrets.
+	// FromEnvironment holds values that variables gave the URL. Whatever they look like, they are taken for secrets.
 	FromEnvironment []string `json:"-"`
 }
 

@@ -63,10 +63,12 @@ type Target struct {
 	// Check is a shell line that gets each run's stdout as its input, and fails if that is wrong.
 	Check string `json:"check,omitempty"`
 	// SameOutput asks for a digest of stdout, so that it can be held to the baseline's.
-	SameOutput bool       `json:"same_output,omitempty"`
-	Metrics    []Metric   `json:"metrics,omitempty"`
-	Benchmark  *Benchmark `json:"benchmark,omitempty"`
-	Service    *Service   `json:"service,omitempty"`
+	SameOutput bool `json:"same_output,omitempty"`
+	// ChangesOutput names the knobs that are meant to change what the program prints or answers.
+	ChangesOutput []string   `json:"changes_output,omitempty"`
+	Metrics       []Metric   `json:"metrics,omitempty"`
+	Benchmark     *Benchmark `json:"benchmark,omitempty"`
+	Service       *Service   `json:"service,omitempty"`
 }
 
 // BinaryPlaceholder stands for the file that a target's Build writes.

@@ -1,0 +1,86 @@
+package search
+
+import (
+	"maps"
+	"math"
+	"slices"
+)
+
+// shownDeviations is how far from nothing a knob's effect must lie to count as shown.
+const shownDeviations = 1.5
+
+// simplify returns from with every knob that has no shown effect put back as the baseline has it. It takes them one by
+// one, least effect first, and gives up no more than most of the objective in all. The result may not have been run.
+func (b *belief) simplify(from *option, most float64) *option {
+	for best := from; ; {
+		options := slices.DeleteFunc(b.assess(b.reverted(best)), func(o *option) bool {
+			// A setting that was never run is held to what is known of the one that it comes from.
+			return o == best || o == b.baseline || !o.allowed || o.holds() < 0.5 || o.mean > from.mean+most || o.size() > from.size()+changeCost
+		})
+		if len(options) == 0 {
+			return best
+		}
+		deviations := b.objective.model.Predict(points(slices.Concat([]*option{best}, options))).Against(0)[1:]
+		var next *option
+		for i, o := range options {
+			if o.mean-best.mean <= max(Tie/2, shownDeviations*deviations[i]) && (next == nil || o.mean < next.mean) {
+				next = o
+			}
+		}
+		if next == nil {
+			return best
+		}
+		best = next
+	}
+}
+
+// reverted returns from with each changed knob in turn put back, whether or not the baseline's value is among its choices.
+func (b *belief) reverted(from *option) []*option {
+	var options []*option
+	changes := len(b.Space.Changes(from.settings))
+	for i := range b.dimensions {
+		if d := &b.dimensions[i]; from.settings[d.Name] != d.Baseline {
+			s := maps.Clone(from.settings)
+			d.set(s, d.Baseline)
+			if o := b.propose(s); o != nil && len(b.Space.Changes(o.settings)) < changes {
+				options = append(options, o)
+			}
+		}
+	}
+	return distinct(options)
+}
+
+// plainest returns the pick without the knobs that do nothing for it. A rescue may need a knob that gains nothing, so
+// there only a setting that has been run will do.
+func (b *belief) plainest(pick *option) *option {
+	if pick == nil || pick == b.baseline {
+		return pick
+	}
+	plain := b.simplify(pick, b.mostForSimplicity(pick))
+	if plain.runs == 0 && b.Broken {
+		return pick
+	}
+	return plain
+}
+
+// mostForSimplicity returns how much of the objective may be given up for changing fewer knobs, unseen.
+func (b *belief) mostForSimplicity(pick *option) float64 {
+	const shareOfGain = 0.05
+	return max(Tie, shareOfGain*(b.fallback()-pick.mean))
+}
+
+// doubted returns the pick without all those knobs whose effect is in doubt, if that has yet to be run. Running it
+// shows whether they matter. The search's other runs seldom do, as they go where a gain may be.
+func (b *belief) doubted() *option {
+	pick := b.pick()
+	foreign := slices.ContainsFunc(b.dimensions, unknownKnob)
+	if pick == nil || pick == b.baseline || !foreign {
+		return nil
+	}
+	for _, most := range []float64{math.Inf(1), b.mostForSimplicity(pick)} {
+		if plain := b.simplify(pick, most); b.untried(plain) {
+			return plain
+		}
+	}
+	return nil
+}
