@@ -3,6 +3,7 @@ package target
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/gotune/gotune/internal/space"
@@ -115,6 +116,9 @@ func (r *Reading) text(stdout *Printed) (text, where string, err error) {
 	return text, where, nil
 }
 
+// joinedDigits is how a number begins that has a mark for thousands, or a comma for decimals.
+var joinedDigits = regexp.MustCompile(`^[+-]?[\d.]+[,_'’: \x{a0}\x{202f}\x{2009}]\d`)
+
 func isInvalid(text string) bool { return strings.EqualFold(text, "invalid") }
 
 // storeMetric puts a metric's value into r, or takes the metric out if text is no finite number.
@@ -125,6 +129,9 @@ func storeMetric(r *trial.Result, name, text string) error {
 	switch {
 	case isInvalid(bare):
 		return fmt.Errorf("%w: the metric %s was %q", ErrInvalid, name, bare)
+	case err != nil && joinedDigits.MatchString(bare):
+		return fmt.Errorf("the metric %s was %.60q, which is ambiguous: have the program print a plain number, "+
+			"or if these are two numbers, write what parts them into the pattern, next to its group", name, bare)
 	case err != nil && len(bare) < 60 && strings.Contains(err.Error(), "ambiguous"):
 		return fmt.Errorf("the metric %s was %q, which is not %s: %w", name, text, kindOfValue(trial.UnitOf(name)), err)
 	case err != nil:

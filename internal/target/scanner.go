@@ -23,7 +23,7 @@ const (
 )
 
 // A Scanner finds the user's metrics in a program's stdout, in bounded memory. Every kind of line ending reads as a
-// newline, and ^ and $ match at each line.
+// newline, and ^ and $ match at each line. A match that has part of a number gives all of it.
 type Scanner struct {
 	searches []search
 	text     []byte
@@ -37,6 +37,7 @@ type search struct {
 	re   *regexp.Regexp
 	// literal is text that every match holds. Looking for that first is a hundred times faster.
 	literal []byte
+	frame   frame
 	found   bool
 	last    string
 }
@@ -56,7 +57,7 @@ func NewScanner(metrics []trial.Metric) (*Scanner, error) {
 			return nil, fmt.Errorf("the pattern of %s has no group", m.Name)
 		}
 		parsed, _ := syntax.Parse(re.String(), syntax.Perl) // it has just compiled
-		s.searches = append(s.searches, search{name: m.Name, re: re, literal: []byte(requiredLiteral(parsed))})
+		s.searches = append(s.searches, search{name: m.Name, re: re, literal: []byte(requiredLiteral(parsed)), frame: frameOf(parsed)})
 	}
 	return s, nil
 }
@@ -126,7 +127,7 @@ func (s *search) look(text []byte, low, high int) bool {
 			from, to = matches[i][1], matches[i][1]
 		}
 		if low < offset+to && offset+to <= high {
-			s.found, s.last = true, string(text[from:to])
+			s.found, s.last = true, s.frame.whole(text, from, to, trial.UnitOf(s.name))
 			return true
 		}
 	}
