@@ -31,7 +31,7 @@ func (j *job) conduct(ctx context.Context, s *sitting) (err error) {
 		return err
 	}
 	prepared, err := prepare(ctx, e.Plan, target.Options{
-		Runner: runner, Limits: e.Plan.Limits, Settings: e.Plan.Knobs.Baseline(), Timeout: cmp.Or(e.Plan.Timeout, e.Plan.Budget),
+		Runner: runner, Limits: e.Plan.Limits, Settings: e.Plan.Knobs.Baseline(), Timeout: e.Plan.Timeout,
 		BenchTime: j.benchTime, Dir: s.claim.Dir(), Progress: s.meter.Step,
 	})
 	if err != nil {

@@ -32,7 +32,7 @@ var sweepWords = map[string]string{
 	"baseline": "the reference's value of a knob, as `NAME=VALUE` (default the environment's if it is listed, or else the first)",
 	"runs":     "`N` runs of each cell",
 	"warmup":   "`N` runs of each reference to discard first (default 1)",
-	"timeout":  "real `TIME` for one run (default 10 times the cell's slowest, plus 30s)",
+	"timeout":  "real `TIME` for one run (default: a run is left to finish, unless it hangs)",
 	"cpus":     "quotas of `N,...` CPUs, such as 0.5,1,2; none is no quota",
 	"memory":   "memory limits of `SIZE,...`, such as 256Mi,512Mi",
 }

@@ -11,7 +11,8 @@ import (
 // Swept is the stage of a sweep's runs. Their Pair is their round, from 1.
 const Swept Stage = "sweep"
 
-// The verdicts of a sweep. One with a gate can also be [Inconclusive], and one whose every cell failed is [Infeasible].
+// The verdicts of a sweep. One with a gate can also be [Inconclusive]. One with none is [Infeasible] if every
+// cell failed.
 const (
 	// Measured is the verdict of a sweep with no gate.
 	Measured Verdict = "measured"
@@ -19,6 +20,8 @@ const (
 	Passed Verdict = "passed"
 	// Slower means that a cell was shown to be beyond the gate, or failed.
 	Slower Verdict = "slower"
+	// Unmeasured means that a gate's reference failed, so that there is nothing to hold its cells to.
+	Unmeasured Verdict = "unmeasured"
 )
 
 // GoKnob is the knob whose values name a sweep's toolchains.

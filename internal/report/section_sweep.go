@@ -140,7 +140,7 @@ func (g grid) heat(index int, f *facet) Section {
 		Caption: "The figure is a cell's " + g.Plan.Objective.Metric + ". It has a colour only where it was shown to differ from its reference.",
 		Table:   [][]string{append([]string{h.RowTitle + " \\ " + h.ColumnTitle}, h.Columns...)},
 	}
-	strength := func(c sweep.Cell) float64 { return min(math.Abs(math.Log(max(c.Ratio.Estimate, 1e-3))), 10) }
+	strength := func(c sweep.Cell) float64 { return min(math.Abs(math.Log(max(c.Change.Estimate, 1e-3))), 10) }
 	strongest := faintest
 	for _, c := range g.Cells {
 		if c.Mark != "" {
@@ -157,7 +157,7 @@ func (g grid) heat(index int, f *facet) Section {
 				cells[j] = chart.Cell{Text: "failed", Tip: g.name(c) + " failed: " + c.Reason, Runs: 1, Look: chart.Failed}
 			case has && c.Centre != nil:
 				cell := chart.Cell{Text: unit.Format(*c.Centre), Tip: g.name(c), Runs: c.Runs}
-				if c.Ratio != nil {
+				if c.Change != nil {
 					cell.Tip = g.change(c)
 				}
 				if c.Mark != "" {

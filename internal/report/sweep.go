@@ -54,19 +54,27 @@ func (v sweepView) name(c sweep.Cell) string {
 	return sweep.Varying(v.Plan.Knobs, c.Settings).Line()
 }
 
-// change words how a cell that has a ratio differs from its reference.
+// change words how a cell that has a change differs from its reference.
 func (v sweepView) change(c sweep.Cell) string {
+	if c.FromZero() {
+		return fmt.Sprintf("%s changes %s %s against %s", v.name(c), v.Plan.Objective.Metric, v.fromZero(c), v.name(v.Cells[c.Reference]))
+	}
 	return fmt.Sprintf("%s changes %s by %s (95%% interval %s) against %s",
 		v.name(c), v.Plan.Objective.Metric, Percent(c.Ratio.Estimate), Range(*c.Ratio), v.name(v.Cells[c.Reference]))
+}
+
+// fromZero words the change of a cell whose reference is zero, which is no share of anything.
+func (v sweepView) fromZero(c sweep.Cell) string {
+	return "from 0 to " + v.Unit(v.Plan.Objective.Metric).Format(*c.Centre)
 }
 
 func (v sweepView) where(keep func(sweep.Cell) bool) []sweep.Cell {
 	return slices.DeleteFunc(slices.Clone(v.Cells), func(c sweep.Cell) bool { return !keep(c) })
 }
 
-// extremes returns the best and the worst of some cells that have a ratio.
+// extremes returns the best and the worst of some cells that have a change.
 func (v sweepView) extremes(cells []sweep.Cell) (best, worst sweep.Cell) {
-	order := func(a, b sweep.Cell) int { return cmp.Compare(a.Ratio.Estimate, b.Ratio.Estimate) }
+	order := func(a, b sweep.Cell) int { return cmp.Compare(a.Change.Estimate, b.Change.Estimate) }
 	if best, worst = slices.MinFunc(cells, order), slices.MaxFunc(cells, order); v.Plan.Objective.Maximize {
 		return worst, best
 	}
@@ -102,7 +110,7 @@ func (v sweepView) summary() string {
 		return fmt.Sprintf("%s: %d worse than the reference, and none better within the constraints. At worst, %s.", text, len(worse), v.change(worst))
 	case len(v.where(func(c sweep.Cell) bool { return c.Mark == sweep.Better })) > 0:
 		return text + ": those that are better than the reference break a constraint."
-	case len(v.where(func(c sweep.Cell) bool { return c.Ratio != nil })) > 0:
+	case len(v.where(func(c sweep.Cell) bool { return c.Change != nil })) > 0:
 		return text + ": no difference from the reference was shown."
 	case len(v.where(func(c sweep.Cell) bool { return v.Cells[c.Reference].Failed() })) > 0:
 		return text + ". The reference is among those, so nothing is compared; name another with --baseline."
@@ -126,6 +134,9 @@ func (v sweepView) gateSummary() string {
 		return fmt.Sprintf(" That goes for %d cells in all.", n)
 	}
 	switch {
+	case len(g.Unmeasured) > 0:
+		c := v.Cells[g.Unmeasured[0]]
+		return fmt.Sprintf("Could not measure: the reference, %s, failed (%s). That says nothing of the change; make the reference work first.", v.name(c), c.Reason)
 	case len(g.Slower) > 0:
 		_, worst := v.extremes(pick(g.Slower))
 		return fmt.Sprintf("Slower: %s, which is beyond the %s allowed.%s", v.change(worst), margin, others(len(g.Slower)))
@@ -142,7 +153,7 @@ func (v sweepView) gateSummary() string {
 	text := fmt.Sprintf("Inconclusive: %s is within the %s allowed, but %s.", v.name(first), margin, first.Remark())
 	if open := slices.DeleteFunc(pick(g.Unsure), func(c sweep.Cell) bool { return len(c.MayBreak) > 0 }); len(open) > 0 {
 		why := v.name(open[0]) + " has too few runs to compare"
-		if compared := slices.DeleteFunc(slices.Clone(open), func(c sweep.Cell) bool { return c.Ratio == nil }); len(compared) > 0 {
+		if compared := slices.DeleteFunc(slices.Clone(open), func(c sweep.Cell) bool { return c.Change == nil }); len(compared) > 0 {
 			_, worst := v.extremes(compared)
 			why = v.change(worst)
 		}

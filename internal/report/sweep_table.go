@@ -24,6 +24,9 @@ func (v sweepView) tables() []sweep.Table {
 		return strings.TrimPrefix(Percent(1+(c.Interval.High-c.Interval.Low)/2/max(*c.Centre, -*c.Centre)), "+")
 	})
 	main.words("change", func(c sweep.Cell) string {
+		if c.FromZero() {
+			return v.fromZero(c)
+		}
 		if c.Ratio != nil {
 			return Percent(c.Ratio.Estimate)
 		}

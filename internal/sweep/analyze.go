@@ -61,7 +61,9 @@ type Cell struct {
 	Interval *stats.Interval `json:"interval"`
 	// Ratio is the objective over the reference's in the same rounds, with the corrected interval.
 	Ratio *stats.Interval `json:"ratio"`
-	Mark  Mark            `json:"mark,omitempty"`
+	// Change is Ratio, and infinite where that is nil because the reference is zero.
+	Change *stats.Interval `json:"-"`
+	Mark   Mark            `json:"mark,omitempty"`
 	// Speedup is how many times better than the reference it is, and Efficiency that over how many times the
 	// processors, or workers, it has.
 	Speedup    *float64 `json:"speedup"`
@@ -123,7 +125,8 @@ func Analyze(e *record.Experiment) *Analysis {
 		a.compare(e, i, finished)
 		a.Cells[i].Breaks = a.breaks(e, i)
 		if finished && plan.Gate != nil {
-			a.Cells[i].Breaks = append(a.Cells[i].Breaks, a.slowerCases(e, i)...)
+			broken, doubtful := a.slowerCases(e, i)
+			a.Cells[i].Breaks, a.Cells[i].MayBreak = append(a.Cells[i].Breaks, broken...), doubtful
 		}
 	}
 	if finished {
@@ -131,8 +134,7 @@ func Analyze(e *record.Experiment) *Analysis {
 		if plan.Gate != nil {
 			a.Gate = a.judge(e)
 			a.Verdict = a.Gate.Verdict
-		}
-		if !slices.ContainsFunc(a.Cells, func(c Cell) bool { return c.Status == trial.OK }) {
+		} else if !slices.ContainsFunc(a.Cells, func(c Cell) bool { return c.Status == trial.OK }) {
 			a.Verdict = record.Infeasible
 		}
 	}
@@ -207,15 +209,6 @@ func Paired(reference, c Cell, metric string) (before, after []float64) {
 	return before, after
 }
 
-// Ratio returns a metric of c over that of a reference, at the error rate level, or nil if they share too few rounds.
-func Ratio(reference, c Cell, metric string, level float64) *stats.Interval {
-	before, after := Paired(reference, c, metric)
-	if len(before) < leastRounds {
-		return nil
-	}
-	return bounded(stats.Pair(before, after).Ratio(level))
-}
-
 func (a *Analysis) compare(e *record.Experiment, i int, finished bool) {
 	c, objective := &a.Cells[i], e.Plan.Objective
 	reference := a.Cells[c.Reference]
@@ -234,7 +227,8 @@ func (a *Analysis) compare(e *record.Experiment, i int, finished bool) {
 		return
 	}
 	c.Ratio = Ratio(reference, *c, objective.Metric, a.Level)
-	if r := c.Ratio; r != nil && finished && (r.Low > 1 || r.High < 1) {
+	c.Change = change(reference, *c, objective.Metric, a.Level)
+	if r := c.Change; r != nil && finished && (r.Low > 1 || r.High < 1) {
 		if c.Mark = Worse; r.Low > 1 == objective.Maximize {
 			c.Mark = Better
 		}
@@ -255,8 +249,7 @@ func (a *Analysis) breaks(e *record.Experiment, i int) (broken []string) {
 		if !has || bound.Relative && (!hasBase || c.Reference == i) || bound.Absolute(base).Holds(value) {
 			continue
 		}
-		r := Ratio(reference, c, bound.Metric, a.Level)
-		if !bound.Relative || bound.PerRun() || base == 0 || r != nil && !bound.Holds(r.Low) && !bound.Holds(r.High) {
+		if !bound.Relative || bound.PerRun() || base == 0 || beyond(change(reference, c, bound.Metric, a.Level), bound) {
 			broken = append(broken, bound.String())
 		}
 	}

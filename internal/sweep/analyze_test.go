@@ -144,7 +144,7 @@ func TestADoubtfulBoundHoldsUpTheGate(t *testing.T) {
 	}
 }
 
-func TestAHangThatSpendsTheBudgetFailsTheGate(t *testing.T) {
+func TestACellThatSpendsTheBudgetFailsTheGate(t *testing.T) {
 	for _, values := range []string{"A=1,9999", "A=9999,1"} {
 		e := planned(t, 10, values)
 		e.Plan.Sweep.Gate, e.Plan.Budget = &record.Gate{Margin: 0.05}, time.Minute

@@ -10,17 +10,22 @@ import (
 )
 
 // slowerCases names those of a cell's Go benchmarks that were shown to be beyond the gate's margin, which their mean
-// would hide. They share the cell's error rate.
-func (a *Analysis) slowerCases(e *record.Experiment, i int) (broken []string) {
+// would hide, and those that only seem to be. They share the cell's error rate.
+func (a *Analysis) slowerCases(e *record.Experiment, i int) (broken, doubtful []string) {
 	c, objective := a.Cells[i], e.Plan.Objective
 	within := trial.Constraint{Bound: Bound(e.Plan), AtLeast: objective.Maximize}
 	for _, name := range slices.Sorted(maps.Keys(c.Cases)) {
-		r := Ratio(a.Cells[c.Reference].only(name), c.only(name), objective.Metric, a.Level/float64(len(c.Cases)))
-		if r != nil && !within.Holds(r.Low) && !within.Holds(r.High) {
-			broken = append(broken, fmt.Sprintf("the margin in %s (%+.1f%%)", name, 100*(r.Estimate-1)))
+		r := change(a.Cells[c.Reference].only(name), c.only(name), objective.Metric, a.Level/float64(len(c.Cases)))
+		if r == nil || within.Holds(r.Estimate) {
+			continue
+		}
+		if text := fmt.Sprintf("the margin in %s (%s)", name, describeChange(r, c.Cases[name])); beyond(r, within) {
+			broken = append(broken, text)
+		} else {
+			doubtful = append(doubtful, text)
 		}
 	}
-	return broken
+	return broken, doubtful
 }
 
 // only returns the cell with one benchmark's metrics in its runs.

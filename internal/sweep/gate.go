@@ -22,6 +22,8 @@ type Judgment struct {
 	Slower []int `json:"slower,omitempty"`
 	Broken []int `json:"broken,omitempty"`
 	Unsure []int `json:"unsure,omitempty"`
+	// Unmeasured holds the indexes of the references that failed, so that nothing can be said of their cells.
+	Unmeasured []int `json:"unmeasured,omitempty"`
 	// RunsNeeded is about how many of each cell would settle an inconclusive verdict, or zero if no sweep has so many.
 	RunsNeeded int `json:"runs_needed,omitempty"`
 }
@@ -39,14 +41,18 @@ func (a *Analysis) judge(e *record.Experiment) *Judgment {
 	j := &Judgment{Gate: *e.Plan.Sweep.Gate, Verdict: record.Passed}
 	within := trial.Constraint{Bound: Bound(e.Plan), AtLeast: e.Plan.Objective.Maximize}
 	for i, c := range a.Cells {
-		switch r := c.Ratio; {
+		switch r := c.Change; {
+		case c.Reference == i && c.Failed():
+			j.Unmeasured = append(j.Unmeasured, i)
+		case a.Cells[c.Reference].Failed():
 		case c.Failed() || len(c.Breaks) > 0:
 			j.Broken = append(j.Broken, i)
 		case c.Reference == i:
-		case r != nil && !within.Holds(r.Low) && !within.Holds(r.High):
+		case beyond(r, within):
 			j.Slower = append(j.Slower, i)
 		// A cell's void samples may well have been its slow ones.
-		case r == nil || !within.Holds(r.Low) || !within.Holds(r.High) || c.Void > a.Cells[c.Reference].Void:
+		case !inside(r, within) || c.Void > a.Cells[c.Reference].Void:
+			a.Cells[i].MayBreak = nil // the doubt about the whole cell covers that about its benchmarks
 			j.Unsure, j.RunsNeeded = append(j.Unsure, i), max(j.RunsNeeded, a.runsToTell(c, e.Plan.Objective.Metric, within.Bound))
 		default:
 			for _, bound := range a.doubtful(e, c) {
@@ -59,11 +65,13 @@ func (a *Analysis) judge(e *record.Experiment) *Judgment {
 		}
 	}
 	switch {
+	case len(j.Unmeasured) > 0:
+		j.Verdict, j.Fails, j.RunsNeeded = record.Unmeasured, true, 0
 	case len(j.Slower)+len(j.Broken) > 0:
 		j.Verdict, j.Fails, j.RunsNeeded = record.Slower, true, 0
 	case len(j.Unsure) > 0:
-		// A cell with too few runs to compare may be one that hung until the budget was spent.
-		j.Verdict, j.Fails = record.Inconclusive, j.Strict || slices.ContainsFunc(j.Unsure, func(i int) bool { return a.Cells[i].Ratio == nil })
+		// A cell with too few runs to compare may be so slow that it spent the budget.
+		j.Verdict, j.Fails = record.Inconclusive, j.Strict || slices.ContainsFunc(j.Unsure, func(i int) bool { return a.Cells[i].Change == nil })
 	}
 	if j.RunsNeeded > experiment.MaxRuns/max(len(a.Cells), 1) {
 		j.RunsNeeded = 0
@@ -79,8 +87,7 @@ func (a *Analysis) doubtful(e *record.Experiment, c Cell) []trial.Constraint {
 		if !bound.Relative || bound.PerRun() || reference.Metrics[bound.Metric] == 0 || bound.Metric == trial.Errors && bound.Bound == 1 {
 			return true
 		}
-		r := Ratio(reference, c, bound.Metric, a.Level)
-		return r != nil && bound.Holds(r.Low) && bound.Holds(r.High)
+		return inside(change(reference, c, bound.Metric, a.Level), bound)
 	})
 }
 

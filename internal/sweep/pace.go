@@ -10,19 +10,24 @@ import (
 	"github.com/gotune/gotune/internal/space"
 )
 
-// Without --timeout, a run is ended once it has taken slowFactor times as long as its cell's slowest, plus slowGrace.
-// A cell may well be much slower than its reference, so its first run gets firstFactor times what is expected of
-// it, plus firstGrace.
+// Without --timeout a run is left to finish, since ending it may leave the user's files half written. It counts as
+// hung only after hangFactor times as long as its cell's slowest run, plus hangGrace. Other cells say little of how
+// long a cell's first run may take, so that gets firstGrace.
 const (
-	slowFactor, slowGrace   = 10, 30 * time.Second
-	firstFactor, firstGrace = 100, time.Minute
+	hangFactor = 100
+	hangGrace  = 2 * time.Minute
+	firstGrace = time.Hour
 )
 
 // Processors returns the most CPUs that a Go program can keep busy with these settings.
 func Processors(e *record.Experiment, settings space.Settings) float64 {
 	quota, _ := e.LimitsUnder(settings)
 	cpus := policy.Tightest(float64(e.Host.CPUs), quota)
-	if procs, ok := policy.ParseMaxProcs(e.Host.Runtime.With(settings)[space.GOMAXPROCS]); ok {
+	text := settings[space.GOMAXPROCS]
+	if _, swept := e.Plan.Knobs.Find(space.GOMAXPROCS); !swept {
+		text = cmp.Or(text, e.Host.Runtime[space.GOMAXPROCS])
+	}
+	if procs, ok := policy.ParseMaxProcs(text); ok {
 		cpus = policy.Tightest(cpus, float64(procs))
 	}
 	return cpus
@@ -85,9 +90,9 @@ func (s *session) timeout(cell int, pace time.Duration) time.Duration {
 	switch {
 	case limit > 0:
 	case slowest > 0:
-		limit = slowFactor*slowest + slowGrace
+		limit = hangFactor*slowest + hangGrace
 	case pace > 0:
-		limit = firstFactor*pace + firstGrace
+		limit = hangFactor*pace + firstGrace
 	}
 	return limit
 }

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,11 +46,14 @@ func (s *session) rounds(ctx context.Context) error {
 	if s.Fleet != nil {
 		return s.fleetRounds(ctx)
 	}
+	if err := s.recheck(ctx); err != nil { // an earlier sitting may have stopped just before it
+		return err
+	}
 	slots := pending(schedule(s.Plan), s.past)
 	for begun := 0; len(slots) > 0; {
 		next, paces := slots[0], s.paces()
 		s.announce(slots, paces)
-		// A budget ends the sweep between rounds where it can, so that all cells have had the same.
+		// A budget ends the sweep between rounds where it can, so that all cells have had the same. It ends no run.
 		round := slices.DeleteFunc(slices.Clone(slots), func(other slot) bool { return other.round != next.round })
 		if left := s.left(); s.Plan.Budget > 0 && (left <= 0 || next.round > max(begun, 1) && expect(round, paces) > left) {
 			return nil
@@ -63,9 +65,10 @@ func (s *session) rounds(ctx context.Context) error {
 		if s.Progress != nil {
 			s.Progress(s.progress(slots, paces))
 		}
-		if err := s.run(ctx, next, paces[next.cell]); errors.Is(err, errSpent) {
-			return nil
-		} else if err != nil {
+		if err := s.run(ctx, next, paces[next.cell]); err != nil {
+			return err
+		}
+		if err := s.recheck(ctx); err != nil {
 			return err
 		}
 		slots = slices.DeleteFunc(slots[1:], func(other slot) bool { return s.past[other.cell].failure != nil })
@@ -120,23 +123,11 @@ func (s *session) spec(index int, pace time.Duration) trial.Spec {
 	return spec
 }
 
-// errSpent says that the budget ended a run. That is no fault of its cell's, so the run is not kept.
-var errSpent = errors.New("the budget is spent")
-
 func (s *session) run(ctx context.Context, at slot, pace time.Duration) error {
-	cell, spec := s.Plan.Sweep.Cells[at.cell], s.spec(at.cell, pace)
-	allowed := max(s.left(), 3*pace, time.Second) // a run that was started in good time may be a little late
-	budgeted := s.Plan.Budget > 0 && (spec.Timeout == 0 || allowed < spec.Timeout)
-	if budgeted {
-		spec.Timeout = allowed
-	}
-
+	cell := s.Plan.Sweep.Cells[at.cell]
 	r := record.Run{Stage: at.stage(), Settings: cell.Settings, Pair: at.round}
-	if err := s.Try(ctx, &r, spec); err != nil {
+	if err := s.Try(ctx, &r, s.spec(at.cell, pace)); err != nil {
 		return err
-	}
-	if budgeted && r.Result.Status == trial.TimedOut && r.Result.Wall >= allowed {
-		return errSpent
 	}
 	if err := s.check(&r.Result, cell); err != nil {
 		return err

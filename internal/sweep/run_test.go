@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/sweep"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -115,9 +116,46 @@ func TestOutputIsHeldToTheReference(t *testing.T) {
 	}
 }
 
-func TestAHangingCellTimesOut(t *testing.T) {
-	if a := newFake(0, 0, valueOf("A")).sweep(t, planned(t, 3, "A=1,50,100000")); a.Cells[1].Failed() || a.Cells[2].Status != trial.TimedOut {
-		t.Errorf("got %s and %s", a.Cells[1].Status, a.Cells[2].Status)
+func TestOnlyAHangIsEnded(t *testing.T) {
+	a := newFake(0, 0, valueOf("A")).sweep(t, planned(t, 3, "A=0.01,1000,100000"))
+	if a.Cells[1].Failed() || a.Cells[2].Status != trial.TimedOut || !strings.Contains(strings.Join(a.Warnings, " "), "A run of A=100000 was ended") {
+		t.Errorf("got %s and %s, with %q", a.Cells[1].Status, a.Cells[2].Status, a.Warnings)
+	}
+}
+
+func TestNeitherAStallNorTheBudgetEndsARun(t *testing.T) {
+	e, f := planned(t, 10, "A=1,2"), newFake(0, 0, flat)
+	f.seconds = func(space.Settings) float64 {
+		if len(f.specs) == 4 {
+			return 600
+		}
+		return 20
+	}
+	e.Plan.Budget = 2 * time.Minute
+	f.sweep(t, e)
+	if last := e.Runs[len(e.Runs)-1].Result; len(e.Runs) != 5 || last.Status != trial.OK || last.Wall != 10*time.Minute {
+		t.Errorf("after %d runs, the last is %+v", len(e.Runs), last)
+	}
+}
+
+func TestTheReferenceIsCheckedAfterAKill(t *testing.T) {
+	e, f, locked, leavesLock := planned(t, 3, "A=1..3"), newFake(0, 0, flat), false, true
+	f.spoil = func(spec trial.Spec, r *trial.Result) {
+		if locked {
+			r.Status, r.Reason = trial.Crashed, "locked"
+		} else if spec.Settings["A"] == "2" {
+			r.Status, locked = trial.OutOfMemory, leavesLock
+		}
+	}
+	for range 2 { // going on without a repair finds the same
+		err := sweep.Run(t.Context(), e, f.options())
+		if err == nil || !strings.Contains(err.Error(), "A=2 was ended, and now the reference A=1 fails: locked") {
+			t.Fatalf("got %v", err)
+		}
+	}
+	locked, leavesLock = false, false
+	if a := f.sweep(t, e); a.Cells[0].Runs != 3 || !a.Cells[1].Failed() || a.Cells[2].Runs != 3 {
+		t.Errorf("after the repair, got %+v", a.Cells)
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 // invalid, or a service falls behind, also for a hiccup of the machine's.
 const mostVoid = 2
 
+func isVoid(s trial.Status) bool { return s == trial.Invalid || s == trial.Overloaded }
+
 // A slot is one run that the schedule has room for. Its round is zero for a warm-up.
 type slot struct{ cell, round int }
 
@@ -64,7 +66,7 @@ func (h *history) add(r record.Run) {
 		h.warmups = append(h.warmups, r)
 	case status == trial.OK:
 		h.good = append(h.good, r)
-	case (status == trial.Invalid || status == trial.Overloaded) && len(h.void) < mostVoid:
+	case isVoid(status) && len(h.void) < mostVoid:
 		h.void = append(h.void, r)
 	case h.failure == nil:
 		h.failure = &r
