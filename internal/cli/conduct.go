@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/lab"
@@ -30,9 +32,18 @@ func (j *job) conduct(ctx context.Context, s *sitting) (err error) {
 	if err := s.settle(experiment.ThisHost(ownLimits(ctx))); err != nil {
 		return err
 	}
+	debts, err := s.openDebts(ctx, runner)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil && !s.begun && !s.resumed && undoes(e.Plan.Target) { // it was stored early, for its debts
+			err = errors.Join(err, s.end(err))
+		}
+	}()
 	prepared, err := prepare(ctx, e.Plan, target.Options{
 		Runner: runner, Limits: e.Plan.Limits, Settings: e.Plan.Knobs.Baseline(), Timeout: e.Plan.Timeout,
-		BenchTime: j.benchTime, Dir: s.claim.Dir(), Progress: s.meter.Step,
+		BenchTime: j.benchTime, Dir: s.claim.Dir(), Progress: s.meter.Step, OweTeardown: debts.OweTeardown,
 	})
 	if err != nil {
 		return err
@@ -41,7 +52,17 @@ func (j *job) conduct(ctx context.Context, s *sitting) (err error) {
 	if err := s.begin(prepared); err != nil {
 		return err
 	}
-	return s.run(ctx, s.options(runner))
+	if err := s.run(ctx, s.options(runner)); err != nil {
+		if owed := debts.Knobs(); len(owed) > 0 {
+			s.warnNow(fmt.Sprintf("gotune could not %s. 'gotune resume %s' tries again.", strings.Join(owed, ", or "), e.ID))
+		}
+		return err
+	}
+	if err := runner.SetBack(ctx, e.Plan.Target); err != nil {
+		e.Outcome = nil // it is not finished while the last run's knob is still set
+		return err
+	}
+	return nil
 }
 
 // widestLimits returns the limits that a plan's runner must be able to enforce.

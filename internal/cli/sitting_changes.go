@@ -3,8 +3,10 @@ package cli
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/local"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/report"
 	"github.com/gotune/gotune/internal/shell"
@@ -76,11 +78,11 @@ func (s *sitting) checkProgram(now trial.Program) error {
 	return s.changed(fmt.Sprintf("%s has changed (its SHA-256 began %.8s, and now begins %.8s)", was.Path, was.Hash, now.Hash))
 }
 
-// checkScripts warns of the knobs that a killed sitting may have left as its last run had them. Later runs would
-// take that value for the usual one, and set the knob back to it.
+// checkScripts warns of the knobs that a killed sitting may have left as its last run had them, where no file of debts
+// has their originals. Later runs would take that value for the usual one, and set the knob back to it.
 func (s *sitting) checkScripts() {
 	e := s.e
-	if e.Outcome != nil || e.Failure != "" || e.Plan.Kube != nil {
+	if _, err := os.Stat(filepath.Join(s.claim.Dir(), local.DebtsFile)); err == nil || e.Outcome != nil || e.Failure != "" || e.Plan.Kube != nil {
 		return
 	}
 	for _, script := range e.Plan.Target.Scripts {

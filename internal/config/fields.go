@@ -82,6 +82,7 @@ func (d *Draft) readKnob(name, n *node) error {
 		}
 	}
 	if rebuild := n.get("rebuild"); rebuild != nil {
+		d.places["rebuild "+k.Name] = rebuild.place
 		if on, err := parseSwitch(rebuild.text); err != nil {
 			return rebuild.place.blame(err)
 		} else if on {

@@ -92,7 +92,7 @@ func (d *Draft) finishKnobs() error {
 		p.Automatic = slices.Clone(record.RuntimeKnobs)
 	}
 	d.warnOfStrayPlaceholders()
-	return nil
+	return d.finishReported()
 }
 
 func (d *Draft) finishKnob(k *space.Knob) error {
@@ -138,6 +138,11 @@ func (d *Draft) finishBuild() error {
 		case slices.Contains(t.Rebuild, k.Name):
 		case shell.HasPlaceholder(t.Build, k.Name), forCompiler && (t.Build != "" || t.Benchmark != nil):
 			t.Rebuild = append(t.Rebuild, k.Name)
+		case d.mayChangeSource(k.Name):
+			if t.Rebuild = append(t.Rebuild, k.Name); t.Benchmark == nil && !strings.Contains(t.Build, trial.BinaryPlaceholder) {
+				err := fmt.Errorf("the build runs once, before %s is applied, so the gate might compare a program with itself", k.Name)
+				return d.places["knob "+k.Name].blame(hint.With(err, "have the build write {binary}, or if the knob does not change what is built, give it 'rebuild: false'"))
+			}
 		case forCompiler && !d.inImage():
 			d.warn("%s acts when a program is built, so it changes nothing unless the command compiles. A build line in gotune.yaml would build each variant.", k.Name)
 		}
@@ -157,6 +162,15 @@ func (d *Draft) finishBuild() error {
 		return d.places["command"].blame(hint.With(errors.New("the command runs {binary}, but no build writes it"), form))
 	}
 	return nil
+}
+
+// mayChangeSource reports whether a script's knob is built for although nothing asks for that. A script may well check
+// out or edit the source. A gate must not miss it, and nor must a benchmark, whose build the user does not see.
+func (d *Draft) mayChangeSource(name string) bool {
+	t := d.Plan.Target
+	gated := d.sweeps() && d.Plan.Sweep.Gate != nil && t.Build != ""
+	return (gated || t.Benchmark != nil) && !d.inImage() && !d.said("rebuild "+name) &&
+		slices.ContainsFunc(t.Scripts, func(s trial.Script) bool { return s.Knob == name })
 }
 
 var placeholder = regexp.MustCompile(`(?:^|[^$])\{(\w+)\}`)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,14 +36,19 @@ func (b *builds) remove() error {
 
 var _ target.Builder = (*Runner)(nil)
 
-// Build returns the file that t's build wrote for these settings. Each variant is built once, free of the limits.
+// Build returns the file that t's build wrote for these settings. Each variant is built once, free of the limits,
+// and with those of its knobs applied that a script sets.
 func (r *Runner) Build(ctx context.Context, t trial.Target, s space.Settings) (binary string, err error) {
 	b := &r.builds
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	dir := target.LineDir(t)
+	if err := r.SetBack(ctx, t); err != nil {
+		return "", err
+	}
+	t.Cleanup = ""
+	t.Scripts = slices.DeleteFunc(slices.Clone(t.Scripts), func(script trial.Script) bool { return !slices.Contains(t.Rebuild, script.Knob) })
 	env, text := target.BuildLine(t, s, "")
-	key := strings.Join(append(env, dir, text), "\x00")
+	key := strings.Join(append(env, target.LineDir(t), text), "\x00")
 	if v, built := b.done[key]; built {
 		return v.binary, v.failure
 	}
@@ -52,8 +58,22 @@ func (r *Runner) Build(ctx context.Context, t trial.Target, s space.Settings) (b
 		}
 		b.done = map[string]variant{}
 	}
-	v := variant{binary: filepath.Join(b.dir, "variant-"+strconv.Itoa(len(b.done)+1))}
-	env, text = target.BuildLine(t, s, v.binary)
+	errand := r.errand(t, s)
+	if err = errand.setKnobs(ctx); err == nil && errand.result.Status == trial.OK {
+		binary, err = errand.compile(ctx, filepath.Join(b.dir, "variant-"+strconv.Itoa(len(b.done)+1)))
+	}
+	if err := errors.Join(err, errand.undo(context.WithoutCancel(ctx))); err != nil {
+		return "", err
+	}
+	b.done[key] = variant{binary, errand.failure()}
+	return binary, errand.failure()
+}
+
+// compile runs the build line, and returns binary unless the line puts its program where it likes.
+func (r *run) compile(ctx context.Context, binary string) (string, error) {
+	t := r.spec.Target
+	dir := target.LineDir(t)
+	env, text := target.BuildLine(t, r.spec.Settings, binary)
 	var said target.Tail
 	exit, err := r.box.Run(ctx, sandbox.Config{
 		Path: "/bin/sh", Args: []string{"sh", "-c", text}, Env: append(environ(dir), env...), Dir: dir, Stdout: &said, Stderr: &said,
@@ -61,22 +81,23 @@ func (r *Runner) Build(ctx context.Context, t trial.Target, s space.Settings) (b
 	if err != nil {
 		return "", err
 	}
-	if _, err := os.Stat(v.binary); !exit.Success() {
-		v.failure = &target.BuildError{Reason: "the build failed: " + ending(exit), Output: said.String()}
-	} else if err != nil && strings.Contains(t.Build, trial.BinaryPlaceholder) {
-		v.failure = &target.BuildError{Reason: "the build wrote no " + trial.BinaryPlaceholder, Output: said.String()}
-	} else if err != nil {
-		v.binary = "" // the line puts its program where it likes
+	switch _, missing := os.Stat(binary); {
+	case !exit.Success():
+		r.fail(trial.Crashed, "the build failed: %s", ending(exit))
+	case missing == nil:
+		return binary, nil
+	case strings.Contains(t.Build, trial.BinaryPlaceholder):
+		r.fail(trial.Crashed, "the build wrote no %s", trial.BinaryPlaceholder)
 	}
-	b.done[key] = v
-	return v.binary, v.failure
+	r.result.Output = said.String()
+	return "", nil
 }
 
 func (r *run) build(ctx context.Context) (err error) {
 	if r.spec.Target.Build == "" {
 		return nil
 	}
-	var failed *target.BuildError
+	var failed *target.LineError
 	if r.binary, err = r.Build(ctx, r.spec.Target, r.spec.Settings); errors.As(err, &failed) {
 		r.fail(trial.Crashed, "%s", failed.Reason)
 		r.result.Output = failed.Output

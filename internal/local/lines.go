@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -28,7 +27,9 @@ const (
 func (r *run) prepare(ctx context.Context) error {
 	t := r.spec.Target
 	if t.Cleanup != "" {
-		r.afterwards = append(r.afterwards, line{what: "the clean-up command", text: t.Cleanup, failure: trial.Crashed})
+		if err := r.debts.update(func(o *owed) { o.Cleanup, o.Ports = true, r.ports }); err != nil {
+			return err
+		}
 	}
 	if t.Prepare == "" {
 		return nil
@@ -66,6 +67,8 @@ type line struct {
 	stdin   *os.File
 	// stdout, if set, gets the line's stdout too.
 	stdout io.Writer
+	// paid, if set, is called once the line has worked.
+	paid func() error
 }
 
 // config returns how l runs, free of the knobs and the limits, and where the end of what it says is kept.
@@ -96,6 +99,9 @@ func (r *run) shell(ctx context.Context, l line) error {
 		if exit.Leftovers > 0 {
 			r.warn("Processes that %s left behind were ended; start a server that the program needs before gotune.", l.what)
 		}
+		if l.paid != nil {
+			return l.paid()
+		}
 		return nil
 	case r.result.Status != trial.OK:
 		r.warn("After a run that failed or was cut short, %s failed: %s.", l.what, ending(exit))
@@ -121,37 +127,19 @@ func (t *sharedTail) Write(p []byte) (int, error) {
 	return t.Tail.Write(p)
 }
 
-// setKnobs runs the scripts that put knobs into effect. Each is undone after the run, so that gotune never leaves
-// a machine changed for longer than one.
-func (r *run) setKnobs(ctx context.Context) error {
-	for _, script := range r.spec.Target.Scripts {
-		value, set := r.spec.Settings[script.Knob]
-		if !set {
-			continue
-		}
-		before := script.Baseline
-		if script.Get != "" {
-			var printed target.Printed
-			err := r.shell(ctx, line{what: "the script that reads " + script.Knob, text: script.Get, failure: trial.Crashed, stdout: &printed})
-			if err != nil || r.result.Status != trial.OK {
-				return err
-			}
-			before = strings.TrimSpace(string(printed.Bytes()))
-		}
-		setter := func(what, value string) line {
-			env, text := target.ScriptLine(script, value)
-			return line{what: what, text: text, failure: trial.Crashed, env: env}
-		}
-		r.afterwards = append(r.afterwards, setter("the script that sets "+script.Knob+" back", before))
-		if err := r.shell(ctx, setter("the script that sets "+script.Knob, value)); err != nil || r.result.Status != trial.OK {
-			return err
-		}
+// cleanUp runs the clean-up command. It is owed once, whether or not it works.
+func (r *run) cleanUp(ctx context.Context) error {
+	if err := r.shell(ctx, line{what: "the clean-up command", text: r.spec.Target.Cleanup, failure: trial.Crashed}); err != nil {
+		return err
 	}
-	return nil
+	return r.debts.update(func(o *owed) { o.Cleanup, o.Ports = false, nil })
 }
 
 // undo runs the lines that must follow the run however it went, the latest first.
 func (r *run) undo(ctx context.Context) (err error) {
+	if r.spec.Target.Cleanup != "" && r.debts.now().Cleanup {
+		err = r.cleanUp(ctx)
+	}
 	for _, l := range slices.Backward(r.afterwards) {
 		err = errors.Join(err, r.shell(ctx, l))
 	}

@@ -21,6 +21,7 @@ type Runner struct {
 	// slowestLine is the longest that a prepare or check command has taken, as a time.Duration.
 	slowestLine atomic.Int64
 	builds      builds
+	debts       *Debts
 	loader      Loader
 	// contained says that the limits are those of the container that gotune is in.
 	contained bool
@@ -42,7 +43,7 @@ func Open(limits trial.Limits) (*Runner, error) {
 	if err := box.Check(kernel); err != nil {
 		return nil, errors.Join(err, box.Close())
 	}
-	return &Runner{box: box, loader: NewLoader(box)}, nil
+	return &Runner{box: box, debts: &Debts{}, loader: NewLoader(box)}, nil
 }
 
 // Close ends any run that is still going, and removes all that the runner made.
@@ -83,6 +84,9 @@ func divide(l trial.Limits) (kernel sandbox.Limits, watched int64, err error) {
 func (r *Runner) Run(ctx context.Context, spec trial.Spec) (trial.Result, error) {
 	if len(spec.Target.Command) == 0 {
 		return trial.Result{}, errors.New("the trial has no command")
+	}
+	if err := r.SetBack(ctx, spec.Target); err != nil {
+		return trial.Result{}, err
 	}
 	run, err := r.newRun(spec)
 	if err != nil {

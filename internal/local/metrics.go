@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"runtime"
 
+	"github.com/gotune/gotune/internal/policy"
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -50,6 +53,9 @@ func (r *run) ownMetrics() {
 	for _, m := range r.readings {
 		err = cmp.Or(err, m.Fill(res, &r.output.printed))
 	}
+	if t.Benchmark == nil && t.Service == nil && res.Status == trial.OK {
+		err = cmp.Or(err, r.reportedMetrics())
+	}
 	switch {
 	case errors.Is(err, target.ErrInvalid):
 		r.fail(trial.Invalid, "%v", err)
@@ -66,4 +72,18 @@ func (r *run) ownMetrics() {
 			}
 		}
 	}
+}
+
+// reportedMetrics reads the results of the Go benchmarks that a command ran. Where no metric asks for them, the end of
+// its output is enough to tell whether two runs did the same work.
+func (r *run) reportedMetrics() error {
+	stdout := r.output.printed.Bytes()
+	if len(stdout) == 0 {
+		stdout = r.output.outTail.Bytes()
+	}
+	procs, set := policy.ParseMaxProcs(target.Getenv(r.spec.Settings, space.GOMAXPROCS))
+	if !set {
+		procs = runtime.NumCPU()
+	}
+	return target.FillReported(&r.result, r.spec.Target, string(stdout), procs == 1)
 }

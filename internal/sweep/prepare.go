@@ -91,7 +91,7 @@ func buildAll(ctx context.Context, p record.Plan, o target.Options) error {
 			o.Progress("Building " + variant.Line())
 		}
 		binary, err := builder.Build(ctx, t, settings)
-		if err != nil && !errors.As(err, new(*target.BuildError)) {
+		if err != nil && !errors.As(err, new(*target.LineError)) {
 			return err
 		}
 		toolchain, chosen := p.Sweep.Toolchain(c.Settings)

@@ -11,6 +11,7 @@ import (
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
 
@@ -151,7 +152,13 @@ func (s *session) check(r *trial.Result, cell record.Cell) error {
 			return hint.Usage(hint.Unknown("metric", name, slices.Sorted(maps.Keys(r.Metrics))))
 		}
 	}
-	s.Check(r, s.past[cell.Reference].first)
+	like := s.past[cell.Reference].first
+	if like != nil {
+		if err := target.MatchReported(r, like.Result, s.Plan.Target, s.Plan.Metrics()); err != nil {
+			r.Status, r.Reason = trial.BadMetric, err.Error()
+		}
+	}
+	s.Check(r, like)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
 
@@ -24,7 +25,7 @@ type slot struct{ cell, round int }
 func schedule(p record.Plan) (slots []slot) {
 	cells := p.Sweep.Cells
 	warmups := p.Warmup
-	if p.Target.SameOutput {
+	if p.Target.SameOutput || slices.ContainsFunc(p.Target.Metrics, target.IsReported) {
 		warmups = max(warmups, 1) // it is the reference's output that the others are held to
 	}
 	for i, c := range cells {

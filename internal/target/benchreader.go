@@ -114,15 +114,21 @@ func (r *BenchReader) readFigures(line []byte) {
 	if r.running == "" || !bytes.HasSuffix(line, []byte(" allocs/op")) {
 		return
 	}
-	figures := benchFigures.Find(line)
-	_, values, _ := bytes.Cut(figures, []byte("\t"))
-	reader := benchfmt.NewReader(strings.NewReader("Benchmark 1 "+string(values)), "")
+	_, values, _ := bytes.Cut(benchFigures.Find(line), []byte("\t"))
+	if metrics := parseValues(string(values)); metrics != nil {
+		r.cases[r.running], r.running = metrics, ""
+	}
+}
+
+// parseValues reads the values and units of a result line, or returns nil.
+func parseValues(text string) map[string]float64 {
+	reader := benchfmt.NewReader(strings.NewReader("Benchmark 1 "+text), "")
 	if !reader.Scan() {
-		return
+		return nil
 	}
 	result, ok := reader.Result().(*benchfmt.Result)
 	if !ok {
-		return
+		return nil
 	}
 	metrics := map[string]float64{}
 	for _, v := range result.Values {
@@ -134,7 +140,7 @@ func (r *BenchReader) readFigures(line []byte) {
 			metrics[v.Unit] = v.Value
 		}
 	}
-	r.cases[r.running], r.running = metrics, ""
+	return metrics
 }
 
 // Combine returns each unit's geometric mean over the cases that report it, and warnings for the user.

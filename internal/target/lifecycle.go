@@ -17,6 +17,12 @@ import (
 )
 
 func (p *Prepared) setUp(ctx context.Context, o Options) error {
+	if p.Target.Teardown != "" && o.OweTeardown != nil {
+		p.oweTeardown = o.OweTeardown
+		if err := p.oweTeardown(true); err != nil {
+			return err
+		}
+	}
 	if p.Target.Setup == "" {
 		return nil
 	}
@@ -26,10 +32,19 @@ func (p *Prepared) setUp(ctx context.Context, o Options) error {
 
 // Close runs the tear-down command, also after an interrupt.
 func (p *Prepared) Close() error {
-	if p.Target.Teardown == "" {
+	err := TearDown(p.Target)
+	if p.oweTeardown != nil {
+		err = errors.Join(err, p.oweTeardown(false))
+	}
+	return err
+}
+
+// TearDown runs t's tear-down command, if it has one.
+func TearDown(t trial.Target) error {
+	if t.Teardown == "" {
 		return nil
 	}
-	return runOnce(context.Background(), "the tear-down command", p.Target.Teardown, p.dir)
+	return runOnce(context.Background(), "the tear-down command", t.Teardown, LineDir(t))
 }
 
 // runOnce runs a line outside any sandbox, since what it starts, such as a database, must outlive it. Its output
@@ -68,10 +83,10 @@ type Builder interface {
 	Build(ctx context.Context, t trial.Target, s space.Settings) (binary string, err error)
 }
 
-// A BuildError is a build line's failure.
-type BuildError struct{ Reason, Output string }
+// A LineError is the failure of a build, or of another shell line outside a run.
+type LineError struct{ Reason, Output string }
 
-func (e *BuildError) Error() string { return withOutput(errors.New(e.Reason), e.Output).Error() }
+func (e *LineError) Error() string { return withOutput(errors.New(e.Reason), e.Output).Error() }
 
 func (p *Prepared) buildBaseline(ctx context.Context, o Options) (binary string, err error) {
 	builder, can := o.Runner.(Builder)
@@ -79,7 +94,7 @@ func (p *Prepared) buildBaseline(ctx context.Context, o Options) (binary string,
 		return "", nil
 	}
 	o.tell("Building")
-	if binary, err = builder.Build(ctx, p.Target, o.Settings); errors.As(err, new(*BuildError)) {
+	if binary, err = builder.Build(ctx, p.Target, o.Settings); errors.As(err, new(*LineError)) {
 		err = hint.With(err, "see it for yourself in %s: %s", shell.Quote(p.dir), subshell(BuildLine(p.Target, o.Settings, repeatBinary)))
 	}
 	return binary, err
@@ -90,9 +105,9 @@ func (p *Prepared) buildBaseline(ctx context.Context, o Options) (binary string,
 func BuildLine(t trial.Target, s space.Settings, binary string) (env []string, line string) {
 	variables, values := space.Settings{}, map[string]string{"binary": binary}
 	for _, name := range t.Rebuild {
-		if value, set := s[name]; set && shell.HasPlaceholder(t.Build, name) {
+		if value := s[name]; value != "" && shell.HasPlaceholder(t.Build, name) {
 			values[name] = value
-		} else if set {
+		} else if value != "" {
 			variables[name] = value
 		}
 	}

@@ -20,7 +20,7 @@ var ErrInvalid = errors.New("the program marked the sample invalid")
 // isScanned reports whether m is for a [Scanner]. Any other metric is for a [Reading].
 func isScanned(m trial.Metric) bool { return m.Pattern != "" && m.File == "" && m.Command == "" }
 
-// NeedsStdout reports whether m's [Reading] must be given stdout.
+// NeedsStdout reports whether m's [Reading] must be given stdout, or m is one that [FillReported] finds there.
 func NeedsStdout(m trial.Metric) bool { return m.Pattern == "" && m.File == "" && m.Command == "" }
 
 // Printed keeps the end of an output. The zero value is ready for use.
@@ -49,7 +49,7 @@ type Reading struct {
 // BeginReadings notes what earlier runs left behind. It must be called just before the program starts.
 func BeginReadings(t trial.Target) (readings []*Reading) {
 	for _, m := range t.Metrics {
-		if isScanned(m) {
+		if isScanned(m) || IsReported(m) {
 			continue
 		}
 		r := &Reading{Metric: m}

@@ -17,13 +17,13 @@ func Repeat(t trial.Target, s space.Settings) string {
 		env, argv = SomePorts.Apply(t, env, argv)
 	}
 	var steps []string
-	if strings.Contains(t.Build, trial.BinaryPlaceholder) && t.Benchmark == nil {
-		steps = append(steps, subshell(BuildLine(t, s, repeatBinary)))
-	}
 	for _, script := range t.Scripts {
-		if value, set := s[script.Knob]; set {
+		if value := s[script.Knob]; value != "" {
 			steps = append(steps, subshell(ScriptLine(script, value)))
 		}
+	}
+	if strings.Contains(t.Build, trial.BinaryPlaceholder) && t.Benchmark == nil {
+		steps = append(steps, subshell(BuildLine(t, s, repeatBinary)))
 	}
 	line, dir := shell.Line(env, WithBinary(argv, repeatBinary)), t.Dir
 	if t.Benchmark != nil {

@@ -18,6 +18,9 @@ const (
 // A Tail keeps the end of what is written to it. The zero value is ready for use.
 type Tail struct{ text []byte }
 
+// Bytes returns all that is held, which may begin in the middle of a line.
+func (t *Tail) Bytes() []byte { return t.text }
+
 // Write never fails.
 func (t *Tail) Write(p []byte) (int, error) {
 	if len(t.text)+len(p) > 4*tailBytes {

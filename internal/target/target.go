@@ -34,6 +34,8 @@ type Options struct {
 	Dir string
 	// Progress, if not nil, is told of each slow step.
 	Progress func(string)
+	// OweTeardown, if not nil, is told before the set-up that the tear-down is owed, and after that that it is not.
+	OweTeardown func(bool) error
 }
 
 func (o Options) tell(step string) {
@@ -49,7 +51,8 @@ type Prepared struct {
 	// Warnings are whole sentences for the user.
 	Warnings []string
 	// dir is the folder of the target's own shell lines.
-	dir string
+	dir         string
+	oweTeardown func(bool) error
 }
 
 // Prepare finds what can be wrong with t before it is run, and fills in what a run needs. It runs the set-up
