@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -29,7 +30,12 @@ func (j *job) conduct(ctx context.Context, s *sitting) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, runner.Close()) }()
-	if err := s.settle(experiment.ThisHost(ownLimits(ctx))); err != nil {
+	host := experiment.ThisHost(ownLimits(ctx))
+	maps.DeleteFunc(host.Runtime, func(name, _ string) bool { // the knob's own baseline says what it is
+		k, _ := e.Plan.Knobs.Find(name)
+		return slices.Contains(k.Values, "")
+	})
+	if err := s.settle(host); err != nil {
 		return err
 	}
 	debts, err := s.openDebts(ctx, runner)
@@ -41,18 +47,31 @@ func (j *job) conduct(ctx context.Context, s *sitting) (err error) {
 			err = errors.Join(err, s.end(err))
 		}
 	}()
+	feeder, err := s.feed(ctx, runner)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil && len(e.Runs) < 2 { // there is nothing to resume, and so no reason to keep the input
+			os.Remove(feeder.Spool.Path)
+		}
+	}()
+	if err := clearUnset(e.Plan); err != nil {
+		return err
+	}
 	prepared, err := prepare(ctx, e.Plan, target.Options{
-		Runner: runner, Limits: e.Plan.Limits, Settings: e.Plan.Knobs.Baseline(), Timeout: e.Plan.Timeout,
+		Runner: feeder, Limits: e.Plan.Limits, Settings: e.Plan.Knobs.Baseline(), Timeout: e.Plan.Timeout,
 		BenchTime: j.benchTime, Dir: s.claim.Dir(), Progress: s.meter.Step, OweTeardown: debts.OweTeardown,
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, prepared.Close()) }()
+	prepared.Target.Stdin = cmp.Or(feeder.Spool.Name(), prepared.Target.Stdin) // finding a service's rate may have read it
 	if err := s.begin(prepared); err != nil {
 		return err
 	}
-	if err := s.run(ctx, s.options(runner)); err != nil {
+	if err := s.run(ctx, s.options(feeder)); err != nil {
 		if owed := debts.Knobs(); len(owed) > 0 {
 			s.warnNow(fmt.Sprintf("gotune could not %s. 'gotune resume %s' tries again.", strings.Join(owed, ", or "), e.ID))
 		}
@@ -78,9 +97,6 @@ func prepare(ctx context.Context, p record.Plan, o target.Options) (*target.Prep
 	if p.Sweep == nil {
 		return target.Prepare(ctx, p.Target, o)
 	}
-	if err := clearUnset(p); err != nil {
-		return nil, err
-	}
 	for i, t := range p.Sweep.Toolchains {
 		err := sweep.CheckToolchain(ctx, t)
 		if study, isLab := lab.Find(p.Sweep.Study); err == nil && isLab {
@@ -101,7 +117,7 @@ func (s *sitting) run(ctx context.Context, o experiment.Options) error {
 	return sweep.Run(ctx, s.e, o)
 }
 
-// clearUnset takes the variables that some cell leaves unset out of the environment, which every run inherits.
+// clearUnset takes the variables that some run leaves unset out of the environment, which every run inherits.
 func clearUnset(p record.Plan) error {
 	for _, k := range p.Knobs {
 		if slices.Contains(k.Values, "") {

@@ -117,15 +117,5 @@ func (f *planFlags) job(cmd *cobra.Command, args []string) (*job, error) {
 		return nil, err
 	}
 	j := newJob(d)
-	j.warnOfOwnStdin()
-	return j, nil
-}
-
-// warnOfOwnStdin catches "gotune tune -- app < input", whose runs would do no work. A pipe is left alone, since
-// many a script starts gotune with one by the way.
-func (j *job) warnOfOwnStdin() {
-	t := j.plan.Target
-	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 && t.Stdin == "" && t.Benchmark == nil {
-		j.warnings = append(j.warnings, "The file on gotune's stdin does not reach the program, whose input is empty. Name it with --stdin FILE.")
-	}
+	return j, j.settleStdin(cmd.Context())
 }

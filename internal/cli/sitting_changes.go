@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/local"
@@ -26,7 +27,8 @@ func (s *sitting) restoreBaseline() error {
 		}
 	}
 	for name, value := range was {
-		if os.Getenv(name) == value {
+		// A variable that some run leaves unset is in no run's environment but as its setting.
+		if k, _ := s.e.Plan.Knobs.Find(name); os.Getenv(name) == value || slices.Contains(k.Values, "") {
 			continue
 		}
 		var err error

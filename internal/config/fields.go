@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -77,7 +78,7 @@ func (d *Draft) readKnob(name, n *node) error {
 	}
 	k.Description = texts["description"]
 	if baseline := n.get("baseline"); baseline != nil {
-		if k.Baseline, err = normalize(k.Name, baseline.text); err != nil {
+		if err := d.giveBaseline(k, baseline.text); err != nil {
 			return baseline.place.blame(err)
 		}
 	}
@@ -115,12 +116,12 @@ func (d *Draft) readValues(name, values *node) error {
 	}
 	var words []string
 	for _, item := range items {
-		if _, err := normalize(name.text, item.text); err != nil {
+		if _, err := normalize(name.text, item.text); err != nil && !isUnset(name.text, item.text) {
 			return item.place.blame(err)
 		}
 		words = append(words, item.text)
 	}
-	k, err := trial.NormalizeKnob(name.text, words, false, false)
+	k, err := listKnob(name.text, words, func(words []string) (space.Knob, error) { return trial.NormalizeKnob(name.text, words, false, false) })
 	d.addKnob(k)
 	return values.place.blame(err)
 }

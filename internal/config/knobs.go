@@ -28,10 +28,19 @@ func (d *Draft) setKnob(text string) error {
 		d.Plan.Automatic = append(d.Plan.Automatic, name)
 		return nil
 	}
+	k, err := listKnob(name, space.Words(values), func(words []string) (space.Knob, error) {
+		if !strings.Contains(text, "=") {
+			return space.ParseKnob(text)
+		}
+		return parseKnob(name, strings.Join(words, ","))
+	})
+	d.addKnob(k)
+	return err
+}
+
+func parseKnob(name, values string) (space.Knob, error) {
 	if !trial.IsLimit(name) {
-		k, err := space.ParseKnob(text)
-		d.addKnob(k)
-		return err
+		return space.ParseKnob(name + "=" + values)
 	}
 	values, log := strings.CutSuffix(values, ":log")
 	words := strings.SplitN(values, "..", 2)
@@ -39,9 +48,7 @@ func (d *Draft) setKnob(text string) error {
 	if !isRange {
 		words = strings.Split(values, ",")
 	}
-	k, err := trial.NormalizeKnob(name, words, isRange, log)
-	d.addKnob(k)
-	return err
+	return trial.NormalizeKnob(name, words, isRange, log)
 }
 
 // addKnob keeps what a file says of a knob beside its values, if a flag gives it others.
@@ -60,7 +67,7 @@ func (d *Draft) setBaseline(text string) (err error) {
 	if k == nil {
 		return hint.With(fmt.Errorf("there is no knob named %q", name), "add --knob %s=..., or set the variable in gotune's environment", name)
 	}
-	if k.Baseline, err = normalize(name, value); err != nil && len(hint.Steps(err)) == 0 {
+	if err = d.giveBaseline(k, value); err != nil && len(hint.Steps(err)) == 0 {
 		return hint.With(err, "write it as %s=VALUE", name)
 	}
 	return err
@@ -98,12 +105,15 @@ func (d *Draft) finishKnobs() error {
 func (d *Draft) finishKnob(k *space.Knob) error {
 	t, limits := &d.Plan.Target, &d.Plan.Limits
 	script := slices.IndexFunc(t.Scripts, func(s trial.Script) bool { return s.Knob == k.Name })
+	if err := d.finishUnset(k); err != nil {
+		return err
+	}
 	switch {
 	case t.Service != nil && trial.PortPlaceholder.MatchString("{"+k.Name+"}"), t.Build != "" && "{"+k.Name+"}" == trial.BinaryPlaceholder:
 		return hint.With(fmt.Errorf("{%s} is gotune's own placeholder", k.Name), "give the knob another name")
 	case strings.HasPrefix(k.Name, "limits.") && !trial.IsLimit(k.Name):
 		return hint.With(fmt.Errorf("there is no limit named %s", k.Name), "use %s or %s", trial.CPULimit, trial.MemoryLimit)
-	case d.sweeps() && (trial.IsLimit(k.Name) || t.HasPlaceholder(k.Name)): // the first value is the reference's
+	case d.sweeps() && (trial.IsLimit(k.Name) || t.HasPlaceholder(k.Name) && script < 0): // the first value is the reference's
 	case trial.IsLimit(k.Name):
 		given := ""
 		if k.Name == trial.CPULimit && limits.CPUs > 0 {
@@ -120,7 +130,7 @@ func (d *Draft) finishKnob(k *space.Knob) error {
 		if t.Scripts[script].Baseline = k.Baseline; k.Baseline == "" && t.Scripts[script].Get == "" {
 			return hint.With(fmt.Errorf("gotune could not set %s back after a run", k.Name), "give the knob its value today, or a script that prints it")
 		}
-	case k.Baseline != "":
+	case k.Baseline != "" || d.said("baseline "+k.Name):
 	case t.HasPlaceholder(k.Name): // it cannot be left unset
 		k.Baseline = k.At(0)
 		d.warn("The baseline runs with {%s} as %s, its first value. If you use another, give it with --baseline %s=VALUE.", k.Name, k.Baseline, k.Name)

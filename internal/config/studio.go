@@ -261,7 +261,7 @@ func (d *Draft) readStudioKnob(name, n *node) error {
 		d.warn("%s: gotune cannot honour the kind or the get_script of %s, and sets it as an environment variable.", name.place, k.Name)
 	}
 	if baseline != nil && (baseline.kind != scalar || baseline.text != "") {
-		k.Baseline, err = normalize(k.Name, baseline.text)
+		err = d.giveBaseline(k, baseline.text)
 		return cmp.Or(baseline.want(scalar, "default"), baseline.place.blame(err))
 	}
 	return nil

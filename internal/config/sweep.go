@@ -9,7 +9,6 @@ import (
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/trial"
 )
 
 // Layout is what is said of a sweep that has no place in its plan until the cells are laid out.
@@ -44,13 +43,10 @@ func SweepOptions() []Option {
 		if about, differs := sweepWords[o.Name]; differs {
 			o.About = about
 		}
-		switch o.Name {
-		case "cpus", "memory": // as knobs, they must be there before --baseline
+		if o.Name == "cpus" || o.Name == "memory" { // as knobs, they must be there before --baseline
 			o.set = oneOrSwept("limits."+o.Name, o.set)
 			limits = append(limits, o)
 			continue
-		case "knob":
-			o.set = (*Draft).setSweptKnob
 		}
 		if o.About != "" {
 			rest = append(rest, o)
@@ -73,30 +69,11 @@ func SweepOptions() []Option {
 func oneOrSwept(knob string, one func(*Draft, string) error) func(*Draft, string) error {
 	return func(d *Draft, text string) error {
 		if strings.Contains(text, ",") || strings.Contains(text, "..") {
-			return d.setSweptKnob(knob + "=" + text)
+			return d.setKnob(knob + "=" + text)
 		}
 		d.Plan.Knobs = slices.DeleteFunc(d.Plan.Knobs, func(k space.Knob) bool { return k.Name == knob }) // the file's
 		return one(d, text)
 	}
-}
-
-// setSweptKnob also reads the word unset in a list, or none in a limit's, which becomes the empty value.
-func (d *Draft) setSweptKnob(text string) error {
-	name, values, _ := strings.Cut(text, "=")
-	words := strings.Split(values, ",")
-	at := slices.IndexFunc(words, func(word string) bool { return word == "unset" || word == "none" && trial.IsLimit(name) })
-	if at < 0 || len(words) == 1 {
-		return d.setKnob(text)
-	}
-	if err := d.setKnob(name + "=" + strings.Join(slices.Delete(words, at, at+1), ",")); err != nil {
-		return err
-	}
-	k := d.findKnob(name)
-	if k == nil || len(k.Values) == 0 {
-		return hint.With(errors.New("only a list can hold unset"), "write out the values")
-	}
-	k.Values = slices.Insert(k.Values, min(at, len(k.Values)), "")
-	return nil
 }
 
 func (d *Draft) setToolchains(text string) error {

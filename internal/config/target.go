@@ -10,6 +10,7 @@ import (
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/shell"
+	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
 
@@ -47,7 +48,10 @@ func (d *Draft) setDir(text string) error {
 }
 
 func (d *Draft) setStdin(text string) error {
-	if d.Plan.Target.Stdin = text; text != "" && text != "-" && d.pathDir != d.Plan.Target.Dir {
+	if text == "/dev/stdin" {
+		text = target.OwnStdin
+	}
+	if d.Plan.Target.Stdin = text; text != "" && text != target.OwnStdin && d.pathDir != d.Plan.Target.Dir {
 		d.Plan.Target.Stdin = d.runPath(text)
 	}
 	return nil

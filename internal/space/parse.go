@@ -1,6 +1,7 @@
 package space
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -59,6 +60,19 @@ func parseKnob(text string) (k Knob, offset int, err error) {
 func looksLikeRange(low, high string) bool {
 	return !strings.Contains(low+high, "/") &&
 		(quantity.MatchString(strings.TrimSpace(low)) || quantity.MatchString(strings.TrimSpace(high)))
+}
+
+// Words cuts a list at its unescaped commas, and leaves each word as it is written.
+func Words(list string) (words []string) {
+	_, offsets := splitList(list)
+	for i, start := range offsets {
+		end := len(list)
+		if i+1 < len(offsets) {
+			end = offsets[i+1] - 1
+		}
+		words = append(words, list[start:end])
+	}
+	return words
 }
 
 // splitList cuts text at unescaped commas, and says where each word starts.
@@ -239,7 +253,7 @@ func (k Knob) String() string {
 	if len(k.Values) > 0 {
 		escaped := make([]string, len(k.Values))
 		for i, v := range k.Values {
-			escaped[i] = strings.ReplaceAll(v, ",", `\,`)
+			escaped[i] = cmp.Or(strings.ReplaceAll(v, ",", `\,`), Unset)
 		}
 		return k.Name + "=" + strings.Join(escaped, ",")
 	}

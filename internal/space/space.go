@@ -2,6 +2,7 @@
 package space
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,14 +19,20 @@ const (
 	MaxValues = 1000
 )
 
-// Settings gives knobs their values by name. A knob that is left out is unset.
+// Unset is how people write the empty value, which leaves a knob out.
+const Unset = "unset"
+
+// Settings gives knobs their values by name. A knob that is left out is unset. So is one with the empty value, which
+// is how a change says that it takes the baseline's away.
 type Settings map[string]string
 
-// Entries returns NAME=value for each setting, sorted by name.
+// Entries returns NAME=value for each knob that is set, sorted by name.
 func (s Settings) Entries() []string {
 	entries := make([]string, 0, len(s))
 	for _, name := range slices.Sorted(maps.Keys(s)) {
-		entries = append(entries, name+"="+s[name])
+		if s[name] != "" {
+			entries = append(entries, name+"="+s[name])
+		}
 	}
 	return entries
 }
@@ -34,7 +41,7 @@ func (s Settings) Entries() []string {
 func (s Settings) Line() string {
 	var words []string
 	for _, name := range slices.Sorted(maps.Keys(s)) {
-		words = append(words, name+"="+shell.Quote(s[name]))
+		words = append(words, name+"="+shell.Quote(cmp.Or(s[name], Unset)))
 	}
 	return strings.Join(words, " ")
 }
@@ -79,6 +86,11 @@ func (s Space) Changes(settings Settings) Settings {
 	for name, value := range settings {
 		if k, _ := s.Find(name); !k.Same(value, k.Baseline) {
 			changes[name] = value
+		}
+	}
+	for _, k := range s {
+		if k.Baseline != "" && settings[k.Name] == "" && slices.Contains(k.Values, "") {
+			changes[k.Name] = ""
 		}
 	}
 	return changes

@@ -7,9 +7,6 @@ import (
 	"github.com/gotune/gotune/internal/trial"
 )
 
-// Unset stands for the value of a knob that a cell leaves as the environment has it.
-const Unset = "unset"
-
 // Level returns a knob's value as people read it.
 func Level(name, value string) string {
 	switch {
@@ -18,7 +15,7 @@ func Level(name, value string) string {
 	case trial.IsLimit(name):
 		return "none"
 	}
-	return Unset
+	return space.Unset
 }
 
 // Varying returns a cell's value of each knob that has more than one, or of every knob if none has.

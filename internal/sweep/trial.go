@@ -1,6 +1,8 @@
 package sweep
 
 import (
+	"slices"
+
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/shell"
 	"github.com/gotune/gotune/internal/space"
@@ -37,7 +39,14 @@ func withBinary(p record.Plan, cell space.Settings) (trial.Target, space.Setting
 
 // Repeat returns the shell line that runs a cell, without its limits.
 func Repeat(p record.Plan, cell space.Settings) string {
-	line := target.Repeat(withBinary(p, cell))
+	t, settings := withBinary(p, cell)
+	unset := space.Settings{}
+	for _, k := range p.Knobs {
+		if slices.Contains(k.Values, "") {
+			unset[k.Name] = ""
+		}
+	}
+	line := target.Repeat(t, unset.With(settings))
 	switch toolchain, ok := p.Sweep.Toolchain(cell); {
 	case !ok || toolchain.Binary != "":
 		return line

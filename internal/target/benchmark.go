@@ -43,7 +43,7 @@ func (p *Prepared) benchmark(ctx context.Context, o Options) error {
 	if err := checkBenchmark(p.Target); err != nil {
 		return hint.Usage(err)
 	}
-	if p.Target.Stdin != "" {
+	if p.Target.Stdin != "" && !IsPiped(p.Target.Stdin) {
 		p.Target.Stdin = InDir(b.Dir, p.Target.Stdin)
 	}
 	// A resumed experiment goes on with the binary that it has measured so far.

@@ -146,21 +146,18 @@ func compilerWarning(verb string) string {
 // checkStdin makes sure that every run can read the same input from its start.
 func (p *Prepared) checkStdin() error {
 	name := p.Target.Stdin
-	if name == "" {
+	if name == "" || IsPiped(name) {
 		return nil
 	}
-	const save = "save the input in a file, and give that file's name"
 	path := InDir(p.Target.Dir, name)
 	info, err := os.Stat(path)
 	switch {
-	case name == "-" || name == "/dev/stdin":
-		return hint.Usage(hint.With(errors.New("gotune's own stdin cannot be read afresh for each run"), save))
 	case errors.Is(err, fs.ErrNotExist) && p.Target.Prepare != "":
 		return nil // the prepare command may make it
 	case err == nil && info.IsDir():
 		return hint.Usage(hint.With(fmt.Errorf("the input %s is a folder", name), "name a file"))
 	case err == nil && !info.Mode().IsRegular() && path != os.DevNull:
-		return hint.Usage(hint.With(fmt.Errorf("the input %s cannot be read afresh for each run", name), save))
+		return hint.Usage(hint.With(fmt.Errorf("the input %s cannot be read afresh for each run", name), "pipe it into gotune instead, or save it in a file"))
 	}
 	f, err := os.Open(path)
 	if err != nil {

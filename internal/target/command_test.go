@@ -49,7 +49,6 @@ func TestCommandMistakes(t *testing.T) {
 		"interpreter /no/such/shell":  {Command: []string{"./orphan"}},
 		"cannot read the input":       {Command: []string{"./app"}, Stdin: "nothing"},
 		"is a folder":                 {Command: []string{"./app"}, Stdin: "."},
-		"own stdin cannot":            {Command: []string{"./app"}, Stdin: "-"},
 		"/dev/zero cannot be read af": {Command: []string{"./app"}, Stdin: "/dev/zero"},
 	} {
 		_, err := target.Prepare(t.Context(), bad, target.Options{})

@@ -1,7 +1,9 @@
 package target
 
 import (
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/gotune/gotune/internal/shell"
@@ -29,12 +31,20 @@ func Repeat(t trial.Target, s space.Settings) string {
 	if t.Benchmark != nil {
 		buildEnv, _ := BuildLine(t, s, "")
 		line, dir = repeatBenchmark(*t.Benchmark, env, buildEnv), t.Benchmark.Dir
-	} else if t.Stdin != "" {
+	} else if t.Stdin != "" && !IsPiped(t.Stdin) {
 		line += " < " + shell.Quote(t.Stdin)
 	}
-	line = strings.Join(append(steps, line), " && ")
+	var first []string // these last beyond the line, unless it has a subshell
 	if here, err := os.Getwd(); dir != "" && (err != nil || here != dir) {
-		line = "(cd " + shell.Quote(dir) + " && " + line + ")"
+		first = append(first, "cd "+shell.Quote(dir))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if s[name] == "" && (t.IsVariable(name) || slices.Contains(t.Rebuild, name)) {
+			first = append(first, "unset "+shell.Quote(name))
+		}
+	}
+	if line = strings.Join(slices.Concat(first, steps, []string{line}), " && "); len(first) > 0 {
+		return "(" + line + ")"
 	}
 	return line
 }
