@@ -21,7 +21,7 @@ var (
 		{"values", "a list of values, or a range such as 1..32 or 64KiB..8MiB:log", object{"anyOf": []object{anyScalar, listOf(anyScalar)}}},
 		{"baseline", "the value that it has today (default from the environment)", anyScalar},
 		{"description", "what it does", anyScalar},
-		{"rebuild", "it goes to the build, as a variable; implied for GOAMD64, GOEXPERIMENT and the like, and for a {NAME} in the build line", switchSchema},
+		{"rebuild", "it goes to the build, as a variable; implied for GOAMD64, GOEXPERIMENT and the like, for a {NAME} in the build line, and by apply in a benchmark or a gate", switchSchema},
 		{"apply", "a shell line that sets it before each run and sets it back afterwards; it gets {value} and $KNOB_VAL", object{"type": "string"}},
 		{"read", "a shell line that prints the value to set it back to (default the baseline)", object{"type": "string"}},
 	}

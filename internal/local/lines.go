@@ -18,10 +18,11 @@ import (
 )
 
 // The time-out of a run may be worked out from the program's own time, which says nothing of the shell lines around
-// it. They get at least leastLineTime, and lineSlack times the longest that one has taken.
+// it. One that is killed may leave a change half made, so it counts as hung only after leastLineTime, and after
+// lineSlack times the longest that one has taken.
 const (
-	leastLineTime = time.Minute
-	lineSlack     = 10
+	leastLineTime = 15 * time.Minute
+	lineSlack     = 100
 )
 
 func (r *run) prepare(ctx context.Context) error {

@@ -38,3 +38,18 @@ func TestMeansOfDifferentBenchmarksAreNotCompared(t *testing.T) {
 		t.Errorf("got %s: %s", c.Status, c.Reason)
 	}
 }
+
+func TestABenchmarkThatSeemsSlowerHoldsUpAPass(t *testing.T) {
+	e, f, round := planned(t, 4, "A=1,2"), newFake(0, 0, flat), 0
+	e.Plan.Sweep.Gate = &record.Gate{Margin: 0.05, Strict: true}
+	f.spoil = func(spec trial.Spec, r *trial.Result) {
+		if r.Cases = map[string]map[string]float64{"X": {trial.Time: 10}, "Y": {trial.Time: 10}}; spec.Settings["A"] == "2" {
+			slower := []float64{1, 4}[round%2]
+			r.Cases["X"][trial.Time], r.Cases["Y"][trial.Time], round = 10/slower, 10*slower, round+1
+		}
+		r.Metrics, _ = target.Combine(r.Cases)
+	}
+	if a := f.sweep(t, e); a.Verdict != record.Inconclusive || !a.Gate.Fails || !slices.Equal(a.Cells[1].MayBreak, []string{"the margin in Y (+100.0%)"}) {
+		t.Errorf("the gate is %+v, and the cell may break %q", a.Gate, a.Cells[1].MayBreak)
+	}
+}

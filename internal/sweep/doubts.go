@@ -60,6 +60,13 @@ func (a *Analysis) doubts(e *record.Experiment, past []history) (warnings []stri
 	warn(void > 0, "Samples that were invalid or overloaded are left out, %d in all. If they were the slow ones, their cells look better than they are.", void)
 	warn(stats.Median(spreads) > noisy, "A cell's runs differ by about %.0f%%, so only large differences can be shown. A quieter machine or longer runs would help.", 100*stats.Median(spreads))
 
+	for i, c := range p.Sweep.Cells {
+		if reference := p.Sweep.Cells[a.Cells[i].Reference]; a.Cells[i].Reference != i && sameProgram(p, c, reference) {
+			warn(true, "%s and %s run the very same program. If they should differ, the change did not reach the build.",
+				Varying(p.Knobs, c.Settings).Line(), Varying(p.Knobs, reference.Settings).Line())
+		}
+	}
+
 	_, limited := p.Knobs.Find(space.GOMEMLIMIT)
 	versions := []string{e.Program.GoVersion}
 	for _, t := range p.Sweep.Toolchains {

@@ -16,10 +16,15 @@ import (
 	"github.com/gotune/gotune/internal/trial"
 )
 
-// Lay turns a plan's knobs and the named toolchains into its cells, and checks the result. With nothing to vary, it
-// varies GOMAXPROCS. getenv is the environment that the knobs' baselines came from. Its errors are usage errors.
+var errNothingToCompare = hint.With(errors.New("the gate has nothing to compare"), "give a knob or --go two values: the first is the reference")
+
+// Lay turns a plan's knobs and the named toolchains into its cells, and checks the result. With nothing to vary and
+// no gate, it varies GOMAXPROCS. getenv is the environment that the knobs' baselines came from. Its errors are usage errors.
 func Lay(p *record.Plan, host record.Host, toolchains, per []string, getenv func(string) string) error {
 	if len(p.Knobs)+len(p.Automatic)+len(toolchains) == 0 {
+		if p.Sweep.Gate != nil {
+			return hint.Usage(errNothingToCompare)
+		}
 		p.Automatic = []string{space.GOMAXPROCS}
 	}
 	var knobs space.Space
@@ -122,7 +127,7 @@ func Validate(p record.Plan) error {
 		err = hint.With(fmt.Errorf("%d runs of each of %d cells are out of range: the most in all is %d", p.Runs, cells, experiment.MaxRuns),
 			"use --runs %d or fewer", experiment.MaxRuns/max(cells, 1))
 	case p.Sweep.Gate != nil && comparisons(p.Sweep) == 0:
-		err = hint.With(errors.New("the gate has nothing to compare"), "give a knob or --go two values: the first is the reference")
+		err = errNothingToCompare
 	case p.Sweep.Gate != nil && p.Runs < leastRounds:
 		err = hint.With(fmt.Errorf("a gate cannot tell anything from fewer than %d runs of each cell", leastRounds), "leave --runs out for %d", DefaultRuns)
 	}

@@ -3,9 +3,12 @@ package sweep
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/shell"
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/target"
 )
 
@@ -27,6 +30,15 @@ func holdPrograms(ctx context.Context, p record.Plan, o target.Options) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// sameProgram reports whether two cells of a gate differ in nothing but the choice of their program, and have the same.
+func sameProgram(p record.Plan, a, b record.Cell) bool {
+	t := p.Target
+	return p.Sweep.Gate != nil && a.Hash != "" && a.Hash == b.Hash && !slices.ContainsFunc(p.Knobs, func(k space.Knob) bool {
+		chooses := slices.Contains(t.Rebuild, k.Name) || len(t.Command) > 0 && shell.HasPlaceholder(t.Command[0], k.Name)
+		return a.Settings[k.Name] != b.Settings[k.Name] && !chooses
+	})
 }
 
 // programOf returns the file that a cell's build wrote, or else the one that its command names. It returns "" if

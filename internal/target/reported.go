@@ -1,6 +1,7 @@
 package target
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -16,6 +17,7 @@ var (
 	goBenchFlag   = regexp.MustCompile(`(?:^|[\s'"])--?bench[= ]`)
 	fixedCount    = regexp.MustCompile(`-(?:test\.)?benchtime[= ]['"]?\d+x\b`)
 	cpuFlag       = regexp.MustCompile(`\s--?(?:test\.)?cpu[= ]`)
+	cachedTest    = regexp.MustCompile(`(?m)^ok\s+\S+\s+\(cached\)`)
 	// figures are the iterations and the values of a result. See benchName for why they are found on their own.
 	figures = regexp.MustCompile(`(\d+)((?:\t *[-+.\de]+ \S+ *)+)$`)
 )
@@ -89,8 +91,12 @@ func readReported(output string, keepSuffix bool) map[string]map[string]float64 
 }
 
 // FillReported puts the results of the Go benchmarks that t's command printed into r. They become its metrics if t
-// asks for any of them. With oneProc, the testing package has added no suffix to their names.
+// asks for any of them. With oneProc, the testing package has added no suffix to their names. An answer from
+// the cache of go test is an error.
 func FillReported(r *trial.Result, t trial.Target, stdout string, oneProc bool) error {
+	if goVerb(t.Command) == "test" && cachedTest.MatchString(stdout) {
+		return errors.New("go test answered from its cache, and ran nothing; add -count=1")
+	}
 	r.Cases = readReported(stdout, oneProc || cpuFlag.MatchString(strings.Join(t.Command, " ")))
 	if !slices.ContainsFunc(t.Metrics, IsReported) {
 		return nil
