@@ -98,3 +98,11 @@ func TestFilesAndCommandsGiveWholeNumbers(t *testing.T) {
 		}
 	}
 }
+
+func TestAUnitThatThePatternLeavesOutIsToldOf(t *testing.T) {
+	for pattern, want := range map[string]int{`p99 (\d+)`: 1, `p99 (\d+)ms`: 0, `p99 (\S+)`: 0} {
+		if r, err := scan(t, trial.Metric{Name: "m", Pattern: pattern}, "p99 35ms", 1<<16); err != nil || len(r.Warnings) != want {
+			t.Errorf("%s: got %q, %v", pattern, r.Warnings, err)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
 )
 
@@ -39,7 +40,8 @@ type search struct {
 	literal []byte
 	frame   frame
 	found   bool
-	last    string
+	// last is the whole number of the last match, and group what the pattern itself had of it.
+	last, group string
 }
 
 // NewScanner returns a Scanner for the metrics that are a pattern on stdout.
@@ -127,7 +129,7 @@ func (s *search) look(text []byte, low, high int) bool {
 			from, to = matches[i][1], matches[i][1]
 		}
 		if low < offset+to && offset+to <= high {
-			s.found, s.last = true, s.frame.whole(text, from, to, trial.UnitOf(s.name))
+			s.found, s.group, s.last = true, string(text[from:to]), s.frame.whole(text, from, to, trial.UnitOf(s.name))
 			return true
 		}
 	}
@@ -144,6 +146,10 @@ func (s *Scanner) fill(r *trial.Result, where string) (first error) {
 		err := storeMetric(r, m.name, m.last)
 		if !m.found {
 			err = fmt.Errorf("the metric %s never appeared: nothing %s matches %s", m.name, where, strings.TrimPrefix(m.re.String(), "(?m)"))
+		}
+		if _, own, _ := space.Number.Parse(m.group); own == space.Number && r.Units[m.name] != space.Number {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("The pattern of %s leaves out the unit that is printed, which is read all the same: "+
+				"the metric, and a bound with no unit, are in %s. Put the unit in the pattern, inside the group or after it.", m.name, r.Units[m.name]))
 		}
 		first = cmp.Or(first, err)
 	}
