@@ -3,8 +3,11 @@ package cli
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/local"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/report"
 	"github.com/gotune/gotune/internal/shell"
@@ -24,7 +27,8 @@ func (s *sitting) restoreBaseline() error {
 		}
 	}
 	for name, value := range was {
-		if os.Getenv(name) == value {
+		// A variable that some run leaves unset is in no run's environment but as its setting.
+		if k, _ := s.e.Plan.Knobs.Find(name); os.Getenv(name) == value || slices.Contains(k.Values, "") {
 			continue
 		}
 		var err error
@@ -76,11 +80,11 @@ func (s *sitting) checkProgram(now trial.Program) error {
 	return s.changed(fmt.Sprintf("%s has changed (its SHA-256 began %.8s, and now begins %.8s)", was.Path, was.Hash, now.Hash))
 }
 
-// checkScripts warns of the knobs that a killed sitting may have left as its last run had them. Later runs would
-// take that value for the usual one, and set the knob back to it.
+// checkScripts warns of the knobs that a killed sitting may have left as its last run had them, where no file of debts
+// has their originals. Later runs would take that value for the usual one, and set the knob back to it.
 func (s *sitting) checkScripts() {
 	e := s.e
-	if e.Outcome != nil || e.Failure != "" || e.Plan.Kube != nil {
+	if _, err := os.Stat(filepath.Join(s.claim.Dir(), local.DebtsFile)); err == nil || e.Outcome != nil || e.Failure != "" || e.Plan.Kube != nil {
 		return
 	}
 	for _, script := range e.Plan.Target.Scripts {

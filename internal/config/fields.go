@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gotune/gotune/internal/hint"
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -20,7 +21,7 @@ var (
 		{"values", "a list of values, or a range such as 1..32 or 64KiB..8MiB:log", object{"anyOf": []object{anyScalar, listOf(anyScalar)}}},
 		{"baseline", "the value that it has today (default from the environment)", anyScalar},
 		{"description", "what it does", anyScalar},
-		{"rebuild", "it goes to the build, as a variable; implied for GOAMD64, GOEXPERIMENT and the like, and for a {NAME} in the build line", switchSchema},
+		{"rebuild", "it goes to the build, as a variable; implied for GOAMD64, GOEXPERIMENT and the like, for a {NAME} in the build line, and by apply in a benchmark or a gate", switchSchema},
 		{"apply", "a shell line that sets it before each run and sets it back afterwards; it gets {value} and $KNOB_VAL", object{"type": "string"}},
 		{"read", "a shell line that prints the value to set it back to (default the baseline)", object{"type": "string"}},
 	}
@@ -77,11 +78,12 @@ func (d *Draft) readKnob(name, n *node) error {
 	}
 	k.Description = texts["description"]
 	if baseline := n.get("baseline"); baseline != nil {
-		if k.Baseline, err = normalize(k.Name, baseline.text); err != nil {
+		if err := d.giveBaseline(k, baseline.text); err != nil {
 			return baseline.place.blame(err)
 		}
 	}
 	if rebuild := n.get("rebuild"); rebuild != nil {
+		d.places["rebuild "+k.Name] = rebuild.place
 		if on, err := parseSwitch(rebuild.text); err != nil {
 			return rebuild.place.blame(err)
 		} else if on {
@@ -114,12 +116,12 @@ func (d *Draft) readValues(name, values *node) error {
 	}
 	var words []string
 	for _, item := range items {
-		if _, err := normalize(name.text, item.text); err != nil {
+		if _, err := normalize(name.text, item.text); err != nil && !isUnset(name.text, item.text) {
 			return item.place.blame(err)
 		}
 		words = append(words, item.text)
 	}
-	k, err := trial.NormalizeKnob(name.text, words, false, false)
+	k, err := listKnob(name.text, words, func(words []string) (space.Knob, error) { return trial.NormalizeKnob(name.text, words, false, false) })
 	d.addKnob(k)
 	return values.place.blame(err)
 }

@@ -28,10 +28,19 @@ func (d *Draft) setKnob(text string) error {
 		d.Plan.Automatic = append(d.Plan.Automatic, name)
 		return nil
 	}
+	k, err := listKnob(name, space.Words(values), func(words []string) (space.Knob, error) {
+		if !strings.Contains(text, "=") {
+			return space.ParseKnob(text)
+		}
+		return parseKnob(name, strings.Join(words, ","))
+	})
+	d.addKnob(k)
+	return err
+}
+
+func parseKnob(name, values string) (space.Knob, error) {
 	if !trial.IsLimit(name) {
-		k, err := space.ParseKnob(text)
-		d.addKnob(k)
-		return err
+		return space.ParseKnob(name + "=" + values)
 	}
 	values, log := strings.CutSuffix(values, ":log")
 	words := strings.SplitN(values, "..", 2)
@@ -39,9 +48,7 @@ func (d *Draft) setKnob(text string) error {
 	if !isRange {
 		words = strings.Split(values, ",")
 	}
-	k, err := trial.NormalizeKnob(name, words, isRange, log)
-	d.addKnob(k)
-	return err
+	return trial.NormalizeKnob(name, words, isRange, log)
 }
 
 // addKnob keeps what a file says of a knob beside its values, if a flag gives it others.
@@ -60,7 +67,7 @@ func (d *Draft) setBaseline(text string) (err error) {
 	if k == nil {
 		return hint.With(fmt.Errorf("there is no knob named %q", name), "add --knob %s=..., or set the variable in gotune's environment", name)
 	}
-	if k.Baseline, err = normalize(name, value); err != nil && len(hint.Steps(err)) == 0 {
+	if err = d.giveBaseline(k, value); err != nil && len(hint.Steps(err)) == 0 {
 		return hint.With(err, "write it as %s=VALUE", name)
 	}
 	return err
@@ -92,18 +99,21 @@ func (d *Draft) finishKnobs() error {
 		p.Automatic = slices.Clone(record.RuntimeKnobs)
 	}
 	d.warnOfStrayPlaceholders()
-	return nil
+	return d.finishReported()
 }
 
 func (d *Draft) finishKnob(k *space.Knob) error {
 	t, limits := &d.Plan.Target, &d.Plan.Limits
 	script := slices.IndexFunc(t.Scripts, func(s trial.Script) bool { return s.Knob == k.Name })
+	if err := d.finishUnset(k); err != nil {
+		return err
+	}
 	switch {
 	case t.Service != nil && trial.PortPlaceholder.MatchString("{"+k.Name+"}"), t.Build != "" && "{"+k.Name+"}" == trial.BinaryPlaceholder:
 		return hint.With(fmt.Errorf("{%s} is gotune's own placeholder", k.Name), "give the knob another name")
 	case strings.HasPrefix(k.Name, "limits.") && !trial.IsLimit(k.Name):
 		return hint.With(fmt.Errorf("there is no limit named %s", k.Name), "use %s or %s", trial.CPULimit, trial.MemoryLimit)
-	case d.sweeps() && (trial.IsLimit(k.Name) || t.HasPlaceholder(k.Name)): // the first value is the reference's
+	case d.sweeps() && (trial.IsLimit(k.Name) || t.HasPlaceholder(k.Name) && script < 0): // the first value is the reference's
 	case trial.IsLimit(k.Name):
 		given := ""
 		if k.Name == trial.CPULimit && limits.CPUs > 0 {
@@ -120,7 +130,7 @@ func (d *Draft) finishKnob(k *space.Knob) error {
 		if t.Scripts[script].Baseline = k.Baseline; k.Baseline == "" && t.Scripts[script].Get == "" {
 			return hint.With(fmt.Errorf("gotune could not set %s back after a run", k.Name), "give the knob its value today, or a script that prints it")
 		}
-	case k.Baseline != "":
+	case k.Baseline != "" || d.said("baseline "+k.Name):
 	case t.HasPlaceholder(k.Name): // it cannot be left unset
 		k.Baseline = k.At(0)
 		d.warn("The baseline runs with {%s} as %s, its first value. If you use another, give it with --baseline %s=VALUE.", k.Name, k.Baseline, k.Name)
@@ -138,6 +148,11 @@ func (d *Draft) finishBuild() error {
 		case slices.Contains(t.Rebuild, k.Name):
 		case shell.HasPlaceholder(t.Build, k.Name), forCompiler && (t.Build != "" || t.Benchmark != nil):
 			t.Rebuild = append(t.Rebuild, k.Name)
+		case d.mayChangeSource(k.Name):
+			if t.Rebuild = append(t.Rebuild, k.Name); t.Benchmark == nil && !strings.Contains(t.Build, trial.BinaryPlaceholder) {
+				err := fmt.Errorf("the build runs once, before %s is applied, so the gate might compare a program with itself", k.Name)
+				return d.places["knob "+k.Name].blame(hint.With(err, "have the build write {binary}, or if the knob does not change what is built, give it 'rebuild: false'"))
+			}
 		case forCompiler && !d.inImage():
 			d.warn("%s acts when a program is built, so it changes nothing unless the command compiles. A build line in gotune.yaml would build each variant.", k.Name)
 		}
@@ -157,6 +172,15 @@ func (d *Draft) finishBuild() error {
 		return d.places["command"].blame(hint.With(errors.New("the command runs {binary}, but no build writes it"), form))
 	}
 	return nil
+}
+
+// mayChangeSource reports whether a script's knob is built for although nothing asks for that. A script may well check
+// out or edit the source. A gate must not miss it, and nor must a benchmark, whose build the user does not see.
+func (d *Draft) mayChangeSource(name string) bool {
+	t := d.Plan.Target
+	gated := d.sweeps() && d.Plan.Sweep.Gate != nil && t.Build != ""
+	return (gated || t.Benchmark != nil) && !d.inImage() && !d.said("rebuild "+name) &&
+		slices.ContainsFunc(t.Scripts, func(s trial.Script) bool { return s.Knob == name })
 }
 
 var placeholder = regexp.MustCompile(`(?:^|[^$])\{(\w+)\}`)

@@ -7,12 +7,15 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
 
 // mostVoid is how many of a cell's samples may be void before it counts as failed. The program calls a sample
 // invalid, or a service falls behind, also for a hiccup of the machine's.
 const mostVoid = 2
+
+func isVoid(s trial.Status) bool { return s == trial.Invalid || s == trial.Overloaded }
 
 // A slot is one run that the schedule has room for. Its round is zero for a warm-up.
 type slot struct{ cell, round int }
@@ -22,7 +25,7 @@ type slot struct{ cell, round int }
 func schedule(p record.Plan) (slots []slot) {
 	cells := p.Sweep.Cells
 	warmups := p.Warmup
-	if p.Target.SameOutput {
+	if p.Target.SameOutput || slices.ContainsFunc(p.Target.Metrics, target.IsReported) {
 		warmups = max(warmups, 1) // it is the reference's output that the others are held to
 	}
 	for i, c := range cells {
@@ -64,7 +67,7 @@ func (h *history) add(r record.Run) {
 		h.warmups = append(h.warmups, r)
 	case status == trial.OK:
 		h.good = append(h.good, r)
-	case (status == trial.Invalid || status == trial.Overloaded) && len(h.void) < mostVoid:
+	case isVoid(status) && len(h.void) < mostVoid:
 		h.void = append(h.void, r)
 	case h.failure == nil:
 		h.failure = &r

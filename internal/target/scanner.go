@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
 )
 
@@ -23,7 +24,7 @@ const (
 )
 
 // A Scanner finds the user's metrics in a program's stdout, in bounded memory. Every kind of line ending reads as a
-// newline, and ^ and $ match at each line.
+// newline, and ^ and $ match at each line. A match that has part of a number gives all of it.
 type Scanner struct {
 	searches []search
 	text     []byte
@@ -37,8 +38,10 @@ type search struct {
 	re   *regexp.Regexp
 	// literal is text that every match holds. Looking for that first is a hundred times faster.
 	literal []byte
+	frame   frame
 	found   bool
-	last    string
+	// last is the whole number of the last match, and group what the pattern itself had of it.
+	last, group string
 }
 
 // NewScanner returns a Scanner for the metrics that are a pattern on stdout.
@@ -56,7 +59,7 @@ func NewScanner(metrics []trial.Metric) (*Scanner, error) {
 			return nil, fmt.Errorf("the pattern of %s has no group", m.Name)
 		}
 		parsed, _ := syntax.Parse(re.String(), syntax.Perl) // it has just compiled
-		s.searches = append(s.searches, search{name: m.Name, re: re, literal: []byte(requiredLiteral(parsed))})
+		s.searches = append(s.searches, search{name: m.Name, re: re, literal: []byte(requiredLiteral(parsed)), frame: frameOf(parsed)})
 	}
 	return s, nil
 }
@@ -126,7 +129,7 @@ func (s *search) look(text []byte, low, high int) bool {
 			from, to = matches[i][1], matches[i][1]
 		}
 		if low < offset+to && offset+to <= high {
-			s.found, s.last = true, string(text[from:to])
+			s.found, s.group, s.last = true, string(text[from:to]), s.frame.whole(text, from, to, trial.UnitOf(s.name))
 			return true
 		}
 	}
@@ -143,6 +146,10 @@ func (s *Scanner) fill(r *trial.Result, where string) (first error) {
 		err := storeMetric(r, m.name, m.last)
 		if !m.found {
 			err = fmt.Errorf("the metric %s never appeared: nothing %s matches %s", m.name, where, strings.TrimPrefix(m.re.String(), "(?m)"))
+		}
+		if _, own, _ := space.Number.Parse(m.group); own == space.Number && r.Units[m.name] != space.Number {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("The pattern of %s leaves out the unit that is printed, which is read all the same: "+
+				"the metric, and a bound with no unit, are in %s. Put the unit in the pattern, inside the group or after it.", m.name, r.Units[m.name]))
 		}
 		first = cmp.Or(first, err)
 	}
