@@ -10,6 +10,7 @@ import (
 
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/local"
+	"github.com/gotune/gotune/internal/redact"
 	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -104,7 +105,7 @@ func (s *sitting) payFor(ctx context.Context, runner *local.Runner, id string, o
 
 // withWholeLines returns a stored target without the shell lines that a secret was taken out of.
 func withWholeLines(t trial.Target) trial.Target {
-	masked := func(line string) bool { return strings.Contains(line, "REDACTED") }
+	masked := func(line string) bool { return strings.Contains(line, redact.Mask) }
 	t.Scripts = slices.DeleteFunc(slices.Clone(t.Scripts), func(s trial.Script) bool { return masked(s.Set) || masked(s.Get) })
 	for _, line := range []*string{&t.Cleanup, &t.Teardown} {
 		if masked(*line) {

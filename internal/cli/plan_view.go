@@ -57,7 +57,7 @@ func (v *planView) target(t trial.Target) {
 	if t.Service != nil {
 		v.service(t.Service)
 	}
-	v.row("check", t.Check, when(t.SameOutput, "stdout is the same as the baseline's"))
+	v.row("check", t.Check, when(t.SameOutput, "stdout is the same as the baseline's"), when(len(t.ChangesOutput) > 0, "%s may change the output", phrase(t.ChangesOutput...)))
 	v.row("clean-up", t.Cleanup)
 	v.row("tear-down", t.Teardown)
 	var metrics []string
@@ -113,6 +113,7 @@ func (v *planView) goals(p record.Plan) {
 	}
 	guarded := p.Sweep == nil && !slices.ContainsFunc(p.Constraints, func(c trial.Constraint) bool { return c.Metric == trial.RSS })
 	v.row("require", phrase(append(bounds, when(guarded, "rss within the memory guard"))...))
+	v.row("growth", when(p.Growth > 1, "the answer must hold on %g times the input", p.Growth))
 }
 
 func (v *planView) length(p record.Plan) {

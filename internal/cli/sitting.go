@@ -57,7 +57,6 @@ func (s *sitting) begin(prepared *target.Prepared) error {
 		if err := s.checkProgram(prepared.Program); err != nil {
 			return err
 		}
-		s.checkScripts()
 	}
 	e.Plan.Target, e.Program, e.Outcome, e.Failure = prepared.Target, prepared.Program, nil, ""
 	for _, text := range prepared.Warnings {

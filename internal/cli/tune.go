@@ -23,7 +23,8 @@ gain with its 95% interval and its cost in memory, or to keep what you have.
 
 With no --knob it tunes GOGC and GOMAXPROCS, and GOMEMLIMIT where a memory limit
 is known. Peak RSS stays within twice the baseline's (or 256 MiB more, if that is
-larger) and within 85% of a known limit, unless --require bounds rss.
+larger) and within 85% of a known limit, unless --require bounds rss. By prediction,
+it does so on ten times the input too (--growth).
 
 With --url the command is a server, which is started afresh and loaded for each
 run. The CPU for each request is lowered, while p99 stays within 10% of the

@@ -95,7 +95,7 @@ var Options = []Option{
 	{Name: "bench", About: "tune the Go benchmarks of PACKAGE that match `REGEX`", set: (*Draft).setBench},
 	{Name: "package", FileOnly: true, About: "the package that has the benchmarks (default .)", set: text(func(d *Draft) *string { return &d.benchPackage })},
 	{Name: "benchtime", Type: Quantity, About: "the `TIME` that one round of the benchmarks takes", set: into(func(d *Draft) *time.Duration { return &d.BenchTime }, space.ParseDuration)},
-	{Name: "stdin", Type: Path, About: "read each run's input from `FILE`", set: (*Draft).setStdin},
+	{Name: "stdin", Type: Path, About: "read each run's input from `FILE`; - waits for all of gotune's own stdin (default that stdin, if the program reads it)", set: (*Draft).setStdin},
 	{Name: "setup", FileOnly: true, About: "a shell line to run once, before the first build; what it starts stays up", set: line(func(d *Draft) *string { return &d.Plan.Target.Setup })},
 	{Name: "teardown", FileOnly: true, About: "a shell line to run once at the end, also after a failure or an interrupt", set: line(func(d *Draft) *string { return &d.Plan.Target.Teardown })},
 	{Name: "build", About: "a shell `LINE` that builds the program, once for each variant; it and the command call the result {binary}", set: line(func(d *Draft) *string { return &d.Plan.Target.Build })},

@@ -23,18 +23,19 @@ func (d *Draft) sweeps() bool { return d.Plan.Sweep != nil }
 
 // sweepWords rewords the options that mean something else to a sweep, and is empty for those that it lacks.
 var sweepWords = map[string]string{
-	"confirm":  "",
-	"growth":   "",
-	"search":   "",
-	"from":     "",
-	"bench":    "measure the Go benchmarks of PACKAGE that match `REGEX`",
-	"url":      "measure the command as a server, under load on `URL`; {port} is a free port",
-	"baseline": "the reference's value of a knob, as `NAME=VALUE` (default the environment's if it is listed, or else the first)",
-	"runs":     "`N` runs of each cell",
-	"warmup":   "`N` runs of each reference to discard first (default 1)",
-	"timeout":  "real `TIME` for one run (default: a run is left to finish, unless it hangs)",
-	"cpus":     "quotas of `N,...` CPUs, such as 0.5,1,2; none is no quota",
-	"memory":   "memory limits of `SIZE,...`, such as 256Mi,512Mi",
+	"confirm":   "",
+	"growth":    "",
+	"cut-short": "",
+	"search":    "",
+	"from":      "",
+	"bench":     "measure the Go benchmarks of PACKAGE that match `REGEX`",
+	"url":       "measure the command as a server, under load on `URL`; {port} is a free port",
+	"baseline":  "the reference's value of a knob, as `NAME=VALUE` (default the environment's if it is listed, or else the first)",
+	"runs":      "`N` runs of each cell",
+	"warmup":    "`N` runs of each reference to discard first (default 1)",
+	"timeout":   "real `TIME` for one run (default: a run is left to finish, unless it hangs)",
+	"cpus":      "quotas of `N,...` CPUs, such as 0.5,1,2; none is no quota",
+	"memory":    "memory limits of `SIZE,...`, such as 256Mi,512Mi",
 }
 
 // SweepOptions returns the options of a draft whose plan has a sweep: its own, and those of [Options] that apply.

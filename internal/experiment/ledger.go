@@ -128,6 +128,11 @@ func (l *Ledger) Check(run *record.Run, like *record.Run) {
 	if like == nil {
 		return
 	}
+	if r.Status == trial.OK {
+		if err := target.MatchReported(r, like.Result, l.Plan.Target, l.Plan.Metrics()); err != nil {
+			fail(trial.BadMetric, "%v", err)
+		}
+	}
 	if l.Plan.Target.SameOutput && r.Digest != like.Result.Digest {
 		fail(trial.WrongOutput, "its output differs from that of run %d", like.Index+1)
 	}

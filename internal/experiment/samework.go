@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 	"github.com/gotune/gotune/internal/work"
 )
@@ -54,7 +55,7 @@ func (l *Ledger) checkWork(r *record.Run, like *record.Run) {
 // that, and so do the fixed iterations of a benchmark and the results that the lab's workloads verify.
 func (l *Ledger) comparesWork(r trial.Result) bool {
 	t := l.Plan.Target
-	return (t.Check == "" || t.Service != nil) && !t.SameOutput && len(r.Cases) == 0 && (l.Plan.Sweep == nil || l.Plan.Sweep.Study == "")
+	return (t.Check == "" || t.Service != nil) && !t.SameOutput && len(r.Cases) == 0 && !target.RunsBenchmarks(t) && (l.Plan.Sweep == nil || l.Plan.Sweep.Study == "")
 }
 
 // workOf returns what the runs with those settings did. Warm-ups count only until there are two others, since a first

@@ -61,6 +61,8 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if e.Plan.Target.IsVariable(name) && strings.Contains(settings[name], redact.Mask) {
 			d.note("Also set %s, which is left out because its secret was not stored.", report.Describe(space.Settings{name: settings[name]}))
+		} else if e.Plan.Target.IsVariable(name) && settings[name] == "" {
+			d.note("Also take %s out of the environment, which this cannot do.", name)
 		} else if e.Plan.Target.IsVariable(name) {
 			d.variables = append(d.variables, variable{name, settings[name]})
 		} else if _, changed := r.Candidate[name]; changed && !trial.IsLimit(name) {
@@ -73,16 +75,35 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 
 	d.limits = e.Plan.Limits.Under(settings)
 	d.request, d.proved = d.limits.Memory, provedUnder(e, r.Candidate, settings)
-	for _, c := range r.Metrics {
-		if c.Name == trial.RSS && c.Candidate != nil && d.limits.Memory == 0 {
-			d.request = int64(math.Ceil(min(*c.Candidate, 1<<50)/record.GuardShare/space.MiB)) * space.MiB
-			d.note("Peak RSS was %s, so allow at least %s of memory.", c.Unit.Format(*c.Candidate), space.Bytes.Format(float64(d.request)))
-		}
-	}
+	d.sizeMemory(r)
 	if d.limits.CPUs == 0 && e.Host.CPUQuota > 0 {
 		d.note("The settings were measured under gotune's own quota of %s.", report.Count(e.Host.CPUQuota, "CPU"))
 	}
 	return d
+}
+
+// sizeMemory says how much memory the settings need, and asks for that where no limit was given. It goes by the peak
+// that the heap settles at, which a short run may not reach.
+func (d *deployment) sizeMemory(r *report.Report) {
+	i := slices.IndexFunc(r.Metrics, func(c report.Comparison) bool { return c.Name == trial.RSS && c.Candidate != nil })
+	if r.Leak != nil {
+		d.note("The live heap was still growing when the runs ended, so the memory that it needs is unknown.")
+	}
+	if i < 0 || r.Leak != nil || d.limits.Memory > 0 {
+		return
+	}
+	format := space.Bytes.Format
+	peak, basis, larger := *r.Metrics[i].Candidate, "Peak RSS was "+format(*r.Metrics[i].Candidate), ""
+	if r.Metrics[i].Predicted {
+		basis = "Peak RSS is predicted to be " + format(peak)
+	}
+	if g := r.Growth; g != nil && g.Longer != nil && g.Longer.Candidate > 0 {
+		peak = max(peak, float64(g.Longer.Candidate))
+		basis = fmt.Sprintf("Peak RSS was %s, and is predicted to settle at up to %s", format(float64(g.Measured)), format(peak))
+		larger = fmt.Sprintf(" With %g times the live heap, up to %s is predicted.", g.Factor, format(float64(g.Larger.Candidate)))
+	}
+	d.request = int64(math.Ceil(min(peak, 1<<50)/record.GuardShare/space.MiB)) * space.MiB
+	d.note("%s, so allow at least %s of memory.%s", basis, format(float64(d.request)), larger)
 }
 
 func (d *deployment) note(format string, args ...any) {

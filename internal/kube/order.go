@@ -25,7 +25,8 @@ func (b *builder) order(s stretch, probe bool) (string, error) {
 		if probe && t.IsVariable(k.Name) {
 			o.Variables = append(o.Variables, k.Name)
 		}
-		if slices.Contains(k.Values, "") {
+		// A search's probe must see the image's value, which is the baseline.
+		if slices.Contains(k.Values, "") && (!probe || b.plan.Sweep != nil) {
 			o.Unset = append(o.Unset, k.Name)
 		}
 	}

@@ -71,7 +71,7 @@ func checkTarget(p record.Plan, built []string) error {
 	switch t := p.Target; {
 	case t.Benchmark != nil:
 		return hint.With(errors.New("--bench builds from source, and with --kube nothing is built"),
-			`put the binary from 'go test -c' in the image, and run it: --metric 'op=([\d.]+) ns/op' --minimize op -- /pkg.test -test.run '^$' -test.bench REGEX`)
+			`put the binary from 'go test -c' in the image, and run it: -- /pkg.test -test.run '^$' -test.bench REGEX`)
 	case slices.ContainsFunc(t.Command, func(arg string) bool { return t.Build != "" && strings.Contains(arg, trial.BinaryPlaceholder) }):
 		return hint.With(errors.New("the command runs the {binary} of a build line, and with --kube nothing is built"), "put the program in the image, and name it after --")
 	case p.Limits.Enforce == "watch":

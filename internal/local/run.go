@@ -140,17 +140,40 @@ func (r *run) execute(ctx context.Context, args []string, stdout io.Writer) erro
 	if process == nil {
 		return err
 	}
-	select {
-	case <-process.Done():
-	case <-ctx.Done():
-		_, _ = process.Stop(0)
-		return ctx.Err()
+	if r.await(ctx, process) {
+		r.fail(trial.TimedOut, "it did nothing for %s", seconds(r.spec.Idle))
 	}
-	exit, err := process.Wait()
-	if err == nil {
+	exit, err := process.Stop(0)
+	if err = cmp.Or(ctx.Err(), err); err == nil {
 		r.record(exit)
 	}
 	return err
+}
+
+// await waits until the process or ctx has ended, or reports that the process has been idle for as long as it may.
+func (r *run) await(ctx context.Context, process *sandbox.Process) (idle bool) {
+	// idleShare of a CPU is more than a Go runtime uses that has nothing to run.
+	const looks, idleShare = 4, 0.001
+	var tick <-chan time.Time
+	if r.spec.Idle > 0 {
+		tick = time.Tick(r.spec.Idle / looks)
+	}
+	var used time.Duration
+	for still := 0; still < looks; {
+		select {
+		case <-process.Done():
+			return false
+		case <-ctx.Done():
+			return false
+		case <-tick:
+			now := process.Usage().CPU
+			if still++; (now - used).Abs().Seconds() > idleShare*r.spec.Idle.Seconds()/looks {
+				still = 0
+			}
+			used = now
+		}
+	}
+	return true
 }
 
 // start starts a process of the trial. If the program is to blame that there is none, the run has failed.

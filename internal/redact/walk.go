@@ -12,7 +12,7 @@ var (
 	// keptFields hold names, hashes and paths. Other data refers to those, and a password that happens to be spelled
 	// like one must not break the link. A string of a named type is a fixed word, and is kept too.
 	keptFields = []string{
-		"ID", "Name", "Knob", "Metric", "Automatic", "Rebuild", "Scale", "Search", "Enforce", "Study", "Size", "Project", "Node",
+		"ID", "Name", "Knob", "Metric", "Automatic", "Rebuild", "ChangesOutput", "Scale", "Search", "Enforce", "Study", "Size", "Project", "Node",
 		"OS", "Arch", "Gotune", "Version", "GoVersion", "Hash", "TemplateHash", "Digest", "Programs", "Unset",
 		"Dir", "Path", "File", "Stdin", "BodyFile", "TargetsFile", "Template", "Kubeconfig", "Context", "Namespace", "Root", "Binary",
 		"Package", "Pattern", "JSON", "Method", "Image", "AgentImage", "Socket", "Secrets",

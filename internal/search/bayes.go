@@ -39,6 +39,9 @@ func (b *belief) next() *option {
 	if o := b.opening(); o != nil {
 		return o
 	}
+	if o := b.overlooked(); o != nil {
+		return o
+	}
 	options := b.candidates()
 	// Only a setting that has been run is ever picked, so the last run goes to the one that would be.
 	left := b.Runs - len(b.history) - len(b.pending)

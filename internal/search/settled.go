@@ -24,7 +24,7 @@ func Settled(p Problem, history []Observation) bool {
 		return false
 	}
 	b := newBelief(p, history, nil)
-	return b.opening() == nil && b.settled(b.candidates()) && b.doubted() == nil
+	return b.opening() == nil && b.overlooked() == nil && b.settled(b.candidates()) && b.doubted() == nil
 }
 
 func (p Problem) leastRuns() (least int) {
@@ -57,3 +57,25 @@ func (b *belief) settled(options []*option) bool {
 }
 
 func byMean(x, y *option) int { return cmp.Compare(x.mean, y.mean) }
+
+// overlooked returns a setting whose few runs were far better than the pick's, or nil. The model has taken them for
+// flukes, since they go against what it expects of Go. More of them settle that.
+func (b *belief) overlooked() *option {
+	const farBetter, enoughRuns = 0.6, 4
+	pick := b.pick()
+	if pick == nil || b.Exact != nil {
+		return nil
+	}
+	samples, _ := b.samples(b.Objective.Metric, b.Objective.Maximize)
+	seen := map[*option][]float64{}
+	for _, s := range samples {
+		seen[s.option] = append(seen[s.option], s.y)
+	}
+	for _, o := range b.known() {
+		if o.allowed && o.holds() >= likely && o.runs < enoughRuns && len(seen[o]) > 0 && len(seen[pick]) > 0 &&
+			slices.Max(seen[o]) < slices.Min(seen[pick])-farBetter && !slices.Contains(b.pending, o) {
+			return o
+		}
+	}
+	return nil
+}

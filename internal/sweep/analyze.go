@@ -64,6 +64,8 @@ type Cell struct {
 	// Change is Ratio, and infinite where that is nil because the reference is zero.
 	Change *stats.Interval `json:"-"`
 	Mark   Mark            `json:"mark,omitempty"`
+	// rate names the objective if more of it is better.
+	rate string
 	// Speedup is how many times better than the reference it is, and Efficiency that over how many times the
 	// processors, or workers, it has.
 	Speedup    *float64 `json:"speedup"`
@@ -144,6 +146,9 @@ func Analyze(e *record.Experiment) *Analysis {
 
 func summarize(e *record.Experiment, planned record.Cell, h history) Cell {
 	c := Cell{Settings: planned.Settings, Reference: planned.Reference, Runs: len(h.good), Void: len(h.void), Status: trial.OK}
+	if e.Plan.Objective.Maximize {
+		c.rate = e.Plan.Objective.Metric
+	}
 	if h.failure == nil && len(h.good) == 0 && len(h.void) > 0 {
 		h.failure = &h.void[0]
 	}

@@ -18,14 +18,14 @@ func Ratio(reference, c Cell, metric string, level float64) *stats.Interval {
 	return nil
 }
 
-// change is [Ratio] for judging. A step away from zero is infinite, and so beyond every margin.
+// change is [Ratio] for judging. It is of the means, so a cell is charged for stalls that only it has. A step away from zero is infinite, and so beyond every margin.
 func change(reference, c Cell, metric string, level float64) *stats.Interval {
 	before, after := Paired(reference, c, metric)
 	if len(before) < leastRounds {
 		return nil
 	}
 	if !allZero(before) || allZero(after) {
-		return bounded(stats.Pair(before, after).Ratio(level))
+		return bounded(stats.Compare(before, after, nil, nil, metric == c.rate || metric == trial.Throughput).Ratio(level))
 	}
 	// Two equal cells give zero in every round of one, and more in every round of the other, at most once in 4^rounds.
 	typical, least, most := stats.Typical(after, level), slices.Min(after), slices.Max(after)

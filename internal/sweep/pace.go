@@ -12,11 +12,14 @@ import (
 
 // Without --timeout a run is left to finish, since ending it may leave the user's files half written. It counts as
 // hung only after hangFactor times as long as its cell's slowest run, plus hangGrace. Other cells say little of how
-// long a cell's first run may take, so that gets firstGrace.
+// long a cell's first run may take, so that gets firstGrace. One that does nothing at all is ended sooner: after
+// idleFactor times a run's length, plus idleGrace, without using the CPU.
 const (
 	hangFactor = 100
 	hangGrace  = 2 * time.Minute
 	firstGrace = time.Hour
+	idleFactor = 10
+	idleGrace  = 30 * time.Second
 )
 
 // Processors returns the most CPUs that a Go program can keep busy with these settings.
@@ -95,4 +98,12 @@ func (s *session) timeout(cell int, pace time.Duration) time.Duration {
 		limit = hangFactor*pace + firstGrace
 	}
 	return limit
+}
+
+// idle returns how long a command may do nothing before it counts as hung, or zero if that is not known.
+func (s *session) idle(cell int, pace time.Duration) time.Duration {
+	if longest := max(s.past[cell].slowest, pace); longest > 0 && s.Plan.Timeout == 0 && s.Plan.Target.Service == nil {
+		return idleFactor*longest + idleGrace
+	}
+	return 0
 }

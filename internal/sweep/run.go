@@ -11,7 +11,6 @@ import (
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 )
 
@@ -114,7 +113,7 @@ func (s *session) spec(index int, pace time.Duration) trial.Spec {
 	cell := s.Plan.Sweep.Cells[index]
 	// A service's trace gives its window a length that holds some collections.
 	spec := trial.Spec{
-		Limits: s.Plan.Limits.Under(cell.Settings), Trace: s.Plan.Target.Service != nil, Timeout: s.timeout(index, pace), Ceiling: s.Host.FreeMemory,
+		Limits: s.Plan.Limits.Under(cell.Settings), Trace: s.Plan.Target.Service != nil, Timeout: s.timeout(index, pace), Idle: s.idle(index, pace), Ceiling: s.Host.FreeMemory,
 	}
 	spec.Target, spec.Settings = Trial(s.Plan, cell.Settings)
 	if service := spec.Target.Service; service != nil && len(s.Runs) > 0 && !slices.ContainsFunc(s.Runs, func(r record.Run) bool { return r.Result.GC != nil }) {
@@ -130,7 +129,7 @@ func (s *session) run(ctx context.Context, at slot, pace time.Duration) error {
 	if err := s.Try(ctx, &r, s.spec(at.cell, pace)); err != nil {
 		return err
 	}
-	if err := s.check(&r.Result, cell); err != nil {
+	if err := s.check(&r, cell); err != nil {
 		return err
 	}
 	err := s.Record(&r)
@@ -139,7 +138,8 @@ func (s *session) run(ctx context.Context, at slot, pace time.Duration) error {
 }
 
 // check fails a run that lacks a metric which the sweep needs, or whose output is not its reference's.
-func (s *session) check(r *trial.Result, cell record.Cell) error {
+func (s *session) check(run *record.Run, cell record.Cell) error {
+	r := &run.Result
 	if r.Status != trial.OK {
 		return nil
 	}
@@ -152,13 +152,7 @@ func (s *session) check(r *trial.Result, cell record.Cell) error {
 			return hint.Usage(hint.Unknown("metric", name, slices.Sorted(maps.Keys(r.Metrics))))
 		}
 	}
-	like := s.past[cell.Reference].first
-	if like != nil {
-		if err := target.MatchReported(r, like.Result, s.Plan.Target, s.Plan.Metrics()); err != nil {
-			r.Status, r.Reason = trial.BadMetric, err.Error()
-		}
-	}
-	s.Check(r, like)
+	s.Check(run, s.past[cell.Reference].first)
 	return nil
 }
 

@@ -36,7 +36,7 @@ func styleOf(v record.Verdict) style {
 	switch v {
 	case record.Improved, record.Rescued, record.Passed:
 		return green
-	case record.Infeasible, record.Slower:
+	case record.Infeasible, record.Slower, record.Unmeasured:
 		return red
 	}
 	return bold

@@ -39,6 +39,7 @@ func UnitOf(metric string) space.Unit {
 
 // A Metric is a number in the program's stdout, or else in a File or in what a Command prints. It is the first
 // group of Pattern's last match, or the value at the path JSON, or with neither the last line that is not blank.
+// One with nothing but a Name is that unit of the Go benchmarks whose results the program prints.
 type Metric struct {
 	Name    string `json:"name"`
 	Pattern string `json:"pattern,omitempty"`

@@ -32,6 +32,8 @@ type Spec struct {
 	Trace bool `json:"trace,omitempty"`
 	// Timeout ends the run; zero means never.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Idle, if set, ends a command that has used next to no CPU time for so long.
+	Idle time.Duration `json:"idle,omitempty"`
 	// Cutoff, if set, is a time below Timeout at which the program is ended as [Outrun].
 	Cutoff time.Duration `json:"cutoff,omitempty"`
 	// Ceiling is the RSS, in bytes, at which the run is ended to protect the machine; zero means none.

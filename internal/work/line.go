@@ -100,7 +100,7 @@ func (e Expected) line(line string, isMetric func(from, to int) bool) Line {
 		switch {
 		case unit.MatchString(w) && len(l.Words) > 0 && l.Words[len(l.Words)-1].kind() == measurement:
 			continue // 950 ms and 1.2 s are alike
-		case e.isValue(w), e.isName(at(i-1)) && (numeric || slices.Contains(noValue, strings.ToLower(w))):
+		case e.isValue(w), strings.HasPrefix(w, "go1."), e.isName(at(i-1)) && (numeric || slices.Contains(noValue, strings.ToLower(w))):
 			kind = setting
 		case isMetric(span[0], span[1]):
 			kind = measurement
@@ -140,7 +140,7 @@ func (e Expected) isName(w string) bool {
 func (e Expected) isValue(w string) bool {
 	for _, value := range e.Settings {
 		bytes, err := space.ParseSize(value)
-		if err == nil && w == strconv.FormatInt(bytes, 10) || slices.Contains(word.FindAllString(value, -1), w) || w == "go"+value {
+		if err == nil && w == strconv.FormatInt(bytes, 10) || slices.Contains(word.FindAllString(value, -1), w) {
 			return true
 		}
 	}
