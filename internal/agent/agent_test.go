@@ -129,7 +129,7 @@ func service(t *testing.T) (o Order, loaded string, stopLoader func()) {
 
 func TestWarmupsAreNotReported(t *testing.T) {
 	events := run(t.Context(), t, Order{
-		Target: trial.Target{Command: []string{"sh", "-c", "echo >>runs; wc -l <runs"}, Dir: t.TempDir(), Metrics: []trial.Metric{{Name: "n"}}},
+		Target: trial.Target{Command: []string{"sh", "-c", "echo >>runs; wc -l <runs"}, Dir: t.TempDir(), Metrics: []trial.Metric{{Name: "n", Pattern: `(\d+)`}}},
 		Trials: []trial.Spec{{}, {}}, Warmups: 2,
 	})
 	if len(events) != 5 || events[2].Result.Metrics["n"] != 3 || events[4].Result.Metrics["n"] != 4 {

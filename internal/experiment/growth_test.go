@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -47,7 +48,9 @@ func TestThePickHoldsOnEveryInputUpToTenTimes(t *testing.T) {
 				}
 			}
 			longer, larger := grown(p, 10, 1, o.Candidate).RSS, grown(p, 10, 10, o.Candidate).RSS
-			if g := o.Growth; float64(g.Longer.Candidate) < 0.9*longer || float64(g.Larger.Candidate) < 0.9*larger || float64(g.Longer.Candidate) > 1.25*longer+8*space.MiB {
+			percent, _ := strconv.Atoi(o.Candidate[space.GOGC])
+			heldUp := 4 * space.MiB * (1 + float64(percent)/100) // which the simulation never is
+			if g := o.Growth; float64(g.Longer.Candidate) < 0.9*longer || float64(g.Larger.Candidate) < 0.9*larger || float64(g.Longer.Candidate) > 1.25*longer+heldUp {
 				t.Errorf("%v MiB live: %+v and %+v predicted, for %.0f and %.0f", live, g.Longer, g.Larger, longer, larger)
 			}
 		}

@@ -2,23 +2,21 @@ package experiment_test
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/simulate"
 	"github.com/gotune/gotune/internal/space"
 	"github.com/gotune/gotune/internal/trial"
 )
 
-// timed is modes, with gotune's own clock as the objective.
+// timed is modes, with gotune's own clock as the objective, and leave to cut runs short.
 func timed(b, c float64) *rig {
 	r := modes(0.02, 1, b, c)
-	r.Plan.Target.Metrics = nil
+	r.Plan.Target.Metrics, r.Plan.CutShort = nil, true
 	return r
 }
 
@@ -39,7 +37,7 @@ func TestARunFarBehindIsCutShortAndIsNoFailure(t *testing.T) {
 
 func TestNoRunIsCutShortWhereTheClockDoesNotDecide(t *testing.T) {
 	for name, change := range map[string]func(*record.Plan){
-		"a timeout":    func(p *record.Plan) { p.Timeout = time.Minute },
+		"the defaults": func(p *record.Plan) { p.CutShort = false },
 		"repeats":      func(p *record.Plan) { p.Repeats = 2 },
 		"another goal": func(p *record.Plan) { p.Objective.Metric = trial.RSS },
 		"its own time": func(p *record.Plan) { p.Target.Metrics = modes(0, 1, 1, 1).Plan.Target.Metrics },
@@ -49,46 +47,6 @@ func TestNoRunIsCutShortWhereTheClockDoesNotDecide(t *testing.T) {
 		r.finish(t)
 		if len(r.cutShort()) > 0 || len(r.Tried(space.Settings{"MODE": "b"})) == 0 {
 			t.Errorf("with %s: %d runs were cut short", name, len(r.cutShort()))
-		}
-	}
-}
-
-func TestACrashStraightAfterACutEndsTheCutting(t *testing.T) {
-	r := timed(8, 0.8)
-	locked := false
-	r.alter = func(_ trial.Spec, result *trial.Result) {
-		wasLocked := locked
-		if locked = result.Status == trial.Outrun; wasLocked {
-			result.Status, result.Reason = trial.Crashed, "the lock is held"
-		}
-	}
-	r.finish(t)
-	if !r.warned("cut short") || slices.ContainsFunc(r.specs[r.cutShort()[0].Index+2:], func(s trial.Spec) bool { return s.Cutoff > 0 }) {
-		t.Errorf("%+v", r.Outcome)
-	}
-	if r.finish(t); !r.warned("cut short") {
-		t.Errorf("after a resume: %+v", r.Outcome)
-	}
-}
-
-func TestACutThatBreaksTheProgramGivesNoVerdict(t *testing.T) {
-	for _, waits := range []bool{false, true} {
-		r := timed(8, 0.8)
-		locked := false
-		r.alter = func(spec trial.Spec, result *trial.Result) {
-			switch {
-			case !locked:
-				locked = result.Status == trial.Outrun
-			case !waits:
-				result.Status = trial.Crashed
-			case spec.Cutoff > 0:
-				result.Status, result.Wall = trial.Outrun, spec.Cutoff
-			default:
-				result.Status = trial.TimedOut
-			}
-		}
-		if err := r.try(t.Context(), nil); !errors.Is(err, experiment.ErrBrokenByCut) || r.Outcome != nil {
-			t.Errorf("waiting for the lock is %v: %v, %+v", waits, err, r.Outcome)
 		}
 	}
 }
@@ -129,10 +87,10 @@ func TestCutsDoNotCostTheAnswer(t *testing.T) {
 	var regret [2]float64
 	const seeds = 4
 	for seed := range uint64(seeds) {
-		for i, timeout := range []time.Duration{0, time.Hour} {
+		for i, cut := range []bool{true, false} {
 			p := simulate.DrawProgram(16, seed)
 			r := automatic(p)
-			r.Plan.Target.Metrics, r.Plan.Timeout, r.Plan.Confirm = nil, timeout, 0
+			r.Plan.Target.Metrics, r.Plan.CutShort, r.Plan.Confirm = nil, cut, 0
 			truth := p.Truth()
 			regret[i] += truth(r.finish(t).Candidate).Seconds / truth(nil).Seconds / seeds
 			elapsed[i] += r.machine.Elapsed

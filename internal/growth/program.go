@@ -27,10 +27,6 @@ const (
 	// trace that stops early, may be a heap whose trace went elsewhere.
 	unexplained = 48 * space.MiB
 
-	// heldUp is the seconds for which a busy kernel may set a marking thread aside, while the program goes on allocating.
-	// A long run is likely to meet that, and on a small heap it decides the peak.
-	heldUp = 0.01
-
 	// usualFloating stands in for [gcmodel.Process.Floating], as a share of the live heap, where there is no trace.
 	usualFloating = 0.4
 )
@@ -191,7 +187,6 @@ func (p Program) process(share, growth float64) gcmodel.Process {
 	one := p.Grown(share * growth)
 	// A cycle's fixed part does not grow, and on a small heap most of what floats is allocated during that.
 	one.Floating = p.Floating * gcmodel.CycleWork(one.Live, one.Roots) / gcmodel.CycleWork(p.Live, p.Roots)
-	one.Floating = max(one.Floating, share*heldUp*p.rate)
 	return one
 }
 

@@ -10,6 +10,10 @@ import (
 // Farthest is the growth that stands for no end. It takes a MiB to a TiB.
 const Farthest = 1e6
 
+// A busy kernel may set a marking thread aside for heldUp seconds, while the program goes on allocating, up to about
+// mostHeldUp. A long run is likely to meet that, and on a small heap with a high GOGC it decides the peak.
+const heldUp, mostHeldUp = 0.01, gcmodel.MinHeap
+
 // A Side is a program under one setting.
 type Side struct {
 	Program
@@ -68,7 +72,12 @@ func (s Side) Peak(growth float64) float64 {
 
 // heap returns what one process adds to the RSS.
 func (s Side) heap(p gcmodel.Process) float64 {
-	heap := p.Peak(s.Settings) - s.Outside
+	usual := p.Peak(s.Settings) - s.Outside
+	heap := usual
+	if s.Settings.Percent > gcmodel.Defaults().Percent { // with less headroom, the pacer stops the program sooner
+		p.Floating = max(p.Floating, min(heldUp*s.rate, mostHeldUp))
+		heap = p.Peak(s.Settings) - s.Outside
+	}
 	if s.excess <= 1 {
 		return heap
 	}
@@ -76,7 +85,7 @@ func (s Side) heap(p gcmodel.Process) float64 {
 	if s.Steered > 0 {
 		most = min(most, heap+s.Steered)
 	}
-	return max(heap, min(s.excess*heap, most))
+	return max(heap, min(s.excess*usual, most))
 }
 
 // AtMostDefault returns s with no more than Go's own GOGC. It is the least that a program can be expected to take which

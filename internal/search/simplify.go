@@ -4,10 +4,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/gotune/gotune/internal/space"
 )
 
-// shownDeviations is how far from nothing a knob's effect must lie to count as shown.
-const shownDeviations = 1.5
+// shownDeviations is how far from nothing a knob's effect must lie to count as shown. The search has looked at many
+// values of it, and the best of those is some way out by luck alone.
+const shownDeviations = 2.5
 
 // simplify returns from with every knob that has no shown effect put back as the baseline has it. It takes them one by
 // one, least effect first, and gives up no more than most of the objective in all. The result may not have been run.
@@ -38,8 +41,10 @@ func (b *belief) simplify(from *option, most float64) *option {
 func (b *belief) reverted(from *option) []*option {
 	var options []*option
 	changes := len(b.Space.Changes(from.settings))
+	// A GOMEMLIMIT under a raised GOGC is there for the day that it is needed.
+	raised := b.Runtime.Under(from.settings).Percent > b.Runtime.Under(b.baseline.settings).Percent
 	for i := range b.dimensions {
-		if d := &b.dimensions[i]; from.settings[d.Name] != d.Baseline {
+		if d := &b.dimensions[i]; from.settings[d.Name] != d.Baseline && (d.Name != space.GOMEMLIMIT || !raised) {
 			s := maps.Clone(from.settings)
 			d.set(s, d.Baseline)
 			if o := b.propose(s); o != nil && len(b.Space.Changes(o.settings)) < changes {
@@ -65,7 +70,7 @@ func (b *belief) plainest(pick *option) *option {
 
 // mostForSimplicity returns how much of the objective may be given up for changing fewer knobs, unseen.
 func (b *belief) mostForSimplicity(pick *option) float64 {
-	const shareOfGain = 0.05
+	const shareOfGain = 0.1
 	return max(Tie, shareOfGain*(b.fallback()-pick.mean))
 }
 

@@ -49,7 +49,7 @@ func TestABenchmarkThatSeemsSlowerHoldsUpAPass(t *testing.T) {
 		}
 		r.Metrics, _ = target.Combine(r.Cases)
 	}
-	if a := f.sweep(t, e); a.Verdict != record.Inconclusive || !a.Gate.Fails || !slices.Equal(a.Cells[1].MayBreak, []string{"the margin in Y (+100.0%)"}) {
+	if a := f.sweep(t, e); a.Verdict != record.Inconclusive || !a.Gate.Fails || !slices.Equal(a.Cells[1].MayBreak, []string{"the margin in Y (+150.0%)"}) {
 		t.Errorf("the gate is %+v, and the cell may break %q", a.Gate, a.Cells[1].MayBreak)
 	}
 }

@@ -113,7 +113,7 @@ func (f *fleetSession) record(arrivals []experiment.Arrival) error {
 	for _, a := range arrivals {
 		for _, r := range a.Ran {
 			cell := f.cells[r.Settings.Key()]
-			if err := f.check(&r.Result, f.Plan.Sweep.Cells[cell]); err != nil {
+			if err := f.check(&r, f.Plan.Sweep.Cells[cell]); err != nil {
 				return err
 			}
 			r.Index = len(f.Runs)

@@ -1,0 +1,68 @@
+package experiment_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/trial"
+)
+
+func TestAStallInTheSearchIsNotForgotten(t *testing.T) {
+	for _, maximize := range []bool{false, true} {
+		r, calls := modes(0.01, 1, 0.8, 1.1), 0
+		r.Plan.Runs, r.Plan.Objective.Maximize = 20, maximize
+		r.alter = func(s trial.Spec, result *trial.Result) {
+			if s.Settings["MODE"] == "b" {
+				if calls++; calls == 3 {
+					result.Metrics[trial.Time] *= 15
+				}
+			}
+			if maximize {
+				result.Metrics[trial.Time] = 1 / result.Metrics[trial.Time]
+			}
+		}
+		o := r.finish(t)
+		if o.Candidate["MODE"] != "b" || o.Verdict != record.Inconclusive || !r.warned("stalled in 1 of") || o.Ratio.Estimate > 1 == maximize {
+			t.Errorf("%+v, %+v", o, o.Ratio)
+		}
+		if n := len(r.Stage(record.Confirm, record.Recheck)); n != 2*r.Plan.Confirm {
+			t.Errorf("%d runs to confirm", n)
+		}
+	}
+}
+
+func TestAGainIsFoundWhereBothSidesStallAlike(t *testing.T) {
+	const seeds = 60
+	found := 0
+	for seed := range uint64(seeds) {
+		r, random := modes(0.05, seed, 0.8, 1.1), rand.New(rand.NewPCG(seed, 9))
+		r.Plan.Runs = 12
+		r.alter = func(_ trial.Spec, result *trial.Result) {
+			if random.IntN(25) == 0 {
+				result.Metrics[trial.Time] *= 12
+			}
+		}
+		if o := r.finish(t); o.Verdict == record.Improved && o.Candidate["MODE"] == "b" {
+			found++
+		}
+	}
+	if found < seeds*9/10 {
+		t.Errorf("found in %d of %d", found, seeds)
+	}
+}
+
+func TestASettingThatEndsTheBaselinesStallsIsAGain(t *testing.T) {
+	r, calls := modes(0.01, 1, 0.995, 1.1), 0
+	r.Plan.Runs = 20
+	r.alter = func(s trial.Spec, result *trial.Result) {
+		if s.Settings["MODE"] == "a" {
+			if calls++; calls%3 == 2 {
+				result.Metrics[trial.Time] *= 4
+			}
+		}
+	}
+	if o := r.finish(t); o.Verdict != record.Improved || o.Ratio.Estimate > 0.7 {
+		t.Errorf("%+v, %+v", o, o.Ratio)
+	}
+}
