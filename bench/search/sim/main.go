@@ -35,7 +35,8 @@ func main() {
 	strategy := flag.String("search", search.Bayes, "bayes or random")
 	serving := flag.Bool("serve", false, "answer compare.py on stdin and stdout")
 	whole := flag.Bool("whole", false, "run whole experiments with the default runs, and print what they cost")
-	patient := flag.Bool("patient", false, "with -whole: never settle, and cut no run short")
+	patient := flag.Bool("patient", false, "with -whole: never settle")
+	cut := flag.Bool("cut", false, "with -whole: cut runs short that are far behind")
 	flag.Parse()
 	if *serving {
 		serve()
@@ -45,7 +46,7 @@ func main() {
 		var t tally
 		for _, name := range flag.Args() {
 			for seed := range *seeds {
-				t.add(load(name, *first+seed, *seeds), *first+seed, *patient)
+				t.add(load(name, *first+seed, *seeds), *first+seed, way{*patient, *cut})
 			}
 		}
 		fmt.Println(&t)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log"
 	"maps"
-	"time"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -18,14 +17,20 @@ import (
 // A tally holds, for whole experiments, what each cost and what it left the user with.
 type tally struct{ searched, confirmed, time, regret, lost, idle []float64 }
 
-// add runs an experiment as a user would who gives no flags. Patient is for one who gives --runs and --timeout, at
-// their defaults, so that the search neither settles nor cuts a run short.
-func (t *tally) add(p *simulate.Problem, seed int, patient bool) {
+// A way is what the user of a whole experiment asks for, beyond the defaults.
+type way struct {
+	// patient gives --runs at its default, so that the search does not settle, and cut gives --cut-short.
+	patient, cut bool
+}
+
+// add runs a whole experiment on one input, as with --growth 1.
+func (t *tally) add(p *simulate.Problem, seed int, w way) {
 	e := p.Experiment(0, uint64(seed+1))
 	e.Plan.Target.Metrics, e.Plan.Confirm = nil, experiment.DefaultConfirm
 	base := p.Truth(p.Knobs.Baseline()).Seconds
-	if patient {
-		e.Plan.Runs, e.Plan.Timeout = experiment.DefaultRuns(e.Plan, len(p.Knobs)), time.Duration(10*base+5)*time.Second
+	e.Plan.CutShort = w.cut
+	if w.patient {
+		e.Plan.Runs = experiment.DefaultRuns(e.Plan, len(p.Knobs))
 	}
 	machine := &simulate.Runner{Problem: p}
 	if err := experiment.Run(context.Background(), e, experiment.Options{Runner: machine}); err != nil {
@@ -35,7 +40,7 @@ func (t *tally) add(p *simulate.Problem, seed int, patient bool) {
 	if e.Outcome.Verdict.Recommends() {
 		deployed = p.Regret(e.Outcome.Candidate)
 	}
-	confirmed := len(e.Stage(record.Confirm))
+	confirmed := len(e.Runs) - e.SearchRuns()
 	t.searched, t.confirmed = append(t.searched, float64(len(e.Runs)-confirmed)), append(t.confirmed, float64(confirmed))
 	t.time = append(t.time, machine.Elapsed.Seconds()/base)
 	t.regret, t.lost = append(t.regret, p.Regret(e.Outcome.Candidate)), append(t.lost, deployed)
