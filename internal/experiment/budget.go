@@ -37,7 +37,7 @@ func (s *session) pace() time.Duration {
 // up to half.
 func (s *session) left(stage record.Stage) time.Duration {
 	left := s.Plan.Budget - s.Spent()
-	if stage != record.Confirm && stage != record.Recheck {
+	if stage != record.Confirm && stage != record.Single && stage != record.Recheck {
 		left -= min(s.Plan.Budget/2, time.Duration(2*s.Plan.Confirm+s.soakRounds())*s.pace())
 	}
 	return left
@@ -88,8 +88,8 @@ func (s *session) progress(next record.Run) Progress {
 	if next.Stage == record.Soak {
 		toCome = 1 + 2*s.pairsLeft()
 	}
-	if next.Stage == record.Recheck && next.Planned > 0 {
-		toCome = s.runsPerPair()*next.Planned - len(s.Confirmation()) - len(s.stallChecks())
+	if next.Stage == record.Single {
+		toCome = max(s.runsPerPair()*next.Planned-len(s.Confirmation())-len(s.singles()), 1)
 	}
 	if next.Stage == record.Confirm {
 		toCome = s.runsPerPair()*next.Planned - len(s.Confirmation())

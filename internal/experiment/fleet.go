@@ -27,7 +27,7 @@ func (s *session) board() {
 	s.fleet = NewDispatcher(s.Experiment, s.Options, s.spec)
 	s.fleet.Abandon(func(f record.Flight) bool {
 		last := f.Runs[len(f.Runs)-1]
-		late := last.Stage == record.Confirm || last.Stage == record.Soak || last.Stage == record.Recheck
+		late := last.Stage == record.Confirm || last.Stage == record.Soak || last.Stage == record.Single
 		return late && (f.ConfirmFrom != s.ConfirmFrom || last.Allowed < s.Plan.Runs)
 	})
 }

@@ -26,9 +26,23 @@ func TestAStallInTheSearchIsNotForgotten(t *testing.T) {
 		if o.Candidate["MODE"] != "b" || o.Verdict != record.Inconclusive || !r.warned("stalled in 1 of") || o.Ratio.Estimate > 1 == maximize {
 			t.Errorf("%+v, %+v", o, o.Ratio)
 		}
-		if n := len(r.Stage(record.Confirm, record.Recheck)); n != 2*r.Plan.Confirm {
-			t.Errorf("%d runs to confirm", n)
+		if baseline, _ := record.Sides(r.Stage(record.Single)); len(baseline) < 2*r.Plan.Confirm {
+			t.Errorf("the baseline had %d more runs to stall in", len(baseline))
 		}
+	}
+}
+
+func TestAStallThatAClearWinWouldMissIsFound(t *testing.T) {
+	r, calls := modes(0.01, 1, 0.8, 1.1), 0
+	r.alter = func(s trial.Spec, result *trial.Result) {
+		if s.Settings["MODE"] == "b" {
+			if calls++; calls%25 == 0 {
+				result.Metrics[trial.Time] *= 12
+			}
+		}
+	}
+	if o := r.finish(t); o.Verdict != record.Inconclusive || len(r.Stage(record.Confirm)) != 12 {
+		t.Errorf("%+v after %d runs in pairs", o, len(r.Stage(record.Confirm)))
 	}
 }
 

@@ -66,6 +66,8 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 		switch r.Stage {
 		case record.Confirm:
 			row[2], row[3] = strconv.Itoa(r.Pair), side(r)
+		case record.Single, record.Soak:
+			row[3] = side(r)
 		case record.Swept:
 			row[2] = strconv.Itoa(r.Pair) // its round
 		}

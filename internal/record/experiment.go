@@ -64,8 +64,9 @@ const (
 	// Soak is a service's one long run under a candidate, and the baseline's if that showed something new.
 	Soak    Stage = "soak"
 	Confirm Stage = "confirm"
-	// Recheck is the baseline alone: after a run that was ended halfway, or, with Planned set, to see whether it stalls
-	// as the candidate did.
+	// Single is one side alone, after the pairs, to see how often it stalls.
+	Single Stage = "single"
+	// Recheck is the baseline, after a run that was ended halfway.
 	Recheck Stage = "recheck"
 )
 
@@ -198,7 +199,7 @@ func (e *Experiment) Confirmation() []Run {
 // Attempts returns the confirmation runs since the search last ended. Those from before it was given more runs,
 // or before ConfirmFrom, are left out.
 func (e *Experiment) Attempts() []Run {
-	isAside := func(r Run) bool { return r.Stage == Soak || r.Stage == Recheck }
+	isAside := func(r Run) bool { return r.Stage == Soak || r.Stage == Single || r.Stage == Recheck }
 	start := len(e.Runs)
 	for start > max(e.ConfirmFrom, 0) && (e.Runs[start-1].Stage == Confirm || isAside(e.Runs[start-1])) {
 		start--
@@ -209,7 +210,7 @@ func (e *Experiment) Attempts() []Run {
 // SearchRuns counts the runs that the plan's Runs bounds: the warm-ups, the baseline and the search.
 func (e *Experiment) SearchRuns() (n int) {
 	for _, r := range e.Runs {
-		if r.Stage != Confirm && r.Stage != Soak && r.Stage != Recheck {
+		if !slices.Contains([]Stage{Soak, Confirm, Single, Recheck}, r.Stage) {
 			n++
 		}
 	}

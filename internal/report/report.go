@@ -80,15 +80,10 @@ type Runs struct {
 }
 
 func countRuns(e *record.Experiment) Runs {
-	runs := Runs{Search: e.SearchRuns(), Confirm: len(e.Stage(record.Confirm)), Soak: len(e.Stage(record.Soak))}
-	for _, r := range e.Stage(record.Recheck) {
-		if r.Planned > 0 { // it took the place of a half of a pair
-			runs.Confirm++
-		} else {
-			runs.Recheck++
-		}
+	return Runs{
+		Search: e.SearchRuns(), Confirm: len(e.Stage(record.Confirm, record.Single)),
+		Soak: len(e.Stage(record.Soak)), Recheck: len(e.Stage(record.Recheck)),
 	}
-	return runs
 }
 
 // A Comparison is one metric on both sides: the geometric mean of the runs, or for RSS the highest.

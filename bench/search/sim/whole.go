@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gotune/gotune/internal/experiment"
-	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/simulate"
 	"github.com/gotune/gotune/internal/space"
 )
