@@ -103,12 +103,12 @@ func (d *Draft) bounded(names ...string) bool {
 	return slices.ContainsFunc(d.Plan.Constraints, func(c trial.Constraint) bool { return slices.Contains(names, c.Metric) })
 }
 
-// boundTime keeps a search for less CPU time or memory from paying for it with real time. A service has p99 for that.
+// boundTime keeps a search for less CPU time, memory or cost from paying for it with real time. A service has p99 for that.
 func (d *Draft) boundTime() {
 	p := &d.Plan
-	frugal := !p.Objective.Maximize && (p.Objective.Metric == trial.CPU || p.Objective.Metric == trial.RSS)
+	frugal := !p.Objective.Maximize && slices.Contains([]string{trial.CPU, trial.RSS, trial.Cost}, p.Objective.Metric)
 	has := p.Target.MetricNames()
-	if frugal && slices.Contains(has, trial.Time) && !slices.Contains(has, trial.P99) && !d.bounded(trial.Time, trial.SecPerOp) {
+	if frugal && slices.Contains(has, trial.Time) && !slices.Contains(has, trial.P99) && !d.bounded(trial.Time, trial.SecPerOp) && !p.Target.Defines(trial.Cost) {
 		p.Constraints = append(p.Constraints, trial.Constraint{Metric: trial.Time, Bound: timeSlack, Relative: true, Default: true})
 	}
 }
@@ -169,9 +169,7 @@ func (d *Draft) finishGoals() error {
 // warnOfLooseBounds speaks of the bounds that would let any setting through, however slow or broken.
 func (d *Draft) warnOfLooseBounds() {
 	p, s := d.Plan, d.Plan.Target.Service
-	boundsSpeed := false
 	for _, c := range p.Constraints {
-		boundsSpeed = boundsSpeed || c.Metric != trial.RSS && c.Metric != trial.Errors
 		switch {
 		case s == nil || s.Load != "" || c.Relative || c.AtLeast || p.Target.Defines(c.Metric):
 		case c.Metric == trial.Errors && c.Bound >= 1:
@@ -179,9 +177,6 @@ func (d *Draft) warnOfLooseBounds() {
 		case slices.ContainsFunc(trial.Percentiles, func(q trial.Percentile) bool { return q.Metric == c.Metric }) && c.Bound >= s.RequestTimeout.Seconds():
 			d.warn("%s holds however slow the server gets, since a request ends after %s. A bare number is in seconds: for milliseconds, write it like 20ms.", c, s.RequestTimeout)
 		}
-	}
-	if p.Objective.Metric == trial.Cost && !boundsSpeed && !d.sweeps() && d.findKnob(trial.CPULimit) != nil {
-		d.warn("Nothing bounds the speed, so the smallest CPU limit that gets through a run wins, however slowly. Add a bound with --require.")
 	}
 }
 

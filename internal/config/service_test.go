@@ -24,7 +24,6 @@ func TestBoundsThatLetAnythingThrough(t *testing.T) {
 		server + "require: p99<=20ms":  "",
 		server + "require: errors<=1":  "however many requests fail",
 		server + "require: errors<=1x": "",
-		sized:                          "Nothing bounds the speed",
 		sized + "require: time<=1.2x":  "",
 	} {
 		d, err := draft(file)

@@ -71,9 +71,9 @@ func (s *session) timeout(stage record.Stage) time.Duration {
 	case s.Plan.Budget == 0:
 		return limit
 	case s.fleet == nil && s.Plan.Target.Service == nil:
-		// The budget decides whether a command is started, and not whether it is finished. It ends only a baseline that
-		// takes all of it.
-		return cmp.Or(limit, max(s.Plan.Budget, slowFactor*s.pace()))
+		// The budget decides whether a command is started, and not whether it is finished. Only a baseline that takes far
+		// more than all of it counts as hanging.
+		return cmp.Or(limit, max(2*s.Plan.Budget, slowFactor*s.pace())+slowGrace)
 	}
 	// A run that was started in good time is not failed for being a little slow.
 	allowed := max(s.left(stage), 3*s.pace(), time.Second)

@@ -51,7 +51,7 @@ func (s *session) ownPercent() float64 {
 		case low > percentSlack*usual:
 			own = max(own, math.Round(math.Sqrt(low*min(high, 2*low))))
 		case high > 0 && high < usual/percentSlack && settings[space.GOMEMLIMIT] == "":
-			own = max(own, high)
+			own = max(own, math.Round(math.Sqrt(high*max(low, high/2))))
 		default:
 			return 0
 		}
@@ -59,12 +59,22 @@ func (s *session) ownPercent() float64 {
 	return own
 }
 
-// starts returns the settings to try before the search chooses any.
-func (s *session) starts() []space.Settings {
-	if !s.needsProbe() {
-		return s.Plan.Start
+// probes returns the whole settings that must be run before the search chooses any, for what they show.
+func (s *session) probes() []space.Settings {
+	baseline := s.space().Baseline()
+	if s.needsProbe() {
+		return []space.Settings{baseline.With(space.Settings{space.GOGC: probePercent})}
 	}
-	return slices.Concat([]space.Settings{{space.GOGC: probePercent}}, s.Plan.Start)
+	// Under a memory limit, a raised GOGC is safe only if GOMEMLIMIT works. Where code may override that, or a wrapper
+	// hides the program, one run must show the heap held by it.
+	_, memory := s.Limits()
+	doubted := s.Program.SetsLimit || s.Program.GoVersion == ""
+	if !doubted || memory == 0 || s.factor() == 1 || !s.base.program.Traced || s.base.killed || s.runtime().IgnoresLimit || !s.tunes(space.GOGC) {
+		return nil
+	}
+	const percent, heldAt = "800", 200
+	limit := min(s.base.program.LimitFor(heldAt, 1)+space.MiB, s.safeLimit(memory))
+	return []space.Settings{baseline.With(space.Settings{space.GOGC: percent, space.GOMEMLIMIT: wholeMiB(limit)})}
 }
 
 // needsProbe reports whether one run must tell why a Go command wrote no trace. It may never collect, it may turn the
@@ -167,9 +177,11 @@ func (s *session) describeCollector() {
 		s.warn("trace", "The baseline wrote no GC trace, so its heap is unknown: it may not be Go, may hide its stderr, or may never collect.")
 	case !traced:
 		s.warn("trace", "The baseline wrote no GC trace, so its heap is unknown: it may hide its stderr, turn the collector off itself, or end before its first collection.")
+	case !s.base.program.Traced:
+		s.warn("trace", "The GC trace accounts for only a part of the program's memory, as when it or its children send their stderr elsewhere. The rest is taken for live heap, which keeps GOGC low; with stderr left alone, more may be safe.")
 	default:
 		s.Say(Message{Text: "Collector: " + c.String() + "."})
-		if c.Share < littleShare && s.base.broken == "" && s.Plan.Objective.Metric != trial.RSS && s.base.program.Traced {
+		if c.Share < littleShare && s.base.broken == "" && s.Plan.Objective.Metric != trial.RSS {
 			s.warn("little", "The collector takes only about %.1f%% of the time, so there is little to gain from GOGC.", 100*c.Share)
 		}
 	}

@@ -121,3 +121,47 @@ func TestAWrappedProgramsGoIsSeen(t *testing.T) {
 		t.Errorf("%+v", o)
 	}
 }
+
+func TestChildrenWithNoTraceHaveHeapsToo(t *testing.T) {
+	p, parent := garbage(12), garbage(0.5)
+	parent.Allocated, parent.Work = 400, 1
+	r := growing(p)
+	r.Plan.Limits.Memory = 400 * space.MiB
+	r.alter = func(s trial.Spec, result *trial.Result) {
+		child := result.PeakRSS - 4*space.MiB
+		result.Processes, result.Metrics[trial.RSS] = []int64{child, child, 5 * space.MiB}, float64(2*child+9*space.MiB)
+		if s.Trace {
+			result.GC = parent.Truth()(s.Settings).GC
+		}
+	}
+	o := r.finish(t)
+	if grown(p, 10, 5, o.Candidate).Seconds > 1.1*grown(p, 10, 5, nil).Seconds || !o.Growth.Untraced || !r.warned("children") {
+		t.Errorf("%+v", o)
+	}
+}
+
+func TestMemoryOutsideGoMayGrowToo(t *testing.T) {
+	p := garbage(4)
+	p.Outside, p.Allocated = 45, 400
+	r := growing(p)
+	r.Plan.Limits.Memory = 600 * space.MiB
+	r.alter = func(_ trial.Spec, result *trial.Result) { result.Processes = []int64{result.PeakRSS - 3*space.MiB} }
+	o := r.finish(t)
+	p.Outside = 3 + 10*42
+	if after := grown(p, 10, 10, o.Candidate).RSS; after > 600*space.MiB || float64(o.Growth.Larger.Candidate) < 0.9*after {
+		t.Errorf("%v grows to %.0f, with %+v predicted", o.Candidate, after, o.Growth.Larger)
+	}
+}
+
+func TestALimitThatCodeMayOverrideCountsOnlyOnceItIsSeenToHold(t *testing.T) {
+	for _, overrides := range []bool{false, true} {
+		r := growing(garbage(20))
+		r.Program.SetsLimit, r.Plan.Limits.Memory = true, 256*space.MiB
+		if overrides {
+			r.rewrite(func(s space.Settings) space.Settings { return s.With(space.Settings{space.GOMEMLIMIT: "2GiB"}) })
+		}
+		if o := r.finish(t); o.Verdict.Recommends() == overrides || r.warned("GOMEMLIMIT") != overrides {
+			t.Errorf("where it overrides is %v: %+v", overrides, o)
+		}
+	}
+}

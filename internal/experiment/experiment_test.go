@@ -46,7 +46,7 @@ func TestTheBudgetHoldsAndConfirmationKeepsItsShare(t *testing.T) {
 
 func TestAHungTrialIsEndedAndTheSearchGoesOn(t *testing.T) {
 	r := modes(0.02, 1, 1e6, 0.8)
-	if o := r.finish(t); o.Candidate["MODE"] != "c" || r.machine.Elapsed > time.Minute || !r.warned("1 of the search's") {
+	if o := r.finish(t); o.Candidate["MODE"] != "c" || r.machine.Elapsed > 2*time.Minute || !r.warned("1 of the search's") {
 		t.Errorf("%+v after %v", o, r.machine.Elapsed)
 	}
 }

@@ -205,11 +205,15 @@ func (s *session) nextBatch(strategy search.Strategy, p search.Problem, history 
 	for _, r := range s.fleet.Flying(record.Search) {
 		pending, seen[r.Settings.Key()] = append(pending, r.Settings), true
 	}
-	starts := s.starts()
 	for len(runs) < size && s.SearchRuns()+len(pending) < s.Plan.Runs {
 		var next space.Settings
-		for i := 0; next == nil && i < len(starts); i++ {
-			if start := search.Admit(p, history, starts[i]); start != nil && !seen[start.Key()] {
+		for _, probe := range s.probes() {
+			if !seen[probe.Key()] {
+				next = probe
+			}
+		}
+		for i := 0; next == nil && i < len(s.Plan.Start); i++ {
+			if start := search.Admit(p, history, s.Plan.Start[i]); start != nil && !seen[start.Key()] {
 				next = start
 			}
 		}

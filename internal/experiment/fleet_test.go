@@ -83,7 +83,7 @@ func runOnFleet(t *testing.T, e *record.Experiment, f *watchedFleet) {
 			t.Errorf("pair %d ran in two pods", b.Pair)
 		}
 	}
-	if f.most > e.Plan.Kube.Parallel || len(e.Flights) > 0 || len(e.Runs)-len(e.Stage(record.Confirm)) > e.Plan.Runs {
+	if f.most > e.Plan.Kube.Parallel || len(e.Flights) > 0 || e.SearchRuns() > e.Plan.Runs {
 		t.Errorf("%d pods at a time, %d flights left, %d runs", f.most, len(e.Flights), len(e.Runs))
 	}
 }

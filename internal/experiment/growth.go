@@ -98,11 +98,13 @@ func (s *session) outgrown(settings space.Settings, runs []record.Run, slack flo
 	if f.Strain <= slack {
 		return ""
 	}
-	where := fmt.Sprintf("with %.3g times the live heap", f.Growth)
+	where := fmt.Sprintf("with %.1f times the live heap", f.Growth)
 	if f.Growth == 1 {
 		where = "once its heap has filled"
 	}
 	switch {
+	case m.leak != nil && f.Growth > m.factor() && f.Cause != growth.Slower:
+		return "is predicted to take more memory than the guard allows if the live heap goes on growing"
 	case f.Cause == growth.Slower:
 		return "is predicted to be slowed by its GOMEMLIMIT " + where
 	case f.Peak >= endless:
@@ -149,7 +151,18 @@ func (s *session) predict(outcome *record.Outcome) {
 	if n := len(after.Shares); n > 1 {
 		g.Processes = n
 	}
+	if g.Untraced && s.Plan.Target.Service != nil { // its heap may be growing unseen
+		outcome.Growth = g
+		return
+	}
 	if g.Factor > 1 {
+		g.Outside = int64(after.Other)
+		for _, f := range []*record.Forecast{outcome.NextStep, outcome.MoreMemory} {
+			if f != nil && len(s.soaks) > 0 { // which may have shown more than the search knew
+				settings := baseline.With(f.Settings)
+				f.RSS, f.Grown, f.Outgrows = m.peak(settings, 1), m.peak(settings, g.Factor), s.outgrown(settings, s.Runs, 0) != ""
+			}
+		}
 		g.Longer = &record.Peaks{Baseline: m.peak(baseline, 1), Candidate: m.peak(candidate, 1)}
 		g.Larger = &record.Peaks{Baseline: m.peak(baseline, g.Factor), Candidate: m.peak(candidate, g.Factor)}
 	}
@@ -158,6 +171,9 @@ func (s *session) predict(outcome *record.Outcome) {
 	}
 	outcome.Growth = g
 	s.checkSettledBaseline(before)
+	if !m.honoursLimit && len(s.probes()) > 0 && !s.needsProbe() {
+		s.warn("ignores "+space.GOMEMLIMIT, "No run showed GOMEMLIMIT holding the program's heap. It may set a limit of its own, so nothing here counts on the variable.")
+	}
 }
 
 // peak returns the RSS that is predicted on the plan's larger input, when the live heap grows by so much with it. It

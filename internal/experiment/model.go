@@ -21,7 +21,7 @@ type memoryModel struct {
 	baseline space.Settings
 	// runs holds them by their variant: the values of the knobs that may change what the program keeps.
 	runs map[string][]growth.Run
-	// honoursLimit says that GOMEMLIMIT is known to work, from the program's Go version or from a trace.
+	// honoursLimit says that GOMEMLIMIT is known to work, from the program's binary or from a trace.
 	honoursLimit bool
 	// isGo says that something has shown the program to be written in Go.
 	isGo     bool
@@ -43,7 +43,7 @@ func (s *session) evidence() []record.Run {
 func (s *session) newMemoryModel(runs []record.Run) *memoryModel {
 	m := &memoryModel{
 		session: s, defaults: s.runtime(), baseline: s.Plan.Knobs.Baseline(), runs: map[string][]growth.Run{},
-		honoursLimit: s.goVersion() != "", isGo: s.goVersion() != "", leak: findLeak(runs), programs: map[variant]growth.Program{},
+		honoursLimit: s.Program.GoVersion != "" && !s.Program.SetsLimit, isGo: s.goVersion() != "", leak: findLeak(runs), programs: map[variant]growth.Program{},
 	}
 	// A server that fell behind held its backlog too, so its heap counts only for want of another.
 	healthy := slices.ContainsFunc(runs, func(r record.Run) bool { return succeeded(r) && r.Result.GC != nil })
@@ -53,7 +53,10 @@ func (s *session) newMemoryModel(runs []record.Run) *memoryModel {
 		}
 		under := m.defaults.Under(r.Settings)
 		knobs := ownKnobs(r.Settings)
-		m.runs[knobs] = append(m.runs[knobs], growth.Run{Settings: under.Pacing(), Procs: under.Procs, Result: r.Result, Reference: r.Stage == record.Baseline})
+		m.runs[knobs] = append(m.runs[knobs], growth.Run{
+			Settings: under.Pacing(), Procs: under.Procs, Result: r.Result,
+			Reference: r.Stage == record.Baseline, WithCode: s.Host.OS == "darwin",
+		})
 		m.isGo = m.isGo || r.Result.GC != nil || len(r.Result.Processes) > 0
 		m.honoursLimit = m.honoursLimit || heldByLimit(r, under)
 	}

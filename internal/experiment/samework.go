@@ -22,9 +22,12 @@ func (l *Ledger) checkWork(r *record.Run, like *record.Run) {
 		return
 	}
 	outputs, answers := l.workOf(like.Settings.Key())
-	reason := ""
+	reason, status := "", trial.WrongOutput
 	if res.Printed != nil {
-		reason = res.Printed.Differs(outputs)
+		if reason = res.Printed.Differs(outputs); reason == "" {
+			// Like a sample that the program itself calls invalid, it is taken again, and blamed on its setting if most are.
+			reason, status = res.Printed.Suspect(outputs), trial.Invalid
+		}
 	}
 	if res.Answers != nil && r.Stage != record.Soak { // a longer run may rightly get further
 		reason = res.Answers.Differs(answers)
@@ -45,8 +48,8 @@ func (l *Ledger) checkWork(r *record.Run, like *record.Run) {
 		if len(own) > 0 {
 			changed = own
 		}
-		res.Status, res.Reason = trial.WrongOutput, reason+"; if that is meant, add --changes-output "+strings.Join(changed, ",")
-	case len(l.Runs) > 0 && wasEnded(l.Runs[len(l.Runs)-1]): // at any other time it only shows that the baseline varies
+		res.Status, res.Reason = status, reason+"; if that is meant, add --changes-output "+strings.Join(changed, ",")
+	case status == trial.WrongOutput && len(l.Runs) > 0 && wasEnded(l.Runs[len(l.Runs)-1]): // at any other time it only shows that the baseline varies
 		res.Status, res.Reason = trial.WrongOutput, strings.NewReplacer("the baseline's", "what it was", "the baseline", "its first runs").Replace(reason)
 	}
 }

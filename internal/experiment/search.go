@@ -34,7 +34,7 @@ func (s *session) problem() search.Problem {
 		p.Outlook = s.newMemoryModel(s.evidence()).outlooks()
 	}
 	// What a soak has shown may rule out all that was tried. Another soak and the confirmation test what is picked then.
-	p.Untried = len(s.failedSoaks) > 0 && len(s.Plan.Knobs) == 0
+	p.Untried = len(s.failedSoaks)+min(s.attempt, len(s.soaks)) > 0 && len(s.Plan.Knobs) == 0
 	// A metric that the program prints may cover another span than the one that gotune measured.
 	if len(s.Plan.Target.Metrics) == 0 && !p.Endless && !s.base.killed && s.base.slowest > shortRun {
 		p.Busy = min(s.base.centre(trial.CPU)/s.base.centre(trial.Time), p.CPUs)
@@ -166,8 +166,8 @@ func (s *session) searchEnded() bool {
 	return len(confirmation) > 0 && confirmation[0].Allowed >= s.Plan.Runs
 }
 
-// owed returns settings that the plan asks for whatever the strategy thinks: the repeats of the last one, and
-// then those to start from, as far as they are predicted to be safe.
+// owed returns settings that the plan asks for whatever the strategy thinks: the repeats of the last one, the probes,
+// and then those to start from, as far as they are predicted to be safe.
 func (s *session) owed(p search.Problem, history []search.Observation) space.Settings {
 	runs := map[string]int{}
 	for _, o := range history {
@@ -176,7 +176,12 @@ func (s *session) owed(p search.Problem, history []search.Observation) space.Set
 	if last := history[len(history)-1]; last.Result.Status == trial.OK && runs[last.Settings.Key()] < s.Plan.Repeats {
 		return last.Settings
 	}
-	for _, start := range s.starts() {
+	for _, probe := range s.probes() {
+		if runs[probe.Key()] == 0 {
+			return probe
+		}
+	}
+	for _, start := range s.Plan.Start {
 		if settings := search.Admit(p, history, start); settings != nil && runs[settings.Key()] == 0 {
 			return settings
 		}

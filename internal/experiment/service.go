@@ -100,7 +100,7 @@ func (s *session) inspectWindow(r record.Run) {
 // checkServiceCandidate says which of the candidate's figures are predictions.
 func (s *session) checkServiceCandidate(changes space.Settings) {
 	for _, r := range s.Tried(changes) {
-		if w := r.Result.Window; w != nil && w.Predicted {
+		if w := r.Result.Window; w != nil && w.Predicted && s.base.program.Traced {
 			s.warn("predicted", "The candidate collects so seldom that a window of %s ends before its heap is full. Its peak RSS of %s is a prediction, as is the collector's part of its CPU time, and its latency may miss a collection; %s would measure them.",
 				space.Seconds.Format(w.Length.Seconds()), space.Bytes.Format(r.Result.Metrics[trial.RSS]), s.longer())
 		}

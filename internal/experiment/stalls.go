@@ -35,61 +35,79 @@ func (s *session) weighStalls(ctx context.Context, o *record.Outcome) error {
 		return nil
 	}
 	for {
-		if s.rejects(slices.Concat(runs, s.singles()), o) {
+		if s.rejects(slices.Concat(runs, slices.DeleteFunc(s.singles(), isInvalid)), o) {
 			return nil
 		}
 		c := s.compare(runs)
 		ratio := c.Ratio(o.Level)
 		gain := gainOf(&ratio, s.Plan.Objective.Maximize)
-		lost := o.Verdict == record.Improved && (gain.Low <= 0 || gain.Estimate < search.Tie)
-		if next, wanted := s.nextSingle(o, c, lost); wanted > 0 && s.affords(record.Confirm, 1) {
+		// Stalls that chance can well explain need only leave the mean a gain. Any others must leave it a proved one.
+		alike := c.Matched() && c.Chance >= alikeStalls
+		doubted := o.Verdict == record.Improved && (gain.Estimate < search.Tie || gain.Low <= 0 && !alike)
+		if next, wanted := s.nextSingle(o, c, doubted); wanted > 0 && s.affords(record.Confirm, 1) {
 			if err := s.runAlone(ctx, next, wanted); err != nil {
 				o.Verdict, o.Ratio = record.Unconfirmed, nil
 				return err
 			}
 			continue
 		}
-		if c.Charge > 1 {
-			o.Ratio = &ratio
-			s.warn("stalls", "The candidate stalled in %d of its %d runs, at up to %.1f times its usual cost, and the baseline in %d of %d. The verdict is on the mean, which counts them.",
-				len(c.Candidate.Factors), c.Candidate.Runs, slices.Max(c.Candidate.Factors), len(c.Baseline.Factors), c.Baseline.Runs)
+		if c.Charge == 1 {
+			return nil
 		}
-		if lost {
+		counted := "That may well be chance, so the change is that of the other runs."
+		if !alike {
+			o.Ratio, counted = &ratio, "The change is that of the mean, which counts them."
+		}
+		s.warn("stalls", "The candidate stalled in %d of its %d runs, at up to %.1f times its usual cost, and the baseline in %d of %d. %s",
+			len(c.Candidate.Factors), c.Candidate.Runs, slices.Max(c.Candidate.Factors), len(c.Baseline.Factors), c.Baseline.Runs, counted)
+		switch {
+		case !doubted || alike:
+		case gain.High < smallGain:
+			o.Verdict = record.NoGain
+		default:
 			o.Verdict, o.PairsNeeded = record.Inconclusive, min(stallRuns*runs[0].Planned, MaxRuns)
 		}
 		return nil
 	}
 }
 
-// stallRuns is how many times the planned pairs it takes to tell whether a side stalls. Ninety runs meet a stall that
-// comes once in 25 nearly every time.
-const stallRuns = 3
+const (
+	// stallRuns is how many times the planned pairs it takes to tell whether a side stalls. Ninety runs meet a stall that
+	// comes once in 25 nearly every time.
+	stallRuns = 3
+	// alikeStalls is the least chance at which the candidate's stalls are put down to chance. Higher would lose more
+	// gains of programs that stall under any setting.
+	alikeStalls = 0.05
+)
 
 // nextSingle returns the single run that a win calls for, and at most how many like it.
 //
 // A knob of the user's may well buy its speed with a rare stall, as a larger buffer does with its flush. Such a
-// candidate must have as many runs as there are planned pairs, which a clear win does not give it. If its stalls
-// then cost it the win, the baseline gets its chance to show that it stalls alike. With Go's knobs alone there is
-// no such ground for doubt, and the baseline gets only the runs that the pairs have left.
-func (s *session) nextSingle(o *record.Outcome, c stats.Comparison, lost bool) (next record.Run, wanted int) {
+// candidate must have as many runs as there are planned pairs, which a clear win does not give it. If stalls then put
+// its win in doubt, both sides run on. With Go's knobs alone there is less ground for suspicion, and only the runs that
+// the pairs have left are used.
+func (s *session) nextSingle(o *record.Outcome, c stats.Comparison, doubted bool) (next record.Run, wanted int) {
+	if o.Verdict != record.Improved || c.Candidate.Runs == 0 || c.Sure() && doubted {
+		return next, 0
+	}
 	pairs, baseline := s.Confirmation(), o.Space.Baseline()
 	candidate, planned := baseline.With(o.Candidate), pairs[0].Planned
-	ownKnob := ownKnobs(candidate) != ownKnobs(baseline) && s.Plan.Target.Service == nil // whose soak has looked
-	next = record.Run{Stage: record.Single, Settings: baseline, Planned: planned}
-	_, ofCandidate := record.Sides(s.singles())
+	ownKnob := ownKnobs(candidate) != ownKnobs(baseline) && s.Plan.Target.Service == nil // a service has had its soak
 	left := s.runsPerPair()*planned - len(pairs) - len(s.singles())
-	switch {
-	case o.Verdict != record.Improved || c.Candidate.Runs == 0:
-		return next, 0
-	case lost && ownKnob:
-		return next, min(stallRuns*planned-c.Baseline.Runs, stallRuns*planned+len(ofCandidate)-len(s.singles()))
-	case lost:
-		return next, left
-	case ownKnob:
-		next.Settings, next.Candidate = candidate, true
-		return next, min(planned-c.Candidate.Runs, planned-len(ofCandidate))
+	if ownKnob {
+		left = 2*stallRuns*planned - len(s.singles())
 	}
-	return next, 0
+	next = record.Run{Stage: record.Single, Settings: candidate, Candidate: true, Planned: planned}
+	switch {
+	case doubted && (!c.Matched() || c.Baseline.Runs <= c.Candidate.Runs):
+		next.Settings, next.Candidate = baseline, false
+		wanted = stallRuns*planned - c.Baseline.Runs
+	case doubted:
+		wanted = stallRuns*planned - c.Candidate.Runs
+	case ownKnob:
+		wanted = planned - c.Candidate.Runs
+	}
+	return next, min(wanted, left)
 }
 
 // singles returns the single runs that have followed the present confirmation.

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/trial"
 )
@@ -43,6 +45,27 @@ func TestAStallThatAClearWinWouldMissIsFound(t *testing.T) {
 	}
 	if o := r.finish(t); o.Verdict != record.Inconclusive || len(r.Stage(record.Confirm)) != 12 {
 		t.Errorf("%+v after %d runs in pairs", o, len(r.Stage(record.Confirm)))
+	}
+}
+
+func TestASmallStallOfTheBaselinesDoesNotExcuseLargeOnes(t *testing.T) {
+	for seed := range uint64(20) {
+		r, random := modes(0.02, seed, 0.8, 1.1), rand.New(rand.NewPCG(seed, 9))
+		r.alter = func(s trial.Spec, result *trial.Result) {
+			if mode := s.Settings["MODE"]; mode == "b" && random.IntN(5) == 0 {
+				result.Metrics[trial.Time] *= 12
+			} else if mode == "a" && random.IntN(15) == 0 {
+				result.Metrics[trial.Time] *= 4
+			}
+		}
+		o := r.finish(t)
+		means := map[string]float64{}
+		for _, g := range record.Groups(r.Runs) {
+			means[g.Settings["MODE"]] = stat.Mean(record.Values(g.Runs, trial.Time), nil)
+		}
+		if o.Verdict == record.Improved && means["b"] > means["a"] {
+			t.Errorf("seed %d: %+v, at means of %v", seed, o, means)
+		}
 	}
 }
 

@@ -25,6 +25,9 @@ func (s *session) extrapolate(r *record.Run) {
 		return
 	}
 	side := s.newMemoryModel(append(slices.Clone(s.Runs), *r)).side(r.Settings)
+	if !side.Traced && !slices.Contains(s.Plan.Metrics(), trial.Collections) {
+		delete(res.Metrics, trial.Collections) // no trace is not no collections
+	}
 	under, base := s.runtime().Under(r.Settings), s.baseRuntime()
 	if under.Limit < base.Limit && side.Traced && side.Thrashes(under.Pacing()) {
 		res.Status = trial.Overloaded

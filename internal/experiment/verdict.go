@@ -25,7 +25,7 @@ const (
 	clearWin = 1.0 / 3
 	// confirmSlack is the strain that confirmation's runs may add to a candidate's. The highest of many peaks lies
 	// some way above the highest of a few.
-	confirmSlack = 0.1
+	confirmSlack = 0.15
 	// leastProspect is the chance of proving a gain below which confirmation gives up.
 	leastProspect = 0.1
 )

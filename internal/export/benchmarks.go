@@ -71,7 +71,7 @@ func writeBenchmarks(out *bytes.Buffer, e *record.Experiment) (notes []string, e
 		out.WriteString("\n")
 		key("settings", labels[i])
 		for _, r := range g.Runs {
-			whole, name := maps.Clone(r.Result.Metrics), strings.ToUpper(program[:1])+program[1:]
+			whole, name := maps.Clone(measured(r.Result)), strings.ToUpper(program[:1])+program[1:]
 			if b := e.Plan.Target.Benchmark; b != nil {
 				name = "Process" // for what belongs to no one case, such as its RSS
 				for _, c := range b.Cases {

@@ -28,7 +28,7 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 		for name := range r.Settings {
 			knobSet[name] = true
 		}
-		for name := range r.Result.Metrics {
+		for name := range measured(r.Result) {
 			metricSet[name] = true
 		}
 	}
@@ -47,7 +47,7 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 		column(name, "knob_")
 	}
 	for _, name := range metrics {
-		if unit := e.Unit(name); unit == space.Seconds || unit == space.Bytes {
+		if unit := e.Unit(strings.TrimPrefix(name, predictedPrefix)); unit == space.Seconds || unit == space.Bytes {
 			name += "_" + string(unit)
 		}
 		column(name, "metric_")
@@ -78,7 +78,7 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 			row = append(row, r.Settings[name])
 		}
 		for _, name := range metrics {
-			if value, ok := r.Result.Metrics[name]; ok && r.Result.Status != trial.Outrun { // which has only lower bounds
+			if value, ok := measured(r.Result)[name]; ok && r.Result.Status != trial.Outrun { // which has only lower bounds
 				row = append(row, decimal(value))
 			} else {
 				row = append(row, "")
@@ -88,6 +88,19 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 	}
 	w.Flush()
 	return nil, w.Error()
+}
+
+// predictedPrefix marks a metric that was worked out.
+const predictedPrefix = "predicted_"
+
+// measured returns a run's metrics with the RSS that was measured. A prediction of it gets a name of its own.
+func measured(r trial.Result) map[string]float64 {
+	if r.Window == nil || !r.Window.Predicted {
+		return r.Metrics
+	}
+	metrics := maps.Clone(r.Metrics)
+	metrics[trial.RSS], metrics[predictedPrefix+trial.RSS] = r.MeasuredRSS(), r.Metrics[trial.RSS]
+	return metrics
 }
 
 func side(r record.Run) string {

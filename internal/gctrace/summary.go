@@ -55,6 +55,8 @@ type Step struct {
 	// Floating is the part of Live that was allocated during the cycle.
 	Floating int64 `json:"g,omitempty"`
 	Forced   bool  `json:"f,omitempty"`
+	// Stacks is what was scanned of goroutines' stacks.
+	Stacks int64 `json:"s,omitempty"`
 	// At is the seconds since the process started.
 	At float64 `json:"t,omitempty"`
 }
@@ -86,7 +88,7 @@ func (s *Summary) add(last, c Cycle) {
 		}
 		s.Percent, s.lastPercent = [2]float64{min(now[0], before[0]), max(now[1], before[1])}, now
 	}
-	s.addStep(Step{s.Allocated, c.Live, c.floating(), c.Forced, c.At})
+	s.addStep(Step{s.Allocated, c.Live, c.floating(), c.Forced, c.Roots - c.Globals, c.At})
 }
 
 // percentRange returns the GOGC that c's goal follows from, allowing for truncated sizes.

@@ -6,7 +6,7 @@ import "math"
 type Trend struct {
 	// Cycles counts the collections that it was read from. With fewer than three, nothing else is set.
 	Cycles int
-	// From and To are the least live heap in the first and the last third, in bytes, and Seconds the time between them.
+	// From and To are the least live heap, with the stacks, in the first and the last third, in bytes, and Seconds the time between them.
 	From, To int64
 	Seconds  float64
 	// Rising says that the heap was still growing at the end.
@@ -25,14 +25,14 @@ func (s *Summary) Trend(seconds float64) Trend {
 		}
 	}
 	n := len(steps)
-	if n < 3 || s.Processes > 1 { // the steps of several processes are not one heap's
+	if n < 3 {
 		return Trend{}
 	}
 	low := func(steps []Step) (kept int64, at float64) {
 		kept = math.MaxInt64
 		for _, step := range steps {
-			if step.Live-step.Floating < kept {
-				kept, at = step.Live-step.Floating, step.At
+			if held := step.Live - step.Floating + step.Stacks; held < kept {
+				kept, at = held, step.At
 			}
 		}
 		return kept, at

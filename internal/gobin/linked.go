@@ -74,6 +74,18 @@ func ReadLinked(binary io.ReaderAt) Linked {
 	return l
 }
 
+// MaySetLimit reports whether the program in a file may set a memory limit in its own code, and so override GOMEMLIMIT.
+// One that cannot be read may.
+func MaySetLimit(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer f.Close()
+	linked := ReadLinked(f)
+	return linked.Unreadable || linked.SetsMemoryLimit
+}
+
 // LacksLibrary reports whether the file is known to be a Go program in which nothing starts gotune's library.
 func LacksLibrary(path string) bool {
 	f, err := os.Open(path)

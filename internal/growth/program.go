@@ -23,9 +23,11 @@ const (
 	idleSize  = 2 * space.MiB
 	idleRatio = 8
 
-	// unexplained is the RSS beside the heap that a large program's code can account for. More than that, after a
-	// trace that stops early, may be a heap whose trace went elsewhere.
-	unexplained = 48 * space.MiB
+	// mostCode is the RSS beside the heap that a large program's code can account for.
+	mostCode = 48 * space.MiB
+	// A process's own memory may be spread times its heap's, plus runtimeExtra, before something else must be in it.
+	spread       = 1.25
+	runtimeExtra = 6 * space.MiB
 
 	// usualFloating stands in for [gcmodel.Process.Floating], as a share of the live heap, where there is no trace.
 	usualFloating = 0.4
@@ -36,6 +38,8 @@ type Run struct {
 	Settings gcmodel.Settings
 	Procs    float64
 	Result   trial.Result
+	// WithCode says that the sizes of its processes include their code, as on macOS.
+	WithCode bool
 	// Reference marks the runs that the memory outside the heap is read from: the baseline's.
 	Reference bool
 }
@@ -48,6 +52,8 @@ type Program struct {
 	Shares []float64
 	// Traced is false if the live heap is only an upper bound, taken from the RSS.
 	Traced bool
+	// Other is the part of Outside that the program allocated for itself, as with cgo or mmap. It may grow with the input.
+	Other float64
 	// rate is the bytes that a process allocates in a second.
 	rate float64
 }
@@ -65,14 +71,63 @@ func Fit(runs []Run) Program {
 	}
 	p.rate = stats.Median(rates)
 
-	if !p.Traced || p.Outside > unexplained && tracesStopEarly(runs) {
-		hidden := max(p.Outside-gcmodel.LeastOutside, space.MiB) / gcmodel.HeapOverhead / p.heaps()
+	hidden, other := p.unexplained(runs)
+	if p.Other = min(other, p.Outside); hidden > 0 {
 		p.Live, p.Floating, p.Traced = p.Live+hidden, p.Floating+usualFloating*hidden, false
-		if len(all) == 0 {
-			p.Outside = gcmodel.LeastOutside
-		}
+		p.Outside = max(p.Outside-gcmodel.HeapOverhead*p.heaps()*hidden, gcmodel.LeastOutside)
 	}
 	return p
+}
+
+// unexplained returns the memory that no trace accounts for. If a trace may have gone elsewhere it is taken for hidden
+// live heap, of one process. Otherwise it is other memory, of all of them.
+func (p Program) unexplained(runs []Run) (hidden, other float64) {
+	if !p.Traced {
+		return max(p.Outside-gcmodel.LeastOutside, space.MiB) / gcmodel.HeapOverhead / p.heaps(), 0
+	}
+	var rests, sizes []float64
+	untraced := true // in every run, some process that has had to collect wrote no trace
+	for _, r := range references(runs) {
+		gc := r.Result.GC
+		if gc == nil {
+			continue
+		}
+		heap, own := gcmodel.HeapOverhead*p.mostHeap(r)+2*p.Roots, (r.Result.MeasuredRSS()-mostCode)/p.heaps()
+		if len(r.Result.Processes) > 0 && !r.WithCode {
+			own = float64(r.Result.Processes[0])
+		}
+		if own <= spread*heap+runtimeExtra {
+			rests = append(rests, 0)
+		} else {
+			rests = append(rests, own-heap)
+		}
+		collected := slices.DeleteFunc(slices.Clone(r.Result.Processes), func(size int64) bool {
+			return float64(size) < gcmodel.Headroom(0, 0, r.Settings.Percent)+space.MiB
+		})
+		untraced, sizes = untraced && len(collected) > gc.Processes && !r.WithCode, append(sizes, own)
+	}
+	switch rest := stats.Median(rests); {
+	case untraced && len(sizes) > 0: // as when a parent gives its children no stderr
+		return max(stats.Median(sizes)/gcmodel.HeapOverhead-p.Live, space.MiB), 0
+	case rest > 0 && tracesStopEarly(runs):
+		return rest / gcmodel.HeapOverhead, 0
+	default:
+		return 0, rest * p.heaps()
+	}
+}
+
+// references returns the runs that memory beside the heap is read from: the baseline's, if any of those finished.
+func references(runs []Run) []Run {
+	finished := slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Result.Status != trial.OK })
+	if marked := slices.DeleteFunc(slices.Clone(finished), func(r Run) bool { return !r.Reference }); len(marked) > 0 {
+		return marked
+	}
+	return finished
+}
+
+// mostHeap returns the largest heap that a traced run can have had. It may have gone on filling after its last cycle.
+func (p Program) mostHeap(r Run) float64 {
+	return max(float64(r.Result.GC.Heap), p.GoalAfter(float64(r.Result.GC.Live), r.Settings))
 }
 
 func traces(runs []Run, wanted func(Run) bool) (summaries []*gctrace.Summary) {
@@ -124,25 +179,16 @@ func shares(runs []Run) []float64 {
 
 // outside returns the RSS that even the largest heap which the reference runs can have had does not explain.
 func (p Program) outside(runs []Run) float64 {
-	finished := func(r Run) bool { return r.Result.Status == trial.OK }
-	usable := func(r Run) bool { return r.Reference && finished(r) }
-	if !slices.ContainsFunc(runs, usable) {
-		usable = finished
-	}
 	var rest []float64
-	for _, r := range runs {
-		heap := 0.0
-		if gc := r.Result.GC; gc != nil {
-			heap = max(float64(gc.Heap), p.GoalAfter(float64(gc.Live), r.Settings))
-		} else if p.Traced {
-			continue
-		}
-		if usable(r) {
-			rest = append(rest, r.Result.MeasuredRSS()-gcmodel.HeapOverhead*p.heaps()*heap)
+	for _, r := range references(runs) {
+		if r.Result.GC != nil {
+			rest = append(rest, r.Result.MeasuredRSS()-gcmodel.HeapOverhead*p.heaps()*p.mostHeap(r))
+		} else if !p.Traced {
+			rest = append(rest, r.Result.MeasuredRSS())
 		}
 	}
 	// A heap that ended short of its goal hides the code beside it, which only a run that filled its heap shows.
-	return max(stats.Median(rest), min(p.besideFullHeap(runs), unexplained), gcmodel.LeastOutside)
+	return max(stats.Median(rest), min(p.besideFullHeap(runs), mostCode), gcmodel.LeastOutside)
 }
 
 // besideFullHeap returns the least RSS that any run had beside the largest heap in its trace.
@@ -174,11 +220,17 @@ func (p Program) finalLive(runs []Run) float64 {
 	return slices.Min(bounds)
 }
 
-// tracesStopEarly reports whether every trace ends in the first half of its run, as when a program points its stderr
-// at a log once it has started.
+// tracesStopEarly reports whether every trace ends several cycles before its run does, as when a program points its
+// stderr at a log once it has started.
 func tracesStopEarly(runs []Run) bool {
+	const cycles, leastShare = 3, 0.2
 	return !slices.ContainsFunc(runs, func(r Run) bool {
-		return r.Result.GC != nil && r.Result.GC.Elapsed >= r.Result.Wall.Seconds()/2
+		gc, wall := r.Result.GC, r.Result.Wall.Seconds()
+		if gc == nil || len(gc.Path) == 0 {
+			return false
+		}
+		last := gc.Path[len(gc.Path)-1].At
+		return wall-last < max(leastShare*wall, min(cycles*last/float64(max(gc.Cycles, 1)), wall/2))
 	})
 }
 

@@ -74,6 +74,9 @@ func (f Finding) Holds() bool { return f.Strain <= 0 }
 type Judge struct {
 	Rule
 	points []point
+	// settled judges the case that memory outside Go does not grow, if there is any to speak of. That leaves the guard
+	// lower, where growing would leave less room under a limit.
+	settled *Judge
 }
 
 // A point is the baseline on one size of input.
@@ -82,6 +85,11 @@ type point struct{ growth, peak, work, allowed float64 }
 // NewJudge works out the baseline's side of r, once for all candidates.
 func NewJudge(r Rule) *Judge {
 	j, base := &Judge{Rule: r}, r.Baseline
+	if base.Other > 0 {
+		still := r
+		still.Baseline = base.settledOutside()
+		j.settled = NewJudge(still)
+	}
 	growths := []float64{r.Factor}
 	for g := 1.0; g < r.Factor; g *= step {
 		growths = append(growths, g)
@@ -112,7 +120,7 @@ func (r Rule) allowed(base Side, growth float64) float64 {
 	case r.Priced && r.Bytes == 0:
 		return math.Inf(1)
 	}
-	// On an input where the baseline breaks the user's bound too, the guard is all that is left to go by.
+	// If the baseline breaks the user's bound on the larger input, no setting can be asked to keep it on the way there.
 	return max(r.Bytes, Guard((1-luck)*base.Peak(growth)))
 }
 
@@ -149,6 +157,9 @@ func (j *Judge) Weigh(c Side) Finding {
 		today = 1
 	}
 	worst := Finding{Strain: math.Inf(-1)}
+	if j.settled != nil {
+		worst = j.settled.Weigh(c.settledOutside())
+	}
 	for _, at := range j.points {
 		if j.Baseline.Memory > 0 && at.peak > j.Baseline.Memory && at.growth > 1 {
 			continue

@@ -60,7 +60,7 @@ func (p Program) Under(s gcmodel.Settings, memory float64, runs []Run) Side {
 // Peak returns the RSS that all processes settle at together, once the live heap has grown by a factor.
 func (s Side) Peak(growth float64) float64 {
 	var each float64
-	total := s.Outside
+	total := s.Outside + (growth-1)*s.Other
 	for i, share := range s.Shares {
 		if i == 0 || share != s.Shares[i-1] {
 			each = s.heap(s.process(share, growth))
@@ -92,6 +92,12 @@ func (s Side) heap(p gcmodel.Process) float64 {
 // chooses its own, since it may do so only while its heap is small, as the Go compiler does.
 func (s Side) AtMostDefault() Side {
 	s.Settings.Percent, s.excess = min(s.Settings.Percent, gcmodel.Defaults().Percent), 0
+	return s
+}
+
+// settledOutside returns s for a program whose memory outside Go stays as it is.
+func (s Side) settledOutside() Side {
+	s.Other = 0
 	return s
 }
 

@@ -78,14 +78,21 @@ func (c *byteCounter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// lastKey matches the name at the end of a JSON path.
+var lastKey = regexp.MustCompile(`(?:\["([^"]+)"\]|([^.\[\]"]+))$`)
+
 // printedBy sums up the output of a command's run, which passed so many bytes to write calls in all.
 func (o *output) printedBy(spec trial.Spec, written int64) *work.Output {
 	expected := work.Expected{Settings: spec.Settings, Now: time.Now()}
 	for _, m := range spec.Target.Metrics {
-		if pattern, err := regexp.Compile("(?m)" + m.Pattern); m.Pattern != "" && err == nil {
+		text := m.Pattern
+		if key := lastKey.FindStringSubmatch(m.JSON); key != nil {
+			text = `"` + regexp.QuoteMeta(key[1]+key[2]) + `"\s*:\s*"?([^\s,"}]+)`
+		}
+		if pattern, err := regexp.Compile("(?m)" + text); text != "" && err == nil {
 			expected.Metrics = append(expected.Metrics, pattern)
 		}
-		expected.AnyNumber = expected.AnyNumber || m.Pattern == "" && m.File == "" && m.Command == ""
+		expected.AnyNumber = expected.AnyNumber || text == "" && m.File == "" && m.Command == ""
 	}
 	printed := o.work.Output(expected, o.errTail.String())
 	printed.Written = max(written-printed.Bytes-int64(o.stderrBytes), 0)

@@ -14,6 +14,8 @@ type Growth struct {
 	RunsOut *RunsOut `json:"runs_out,omitempty"`
 	// Processes counts the Go processes that have a heap at the same time, if there are several.
 	Processes int `json:"processes,omitempty"`
+	// Outside is the memory that the program allocated outside Go's heap, which Larger takes to grow too.
+	Outside int64 `json:"outside,omitempty"`
 	// Untraced says that no trace showed the whole heap, so that all of the RSS was taken for live heap.
 	Untraced bool `json:"untraced,omitempty"`
 }

@@ -29,12 +29,17 @@ func describeMemory(e *record.Experiment, o *record.Outcome, r *Report) (notes [
 		return []string{text + ", with the live heap still growing. No fit in any limit is predicted."}
 	case g != nil && g.Larger != nil:
 		text += ". " + describeGrowth(g, e.Plan.Target.Service != nil)
+	case g != nil && g.Untraced && e.Plan.Target.Service != nil:
+		text += ". No trace showed its heap, so a leak would go unseen, and no fit in any limit is predicted."
 	case r.predictedRSS() > 0:
 		text += "; about " + size(r.predictedRSS()) + " predicted once the heap has filled."
 	case e.Plan.Growth > 1:
 		text += ". No Go heap was seen, so nothing is predicted for a larger input."
 	default:
 		text += ", on this input alone."
+	}
+	if g != nil && g.Larger != nil && g.Outside > 0 {
+		text += " That takes its " + about(g.Outside) + " outside Go's heap to grow as well."
 	}
 	notes = append(notes, text)
 	if g != nil && g.RunsOut != nil {

@@ -83,8 +83,8 @@ func (b *belief) knee(options []*option, loss func(*option) float64) []*option {
 // nextStep returns the one of the better options that takes the least more memory than from, and that differs from it
 // in the fewest knobs.
 func (b *belief) nextStep(from *option, better []*option) *option {
-	better = slices.DeleteFunc(better, func(o *option) bool { return o.size() < from.size()+changeCost })
-	if len(better) == 0 {
+	better = slices.DeleteFunc(better, func(o *option) bool { return o.size() < from.size()+changeCost || o.mean > from.mean-Tie/2 })
+	if len(better) == 0 || b.Exact != nil { // where memory has its price, more of it is no step forward
 		return nil
 	}
 	differences := func(o *option) (n int) {

@@ -12,12 +12,14 @@ import (
 // values of it, and the best of those is some way out by luck alone.
 const shownDeviations = 2.5
 
+// plainRuns is how often the pick is run without the knobs that are in doubt.
+const plainRuns = 3
+
 // simplify returns from with every knob that has no shown effect put back as the baseline has it. It takes them one by
 // one, least effect first, and gives up no more than most of the objective in all. The result may not have been run.
 func (b *belief) simplify(from *option, most float64) *option {
 	for best := from; ; {
 		options := slices.DeleteFunc(b.assess(b.reverted(best)), func(o *option) bool {
-			// A setting that was never run is held to what is known of the one that it comes from.
 			return o == best || o == b.baseline || !o.allowed || o.holds() < 0.5 || o.mean > from.mean+most || o.size() > from.size()+changeCost
 		})
 		if len(options) == 0 {
@@ -61,31 +63,29 @@ func (b *belief) plainest(pick *option) *option {
 	if pick == nil || pick == b.baseline {
 		return pick
 	}
-	plain := b.simplify(pick, b.mostForSimplicity(pick))
-	if plain.runs == 0 && b.Broken {
-		return pick
+	most := Tie / 2
+	if slices.ContainsFunc(b.dimensions, unknownKnob) {
+		most = Tie
 	}
-	return plain
+	// Where runs have tried it, the search's luck with the pick is no longer all that there is to go by.
+	if plain := b.simplify(pick, 4*most); plain.runs >= plainRuns && most == Tie {
+		return plain
+	}
+	if plain := b.simplify(pick, most); plain.runs > 0 || !b.Broken {
+		return plain
+	}
+	return pick
 }
 
-// mostForSimplicity returns how much of the objective may be given up for changing fewer knobs, unseen.
-func (b *belief) mostForSimplicity(pick *option) float64 {
-	const shareOfGain = 0.1
-	return max(Tie, shareOfGain*(b.fallback()-pick.mean))
-}
-
-// doubted returns the pick without all those knobs whose effect is in doubt, if that has yet to be run. Running it
-// shows whether they matter. The search's other runs seldom do, as they go where a gain may be.
+// doubted returns the pick without all those knobs whose effect is in doubt, if that needs more runs. They show whether
+// the knobs matter, which the search's other runs seldom do, as those go where a gain may be.
 func (b *belief) doubted() *option {
 	pick := b.pick()
-	foreign := slices.ContainsFunc(b.dimensions, unknownKnob)
-	if pick == nil || pick == b.baseline || !foreign {
+	if pick == nil || pick == b.baseline || !slices.ContainsFunc(b.dimensions, unknownKnob) {
 		return nil
 	}
-	for _, most := range []float64{math.Inf(1), b.mostForSimplicity(pick)} {
-		if plain := b.simplify(pick, most); b.untried(plain) {
-			return plain
-		}
+	if plain := b.simplify(pick, math.Inf(1)); plain != pick && plain.runs < plainRuns && !slices.Contains(b.pending, plain) {
+		return plain
 	}
 	return nil
 }

@@ -12,22 +12,22 @@ const (
 	// A run has stalled if it costs stallFactor times its side's median, and lies stallDeviations beyond it.
 	stallFactor     = 2
 	stallDeviations = 3.5
-	// The candidate's stalls are the machine's or the program's own unless chance would give it so many of them less
-	// often than ownStalls. The baseline's count against it from rarerStalls, since that makes a win.
-	ownStalls, rarerStalls = 0.05, 0.005
+	// sureStalls is the chance below which one side is sure to stall more than the other.
+	sureStalls = 0.005
 )
 
 // A Comparison sets the mean cost of two settings against each other.
 //
 // Rare stalls make a mean far too noisy to test. So the pairs without one give the interval, and the stalls are counted
-// apart, over every run that either side has had. Where both sides stall alike, they cancel. Where the candidate's are
-// its own, it is charged for them in full.
+// apart, over every run that either side has had. A candidate that has lost more to them is charged for that. A baseline
+// is charged only once chance is ruled out, since that can make a win.
 type Comparison struct {
 	// Paired holds the pairs in which neither side stalled.
 	Paired
 	Baseline, Candidate Stalls
-	// Charge is the factor by which the candidate's own stalls raise its mean cost. It is 1 if it has none.
-	Charge float64
+	// Charge is the factor by which stalls have raised the candidate's mean cost more than the baseline's, or else 1.
+	// Chance is how likely that much is where both sides stall alike.
+	Charge, Chance float64
 
 	// credit is the same for stalls that only the baseline has, and skew for a candidate whose other runs are more spread
 	// out, which raises its mean above its geometric mean.
@@ -45,7 +45,7 @@ type Stalls struct {
 // Compare compares candidate[i] with baseline[i]. The other runs of each side count only for their stalls. Values that
 // are not all positive are compared by their differences, which takes in every stall as it is.
 func Compare(baseline, candidate, otherBaseline, otherCandidate []float64, higherIsBetter bool) Comparison {
-	c := Comparison{Paired: Pair(baseline, candidate), Charge: 1, credit: 1, skew: 1, higherIsBetter: higherIsBetter}
+	c := Comparison{Paired: Pair(baseline, candidate), Charge: 1, Chance: 1, credit: 1, skew: 1, higherIsBetter: higherIsBetter}
 	const leastPairs = 3
 	if len(baseline) < leastPairs || !Positive(slices.Concat(baseline, candidate, otherBaseline, otherCandidate)) {
 		return c
@@ -63,14 +63,20 @@ func Compare(baseline, candidate, otherBaseline, otherCandidate []float64, highe
 	if len(x) >= 2 {
 		c.Paired, c.skew = Pair(x, y), max(skew(c.costs(y))/skew(c.costs(x)), 1)
 	}
-	ratio := c.Candidate.mean() / c.Baseline.mean()
-	if chance, matched := c.Candidate.chanceAgainst(c.Baseline); ratio > 1 && (!matched || chance < ownStalls) {
-		c.Charge = ratio
-	}
-	if chance, _ := c.Baseline.chanceAgainst(c.Candidate); ratio < 1 && chance < rarerStalls {
+	if ratio := c.Candidate.mean() / c.Baseline.mean(); ratio > 1 {
+		c.Charge, c.Chance = ratio, c.Candidate.chanceAgainst(c.Baseline)
+	} else if c.Baseline.chanceAgainst(c.Candidate) < sureStalls {
 		c.credit = ratio
 	}
 	return c
+}
+
+// Sure reports whether the candidate is shown to stall more than the baseline.
+func (c Comparison) Sure() bool { return c.Chance < sureStalls }
+
+// Matched reports whether the baseline has had a stall of about the size of the candidate's largest: half of it.
+func (c Comparison) Matched() bool {
+	return len(c.Candidate.Factors) == 0 || len(c.Baseline.Factors) > 0 && slices.Max(c.Baseline.Factors) >= slices.Max(c.Candidate.Factors)/2
 }
 
 // costs returns values as costs: a rate becomes the time that a unit of work takes.
@@ -111,23 +117,30 @@ func (s Stalls) mean() float64 {
 	return mean
 }
 
-// chanceAgainst returns how likely s is to have so many of the large stalls of both sides, if they stall alike, and
-// whether the other side has any. Large ones reach half of s's largest, on a logarithmic scale.
-func (s Stalls) chanceAgainst(other Stalls) (chance float64, matched bool) {
-	if len(s.Factors) == 0 {
-		return 1, true
-	}
-	large := func(factors []float64) (n float64) {
-		for _, factor := range factors {
-			if factor >= math.Sqrt(slices.Max(s.Factors)) {
-				n++
-			}
+// chanceAgainst returns how likely s is to have lost so much to stalls, if each stall of either side could as well have
+// fallen on any run.
+func (s Stalls) chanceAgainst(other Stalls) float64 {
+	const mostExact = 14 // stalls, beyond which their sum is as good as normal
+	share, all := float64(s.Runs)/float64(s.Runs+other.Runs), slices.Concat(s.Factors, other.Factors)
+	lost := (s.mean() - 1) * float64(s.Runs)
+	if len(all) > mostExact {
+		var sum, squares float64
+		for _, factor := range all {
+			sum, squares = sum+factor-1, squares+(factor-1)*(factor-1)
 		}
-		return n
+		return distuv.Normal{Mu: share * sum, Sigma: math.Sqrt(share * (1 - share) * squares)}.Survival(lost)
 	}
-	own, others := large(s.Factors), large(other.Factors)
-	share := float64(s.Runs) / float64(s.Runs+other.Runs)
-	return distuv.Binomial{N: own + others, P: share}.Survival(own - 1), others > 0
+	var reaches func(factors []float64, needed float64) float64
+	reaches = func(factors []float64, needed float64) float64 {
+		switch {
+		case needed <= 1e-9:
+			return 1
+		case len(factors) == 0:
+			return 0
+		}
+		return share*reaches(factors[1:], needed-(factors[0]-1)) + (1-share)*reaches(factors[1:], needed)
+	}
+	return reaches(all, lost)
 }
 
 // Uncharged returns candidate over baseline without the [Comparison.Charge], with the two-sided error rate level.
@@ -139,10 +152,13 @@ func (c Comparison) Uncharged(level float64) Interval {
 }
 
 // Ratio returns the candidate's mean over the baseline's, with the two-sided error rate level. A few stalls may have
-// been the machine's after all, so its interval reaches back to the ratio without them.
+// been the machine's after all, so until that is ruled out its interval reaches back to the ratio without them.
 func (c Comparison) Ratio(level float64) Interval {
 	plain := c.Uncharged(level)
 	charged := c.scaled(plain, c.Charge)
+	if c.Sure() {
+		plain = c.scaled(plain, math.Sqrt(c.Charge))
+	}
 	return Interval{charged.Estimate, min(plain.Low, charged.Low), max(plain.High, charged.High)}
 }
 

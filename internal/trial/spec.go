@@ -143,6 +143,8 @@ type Program struct {
 	GoVersion string `json:"go_version,omitempty"`
 	// ContainerAware says that the runtime takes its default GOMAXPROCS from the CPU quota.
 	ContainerAware bool `json:"container_aware,omitempty"`
+	// SetsLimit says that its code may set a memory limit, and so override GOMEMLIMIT.
+	SetsLimit bool `json:"sets_limit,omitempty"`
 	// NoLibrary says that it is known not to have gotune's library in it.
 	NoLibrary bool `json:"no_library,omitempty"`
 }

@@ -14,6 +14,8 @@ const (
 	// An answer may be answerShare of the baseline's smallest mean size, less answerSlack bytes for a setting or a time
 	// that is spelled shorter.
 	answerShare, answerSlack = 0.9, 8
+	// It may be answerFactor times the largest, plus a briefOutput. More than that is an error page.
+	answerFactor = 2
 )
 
 // Answers are a service's responses to the requests that succeeded in one window.
@@ -59,8 +61,11 @@ func (a *Answers) Differs(baseline []*Answers) string {
 	if len(baseline) == 1 { // nothing shows how much it varies
 		least = looseShare * low
 	}
-	if mean(a) < max(least, low/10)-answerSlack {
+	if mean(a) < max(least, low/10)-min(answerSlack, low/4) {
 		return fmt.Sprintf("its answers had %s on average, and the baseline's at least %s", size(int64(mean(a))), size(int64(low)))
+	}
+	if mean(a) > answerFactor*high+2*(high-low)+briefOutput {
+		return fmt.Sprintf("its answers had %s on average, and the baseline's at most %s", size(int64(mean(a))), size(int64(high)))
 	}
 	return ""
 }

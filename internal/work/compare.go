@@ -16,10 +16,9 @@ const (
 	// A long output whose lines are always as many may have lineShare of them, since its middle may hold asides.
 	lineShare = 0.95
 
-	// A program that prints less than briefOutput does its work elsewhere. If it writes leastWritten there, a run that
-	// writes under writtenShare of that has not done it. The share is low, since a knob may well compress a file.
+	// A program that prints no result does its work elsewhere. If it writes leastWritten there, a run must write
+	// looseShare of that. An output of more than briefOutput is a result, whatever it holds.
 	briefOutput, leastWritten = 256, 4 << 10
-	writtenShare              = 0.02
 	// runtimeWrites is what Go's runtime writes to wake its own poller.
 	runtimeWrites = 256
 )
@@ -37,22 +36,87 @@ func (o *Output) Differs(baseline []*Output) string {
 	for _, b := range baseline[1:] {
 		repeats, written = repeats && b.matches(first), min(written, b.Written)
 	}
-	same := o.matches(first)
-	// A program that prints its result as ever has not given up, whatever it warns of.
-	proved := same && first.Bytes > briefOutput
+	lostWrites := written >= leastWritten && float64(o.Written) < looseShare*float64(written)+runtimeWrites
 	switch {
-	case !proved && o.Complains && !slices.ContainsFunc(baseline, func(b *Output) bool { return b.Complains }):
-		return "it printed an error that the baseline does not, though its status was 0"
-	case !proved && first.Bytes <= briefOutput && written >= leastWritten && float64(o.Written) < writtenShare*float64(written)+runtimeWrites:
+	// A program that prints its result as ever may have done without a temporary file.
+	case lostWrites && (!first.hasResult() || o.complainsAlone(baseline)):
 		return fmt.Sprintf("it wrote %s to files, and the baseline %s", size(o.Written), size(written))
-	case same:
+	case !first.hasResult() && fallsToZero(o, baseline, func(o *Output) []Line { return o.Said }):
+		return "a count on its stderr is 0, and the baseline's is not"
+	case o.matches(first):
 		return ""
 	case repeats && o.Lines == first.Lines:
-		return "its output differs from the baseline's, which is the same in every run"
+		return "its output differs from the baseline's, which repeats"
 	case repeats:
-		return fmt.Sprintf("it printed %d lines, and the baseline prints the same %d in every run", o.Lines, first.Lines)
+		return fmt.Sprintf("it printed %d lines, and the baseline prints %d in every run", o.Lines, first.Lines)
+	case fallsToZero(o, baseline, func(o *Output) []Line { return o.Edges }):
+		return "a count in its output is 0, and the baseline's is not"
 	}
 	return o.lacks(baseline)
+}
+
+// Suspect says why o may have given up, though nothing shows it, or returns "". That is a program with no result on its
+// stdout which has something new to say. A passing fault can do that too, so it counts only if it happens again.
+func (o *Output) Suspect(baseline []*Output) string {
+	if len(baseline) == 0 || baseline[0].hasResult() {
+		return ""
+	}
+	speaks := func(o *Output) bool {
+		return slices.ContainsFunc(o.Said, func(l Line) bool { return !l.Aside && len(l.Words) > 0 })
+	}
+	switch {
+	case o.complainsAlone(baseline):
+		return "it printed an error that the baseline does not, though its status was 0"
+	case speaks(o) && !slices.ContainsFunc(baseline, func(b *Output) bool { return len(b.Said) > 0 }):
+		return "it wrote to stderr where the baseline is silent, and printed no result"
+	}
+	return ""
+}
+
+func (o *Output) complainsAlone(baseline []*Output) bool {
+	return o.Complains && !slices.ContainsFunc(baseline, func(b *Output) bool { return b.Complains })
+}
+
+// hasResult reports whether stdout can vouch for a run. A timing and an "ok" cannot.
+func (o *Output) hasResult() bool {
+	return o.Bytes > briefOutput || slices.ContainsFunc(o.Edges, func(l Line) bool {
+		return slices.ContainsFunc(l.Words, func(w Word) bool { return w.kind() == number })
+	})
+}
+
+// fallsToZero reports whether one of o's lines has a 0 where a line like it has another number in every run of the
+// baseline, and never a 0. Whatever else varies in that line, such a count says that nothing was done.
+func fallsToZero(o *Output, baseline []*Output, lines func(*Output) []Line) bool {
+	for _, l := range lines(o) {
+		for i, w := range l.Words {
+			has := func(kind Word) func(*Output) bool {
+				return func(b *Output) bool {
+					return slices.ContainsFunc(lines(b), func(other Line) bool { return l.resembles(other) && other.Words[i].kind() == kind })
+				}
+			}
+			lacks := func(b *Output) bool { return !has(number)(b) }
+			if w.kind() == zero && !l.Aside && !slices.ContainsFunc(baseline, lacks) && !slices.ContainsFunc(baseline, has(zero)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// resembles reports whether two lines are of one form: as long, and with most of their words the same.
+func (l Line) resembles(other Line) bool {
+	if len(l.Words) != len(other.Words) {
+		return false
+	}
+	same, texts := 0, 0
+	for i, w := range l.Words {
+		if w.kind() == text {
+			if texts++; w == other.Words[i] {
+				same++
+			}
+		}
+	}
+	return texts > 0 && 2*same > texts
 }
 
 func size(bytes int64) string { return space.Bytes.Format(float64(bytes)) }
@@ -88,10 +152,21 @@ func (o *Output) matches(other *Output) bool {
 	return sum == 0 && lines == 0
 }
 
-// excused reports whether two lines that differ do so only as measurements and settings may.
+// excused reports whether two lines that differ do so only as measurements and settings may, or in the order of their
+// words.
 func excused(a, b Line) bool {
-	free := func(w Word) bool { return w.kind() == measurement || w.kind() == setting }
-	return (slices.ContainsFunc(a.Words, free) || slices.ContainsFunc(b.Words, free)) && alike(a.Words, b.Words)
+	if a.free() || b.free() || a.Rounded && b.Rounded {
+		return alike(a.Words, b.Words)
+	}
+	// Numbers that have changed places are another result. Words that have are a map's keys.
+	isNumber := func(w Word) bool { return w.kind() != text }
+	sorted := func(l Line) []Word { return slices.Sorted(slices.Values(l.Words)) }
+	return a.Size == b.Size && !slices.ContainsFunc(a.Words, isNumber) && !slices.Equal(a.Words, b.Words) && slices.Equal(sorted(a), sorted(b))
+}
+
+// free reports whether the line holds a measurement or a setting.
+func (l Line) free() bool {
+	return slices.ContainsFunc(l.Words, func(w Word) bool { return w.kind() == measurement || w.kind() == setting })
 }
 
 // spare reports whether a line needs no counterpart among others: it is an aside, or one more report of progress.

@@ -28,6 +28,8 @@ type Line struct {
 	Words []Word `json:"w,omitempty"`
 	// Aside marks a line that tells of the settings or of one worker, and so may be there in one run only.
 	Aside bool `json:"a,omitempty"`
+	// Rounded marks a line with a fraction whose last digits were dropped.
+	Rounded bool `json:"r,omitempty"`
 	// Inner marks a line that is nearer to the middle of a long output than to its end.
 	Inner bool `json:"i,omitempty"`
 }
@@ -39,6 +41,7 @@ type Word uint16
 const (
 	text Word = iota << 8
 	number
+	zero
 	// A measurement is a time, a size, a rate, or a figure of the runtime's. A setting is a knob's value.
 	measurement
 	setting
@@ -48,21 +51,31 @@ func (w Word) kind() Word { return w &^ 0xff }
 
 func (w Word) same(other Word) bool { return w&0xff == other&0xff }
 
-const units = `ns|us|µs|μs|ms|s|sec|secs|seconds?|milliseconds?|microseconds?|nanoseconds?|min|minutes?|[kmgt]i?b|%`
+const (
+	times = `ns|us|µs|μs|ms|s|sec|secs|seconds?|milliseconds?|microseconds?|nanoseconds?|min|minutes?|%`
+	sizes = `[kmgt]i?b|b|bytes`
+)
 
 var (
-	word     = regexp.MustCompile(`[\pL\pN_]+(?:[.:,+-]\pN[\pL\pN]*)*%?`)
-	unit     = regexp.MustCompile(`^(?i:` + units + `)$`)
-	withUnit = regexp.MustCompile(`^(?i:(?:[\d.]+[hm])*[\d.,]+(?:` + units + `)|\d+h\d+m)$|\d:\d\d|^\d{4}-\d\d-\d\d`)
-	perTime  = regexp.MustCompile(`^(?i:\s*\pL*\s*(?:/|per )(?:s|sec|second|ms|min|op)\b)`)
-	namePart = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+`)
+	word   = regexp.MustCompile(`[\pL\pN_]+(?:[.:,+-]\pN[\pL\pN]*)*%?`)
+	unit   = regexp.MustCompile(`^(?i:` + times + `|` + sizes + `)$`)
+	isTime = regexp.MustCompile(`^(?i:` + times + `)$`)
+	// A size is a result, as in "copied 5 MB", unless its line is about memory.
+	isSize      = regexp.MustCompile(`^(?i:[\d.,]*(?:` + sizes + `))$`)
+	aboutMemory = regexp.MustCompile(`(?i)heap|alloc|mem|rss|resident|peak|buf|cache|chunk|limit|stack|\bsys\b`)
+	withUnit    = regexp.MustCompile(`^(?i:(?:[\d.]+[hm])*[\d.,]+(?:` + times + `)|\d+h\d+m)$|\d:\d\d|^\d{4}-\d\d-\d\d`)
+	perTime     = regexp.MustCompile(`^(?i:\s*\pL*\s*(?:/|per )(?:s|sec|second|ms|min|op)\b)`)
+	namePart    = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+`)
 	// measured are the names that a measurement follows, and counted those that follow one.
 	measured = regexp.MustCompile(`^(?i:gc|heap|alloc|allocated|malloc|mem|memory|rss|sys|pause|cycle|collection|goroutine|thread|proc|maxproc|` +
-		`worker|cpu|core|job|parallelism|concurrency|pid|time|took|elapsed|duration|latency|uptime|wall|rate|speed|throughput|qps|rps|` +
-		`second|ms|ns)s?$`)
-	counted = regexp.MustCompile(`^(?i:gc|cycle|collection|goroutine|thread|proc|processor|worker|cpu|core|job)s?$`)
-	worker  = regexp.MustCompile(`^\W*(?i:worker|thread|goroutine|shard)\W{0,2}\d+\b`)
-	noValue = []string{"off", "unset", "default", "auto", "none", "unlimited"}
+		`worker|cpu|core|parallelism|concurrency|pid|time|took|elapsed|duration|latency|uptime|wall|rate|speed|throughput|qps|rps|` +
+		`second|ms|ns|real|user)s?$`)
+	counted = regexp.MustCompile(`^(?i:gc|cycle|collection|goroutine|thread|proc|processor|worker|cpu|core)s?$`)
+	// aside matches a line about one worker, a report of progress, and a bar or a row of dots.
+	aside = regexp.MustCompile(`(?i)\b(?:worker|thread|goroutine|shard)[ #-]?\d+\b|^\W*progress\b|\r.|^\W+$`)
+	// finished matches what comes before the time that something took.
+	finished = regexp.MustCompile(`(?i)\b(?:finished|done|completed|ran) (?:in|after) $`)
+	noValue  = []string{"off", "unset", "default", "auto", "none", "unlimited"}
 )
 
 // lines takes some whole lines of output apart.
@@ -74,19 +87,26 @@ func (e Expected) lines(output string) (lines []Line) {
 		}
 	}
 	start := 0
+	var heading []string // the last line that had no number, as over a table's columns
 	for line := range strings.Lines(output) {
 		isMetric := func(from, to int) bool {
 			return slices.ContainsFunc(metrics, func(span []int) bool { return span[0] < start+to && start+from < span[1] })
 		}
-		lines = append(lines, e.line(strings.TrimSuffix(line, "\n"), isMetric))
+		lines = append(lines, e.line(strings.TrimSuffix(line, "\n"), heading, isMetric))
+		if names := word.FindAllString(line, -1); len(names) > 0 && !strings.ContainsAny(line, "0123456789") {
+			heading = names
+		}
 		start += len(line)
 	}
 	return lines
 }
 
-func (e Expected) line(line string, isMetric func(from, to int) bool) Line {
+func (e Expected) line(line string, heading []string, isMetric func(from, to int) bool) Line {
 	l := Line{Hash: lineHash(crc32.Checksum([]byte(line), table)), Size: len(line) + 1}
 	spans := word.FindAllStringIndex(line, -1)
+	if cells := strings.Split(line, ","); len(cells) > 1 && len(cells) == len(heading) { // whose commas part the numbers
+		spans = word.FindAllStringIndex(strings.Join(cells, " "), -1)
+	}
 	at := func(i int) string {
 		if i < 0 || i >= len(spans) {
 			return ""
@@ -106,16 +126,33 @@ func (e Expected) line(line string, isMetric func(from, to int) bool) Line {
 			kind = measurement
 		case !numeric:
 			namesKnob = namesKnob || e.isName(w) && len(w) > 2
-		case e.AnyNumber, withUnit.MatchString(w), unit.MatchString(at(i + 1)), perTime.MatchString(line[span[1]:]), e.isNow(w),
-			namesMeasurement(at(i - 1)), counted.MatchString(at(i+1)) && strings.TrimSpace(line[span[1]:spans[i+1][0]]) == "" && !assigned(line[spans[i+1][1]:]):
+		case e.AnyNumber, withUnit.MatchString(w), isTime.MatchString(at(i + 1)), perTime.MatchString(line[span[1]:]), e.isNow(w),
+			(isSize.MatchString(w) || isSize.MatchString(at(i+1))) && aboutMemory.MatchString(line),
+			namesMeasurement(at(i - 1)), finished.MatchString(line[:span[0]]), len(heading) == len(spans) && namesMeasurement(heading[i]),
+			counted.MatchString(at(i+1)) && strings.TrimSpace(line[span[1]:spans[i+1][0]]) == "" && !assigned(line[spans[i+1][1]:]):
 			kind = measurement
 		default:
-			kind, hasResult = number, true
+			kind, w = result(w)
+			hasResult, l.Rounded = true, l.Rounded || w != at(i)
 		}
 		l.Words = append(l.Words, kind|Word(lineHash(crc32.Checksum([]byte(w), table))&0xff))
 	}
-	l.Aside = namesKnob && !hasResult || worker.MatchString(line)
+	l.Aside = namesKnob && !hasResult || aside.MatchString(line)
 	return l
+}
+
+// result returns the kind of a number that is no measurement, and how to spell it. The last digits of a long fraction
+// depend on the order in which it was added up.
+func result(w string) (Word, string) {
+	const digits = 9
+	n, err := strconv.ParseFloat(w, 64)
+	switch {
+	case err == nil && n == 0:
+		return zero, w
+	case err == nil && strings.Contains(w, "."):
+		return number, strconv.FormatFloat(n, 'g', digits, 64)
+	}
+	return number, w
 }
 
 // assigned reports whether the word before rest is the name of what follows, as in "sum=5 workers=2".

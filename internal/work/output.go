@@ -14,6 +14,8 @@ const (
 	// edge is how many bytes at each end of an output are looked at word by word. That is where programs print their
 	// settings and timings. The middle only has to stream through a checksum, which keeps up with any program.
 	edge = 2 << 10
+	// mostSaid is how many lines of stderr are looked at. A summary comes last.
+	mostSaid = 8
 )
 
 // An Output is what a command printed and wrote.
@@ -26,6 +28,8 @@ type Output struct {
 	Edges []Line `json:"edges,omitempty"`
 	// Written is the bytes that went to files and sockets, where the system counts them.
 	Written int64 `json:"written,omitempty"`
+	// Said holds the last lines of stderr.
+	Said []Line `json:"said,omitempty"`
 	// Complains says that it spoke of an error, on stderr or at either end of stdout.
 	Complains bool `json:"complains,omitempty"`
 }
@@ -84,7 +88,8 @@ func (r *Recorder) Output(expected Expected, stderr string) *Output {
 		_, tail, _ = bytes.Cut(tail, []byte{'\n'})
 		parts = [][]byte{r.head[:bytes.LastIndexByte(r.head[:edge], '\n')+1], tail}
 	}
-	out.Complains = complaint.MatchString(stderr)
+	said := expected.lines(stderr[max(len(stderr)-edge, 0):])
+	out.Said, out.Complains = said[max(len(said)-mostSaid, 0):], complaint.MatchString(stderr)
 	for i, part := range parts {
 		lines := expected.lines(string(part))
 		for j := range lines { // the half of each edge that faces the middle

@@ -60,8 +60,23 @@ func TestOutputs(t *testing.T) {
 		"names that vary":               {[]string{lines(900, "%d %s", "aaf3"), lines(900, "%d %s", "be07")}, lines(900, "%d %s", "c9d1"), false},
 		"a first run that lists more":   {[]string{"a.go\nb.go\n", ""}, "", false},
 		"a warning beside a whole run":  {twice(data), data + "\fwarning: cannot use huge pages", false},
-		"a count of errors":             {twice("ok\n"), "ok\n\ferrors: 0, 0 failed", false},
+		"a count of errors":             {twice("ok\n\fstarted"), "ok\n\ferrors: 0, 0 failed", false},
 		"one run of the baseline":       {[]string{"id 3fa9\n"}, "id 77c2\n", false},
+		"a worker that starts":          {twice(lines(2, "starting worker %d") + "sum 5\n"), lines(8, "starting worker %d") + "sum 5\n", false},
+		"a table's column":              {twice("rows  NumGC\n5000  31\n"), "rows  NumGC\n5000  3\n", false},
+		"a column of CSV":               {twice("rows,seconds\n5000,0.31\n"), "rows,seconds\n5000,0.25\n", false},
+		"a shell's time":                {twice("real 0.06\nfinished in 2\n"), "real 0.05\nfinished in 1\n", false},
+		"dots and bars":                 {twice("......\n10\r50\r90\nprogress: 70 rows\nsum 5\n"), "...\n60\r90\nsum 5\n", false},
+		"a sum's last digit":            {twice("mean 0.30000000000000004\n"), "mean 0.30000000000000010\n", false},
+		"a map's keys":                  {twice("keys red green blue\n"), "keys blue red green\n", false},
+		"a warning beside a result":     {twice("sum 5\n"), "sum 5\n\fwarning: could not use huge pages", false},
+		"memory":                        {twice("sum 5, peak 30 MiB\n"), "sum 5, peak 120 MiB\n", false},
+		"a wrong row of a table":        {twice("rows  NumGC\n5000  31\n"), "rows  NumGC\n4000  3\n", true},
+		"nothing copied":                {twice("copied 512 MB\n"), "copied 0 MB\n", true},
+		"no jobs":                       {twice("processed 1000 jobs\n"), "processed 0 jobs\n", true},
+		"no rows, beside an ID":         {[]string{"read 900 rows, run a3f\n", "read 900 rows, run b7c\n"}, "read 0 rows, run d11\n", true},
+		"no rows, on stderr":            {twice("\fread 900 rows"), "\fread 0 rows", true},
+		"giving up in other words":      {twice("took 1s\n"), "took 0.1s\n\ftoo many open files", true},
 		"giving up":                     {twice(data), "", true},
 		"giving up with a word":         {twice("ok\n"), "GOGC too high\n", true},
 		"giving up on stderr":           {twice(""), "\ferror: buffer too large", true},
@@ -81,22 +96,33 @@ func TestOutputs(t *testing.T) {
 		for _, text := range c.baseline {
 			baseline = append(baseline, record(text, nil))
 		}
-		got := record(c.candidate, space.Settings{"GOMAXPROCS": "8", "GOGC": "400", "GOMEMLIMIT": "64MiB"}).Differs(baseline)
-		if got != "" != c.differs {
+		candidate := record(c.candidate, space.Settings{"GOMAXPROCS": "8", "GOGC": "400", "GOMEMLIMIT": "64MiB"})
+		if got := candidate.Differs(baseline) + candidate.Suspect(baseline); got != "" != c.differs {
 			t.Errorf("%s: %q", name, got)
 		}
 	}
 }
 
 func TestAProgramThatWritesFilesMustStillWriteThem(t *testing.T) {
-	wrote := func(bytes int64) *work.Output {
-		o := record("", nil)
+	wrote := func(text string, bytes int64) *work.Output {
+		o := record(text, nil)
 		o.Written = bytes
 		return o
 	}
-	for bytes, differs := range map[int64]bool{64: true, 200 << 10: false, 9 << 20: false} {
-		if got := wrote(bytes).Differs([]*work.Output{wrote(1 << 20), wrote(1 << 20)}); got != "" != differs {
-			t.Errorf("%d bytes: %q", bytes, got)
+	for name, c := range map[string]struct {
+		printed, said string
+		bytes         int64
+		differs       bool
+	}{
+		"nothing":               {"done\n", "", 64, true},
+		"a twentieth":           {"", "", 50 << 10, true},
+		"a little less":         {"", "", 800 << 10, false},
+		"no temporary file":     {"sum 5050\n", "", 64, false},
+		"an error, and no file": {"sum 5050\n", "\ferror: cannot write", 64, true},
+	} {
+		baseline := wrote(c.printed, 1<<20)
+		if got := wrote(c.printed+c.said, c.bytes).Differs([]*work.Output{baseline, baseline}); got != "" != c.differs {
+			t.Errorf("%s: %q", name, got)
 		}
 	}
 }
@@ -124,6 +150,8 @@ func TestAnswers(t *testing.T) {
 		"empty":                {answers(2, full), answers(0, map[string]int64{"200 empty": 1000}), true},
 		"some empty":           {answers(2000, full), answers(1900, map[string]int64{"200": 950, "200 empty": 50}), true},
 		"redirects":            {answers(30, full), answers(30, map[string]int64{"302": 1000}), true},
+		"an empty list":        {answers(9, full), answers(2, full), true},
+		"an error page":        {answers(74, full), answers(5000, full), true},
 		"cut short":            {answers(2000, full), answers(1500, full), true},
 	} {
 		if got := c.candidate.Differs([]*work.Answers{c.baseline, c.baseline}); got != "" != c.differs {
