@@ -55,6 +55,10 @@ func (s *sitting) feed(ctx context.Context, runner *local.Runner) (*local.Feeder
 		s.warnNow(fmt.Sprintf("Nothing came on gotune's stdin while a run waited for up to %s, so the runs have no input. "+
 			"If the program needs it, add --stdin -, which waits for all of it; if not, add </dev/null.", spool.Quiet))
 	}
+	feeder.Missed = func() {
+		s.warnNow("gotune's stdin is an open pipe, and a run was made before anything had come on it. " +
+			"If the program looks for input there, add --stdin -, which waits for all of it; if not, add </dev/null.")
+	}
 	if takesStdin(s.e.Plan) && len(s.e.Runs) == 0 {
 		feeder.Offer(os.Stdin)
 	}

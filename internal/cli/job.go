@@ -62,7 +62,10 @@ func (j *job) run(cmd *cobra.Command, asJSON bool) error {
 func (j *job) carry(cmd *cobra.Command, s *sitting, asJSON bool) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	s.job, s.meter, s.claim.Secrets = j, newMeter(cmd), secretsOf(cmd)
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	outliveBrokenPipes()
+	s.job, s.meter, s.claim.Secrets = j, newMeter(cmd, interrupt), secretsOf(cmd)
 	s.claim.Secrets.Learn(s.e.Plan)
 	err := j.conduct(ctx, s)
 	s.meter.Clear()
@@ -82,5 +85,5 @@ func (j *job) carry(cmd *cobra.Command, s *sitting, asJSON bool) error {
 	}
 	fmt.Fprintln(cmd.ErrOrStderr())
 	r := report.New(shown(cmd, e))
-	return cmp.Or(printReport(cmd, r, asJSON), hint.With(saved, "then 'gotune resume %s' stores the verdict", e.ID), err, gateStatus(r))
+	return cmp.Or(brokenAsInterrupt(printReport(cmd, r, asJSON)), hint.With(saved, "then 'gotune resume %s' stores the verdict", e.ID), err, gateStatus(r))
 }

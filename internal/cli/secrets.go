@@ -53,9 +53,9 @@ func unmaskedLeads(cmd *cobra.Command, p record.Plan) []space.Settings {
 	return leads
 }
 
-// newMeter returns a meter on stderr that shows no secret.
-func newMeter(cmd *cobra.Command) *term.Meter {
+// newMeter returns a meter on stderr that shows no secret. It calls interrupt if stderr is a broken pipe.
+func newMeter(cmd *cobra.Command, interrupt func()) *term.Meter {
 	screen := term.Open(cmd.ErrOrStderr())
-	screen.Writer = secretsOf(cmd).Writer(screen.Writer)
+	screen.Writer = secretsOf(cmd).Writer(interruptingWriter{screen.Writer, interrupt})
 	return term.NewMeter(screen)
 }

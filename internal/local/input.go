@@ -33,20 +33,26 @@ type source interface {
 // That pipe may not be meant for the program at all: it may hold the lines of a while-read loop, or the rest of a
 // script, or be one that CI leaves open. So nothing is taken from it until a run reads its stdin. Each run is offered
 // a copy of the first bytes. Once one reads them, all of the input goes into the spool, and that run is made again,
-// since its time has the producer's in it.
+// since its time has the producer's in it. From then on each run reads the spool through a pipe of its own.
 type Feeder struct {
 	*Runner
 	Spool *Spool
 	// Spooled is called once the spool is full, and Silent if a run has waited in vain for the first byte.
-	Spooled, Silent func()
+	// Missed is called if a run has ended well that began before the first byte, which it may have looked for.
+	Spooled, Silent, Missed func()
 
 	// from is nil once it is settled what the runs get.
-	from           source
-	looked, silent bool
+	from                   source
+	looked, silent, missed bool
+	// piped says that gotune's stdin is a pipe, so that a run with no input gets an empty one.
+	piped bool
 }
 
 // Offer has the feeder offer stdin to the runs, unless it is a terminal or another device.
-func (f *Feeder) Offer(stdin *os.File) { f.from = openSource(stdin) }
+func (f *Feeder) Offer(stdin *os.File) {
+	f.from = openSource(stdin)
+	_, f.piped = f.from.(pipeSource)
+}
 
 // Run is [Runner.Run] with the input. It is not safe for concurrent use.
 func (f *Feeder) Run(ctx context.Context, spec trial.Spec) (trial.Result, error) {
@@ -55,10 +61,41 @@ func (f *Feeder) Run(ctx context.Context, spec trial.Spec) (trial.Result, error)
 			return result, err
 		}
 	}
-	if f.Spool.Name() != "" {
+	switch {
+	case f.Spool.Name() != "":
 		spec.Target.Stdin = f.Spool.Path
+	case f.piped:
+		spec.Target.Stdin = os.DevNull
+	default:
+		return f.Runner.Run(ctx, spec)
 	}
-	return f.Runner.Run(ctx, spec)
+	return f.run(ctx, spec, true)
+}
+
+// openInput opens a file, or if piped is set, returns a pipe through which it comes. The first bytes are in the pipe
+// already, for a program that looks and does not wait.
+func openInput(path string, piped bool) (*os.File, error) {
+	file, err := os.Open(path)
+	if err != nil || !piped {
+		return file, err
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	if _, err := io.CopyN(w, file, headSize); errors.Is(err, io.EOF) {
+		file.Close()
+		w.Close()
+		return r, nil
+	} else if err != nil {
+		return nil, errors.Join(err, file.Close(), w.Close(), r.Close())
+	}
+	go func() {
+		defer file.Close()
+		defer w.Close()
+		_, _ = io.Copy(w, file) // the run need not read it all
+	}()
+	return r, nil
 }
 
 // await returns the first bytes of a source, or none if it has ended or they have not come within that time.
@@ -105,6 +142,10 @@ func (f *Feeder) offer(ctx context.Context, spec trial.Spec) (result trial.Resul
 	}
 	defer r.Close()
 	defer w.Close()
+	late := len(head) == 0
+	if _, err := w.Write(head); err != nil {
+		return result, false, err
+	}
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
 	spec.Target.Stdin = fmt.Sprint("/dev/fd/", r.Fd())
@@ -115,7 +156,7 @@ func (f *Feeder) offer(ctx context.Context, spec trial.Spec) (result trial.Resul
 		result, failure = f.Runner.Run(running, spec)
 	}()
 
-	if len(head) == 0 {
+	if late {
 		head, ended = await(f.from, f.Spool.Quiet, done)
 	}
 	if len(head) == 0 {
@@ -125,9 +166,18 @@ func (f *Feeder) offer(ctx context.Context, spec trial.Spec) (result trial.Resul
 			f.silent = true
 			f.Silent()
 		}
+		if counts && !ended {
+			f.miss()
+		}
 		return result, counts, failure
 	}
-	if _, err = w.Write(head); err == nil && !isRead(r, len(head), done) {
+	if late {
+		_, err = w.Write(head)
+	}
+	if err == nil && !isRead(r, len(head), done) {
+		if late {
+			f.miss()
+		}
 		return result, true, failure
 	}
 	if err == nil {
@@ -140,6 +190,14 @@ func (f *Feeder) offer(ctx context.Context, spec trial.Spec) (result trial.Resul
 		return result, false, err
 	}
 	return result, false, failure
+}
+
+// miss notes that a run counts although it began before any input had come.
+func (f *Feeder) miss() {
+	if !f.missed {
+		f.missed = true
+		f.Missed()
+	}
 }
 
 func isClosed(done <-chan struct{}) bool {
@@ -165,7 +223,7 @@ func isRead(pipe *os.File, written int, done <-chan struct{}) bool {
 
 // take fills the spool, and sends what follows the first bytes to the run that has read those.
 func (f *Feeder) take(ctx context.Context, run *os.File, sent int) error {
-	if f.silent {
+	if f.silent || f.missed {
 		return hint.With(errors.New("the input came on stdin only after runs had been made without it"), "start again with --stdin -, which waits for all of it")
 	}
 	if err := f.Spool.fill(ctx, f.from); err != nil {

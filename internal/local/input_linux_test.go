@@ -13,13 +13,14 @@ import (
 // A fed is a feeder on a pipe that the test writes to.
 type fed struct {
 	*Feeder
-	r, w   *os.File
-	silent int
+	r, w           *os.File
+	silent, missed int
 }
 
 func newFed(t *testing.T) *fed {
 	f := &fed{Feeder: &Feeder{Runner: open(t), Spool: NewSpool(t.TempDir()), Spooled: func() {}}}
 	f.Silent = func() { f.silent++ }
+	f.Missed = func() { f.missed++ }
 	var err error
 	if f.r, f.w, err = os.Pipe(); err != nil {
 		t.Fatal(err)
@@ -94,5 +95,38 @@ func TestAnInputWithNoEndIsRefused(t *testing.T) {
 		if _, kept := os.Stat(f.Spool.Path); err == nil || !strings.Contains(err.Error(), want) || kept == nil {
 			t.Errorf("got %v, and the spool is kept: %v; want %s", err, kept == nil, want)
 		}
+	}
+}
+
+func TestEveryRunGetsAPipe(t *testing.T) {
+	for _, size := range []int{0, 10, headSize, 300_000} {
+		f := newFed(t)
+		_, _ = f.w.WriteString(strings.Repeat("x", min(size, headSize)))
+		go func() {
+			_, _ = f.w.WriteString(strings.Repeat("x", max(size-headSize, 0)))
+			f.w.Close()
+		}()
+		for range 3 {
+			if n, err := f.count(t, "if [ -p /dev/stdin ]; then wc -c; else echo 7; fi"); n != float64(size) || err != nil {
+				t.Fatalf("got %v, %v; want %d", n, err, size)
+			}
+		}
+		if n, err := f.count(t, "echo 1"); n != 1 || err != nil {
+			t.Errorf("a run that leaves %d bytes unread: got %v, %v", size, n, err)
+		}
+	}
+}
+
+func TestRunsThatCameBeforeTheInputAreToldOf(t *testing.T) {
+	f := newFed(t)
+	for range 2 {
+		if n, err := f.count(t, "echo 0"); n != 0 || err != nil || f.missed != 1 {
+			t.Fatalf("got %v, %v, and %d warnings", n, err, f.missed)
+		}
+	}
+	_, _ = f.w.WriteString("late")
+	f.w.Close()
+	if _, err := f.count(t, "wc -c"); err == nil || !strings.Contains(err.Error(), "after runs had been made without it") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -82,6 +82,11 @@ func divide(l trial.Limits) (kernel sandbox.Limits, watched int64, err error) {
 // Run runs one trial: its build if that is new, the knobs' scripts, the prepare command, the program, the check,
 // and whatever undoes them.
 func (r *Runner) Run(ctx context.Context, spec trial.Spec) (trial.Result, error) {
+	return r.run(ctx, spec, false)
+}
+
+// run is [Runner.Run]. If piped is set, the program's stdin is a pipe that holds the target's input.
+func (r *Runner) run(ctx context.Context, spec trial.Spec, piped bool) (trial.Result, error) {
 	if len(spec.Target.Command) == 0 {
 		return trial.Result{}, errors.New("the trial has no command")
 	}
@@ -93,6 +98,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec) (trial.Result, error)
 		return trial.Result{}, err
 	}
 	defer run.output.close()
+	run.piped = piped
 	for _, stage := range []func(context.Context) error{run.reserve, run.build, run.setKnobs, run.prepare, run.measure, run.check} {
 		if err = stage(ctx); err != nil || run.result.Status != trial.OK {
 			break

@@ -22,6 +22,8 @@ import (
 type run struct {
 	*Runner
 	spec trial.Spec
+	// piped says that the program gets its input through a pipe.
+	piped bool
 	// kernel holds the limits for the cgroup, and watched the memory limit that sampling polices.
 	kernel  sandbox.Limits
 	watched int64
@@ -201,7 +203,7 @@ func (r *run) start(args []string, stdout, stderr io.Writer) (*sandbox.Process, 
 		return nil, nil
 	}
 	if t.Stdin != "" {
-		if c.Stdin, err = os.Open(target.InDir(t.Dir, t.Stdin)); err != nil {
+		if c.Stdin, err = openInput(target.InDir(t.Dir, t.Stdin), r.piped); err != nil {
 			r.fail(trial.Crashed, "cannot read the input: %v", err)
 			return nil, nil
 		}

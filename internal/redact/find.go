@@ -12,6 +12,8 @@ type span struct {
 	from, to int
 	// doubtful marks what is withheld only because nothing says that it is safe, as an unknown header's value is.
 	doubtful bool
+	// unsure marks what only a name that is less than certain gives away. It may be the value of a knob.
+	unsure bool
 }
 
 // compile puts a pattern off until it is needed, since gotune also starts as the launcher of other programs.
@@ -32,6 +34,7 @@ var (
 	flag       = compile(`(?:^|[\s'"\[])--?([A-Za-z][\w.-]*)['"]?(?:[ \t]|\\\n)+`)
 	jsonField  = compile(`([A-Za-z][\w.-]*)\\?['"]\s*:\s*`)
 	labelled   = compile(`([A-Za-z][\w.-]*): +`)
+	longFlag   = compile(`^--[a-z][a-z\d.-]*(?:=|$)`)
 	element    = compile(`<([A-Za-z][\w.-]*)>([^<]+)</`)
 )
 
@@ -58,7 +61,8 @@ func findNamed(text string) (spans []span) {
 			}
 			word := text[value.from:value.to]
 			switch {
-			case pattern == flag() && strings.HasPrefix(word, "-"), pattern == labelled() && name == "PASS": // as tests print it
+			case pattern == flag() && strings.HasPrefix(word, "-") && (level < certain || isFlag(word)),
+				pattern == labelled() && name == "PASS": // as tests print it
 				continue
 			case pattern == labelled() && (level < certain || !startsLine(before)):
 				level = possible // in prose, as in "bad token: unexpected end"
@@ -66,11 +70,18 @@ func findNamed(text string) (spans []span) {
 				level = likely // a query's key or signature
 			}
 			if level.holds(word) {
+				value.unsure = level < certain
 				spans = append(spans, value)
 			}
 		}
 	}
 	return spans
+}
+
+// isFlag reports whether a word that begins with a dash, and follows a flag for a password, is another flag. That is
+// so for -v and --verbose, and not for -xyz.
+func isFlag(word string) bool {
+	return len(word) <= len("-v") || longFlag().MatchString(word)
 }
 
 func startsLine(before string) bool {
@@ -83,7 +94,13 @@ var (
 	// withSlash is for a password that should have been escaped.
 	withSlash = compile(`://[^\s/:?#"\[@]*:([^\s"@]+)@[\w\[]`)
 	afterPort = compile(`^(?:\d{1,5}|\{port\d?\}|\$\{?\w+\}?)[/?#,']`)
-	withUser  = compile(`(\w+)://([^\s/:?#"'@]+)@`)
+	// pathScheme ends in a scheme whose paths may have an @. With any other, u:123/x@host is a login and no port.
+	pathScheme = compile(`(?i)(?:https?|wss?|ftps?|ssh|git|oci|docker|grpcs?)$`)
+	likePort   = compile(`^\d{1,5}[/?#][^=]*$`)
+	// oracleLogin is user/password@ before an address, or after a program that takes it before any name.
+	oracleLogin = compile(`(?:^|[\s='",]|:thin:|:oci:)\w+/([^\s'"/@]+)@(?://\w|\(\w+ ?=|[\w.-]+:\d+[/:]\w)`)
+	oracleTool  = compile(`\b(?:sqlplus|sqlldr|expdp|impdp|rman)\b[^;&|\n]*?[\s='"]\w+/([^\s'"/@]+)@`)
+	withUser    = compile(`(\w+)://([^\s/:?#"'@]+)@`)
 	// bareDSN is user:password@address with no scheme, as Go's MySQL driver takes it.
 	bareDSN = compile(`(?:^|[\s='",])[\w.-]+:([^\s'"/][^\s'"]*?)@(?:(?:tcp\d?|unix)\(|/\w|[\w.-]+(?::\d+(?:$|\W)|/))`)
 )
@@ -93,10 +110,14 @@ func findInURLs(text string) (spans []span) {
 	if !strings.Contains(text, "@") {
 		return nil
 	}
-	for _, pattern := range []*regexp.Regexp{withPassword(), withSlash(), bareDSN()} {
+	for _, pattern := range []*regexp.Regexp{withPassword(), withSlash(), bareDSN(), oracleLogin(), oracleTool()} {
 		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			password, isImage := text[m[2]:m[3]], strings.HasPrefix(text[m[3]:], "@sha256:")
-			if !isImage && !afterPort().MatchString(password) && !reference().MatchString(password) {
+			isPort := afterPort().MatchString(password)
+			if isPort && pattern == withSlash() && likePort().MatchString(password) {
+				isPort = pathScheme().MatchString(text[:m[0]])
+			}
+			if !isImage && !isPort && !reference().MatchString(password) {
 				spans = append(spans, span{from: m[2], to: m[3]})
 			}
 		}
@@ -104,7 +125,7 @@ func findInURLs(text string) (spans []span) {
 	for _, m := range withUser().FindAllStringSubmatchIndex(text, -1) {
 		// On the web, a user with no password is most often a token.
 		if user := text[m[4]:m[5]]; !isStandIn(user) && (strings.HasPrefix(text[m[2]:], "http") || looksRandom(user)) {
-			spans = append(spans, span{m[4], m[5], !looksRandom(user)})
+			spans = append(spans, span{from: m[4], to: m[5], doubtful: !looksRandom(user)})
 		}
 	}
 	return spans
@@ -143,7 +164,7 @@ func findInHeader(line string) []span {
 	if slices.Contains(plainHeaders, strings.ToLower(name)) || isStandIn(value) {
 		return nil
 	}
-	return []span{{m[4], m[5], suspect(name) < likely && !looksRandom(value)}}
+	return []span{{from: m[4], to: m[5], doubtful: suspect(name) < likely && !looksRandom(value)}}
 }
 
 var (
@@ -166,7 +187,7 @@ func findLogins(text string) (spans []span) {
 		user, password, _ := strings.Cut(pair, ":")
 		isPort := strings.Contains(text[m[0]:m[1]], "-a") && address().MatchString(pair)
 		isLongFlag := m[1] == word.from && !strings.ContainsAny(text[m[1]-1:m[1]], " \t=") && (strings.Contains(user, "=") || address().MatchString(pair))
-		if !isPort && !isLongFlag && !notLogin().MatchString(pair) && !isStandIn(password) {
+		if !isPort && !isLongFlag && !notLogin().MatchString(pair) && certain.holds(password) {
 			spans = append(spans, span{from: word.to - len(password), to: word.to})
 		}
 	}

@@ -1,7 +1,9 @@
 package redact
 
 import (
+	"math/bits"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -17,6 +19,8 @@ const (
 	plausible
 	// likely is for names such as token. The value must not be short, or a quantity.
 	likely
+	// probable is for secret and pass, whose values people choose. The value may be short.
+	probable
 	// certain is for passwords, which can be anything.
 	certain
 )
@@ -28,6 +32,8 @@ var (
 	possibleEnd = []string{"key", "keys", "sig", "signature", "session", "sessionid", "salt", "pat", "jwt", "bearer", "tokens", "secrets", "passwords"}
 	// A name that begins with one of these is a switch or a bound, as --no-password and MAX_TOKEN are.
 	switchWords = []string{"no", "use", "ask", "prompt", "skip", "print", "show", "hide", "enable", "disable", "max", "min", "num"}
+	// A last word of these adds nothing to the name, as in SECRET_VALUE.
+	fillerWords = []string{"value", "val", "string", "str", "text", "plain", "plaintext"}
 	// After one of these, a key or a token is a piece of data.
 	dataWords = []string{"sort", "cache", "primary", "foreign", "partition", "public", "group", "row", "join", "idempotency", "eos", "bos", "pad", "stop", "page"}
 )
@@ -42,13 +48,18 @@ func suspect(name string) suspicion {
 	if len(words) == 0 || name == "PWD" {
 		return innocent
 	}
+	if n := len(words) - 1; n > 0 && slices.Contains(fillerWords, words[n]) {
+		words = words[:n]
+	}
 	last, whole := words[len(words)-1], strings.Join(words, "")
 	switch {
 	case len(words) > 1 && (slices.Contains(switchWords, words[0]) || slices.Contains(dataWords, words[len(words)-2])):
 		return innocent
 	case certainEnd().MatchString(whole), last == "pwd", last == "pw":
 		return certain
-	case likelyEnd().MatchString(whole), last == "pass", last == "dbpass":
+	case strings.HasSuffix(whole, "secret"), last == "pass", last == "dbpass":
+		return probable
+	case likelyEnd().MatchString(whole):
 		return likely
 	case last == "auth", last == "creds":
 		return plausible
@@ -64,7 +75,7 @@ func suspect(name string) suspicion {
 
 var (
 	// A reference leaves the value to a shell, a knob or a metric's pattern, or has been masked already.
-	reference = compile("(?s)^(?:[A-Za-z]+ )?(?:\\$[A-Z_][A-Z0-9_]*|\\$[({].*|`.*|\\{[\\w.]+\\}|\\([\\\\\\[.].*|" + Mask + `\+*|\*+|\.\.\.)$`)
+	reference = compile("(?s)^(?:[A-Za-z]+ )?(?:\\$[A-Z_][A-Z0-9_]*|\\$[({].*|`.*|\\{[\\w.]+\\}|\\([\\\\\\[.].*\\).*|" + Mask + `\+*|\*+|\.\.\.)$`)
 	filePath  = compile(`^(?:file:/*|@)?(?:\.{1,2}/|~/|/(?:[a-z]+|Users|Volumes)/)\S*$|^[\w./@-]+\.(?:pem|key|crt|pub|p12|json|txt|ya?ml|toml|env|csv|go)$`)
 	quantity  = compile(`^-?\d{1,9}(?:\.\d+)?(?:[kKMGT]i?B?|B|[mun]?s|m|h|%)?(?::log)?$`)
 	login     = compile(`^[\w.@-]+:[^\s/:]*[^\s/:\d][^\s/:]*$`)
@@ -75,20 +86,35 @@ var (
 
 // isStandIn reports whether a value only says where a secret is, or that there is none.
 func isStandIn(value string) bool {
+	return isModeOrReference(value) || filePath().MatchString(strings.TrimSpace(value))
+}
+
+func isModeOrReference(value string) bool {
 	value = strings.TrimSpace(value)
-	return slices.Contains(modes, strings.ToLower(value)) || reference().MatchString(value) || filePath().MatchString(value)
+	return slices.Contains(modes, strings.ToLower(value)) || reference().MatchString(value)
+}
+
+// isCode reports whether a value is digits that nobody would choose as an amount: not round, and no power of two.
+func isCode(value string) bool {
+	n, err := strconv.ParseUint(value, 10, 64)
+	return err == nil && n%1000 != 0 && bits.OnesCount64(n) != 1
 }
 
 // holds reports whether value is a secret under a name that is so suspect.
 func (s suspicion) holds(value string) bool {
-	const shortestToken = 6
+	shortestToken := 6
 	switch {
+	case s == certain:
+		return !isModeOrReference(value)
 	case s == innocent || isStandIn(value):
 		return false
-	case s == certain:
-		return true
+	case s == probable:
+		shortestToken = shortest
 	case s < likely:
 		return looksRandom(value) && !strings.Contains(value, "://") || s == plausible && login().MatchString(value) && !strings.HasSuffix(value, Mask)
+	}
+	if len(value) >= shortestToken && isCode(value) {
+		return true
 	}
 	// A knob's values come as a list or a range.
 	return slices.ContainsFunc(strings.Split(strings.ReplaceAll(value, "..", ","), ","), func(item string) bool {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/gotune/gotune/internal/record"
 	"github.com/gotune/gotune/internal/shell"
+	"github.com/gotune/gotune/internal/space"
 )
 
 const (
@@ -35,6 +36,9 @@ type Set struct {
 	mu sync.Mutex
 	// known holds each spelling of each secret, and whether it is only doubtful.
 	known map[string]bool
+	// sure holds the spellings that stay secrets even if one of knobs has them as a value.
+	sure  map[string]bool
+	knobs map[string]space.Knob
 	// secretOf holds the secret of each variable that has exactly one, and variableOf is its inverse.
 	secretOf, variableOf map[string]string
 	// found remembers what [find] said of a plan's texts, which are stored again after every run.
@@ -49,7 +53,7 @@ type Set struct {
 func New(environ []string) *Set {
 	s := &Set{
 		known: map[string]bool{}, secretOf: map[string]string{}, variableOf: map[string]string{}, found: map[string][]span{},
-		plain: map[string]string{}, masked: map[placed]string{}, gaps: Gaps{},
+		plain: map[string]string{}, masked: map[placed]string{}, gaps: Gaps{}, sure: map[string]bool{}, knobs: map[string]space.Knob{},
 	}
 	for _, entry := range slices.Sorted(slices.Values(environ)) {
 		name, value, _ := strings.Cut(entry, "=")
@@ -69,14 +73,16 @@ func (s *Set) Clone() *Set {
 	defer s.mu.Unlock()
 	c := New(nil)
 	c.known, c.secretOf, c.variableOf = maps.Clone(s.known), s.secretOf, s.variableOf
+	c.sure, c.knobs = maps.Clone(s.sure), maps.Clone(s.knobs)
 	return c
 }
 
 // findInValue finds the secrets in the value of a variable or a knob.
 func findInValue(name, value string) []span {
 	spans := find(value)
-	if suspect(name).holds(value) {
-		spans = append(spans, span{to: len(value)})
+	isFolder := strings.HasSuffix(name, "PWD") && strings.HasPrefix(value, "/") && filePath().MatchString(value)
+	if level := suspect(name); level.holds(value) && !isFolder {
+		spans = append(spans, span{to: len(value), unsure: level < certain})
 	}
 	return spans
 }
@@ -87,6 +93,7 @@ func (s *Set) Learn(v any) {
 	defer s.mu.Unlock()
 	s.learn(v)
 	if p, ok := v.(record.Plan); ok {
+		s.learnKnobs(p)
 		s.learnIndirect(p)
 	}
 }
@@ -121,7 +128,7 @@ func (s *Set) learnIndirect(p record.Plan) {
 		afterHost := rest[strings.IndexAny(rest+"/", "/?#"):]
 		for _, value := range service.FromEnvironment {
 			if value = strings.TrimLeft(value, "/?#"); strings.Contains(afterHost, value) {
-				s.add(value, true)
+				s.add(value, span{doubtful: true})
 			}
 		}
 	}
@@ -129,15 +136,16 @@ func (s *Set) learnIndirect(p record.Plan) {
 
 func (s *Set) learnSpans(text string, spans []span) {
 	for _, at := range spans {
-		s.add(text[at.from:at.to], at.doubtful)
+		s.add(text[at.from:at.to], at)
 	}
 }
 
 var unquote = strings.NewReplacer(`'\''`, `'`, `\\`, `\`, `\`, "", `'`, "", `"`, "")
 
 // add learns a secret, with the parts that a program may print alone and the spellings that it may print them in.
-func (s *Set) add(secret string, doubtful bool) {
-	if was, known := s.known[secret]; known && (doubtful || !was) {
+func (s *Set) add(secret string, found span) {
+	doubtful := found.doubtful
+	if was, known := s.known[secret]; known && (doubtful || !was) && (found.unsure || s.sure[secret]) {
 		return
 	}
 	unescaped, _ := url.PathUnescape(secret) // nothing, if it was not escaped
@@ -162,22 +170,36 @@ func (s *Set) add(secret string, doubtful bool) {
 			continue
 		}
 		inGo := strconv.Quote(part)
-		for _, spelling := range []string{
-			part, inGo[1 : len(inGo)-1], strings.ReplaceAll(part, "'", `'\''`), shell.Printable(part),
+		for _, spelling := range append(withinBase64(part),
+			part, inGo[1:len(inGo)-1], strings.ReplaceAll(part, "'", `'\''`), shell.Printable(part),
 			url.QueryEscape(part), url.PathEscape(part), url.UserPassword("", part).String()[1:],
 			base64.RawStdEncoding.EncodeToString([]byte(part)),
-		} {
+		) {
+			s.sure[spelling] = s.sure[spelling] || !found.unsure
 			was, known := s.known[spelling]
 			s.known[spelling] = doubtful && (was || !known)
 		}
 	}
 }
 
+// withinBase64 returns what a secret becomes inside a longer text in base64, such as user:password. That depends on
+// where in a group of three bytes it starts. The characters that it shares with its neighbours are left out.
+func withinBase64(secret string) (spellings []string) {
+	const shortestCore = 7 // less could be a coincidence
+	for offset := range 3 {
+		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), secret...))
+		if core := encoded[(offset*8+5)/6 : (offset+len(secret))*8/6]; len(core) >= shortestCore {
+			spellings = append(spellings, core)
+		}
+	}
+	return spellings
+}
+
 // Text returns a message or a program's output with its secrets masked.
 func (s *Set) Text(text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return cover(text, merge(append(find(text), s.search(text, true)...)))
+	return cover(text, s.toMask(text, find(text), true))
 }
 
 // Words returns a command with its secrets masked, for a message.
@@ -186,7 +208,7 @@ func (s *Set) Words(command []string) []string {
 	defer s.mu.Unlock()
 	masked := slices.Clone(command)
 	for i, spans := range s.findAt(place{command: true}, command) {
-		masked[i] = cover(command[i], merge(append(spans, s.search(command[i], true)...)))
+		masked[i] = cover(command[i], s.toMask(command[i], spans, true))
 	}
 	return masked
 }
@@ -241,7 +263,7 @@ func (s *Set) findAt(at place, texts []string) [][]span {
 			spans[i] = append(spans[i], findInHeader(text)...)
 		}
 		if at.knob != "" && isDistinct(text) && suspect(at.knob).holds(text) {
-			spans[i] = append(spans[i], span{to: len(text)})
+			spans[i] = append(spans[i], span{to: len(text), unsure: suspect(at.knob) < certain})
 		}
 	}
 	return spans
@@ -261,7 +283,7 @@ func (s *Set) mask(at place, text string, spans []span) string {
 	if masked, known := s.masked[placed{at, text}]; known {
 		return masked
 	}
-	spans = merge(append(spans, s.search(text, at.prose || at.field == "URL")...))
+	spans = s.toMask(text, spans, at.prose || at.field == "URL")
 	masked := cover(text, spans)
 	if at.prose || masked == text {
 		return masked

@@ -30,7 +30,10 @@ func TestSecretsInText(t *testing.T) {
 		`wrk -H 'Authorization: «Bearer s3$cret»' --header="Cookie: «a=b»" -H 'X-Key: «abc»' {url}`, "> Authorization: «Basic dTpw»\n> Accept: */*",
 		`{"user": "kept", "password": "«two \" words»", "n": 1}`, `ghz -m '{"authorization": "«Bearer abc»"}'`, `-d "{\"password\":\"«p»\"}"`, `<password>«p»</password>`,
 		"db:\n  password: «p»\n", `sent bearer «Abc123def456»`, `pushing with «ghp_0123456789abcdefghij0123»`, "«-----BEGIN RSA PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY-----» bad",
+		`app --secret «hunt2» --db-pass «s3cr3» --token «482913775» --password «Summer2024.key» --password «-xyz» SECRET_VALUE=«abc1» -u ann:«a.key»`,
+		`postgres://u:«12345/x»@db/y scott/«pw»@//h:1521/x jdbc:«oracle:thin:scott/pw»@h:1521:x`, `sqlplus -s scott/«tiger»@orcl`,
 
+		`--token 1000000 --token 1048576 --pass 12 postgres://h:5432/db?user=a@b go get a/b@v1.2.3 library/alpine@sha256:12/a`,
 		`TOKEN_LIMIT=4 MAX_TOKENS=100000000 TOKEN=4 PWD=/home/ann OLDPWD=/srv SSH_AUTH_SOCK=/tmp/ssh-Xy12ab34/agent.1 KEYBOARD=us-intl123`,
 		`app --key=name --key order-2024 --key=user:profile --key customer_id --sort-key=Xy12ab34cd --auth none --auth=basic --session=default --token-file /run/a --secret ./key.pem`,
 		`app --no-password in.txt --password-stdin --password --verbose --tokenizer=wordpiece --pass=2 --secret-name=db-2024 --bypass=everything`,
@@ -51,6 +54,7 @@ func TestSecretsInCommands(t *testing.T) {
 	for _, text := range []string{
 		`app|--password|«a b;c»|in.txt`, `app|--password=«a&b 'c'»|-v`, `env|PGPASSWORD=«a;b»|psql`, `curl|-u|ann:«p q»|-H|X-Key: «abc»|host`,
 		`/usr/bin/mysql|-uroot|-p«p»|db`, `docker|login|-p|«p»`, `sh|-c|PGPASSWORD=«p» psql -c 'select 1'`, `app|--token|«abcdefg»|--again|«abcdefg»`,
+		`app|--password|«$UPER»|--db-password=«${X}y»|--password|«-x!z»|--password|«-abc»|db://u:«$ECRET»@h|--token|$TOKEN`,
 		`sh|-c|exec app --password="$PW" --token '$T'`, `app|--password|-v||--key|name|--token|4|-p|8080|grep|REDACTED`,
 	} {
 		plain, want := marked(text)
@@ -66,10 +70,12 @@ func TestValuesOfVariablesAreMaskedWhereverTheyShow(t *testing.T) {
 	const long = "Zq81Lm20Xc77Vb19Ty55"
 	s := New([]string{
 		"DB_PASSWORD=p@ss 'w\"1", "API_TOKEN=" + long, "DATABASE_URL=postgres://app:in%2Furl9@db/x", "SMTP_PASS=sesame", "TLS_PRIVATE_KEY=head\nMIIEvQ12ADAN\nfoot",
+		"MAIL_PASS=MADE1", "SECRET_VALUE=MADEval", "INIT_PWD=/home/ann",
 		"TOKEN_LIMIT=4096", "PWD=/home/ann", "SSH_AUTH_SOCK=/tmp/agent.1234", "POSTGRES_PASSWORD=postgres", "ROOT_PASSWORD=fast", "USE_TOKEN=always", "GOOGLE_CREDENTIALS=/etc/a.json",
 	})
 	for _, text := range []string{
 		`denied: «p@ss 'w"1».`, `"«p@ss 'w\"1»"`, `'«p@ss '\''w"1»'`, `?p=«p%40ss+%27w%221»`, `x«` + long + `»x`, `«in%2Furl9» «in/url9»`, `open «sesame»!`, `line «MIIEvQ12ADAN»`,
+		`got «MADE1» and «MADEval»`, `u:«MADEval» is dTp«NQURFdmFs»`,
 		`cut «Zq81Lm» … «19Ty55» short`, `was "«Zq81Lm20Xc»", which`,
 		`4096 in /home/ann by /tmp/agent.1234 for postgres, always fast, /etc/a.json sesames`,
 	} {
@@ -187,4 +193,28 @@ func FuzzFillUndoesCopy(f *testing.F) {
 			t.Errorf("%+v does not come back from %+v", plan.Target, masked.Target)
 		}
 	})
+}
+
+func TestAKnobsPlainWordsAreSecretsOnlyUnderACertainName(t *testing.T) {
+	plan := record.Plan{
+		Target: trial.Target{Command: []string{"app", "--token", "{T}", "--password", "{P}"}},
+		Knobs: space.Space{
+			{Name: "PASS", Values: []string{"inline", "deadcode", "s3cretA"}, Baseline: "deadcode"},
+			{Name: "T", Values: []string{"opaque"}}, {Name: "P", Values: []string{"sesame"}},
+			{Name: "DB_PASSWORD", Values: []string{"letmein"}}, {Name: "TOKEN", Low: 1, High: 200000},
+		},
+	}
+	s := New([]string{"PASS=deadcode", "API_TOKEN=another"})
+	s.Learn([]string{"tune", "--knob", "PASS=inline,deadcode"})
+	s.Learn(plan)
+	want := [][]string{{"inline", "deadcode", Mask}, {"opaque"}, {Mask + "+"}, {Mask + "++"}, nil}
+	for i, k := range Copy(s, plan).Knobs {
+		if !slices.Equal(k.Values, want[i]) {
+			t.Errorf("%s has %q, want %q", k.Name, k.Values, want[i])
+		}
+	}
+	plain, masked := marked(`--knob PASS=inline,deadcode gave PASS=inline, TOKEN=123457 --token opaque; TOKEN=«482913775» «sesame» «letmein» «another»`)
+	if got := s.Text(plain); got != masked {
+		t.Errorf("got  %s\nwant %s", got, masked)
+	}
 }

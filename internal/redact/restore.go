@@ -42,7 +42,7 @@ func (s *Set) learnOriginals(originals map[string]string) {
 	for masked, plain := range originals {
 		secrets, _ := match(masked, plain)
 		for _, secret := range secrets {
-			s.add(secret, true)
+			s.add(secret, span{doubtful: true})
 		}
 	}
 }

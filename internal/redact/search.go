@@ -12,7 +12,7 @@ const cut = "…"
 // search returns the places of the known secrets in text, and of what a cut has left of them.
 func (s *Set) search(text string, doubtfulToo bool) (spans []span) {
 	for secret, doubtful := range s.known {
-		if doubtful && !doubtfulToo {
+		if doubtful && !doubtfulToo || !s.sure[secret] && s.isSetting(secret) {
 			continue
 		}
 		spans = append(append(spans, searchStarts(text, secret)...), searchEnds(text, secret)...)

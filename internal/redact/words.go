@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -59,8 +60,42 @@ var (
 )
 
 // findInCommand returns, for each word of a command, the secrets that only its place gives away: the word after
-// --password, or all the rest of --password=a&b. It writes the words as a line in which each value is quoted.
+// --password, or all the rest of --password=a&b.
 func findInCommand(words []string, find func(string) []span) [][]span {
+	spans := findInWords(words, find)
+	literal := slices.Clone(words)
+	for i, word := range words {
+		literal[i] = asLiteral(word)
+		if i > 0 && strings.HasPrefix(word, "-") && !isFlag(word) && takesPassword(words[i-1]) {
+			spans[i] = append(spans[i], span{to: len(word)})
+		}
+	}
+	for i, found := range findInWords(literal, find) {
+		if literal[i] != words[i] {
+			found = append(found, findInURLs(literal[i])...)
+			spans[i] = append(spans[i], slices.DeleteFunc(found, func(at span) bool { return at.unsure || at.doubtful })...)
+		}
+	}
+	return spans
+}
+
+func takesPassword(word string) bool {
+	return strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ") && suspect(word) == certain
+}
+
+var noReference = strings.NewReplacer("$", "_", "`", "_")
+
+// asLiteral returns a word with nothing in it that looks like a reference, since no shell reads an argument. One with
+// spaces may be a line for a shell, so only its start is changed.
+func asLiteral(word string) string {
+	if strings.ContainsAny(word, " \t\n") {
+		return noReference.Replace(word[:1]) + word[1:]
+	}
+	return noReference.Replace(word)
+}
+
+// findInWords writes the words as a line in which each value is quoted, and returns what find says of each.
+func findInWords(words []string, find func(string) []span) [][]span {
 	var line strings.Builder
 	values, leads := make([]span, len(words)), make([]int, len(words))
 	for i, word := range words {

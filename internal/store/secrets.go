@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/gotune/gotune/internal/record"
@@ -47,8 +48,32 @@ func redacted(secrets *redact.Set, e *record.Experiment) *record.Experiment {
 	return redact.Copy(secrets, e)
 }
 
-// readable returns the experiment as it may be shown. For one that was stored as it was, the present environment is
-// the best guess at the one whose secrets its runs printed.
+const (
+	// withheld stands for output that was stored as it was.
+	withheld = "(output withheld: an earlier gotune stored it without masking its secrets)"
+	// unmaskedWarning is in the warning that an earlier gotune gave of a secret, and that masking makes false.
+	unmaskedWarning = "is stored, reported and uploaded as it is"
+)
+
+// withholdOutput takes what programs printed out of an experiment that was stored as it was. Nothing tells which
+// variables its runs had, so their values cannot be found in that.
+func withholdOutput(e *record.Experiment) {
+	for i := range e.Runs {
+		if r := &e.Runs[i].Result; r.Output != "" {
+			r.Output = withheld
+		}
+	}
+	if reason, _, quotes := strings.Cut(e.Failure, "\n"); quotes {
+		e.Failure = reason + "\n" + withheld
+	}
+	isFalse := func(warning string) bool { return strings.Contains(warning, unmaskedWarning) }
+	e.Warnings = slices.DeleteFunc(e.Warnings, isFalse)
+	if e.Outcome != nil {
+		e.Outcome.Warnings = slices.DeleteFunc(e.Outcome.Warnings, isFalse)
+	}
+}
+
+// readable returns the experiment as it may be shown.
 func (h header) readable() *record.Experiment {
 	if h.Gaps != nil {
 		return h.Experiment
@@ -81,6 +106,7 @@ func redactRuns(tx *sql.Tx, id string, secrets *redact.Set) error {
 	if h.Runs, err = readRuns(tx, id, 0, -1); err != nil {
 		return err
 	}
+	withholdOutput(h.Experiment)
 	if _, err := tx.Exec("DELETE FROM runs WHERE experiment = ?", id); err != nil {
 		return err
 	}

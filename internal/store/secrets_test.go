@@ -19,3 +19,12 @@ func TestAnUploadLosesItsSecrets(t *testing.T) {
 		t.Errorf("stored as %s", text)
 	}
 }
+
+func TestAnOldFailureKeepsItsReasonAndLosesItsOutput(t *testing.T) {
+	e := sample.Improved()
+	e.Failure = "the baseline failed: exit status 1\n  pw s3cret"
+	withholdOutput(e)
+	if want := "the baseline failed: exit status 1\n" + withheld; e.Failure != want || e.Runs[0].Result.Output != "" {
+		t.Errorf("got %q, and %q for a run with no output", e.Failure, e.Runs[0].Result.Output)
+	}
+}

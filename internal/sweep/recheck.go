@@ -8,7 +8,9 @@ import (
 	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
+	"github.com/gotune/gotune/internal/work"
 )
 
 // wasEnded reports whether a run was killed halfway, for its time or its memory.
@@ -26,14 +28,42 @@ func (s *session) recheck(ctx context.Context) error {
 	name := func(settings map[string]string) string { return Varying(s.Plan.Knobs, settings).Line() }
 	reference := name(s.Plan.Sweep.Cells[cell].Settings)
 	s.Say(experiment.Message{Text: fmt.Sprintf("The run of %s was ended (%s). Checking that %s still works.", name(ended.Settings), ended.Result.Reason, reference)})
-	if err := s.run(ctx, slot{cell: cell}, s.paces()[cell]); err != nil {
+	run, err := s.try(ctx, slot{cell: cell}, s.paces()[cell])
+	if err != nil {
 		return err
 	}
-	if r := s.Runs[len(s.Runs)-1].Result; r.Status != trial.OK && !isVoid(r.Status) {
+	if err := s.holdToOnlyRun(ctx, cell, &run); err != nil {
+		return err
+	}
+	if err := s.keep(cell, run); err != nil {
+		return err
+	}
+	if r := run.Result; r.Status != trial.OK && !isVoid(r.Status) {
 		return hint.With(fmt.Errorf("the run of %s was ended, and now the reference %s fails: %s", name(ended.Settings), reference, r.Reason),
 			"look for a lock or half a file that it left; --cleanup can remove such things after each run")
 	}
 	return nil
+}
+
+// holdToOnlyRun fails a run that prints something else than its reference's only earlier run did. One run cannot tell
+// whether the output varies by itself, so one more is made: if that repeats the new output, it does not.
+func (s *session) holdToOnlyRun(ctx context.Context, cell int, run *record.Run) error {
+	t, h, now := s.Plan.Target, s.past[cell], run.Result.Printed
+	judgedOtherwise := t.Check != "" || t.SameOutput || target.RunsBenchmarks(t) || len(run.Result.Cases) > 0 || s.Plan.Sweep.Study != ""
+	if h.whole != 1 || judgedOtherwise || run.Result.Status != trial.OK || repeats(now, h.first.Result.Printed) {
+		return nil
+	}
+	again, err := s.try(ctx, slot{cell: cell}, s.paces()[cell])
+	if err == nil && (again.Result.Status != trial.OK || repeats(again.Result.Printed, now)) {
+		run.Result.Status = trial.WrongOutput
+		run.Result.Reason = "its output is no longer what it was; if only a first run prints that, start again with --warmup 3"
+	}
+	return err
+}
+
+// repeats reports whether nothing tells an output from an earlier one but measurements and the like.
+func repeats(o, earlier *work.Output) bool {
+	return o == nil || earlier == nil || o.Differs([]*work.Output{earlier, earlier}) == ""
 }
 
 // witness returns the last run that was ended, and a reference that had worked until then: its own, if that had.

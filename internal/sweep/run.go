@@ -124,16 +124,27 @@ func (s *session) spec(index int, pace time.Duration) trial.Spec {
 }
 
 func (s *session) run(ctx context.Context, at slot, pace time.Duration) error {
+	r, err := s.try(ctx, at, pace)
+	if err != nil {
+		return err
+	}
+	return s.keep(at.cell, r)
+}
+
+// try makes a run and checks it, but does not record it.
+func (s *session) try(ctx context.Context, at slot, pace time.Duration) (record.Run, error) {
 	cell := s.Plan.Sweep.Cells[at.cell]
 	r := record.Run{Stage: at.stage(), Settings: cell.Settings, Pair: at.round}
 	if err := s.Try(ctx, &r, s.spec(at.cell, pace)); err != nil {
-		return err
+		return r, err
 	}
-	if err := s.check(&r, cell); err != nil {
-		return err
-	}
+	err := s.check(&r, cell)
+	return r, err
+}
+
+func (s *session) keep(cell int, r record.Run) error {
 	err := s.Record(&r)
-	s.past[at.cell].add(r)
+	s.past[cell].add(r)
 	return err
 }
 

@@ -65,6 +65,8 @@ var (
 	spacedBefore    = regexp.MustCompile(`(?:^|[^\w.,:/ ]| *[^\d ] +|^ +)((?:\d{1,3} )+)$`)
 	spacedAfter     = regexp.MustCompile(`^((?: \d{3})+(?:[.,]\d+)?)(?:$|[^\d ]| +[^\d ])`)
 	spacedThousands = regexp.MustCompile(`^[1-9]\d{0,2}(?: \d{3})+(?:[.,]\d+)?$`)
+	commaThousands  = regexp.MustCompile(`^[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$`)
+	quotedField     = regexp.MustCompile(`"[^"]*"`)
 	signBefore      = regexp.MustCompile(`(?:^|[^\pL\d\-−])([-−])$`)
 	// A duration may have several parts, as in 1m30s.
 	largerUnits  = regexp.MustCompile(`(?:^|[^\pL\d.])((?:\d+[hm] ?)+)$`)
@@ -125,6 +127,9 @@ func (f frame) digits(line string, from, to int) (low, high int, found bool) {
 	if m := joinedBefore.FindStringSubmatch(line[:low]); m != nil {
 		before = m[1]
 	}
+	if start, end := low-len(before), high+len(after); commaThousands.MatchString(line[start:end]) && !areColumns(line, start, end) {
+		return start, end, true
+	}
 	// A mark that the pattern spells out beside its group parts columns.
 	for _, mark := range []string{",", ":", "_"} {
 		leads := strings.HasSuffix(f.before, mark) && low == from && mark == ","
@@ -149,6 +154,15 @@ func (f frame) digits(line string, from, to int) (low, high int, found bool) {
 		return low - len(before), high + len(after), true
 	}
 	return low, high, true
+}
+
+// areColumns reports whether line[from:to] is whole fields of a line of CSV, which has no space after its commas.
+func areColumns(line string, from, to int) bool {
+	before := strings.TrimLeft(line[:from], " \t")
+	after, _, _ := strings.Cut(line[to:], "\n")
+	after = strings.TrimRight(after, " \t\r")
+	return (before == "" || strings.HasSuffix(before, ",")) && (after == "" || strings.HasPrefix(after, ",")) &&
+		!strings.Contains(quotedField.ReplaceAllString(before+"0"+after, ""), ", ")
 }
 
 // unit returns the unit that follows a number which ends at high, and where it ends. There is none if the pattern

@@ -54,6 +54,9 @@ func TestAMatchGivesTheWholeNumber(t *testing.T) {
 		{`loss=-(\d+)`, "loss=-5", 5},
 		{`^(?:[^,]*,){2}(\d+)`, "a,1,200,300", 200},
 		{`^(\d+),`, "1,200", 1},
+		{`",(\d+),`, `"a, b",1,200,ok`, 1},
+		{`rows (\d+),`, "rows 950, ok", 950},
+		{`rows (\d+),`, "rows 1,02,ok", 1},
 		{`^\d+ (\d+) rows`, "1 200 rows", 200},
 		{`^\s*(\d+)`, "  10 200 3000 file", 10},
 		{`(\d+) rows`, "1\n200 rows", 200},
@@ -73,6 +76,13 @@ func TestANumberThatCannotBeReadIsQuotedWhole(t *testing.T) {
 			if quoted := strings.ReplaceAll(number, "\u202f", `\u202f`); err == nil || !strings.Contains(err.Error(), `"`+quoted+`"`) {
 				t.Errorf("%s in %s: got %v, %v", pattern, number, r.Metrics["m"], err)
 			}
+		}
+	}
+	for pattern, text := range map[string]string{
+		`rows (\d+),`: "rows 1,020, ok", `rows=(\d+),`: "rows=1,020,ok", `^(\d+),`: "1,020, ok", `.*\b(\d+),`: "rows 1,020, ok", `ok,(\d+)`: "ok,1,020 rows",
+	} {
+		if r, err := scan(t, trial.Metric{Name: "m", Pattern: pattern}, text, 1<<16); err == nil || !strings.Contains(err.Error(), `"1,020"`) {
+			t.Errorf("%s in %s: got %v, %v", pattern, text, r.Metrics["m"], err)
 		}
 	}
 	for _, number := range []string{"500m", "12kb", "1.2krps", "0x1"} {
