@@ -28,6 +28,9 @@ func (s *session) recheck(ctx context.Context) error {
 	name := func(settings map[string]string) string { return Varying(s.Plan.Knobs, settings).Line() }
 	reference := name(s.Plan.Sweep.Cells[cell].Settings)
 	s.Say(experiment.Message{Text: fmt.Sprintf("The run of %s was ended (%s). Checking that %s still works.", name(ended.Settings), ended.Result.Reason, reference)})
+	if s.Progress != nil {
+		s.Progress(s.progress(slices.Insert(pending(schedule(s.Plan), s.past), 0, slot{cell: cell}), s.paces()))
+	}
 	run, err := s.try(ctx, slot{cell: cell}, s.paces()[cell])
 	if err != nil {
 		return err
