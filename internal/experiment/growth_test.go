@@ -117,6 +117,20 @@ func TestThePickLivesWhereverTheBaselineDoes(t *testing.T) {
 	}
 }
 
+func TestASettingThatLeavesMemoryAloneIsNotRefusedUnderALimit(t *testing.T) {
+	usual, fast := garbage(30), garbage(32)
+	fast.Work = 0.3
+	r := growing(usual)
+	r.Plan.Limits.Memory, r.Plan.Runs = 200*space.MiB, 6
+	r.Plan.Knobs = space.Space{{Name: "MODE", Kind: space.Word, Values: []string{"usual", "fast"}, Baseline: "usual"}}
+	r.machine.Truth = func(s space.Settings) simulate.Truth {
+		return map[string]simulate.Program{"usual": usual, "fast": fast}[s["MODE"]].Truth()(nil)
+	}
+	if o := r.finish(t); o.Verdict != record.Improved {
+		t.Errorf("%+v", o)
+	}
+}
+
 func TestProcessesShareALimit(t *testing.T) {
 	for name, c := range map[string]struct {
 		others      []int64

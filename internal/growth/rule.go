@@ -20,6 +20,10 @@ const (
 	// margin which the baseline does without, and so binds a little before the baseline would run out.
 	edgeSlack = 1.6
 
+	// alikeSlack is how far two fits of one program lie apart. A candidate that changes neither the collector nor the live
+	// heap must not be found to run out first for that.
+	alikeSlack = 1.2
+
 	// luck is the share by which a baseline's real peak often lies below its settled one, since a run seldom has a cycle
 	// end just as its live heap is largest. The guard is taken against the lower figure.
 	luck = 0.05
@@ -156,6 +160,7 @@ func (j *Judge) Weigh(c Side) Finding {
 	if math.IsNaN(today) {
 		today = 1
 	}
+	alike := c.Settings == j.Baseline.Settings && c.Memory == j.Baseline.Memory && c.Resembles(j.Baseline.Program)
 	worst := Finding{Strain: math.Inf(-1)}
 	if j.settled != nil {
 		worst = j.settled.Weigh(c.settledOutside())
@@ -171,6 +176,9 @@ func (j *Judge) Weigh(c Side) Finding {
 			}
 		}
 		room := j.room(at, c.Memory)
+		if alike && at.growth > 1 {
+			room *= alikeSlack
+		}
 		note(TooLarge, peak, at.allowed, at.allowed)
 		note(RunsOut, peak, room, room)
 		roomy := j.Baseline.Memory == 0 || at.peak <= record.GuardShare*j.Baseline.Memory

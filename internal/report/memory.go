@@ -145,10 +145,13 @@ func describeRunsOut(at record.RunsOut) string {
 
 // describeMore returns sentences on what more memory would buy: the next step, and the best setting out of bounds.
 func describeMore(e *record.Experiment, o *record.Outcome) (notes []string) {
+	if o.Leak != nil || o.Growth != nil && o.Growth.Untraced && e.Plan.Target.Service != nil {
+		return nil // with the heap unknown, so is the cost
+	}
 	next, most := o.NextStep, o.MoreMemory
 	if next != nil && o.Verdict.Recommends() && o.Expected != nil && o.Expected.Ratio > 0 && (most == nil || most.Settings.Key() != next.Settings.Key()) {
 		cost := "about " + about(next.RSS)
-		if next.Grown > 0 && o.Leak == nil {
+		if next.Grown > 0 {
 			cost += ", and up to " + about(next.Grown) + " on the larger input"
 		}
 		if next.Outgrows {
@@ -160,7 +163,7 @@ func describeMore(e *record.Experiment, o *record.Outcome) (notes []string) {
 	metric := e.Plan.Objective.Metric
 	_, bounded := allowedRSS(o)
 	switch {
-	case most != nil && o.Leak == nil:
+	case most != nil:
 		notes = append(notes, offerMemory(e, o))
 	case next == nil && most == nil && bounded && o.Verdict.Recommends() && metric != trial.RSS && metric != trial.Cost && !e.Unfinished:
 		notes = append(notes, "No setting that takes more memory is expected to do better, within these knobs.")

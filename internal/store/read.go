@@ -127,7 +127,7 @@ func (s *Store) Part(id string, first, size int) (Part, error) {
 	return part, nil
 }
 
-// readPart returns the experiment as it is stored, but for output that is withheld, and the rest of its part.
+// readPart returns the experiment as it is stored, but for what old output must have masked, and the rest of its part.
 func (s *Store) readPart(id string, first, size int) (h header, part Part, err error) {
 	err = s.read(func(tx *sql.Tx) error {
 		var text []byte
@@ -146,7 +146,7 @@ func (s *Store) readPart(id string, first, size int) (h header, part Part, err e
 		h.Uploaded, h.Live = uploaded, h.Outcome == nil && s.live(id, uploaded, updated)
 		h.Runs, err = readRuns(tx, id, first, size)
 		if h.Gaps == nil {
-			withholdOutput(h.Experiment)
+			maskOldOutput(h.Experiment)
 		}
 		return err
 	})

@@ -48,23 +48,17 @@ func redacted(secrets *redact.Set, e *record.Experiment) *record.Experiment {
 	return redact.Copy(secrets, e)
 }
 
-const (
-	// withheld stands for output that was stored as it was.
-	withheld = "(output withheld: an earlier gotune stored it without masking its secrets)"
-	// unmaskedWarning is in the warning that an earlier gotune gave of a secret, and that masking makes false.
-	unmaskedWarning = "is stored, reported and uploaded as it is"
-)
+// unmaskedWarning is in the warning that an earlier gotune gave of a secret, and that masking makes false.
+const unmaskedWarning = "is stored, reported and uploaded as it is"
 
-// withholdOutput takes what programs printed out of an experiment that was stored as it was. Nothing tells which
-// variables its runs had, so their values cannot be found in that.
-func withholdOutput(e *record.Experiment) {
+// maskOldOutput masks whatever may be a secret in what programs printed, for an experiment that was stored as it was.
+// Nothing tells which variables its runs had, so their values can be known only by their look.
+func maskOldOutput(e *record.Experiment) {
 	for i := range e.Runs {
-		if r := &e.Runs[i].Result; r.Output != "" {
-			r.Output = withheld
-		}
+		e.Runs[i].Result.Output = redact.ByLook(e.Runs[i].Result.Output)
 	}
-	if reason, _, quotes := strings.Cut(e.Failure, "\n"); quotes {
-		e.Failure = reason + "\n" + withheld
+	if reason, output, quotes := strings.Cut(e.Failure, "\n"); quotes {
+		e.Failure = reason + "\n" + redact.ByLook(output)
 	}
 	isFalse := func(warning string) bool { return strings.Contains(warning, unmaskedWarning) }
 	e.Warnings = slices.DeleteFunc(e.Warnings, isFalse)
@@ -106,7 +100,7 @@ func redactRuns(tx *sql.Tx, id string, secrets *redact.Set) error {
 	if h.Runs, err = readRuns(tx, id, 0, -1); err != nil {
 		return err
 	}
-	withholdOutput(h.Experiment)
+	maskOldOutput(h.Experiment)
 	if _, err := tx.Exec("DELETE FROM runs WHERE experiment = ?", id); err != nil {
 		return err
 	}

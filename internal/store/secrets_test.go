@@ -20,11 +20,11 @@ func TestAnUploadLosesItsSecrets(t *testing.T) {
 	}
 }
 
-func TestAnOldFailureKeepsItsReasonAndLosesItsOutput(t *testing.T) {
+func TestAnOldFailureKeepsItsReasonAndItsOrdinaryWords(t *testing.T) {
 	e := sample.Improved()
-	e.Failure = "the baseline failed: exit status 1\n  pw s3cret"
-	withholdOutput(e)
-	if want := "the baseline failed: exit status 1\n" + withheld; e.Failure != want || e.Runs[0].Result.Output != "" {
+	e.Failure = "the baseline failed: exit status 1\n  main.go:112 +0x1d4 at 2026-01-02T10:00:00Z: connection refused with tr0ub4dor"
+	maskOldOutput(e)
+	if want := "the baseline failed: exit status 1\n  main.go:112 +0x1d4 at 2026-01-02T10:00:00Z: connection refused with REDACTED"; e.Failure != want || e.Runs[0].Result.Output != "" {
 		t.Errorf("got %q, and %q for a run with no output", e.Failure, e.Runs[0].Result.Output)
 	}
 }
