@@ -42,8 +42,8 @@ p99.9, throughput, errors, rss, throttled and collections.`,
       --baseline BUF=64KiB --metric 'rate=(\d+) rows/s' --maximize rate \
       -- ./load --buffer {BUF}
 
-  # The least memory that costs at most 5% in time, with the same output
-  gotune tune --minimize rss --require 'time<=1.05x' --same-output -- ./report
+  # The least memory that costs at most 20% in time, on an input that will not grow
+  gotune tune --minimize rss --require 'time<=1.2x' --growth 1 -- ./report
 
   # A server at its usual traffic, and then the cheapest container for it
   gotune tune --url 'http://127.0.0.1:{port}/q' --rate 700 --cpus 1 --memory 512Mi \

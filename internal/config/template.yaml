@@ -55,6 +55,9 @@ build: [[.Build]]
 # require:
 #   - rss<=400Mi
 
+# The answer must hold on so many times the input. Write 1 if this input is the largest there will be.
+# growth: 10
+
 # Shell lines that run once around the experiment, and around each run.
 # setup: ./start-database.sh
 # teardown: ./stop-database.sh

@@ -36,7 +36,7 @@ func TestAHiddenTraceIsNotTakenForNoCollections(t *testing.T) {
 		if o.Verdict != record.Improved || o.Candidate[space.GOGC] == "" || !r.warned("stderr") || !o.Growth.Untraced {
 			t.Fatalf("%v MiB live: %+v", live, o)
 		}
-		if after := grown(p, 10, 10, o.Candidate).RSS; after > guard(grown(p, 10, 10, nil).RSS) || after > float64(o.Growth.Larger.Candidate) {
+		if after := grown(p, 10, o.Candidate).RSS; after > guard(grown(p, 10, nil).RSS) || after > float64(o.Growth.Larger.Candidate) {
 			t.Errorf("%v MiB live: %v grows to %.0f, with %+v predicted", live, o.Candidate, after, o.Growth.Larger)
 		}
 	}
@@ -52,7 +52,7 @@ func TestATraceThatStopsAfterTheStartIsNotTheWholeHeap(t *testing.T) {
 		}
 	}
 	o := r.finish(t)
-	if after := grown(p, 10, 10, o.Candidate).RSS; after > guard(grown(p, 10, 10, nil).RSS) || !o.Growth.Untraced {
+	if after := grown(p, 10, o.Candidate).RSS; after > guard(grown(p, 10, nil).RSS) || !o.Growth.Untraced {
 		t.Errorf("%v grows to %.0f, with %+v predicted", o.Candidate, after, o.Growth)
 	}
 }
@@ -79,9 +79,9 @@ func TestUnsetIsTheProgramsOwnDefault(t *testing.T) {
 	// The guard goes by the GOGC of 30 that the baseline has, and so allows far less than over Go's 100.
 	low := withDefault("30")
 	o := low.finish(t)
-	before := grown(garbage(40), 10, 10, space.Settings{space.GOGC: "30"}).RSS
+	before := grown(garbage(40), 10, space.Settings{space.GOGC: "30"}).RSS
 	k, _ := o.Space.Find(space.GOGC)
-	if o.Verdict != record.Improved || grown(garbage(40), 10, 10, o.Candidate).RSS > guard(before) || !slices.Contains(k.Values, "100") || low.warned("overrides") {
+	if o.Verdict != record.Improved || grown(garbage(40), 10, o.Candidate).RSS > guard(before) || !slices.Contains(k.Values, "100") || low.warned("overrides") {
 		t.Errorf("over a default of 30: %+v", o)
 	}
 	// A high one may hold only while the heap is small, so it is no licence for a higher one.
@@ -107,7 +107,7 @@ func TestAnInheritedLimitThatThrashesIsLiftedOrNamed(t *testing.T) {
 		if !r.warned("thrashes") {
 			t.Errorf("%s: %q", name, o.Warnings)
 		}
-		if knobs == nil && (o.Verdict != record.Improved || grown(p, 10, 10, o.Candidate).Seconds > 1.05*grown(p, 10, 10, nil).Seconds) {
+		if knobs == nil && (o.Verdict != record.Improved || grown(p, 10, o.Candidate).Seconds > 1.05*grown(p, 10, nil).Seconds) {
 			t.Errorf("%s with %v", o.Verdict, o.Candidate)
 		}
 	}
@@ -135,7 +135,7 @@ func TestChildrenWithNoTraceHaveHeapsToo(t *testing.T) {
 		}
 	}
 	o := r.finish(t)
-	if grown(p, 10, 5, o.Candidate).Seconds > 1.1*grown(p, 10, 5, nil).Seconds || !o.Growth.Untraced || !r.warned("children") {
+	if grown(p, 5, o.Candidate).Seconds > 1.1*grown(p, 5, nil).Seconds || !o.Growth.Untraced || !r.warned("children") {
 		t.Errorf("%+v", o)
 	}
 }
@@ -148,7 +148,7 @@ func TestMemoryOutsideGoMayGrowToo(t *testing.T) {
 	r.alter = func(_ trial.Spec, result *trial.Result) { result.Processes = []int64{result.PeakRSS - 3*space.MiB} }
 	o := r.finish(t)
 	p.Outside = 3 + 10*42
-	if after := grown(p, 10, 10, o.Candidate).RSS; after > 600*space.MiB || float64(o.Growth.Larger.Candidate) < 0.9*after {
+	if after := grown(p, 10, o.Candidate).RSS; after > 600*space.MiB || float64(o.Growth.Larger.Candidate) < 0.9*after {
 		t.Errorf("%v grows to %.0f, with %+v predicted", o.Candidate, after, o.Growth.Larger)
 	}
 }

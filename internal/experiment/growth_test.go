@@ -22,8 +22,9 @@ func growing(p simulate.Program) *rig {
 	return r
 }
 
-// grown returns what p does under settings with so many times the work, and so many times the live heap.
-func grown(p simulate.Program, work, live float64, settings space.Settings) simulate.Truth {
+// grown returns what p does under settings with ten times the work, and so many times the live heap.
+func grown(p simulate.Program, live float64, settings space.Settings) simulate.Truth {
+	const work = 10
 	p.Work, p.Allocated, p.Live, p.Ramp = work*p.Work, work*p.Allocated, live*p.Live, p.Ramp*live/work
 	return p.Truth()(settings)
 }
@@ -42,12 +43,12 @@ func TestThePickHoldsOnEveryInputUpToTenTimes(t *testing.T) {
 				continue
 			}
 			for _, factor := range []float64{1, 2, 5, 10} {
-				before, after := grown(p, 10, factor, nil), grown(p, 10, factor, o.Candidate)
+				before, after := grown(p, factor, nil), grown(p, factor, o.Candidate)
 				if after.RSS > guard(before.RSS) || after.Seconds > before.Seconds {
 					t.Errorf("%v MiB live, %v times: %v takes %+v, and the baseline %+v", live, factor, o.Candidate, after, before)
 				}
 			}
-			longer, larger := grown(p, 10, 1, o.Candidate).RSS, grown(p, 10, 10, o.Candidate).RSS
+			longer, larger := grown(p, 1, o.Candidate).RSS, grown(p, 10, o.Candidate).RSS
 			percent, _ := strconv.Atoi(o.Candidate[space.GOGC])
 			heldUp := 4 * space.MiB * (1 + float64(percent)/100) // which the simulation never is
 			if g := o.Growth; float64(g.Longer.Candidate) < 0.9*longer || float64(g.Larger.Candidate) < 0.9*larger || float64(g.Longer.Candidate) > 1.25*longer+heldUp {
@@ -86,10 +87,10 @@ func TestTheSettledPeakMeetsABoundOnRSS(t *testing.T) {
 		r := growing(p)
 		r.require(t, fmt.Sprintf("rss<=%vMiB", bound))
 		o := r.finish(t)
-		if got := grown(p, 10, 1, o.Candidate).RSS; o.Verdict != record.Improved || got > bound*space.MiB {
+		if got := grown(p, 1, o.Candidate).RSS; o.Verdict != record.Improved || got > bound*space.MiB {
 			t.Errorf("in %v MiB: %s with %v, which settles at %.0f", bound, o.Verdict, o.Candidate, got)
 		}
-		if before, after := grown(p, 10, 10, nil).RSS, grown(p, 10, 10, o.Candidate).RSS; before <= bound*space.MiB && after > bound*space.MiB || after > guard(before) {
+		if before, after := grown(p, 10, nil).RSS, grown(p, 10, o.Candidate).RSS; before <= bound*space.MiB && after > bound*space.MiB || after > guard(before) {
 			t.Errorf("in %v MiB: %v grows to %.0f, and the baseline to %.0f", bound, o.Candidate, after, before)
 		}
 	}
@@ -106,12 +107,12 @@ func TestThePickLivesWhereverTheBaselineDoes(t *testing.T) {
 			t.Fatalf("%s: %s with %v", version, o.Verdict, o.Candidate)
 		}
 		for factor := 1.0; factor <= 10 && o.Verdict.Recommends(); factor += 0.25 {
-			if grown(p, 10, factor, nil).RSS <= limit && grown(p, 10, factor, o.Candidate).RSS > limit {
+			if grown(p, factor, nil).RSS <= limit && grown(p, factor, o.Candidate).RSS > limit {
 				t.Errorf("%v dies at %v times", o.Candidate, factor)
 			}
 		}
 		at := o.Growth.RunsOut
-		if rss := grown(p, 10, at.Baseline, nil).RSS; at.Candidate < at.Baseline || math.Abs(rss/limit-1) > 0.1 {
+		if rss := grown(p, at.Baseline, nil).RSS; at.Candidate < at.Baseline || math.Abs(rss/limit-1) > 0.1 {
 			t.Errorf("%s: %+v, where the baseline takes %.0f", version, at, rss)
 		}
 	}

@@ -71,9 +71,6 @@ type Finding struct {
 	Growth, Peak, Allowed float64
 }
 
-// Holds reports whether the setting keeps to the rule.
-func (f Finding) Holds() bool { return f.Strain <= 0 }
-
 // A Judge holds candidates to a rule.
 type Judge struct {
 	Rule

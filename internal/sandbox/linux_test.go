@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -110,4 +111,29 @@ func FuzzParseStat(f *testing.F) {
 			t.Errorf("got %+v", got)
 		}
 	})
+}
+
+func TestGoProcessesThatLiveAtOnceAreCounted(t *testing.T) {
+	// The hogs get no stderr, and stand beside a shell and a sleep, which are not Go. Each says when it is full.
+	c := sh(`for n in 40 20 20; do mkfifo $n.$((i += 1)); "$SELF" hog $n hang >$n.$i 2>/dev/null & read -r line <$n.$i; done; sleep 1`)
+	c.Dir = t.TempDir()
+	exit, _ := run(t, open(t), c)
+	if sizes := exit.Go.Sizes; len(sizes) != 3 || sizes[0] < 40*mib || sizes[2] < 20*mib || sizes[1] >= sizes[0] || !strings.HasPrefix(runtime.Version(), exit.Go.Oldest) || exit.Go.Oldest == "" {
+		t.Errorf("%+v", exit.Go)
+	}
+	if exit, _ := run(t, open(t), sh(`for n in 1 2 3; do "$SELF" hog 20; done`)); len(exit.Go.Sizes) > 1 {
+		t.Errorf("one after another: %+v", exit.Go)
+	}
+}
+
+func TestWhatDescendantsWriteIsCounted(t *testing.T) {
+	if _, err := os.Stat("/proc/self/io"); err != nil {
+		t.Skip("this kernel does not count writes")
+	}
+	s := open(t)
+	for range 2 {
+		if exit, _ := run(t, s, sh("head -c 100000 /dev/zero >/dev/null; true")); exit.Written < 100000 || exit.Written > 101000 {
+			t.Errorf("%d bytes", exit.Written)
+		}
+	}
 }
