@@ -158,8 +158,13 @@ func (s *session) predict(outcome *record.Outcome) {
 	if g.Factor > 1 {
 		g.Outside = int64(after.Other)
 		for _, f := range []*record.Forecast{outcome.NextStep, outcome.MoreMemory} {
-			if f != nil && len(s.soaks) > 0 { // which may have shown more than the search knew
-				settings := baseline.With(f.Settings)
+			if f == nil {
+				continue
+			}
+			switch settings := baseline.With(f.Settings); {
+			case len(m.runs[ownKnobs(settings)]) == 0: // the model has only the baseline's heap to go by
+				f.Grown = 0
+			case len(s.soaks) > 0: // which may have shown more than the search knew
 				f.RSS, f.Grown, f.Outgrows = m.peak(settings, 1), m.peak(settings, g.Factor), s.outgrown(settings, s.Runs, 0) != ""
 			}
 		}

@@ -168,6 +168,21 @@ func TestAKnobThatKeepsMoreAliveMustHoldToo(t *testing.T) {
 	}
 }
 
+func TestAValueThatWasNeverRunIsNotGivenTheBaselinesGrowth(t *testing.T) {
+	r := automatic(garbage(10))
+	r.Plan.Growth, r.Plan.Runs = 10, 8
+	r.Plan.Knobs = space.Space{{Name: "CACHE", Kind: space.Integer, Values: []string{"10", "30", "90", "270", "810"}, Baseline: "10"}}
+	r.machine.Truth = func(s space.Settings) simulate.Truth {
+		live, _ := strconv.ParseFloat(s["CACHE"], 64)
+		p := garbage(live)
+		p.Work, p.Mark = 10/live, 1e-6
+		return p.Truth()(nil)
+	}
+	if more := r.finish(t).MoreMemory; more == nil || more.Runs > 0 || more.Grown != 0 {
+		t.Errorf("%+v", more)
+	}
+}
+
 func TestTheKneeIsPickedOverAGainThatCannotBeTold(t *testing.T) {
 	p := garbage(0.5)
 	p.Allocated, p.Mark = 1000, 1e-3

@@ -3,7 +3,7 @@
 
 echo "an OOM kill rules a setting out"
 run gotune tune --memory 128Mi --knob HOLD=10,40,300 --baseline HOLD=10 --maximize rss --require 'rss<=1GiB' \
-	--runs 8 --seed 1 --json -- load -hold {HOLD}
+	--growth 1 --runs 8 --seed 1 --json -- load -hold {HOLD}
 expect_status 0
 expect 'HOLD=300.*killed by the kernel at the memory limit of 128 MiB' '"command": "load -hold 40"' '"failed": 1'
 
