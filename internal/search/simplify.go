@@ -12,6 +12,9 @@ import (
 // values of it, and the best of those is some way out by luck alone.
 const shownDeviations = 2.5
 
+// threadsWorth is the expected gain from which a raised GOMAXPROCS is kept, though it is not shown.
+const threadsWorth = 4 * Tie
+
 // plainRuns is how often the pick is run without the knobs that are in doubt.
 const plainRuns = 3
 
@@ -20,7 +23,8 @@ const plainRuns = 3
 func (b *belief) simplify(from *option, most float64) *option {
 	for best := from; ; {
 		options := slices.DeleteFunc(b.assess(b.reverted(best)), func(o *option) bool {
-			return o == best || o == b.baseline || !o.allowed || o.holds() < 0.5 || o.mean > from.mean+most || o.size() > from.size()+changeCost
+			costly := o.mean > from.mean+most && (o.mean > from.mean+threadsWorth || !b.undoesMoreThreads(o, best))
+			return o == best || o == b.baseline || !o.allowed || o.holds() < 0.5 || costly || o.size() > from.size()+changeCost
 		})
 		if len(options) == 0 {
 			return best
@@ -37,6 +41,12 @@ func (b *belief) simplify(from *option, most float64) *option {
 		}
 		best = next
 	}
+}
+
+// undoesMoreThreads reports whether o is from without its raised GOMAXPROCS, and has had runs enough to show a
+// difference. More threads can expose data races, so they are not kept for a small gain that is merely likely.
+func (b *belief) undoesMoreThreads(o, from *option) bool {
+	return o.runs >= plainRuns && b.Runtime.Under(o.settings).Procs < b.Runtime.Under(from.settings).Procs
 }
 
 // reverted returns from with each changed knob in turn put back, whether or not the baseline's value is among its choices.
