@@ -84,6 +84,6 @@ func (j *job) carry(cmd *cobra.Command, s *sitting, asJSON bool) error {
 		return hint.With(err, "the finished runs are stored; go on with 'gotune resume %s'", e.ID)
 	}
 	fmt.Fprintln(cmd.ErrOrStderr())
-	r := report.New(shown(cmd, e))
+	r := report.New(secretsOf(cmd).Experiment(e))
 	return cmp.Or(brokenAsInterrupt(printReport(cmd, r, asJSON)), hint.With(saved, "then 'gotune resume %s' stores the verdict", e.ID), err, gateStatus(r))
 }

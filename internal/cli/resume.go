@@ -52,7 +52,7 @@ For any other, resume asks for the flag or the command that held it.` + idHelp,
 				}
 				if !extended && e.State() == record.Finished {
 					fmt.Fprintf(cmd.ErrOrStderr(), "Experiment %s has finished. To give it more, add --runs +N%s.\n\n", e.ID, when(e.Plan.Sweep == nil, " or --confirm N"))
-					r := report.New(shown(cmd, e))
+					r := report.New(secretsOf(cmd).Experiment(e))
 					return cmp.Or(printReport(cmd, r, asJSON), gateStatus(r))
 				}
 				if j.server, err = earlierServer(cmd, s); err != nil {

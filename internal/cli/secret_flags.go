@@ -40,7 +40,7 @@ func addSecretFlags(cmd *cobra.Command) {
 func restoreSecrets(cmd *cobra.Command, e *record.Experiment, gaps redact.Gaps, command []string) error {
 	if stored := e.Plan.Target.Command; len(command) > 0 && !gaps.Fits(stored, command) {
 		return hint.Usage(hint.With(errors.New("the command after -- is not the experiment's with its secrets put in"),
-			"it was stored as: %s", shell.Line(nil, shown(cmd, e).Plan.Target.Command)))
+			"it was stored as: %s", shell.Line(nil, secretsOf(cmd).Experiment(e).Plan.Target.Command)))
 	}
 	if len(gaps) == 0 {
 		return nil

@@ -33,12 +33,6 @@ func secretsOf(cmd *cobra.Command) *redact.Set {
 	return cmd.Root().Context().Value(secretsKey{}).(func() *redact.Set)()
 }
 
-// shown returns an experiment that is being run as it may be shown.
-func shown(cmd *cobra.Command, e *record.Experiment) *record.Experiment {
-	secretsOf(cmd).Learn(e.Plan)
-	return redact.Copy(secretsOf(cmd), e)
-}
-
 // unmaskedLeads returns the settings that a plan starts from. Where an earlier experiment's value was stored without its
 // secret, they have the plan's own value that is masked alike, or else leave that knob at its baseline.
 func unmaskedLeads(cmd *cobra.Command, p record.Plan) []space.Settings {

@@ -99,6 +99,11 @@ func (d *Draft) checkChangesOutput() error {
 	return nil
 }
 
+// sizes reports whether one of the container's limits is a knob.
+func (d *Draft) sizes() bool {
+	return slices.ContainsFunc(d.Plan.Knobs, func(k space.Knob) bool { return trial.IsLimit(k.Name) })
+}
+
 func (d *Draft) bounded(names ...string) bool {
 	return slices.ContainsFunc(d.Plan.Constraints, func(c trial.Constraint) bool { return slices.Contains(names, c.Metric) })
 }
@@ -119,7 +124,7 @@ func (d *Draft) finishGoals() error {
 		return err
 	}
 	p, s := &d.Plan, d.Plan.Target.Service
-	sizes := slices.ContainsFunc(p.Knobs, func(k space.Knob) bool { return trial.IsLimit(k.Name) })
+	sizes := d.sizes()
 	switch {
 	case p.Objective.Metric == "ns/op" && p.Target.Benchmark != nil:
 		p.Objective.Metric = trial.SecPerOp

@@ -17,7 +17,7 @@ func (d *Draft) finishReported() error {
 		return nil
 	}
 	runs := target.RunsBenchmarks(*t)
-	sizes := !d.sweeps() && (d.findKnob(trial.CPULimit) != nil || d.findKnob(trial.MemoryLimit) != nil)
+	sizes := !d.sweeps() && d.sizes()
 	unsaid := p.Objective.Metric == "" && !sizes && !t.Defines(trial.Time)
 	if runs && unsaid || p.Objective.Metric == "ns/op" && !t.Defines("ns/op") {
 		p.Objective.Metric = trial.SecPerOp

@@ -35,9 +35,7 @@ func (s *server) guard(next http.Handler) http.Handler {
 			s.fail(w, r, statusError{http.StatusForbidden, errors.New("another site may not send anything here")})
 		case r.URL.Path == "/healthz":
 			_, _ = w.Write([]byte("ok\n")) // the client has gone
-		case r.Method == http.MethodGet && r.URL.Path == "/signin":
-			s.signIn(w, r)
-		case r.Method == http.MethodPost && r.URL.Path == "/signin":
+		case (r.Method == http.MethodGet || r.Method == http.MethodPost) && r.URL.Path == "/signin":
 			s.signIn(w, r)
 		case r.Method == http.MethodPost && r.URL.Path == "/signout":
 			s.setCookie(w, r, "", -1)

@@ -107,7 +107,7 @@ func (s *session) stages(ctx context.Context, outcome *record.Outcome) error {
 func (s *session) spec(r record.Run) trial.Spec {
 	spec := trial.Spec{
 		Target: s.Plan.Target, Settings: r.Settings, Limits: s.Plan.Limits.Under(r.Settings),
-		Trace: r.Stage != record.Confirm && r.Stage != record.Single, Timeout: s.timeout(r.Stage), Ceiling: s.ceiling(),
+		Trace: r.Stage.Traced(), Timeout: s.timeout(r.Stage), Ceiling: s.ceiling(),
 	}
 	if cutoff := s.cutoff(r); cutoff < spec.Timeout {
 		spec.Cutoff = cutoff

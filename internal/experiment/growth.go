@@ -142,12 +142,7 @@ func (s *session) predict(outcome *record.Outcome) {
 	candidate := baseline.With(outcome.Candidate)
 	before, after := m.side(baseline), m.side(candidate)
 	outcome.Headroom = headroom(after)
-	g := &record.Growth{Factor: s.factor(), Untraced: !after.Traced}
-	for _, r := range s.Runs {
-		if succeeded(r) && r.Settings.Key() == candidate.Key() {
-			g.Measured = max(g.Measured, int64(r.Result.MeasuredRSS()))
-		}
-	}
+	g := &record.Growth{Factor: s.factor(), Measured: int64(s.MeasuredPeak(candidate)), Untraced: !after.Traced}
 	if n := len(after.Shares); n > 1 {
 		g.Processes = n
 	}

@@ -42,7 +42,7 @@ func (l *Ledger) checkWork(r *record.Run, like *record.Run) {
 	}
 	meant := slices.ContainsFunc(changed, func(name string) bool { return slices.Contains(l.Plan.Target.ChangesOutput, name) })
 	switch {
-	case reason == "" || res.Status != trial.OK || meant || !l.comparesWork(*res):
+	case reason == "" || res.Status != trial.OK || meant || !l.ComparesWork(*res):
 	case !isBaseline:
 		own := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return slices.Contains(record.RuntimeKnobs, name) })
 		if len(own) > 0 {
@@ -54,9 +54,9 @@ func (l *Ledger) checkWork(r *record.Run, like *record.Run) {
 	}
 }
 
-// comparesWork reports whether a run's work is to be told from its output. A check of the user's takes the place of
+// ComparesWork reports whether a run's work is to be told from its output. A check of the user's takes the place of
 // that, and so do the fixed iterations of a benchmark and the results that the lab's workloads verify.
-func (l *Ledger) comparesWork(r trial.Result) bool {
+func (l *Ledger) ComparesWork(r trial.Result) bool {
 	t := l.Plan.Target
 	return (t.Check == "" || t.Service != nil) && !t.SameOutput && len(r.Cases) == 0 && !target.RunsBenchmarks(t) && (l.Plan.Sweep == nil || l.Plan.Sweep.Study == "")
 }

@@ -77,8 +77,9 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 		for _, name := range knobs {
 			row = append(row, r.Settings[name])
 		}
+		values := measured(r.Result)
 		for _, name := range metrics {
-			if value, ok := measured(r.Result)[name]; ok && r.Result.Status != trial.Outrun { // which has only lower bounds
+			if value, ok := values[name]; ok && r.Result.Status != trial.Outrun { // which has only lower bounds
 				row = append(row, decimal(value))
 			} else {
 				row = append(row, "")

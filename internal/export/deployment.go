@@ -59,14 +59,17 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 	settings := e.Host.Runtime.With(r.Knobs.Baseline()).With(r.Candidate)
 	others := space.Settings{}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if e.Plan.Target.IsVariable(name) && strings.Contains(settings[name], redact.Mask) {
+		switch _, changed := r.Candidate[name]; {
+		case !e.Plan.Target.IsVariable(name):
+			if changed && !trial.IsLimit(name) {
+				others[name] = settings[name]
+			}
+		case strings.Contains(settings[name], redact.Mask):
 			d.note("Also set %s, which is left out because its secret was not stored.", report.Describe(space.Settings{name: settings[name]}))
-		} else if e.Plan.Target.IsVariable(name) && settings[name] == "" {
+		case settings[name] == "":
 			d.note("Also take %s out of the environment, which this cannot do.", name)
-		} else if e.Plan.Target.IsVariable(name) {
+		default:
 			d.variables = append(d.variables, variable{name, settings[name]})
-		} else if _, changed := r.Candidate[name]; changed && !trial.IsLimit(name) {
-			others[name] = settings[name]
 		}
 	}
 	if len(others) > 0 {

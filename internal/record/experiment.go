@@ -70,6 +70,12 @@ const (
 	Recheck Stage = "recheck"
 )
 
+// Traced reports whether a search's runs of this stage have the GC trace on. Those that a verdict rests on do not.
+func (s Stage) Traced() bool { return s != Confirm && s != Single }
+
+// aside reports whether the stage's runs belong neither to the search nor to a pair.
+func (s Stage) aside() bool { return s == Soak || s == Single || s == Recheck }
+
 // A Run is one finished trial.
 type Run struct {
 	// Index is the run's place in the experiment, from 0.
@@ -187,6 +193,17 @@ func (e *Experiment) Tried(changes space.Settings) []Run {
 	return slices.DeleteFunc(e.Stage(Search), func(r Run) bool { return r.Settings.Key() != key })
 }
 
+// MeasuredPeak returns the highest RSS in any run that succeeded with these whole settings.
+func (e *Experiment) MeasuredPeak(settings space.Settings) (peak float64) {
+	key := settings.Key()
+	for _, r := range e.Runs {
+		if r.Result.Status == trial.OK && r.Settings.Key() == key {
+			peak = max(peak, r.Result.MeasuredRSS())
+		}
+	}
+	return peak
+}
+
 // Confirmation returns the runs that judge the current candidate: the last attempt's.
 func (e *Experiment) Confirmation() []Run {
 	runs := e.Attempts()
@@ -199,18 +216,17 @@ func (e *Experiment) Confirmation() []Run {
 // Attempts returns the confirmation runs since the search last ended. Those from before it was given more runs,
 // or before ConfirmFrom, are left out.
 func (e *Experiment) Attempts() []Run {
-	isAside := func(r Run) bool { return r.Stage == Soak || r.Stage == Single || r.Stage == Recheck }
 	start := len(e.Runs)
-	for start > max(e.ConfirmFrom, 0) && (e.Runs[start-1].Stage == Confirm || isAside(e.Runs[start-1])) {
+	for start > max(e.ConfirmFrom, 0) && (e.Runs[start-1].Stage == Confirm || e.Runs[start-1].Stage.aside()) {
 		start--
 	}
-	return slices.DeleteFunc(slices.Clone(e.Runs[start:]), isAside)
+	return slices.DeleteFunc(slices.Clone(e.Runs[start:]), func(r Run) bool { return r.Stage.aside() })
 }
 
 // SearchRuns counts the runs that the plan's Runs bounds: the warm-ups, the baseline and the search.
 func (e *Experiment) SearchRuns() (n int) {
 	for _, r := range e.Runs {
-		if !slices.Contains([]Stage{Soak, Confirm, Single, Recheck}, r.Stage) {
+		if r.Stage != Confirm && !r.Stage.aside() {
 			n++
 		}
 	}

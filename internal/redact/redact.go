@@ -247,6 +247,12 @@ func Copy[T any](s *Set, v T) T {
 	})
 }
 
+// Experiment returns e without the secrets that its plan gives away, or that the set knows.
+func (s *Set) Experiment(e *record.Experiment) *record.Experiment {
+	s.Learn(e.Plan)
+	return Copy(s, e)
+}
+
 // findAt returns the secrets that each of a field's texts gives away by its form and its place.
 func (s *Set) findAt(at place, texts []string) [][]span {
 	spans := make([][]span, len(texts))

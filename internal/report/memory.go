@@ -15,7 +15,7 @@ func describeMemory(e *record.Experiment, o *record.Outcome, r *Report) (notes [
 	if !o.Verdict.Recommends() {
 		return nil
 	}
-	measured := measuredPeak(e, o)
+	measured := e.MeasuredPeak(o.Space.Baseline().With(o.Candidate))
 	text := "Peak RSS: " + size(measured) + " measured"
 	if allowed, bounded := allowedRSS(o); bounded && o.Leak == nil {
 		text += ", of " + size(allowed) + " allowed"
@@ -72,17 +72,6 @@ func times(factor float64) string {
 		return "ten times"
 	}
 	return strconv.FormatFloat(factor, 'f', -1, 64) + " times"
-}
-
-// measuredPeak returns the highest RSS in any of the candidate's runs.
-func measuredPeak(e *record.Experiment, o *record.Outcome) (peak float64) {
-	key := o.Space.Baseline().With(o.Candidate).Key()
-	for _, run := range e.Runs {
-		if run.Result.Status == trial.OK && run.Settings.Key() == key {
-			peak = max(peak, run.Result.MeasuredRSS())
-		}
-	}
-	return peak
 }
 
 // allowedRSS returns the bound on the candidate's runs, if there is one that is a size.
@@ -165,7 +154,7 @@ func describeMore(e *record.Experiment, o *record.Outcome) (notes []string) {
 	switch {
 	case most != nil:
 		notes = append(notes, offerMemory(e, o))
-	case next == nil && most == nil && bounded && o.Verdict.Recommends() && metric != trial.RSS && metric != trial.Cost && !e.Unfinished:
+	case next == nil && bounded && o.Verdict.Recommends() && metric != trial.RSS && metric != trial.Cost && !e.Unfinished:
 		notes = append(notes, "No setting that takes more memory is expected to do better, within these knobs.")
 	}
 	return notes

@@ -80,12 +80,12 @@ func (v *view) explorer() *Section {
 	if before := v.report.Collector.Baseline; before != nil {
 		add("collector's cycles", space.Number, func(r record.Run) (float64, bool) {
 			c, _ := record.Collector([]record.Run{r})
-			return c.Cycles, r.Stage != record.Confirm && r.Stage != record.Single
+			return c.Cycles, r.Stage.Traced()
 		})
 		x.X = len(x.Measures)
 		add("collector's share", space.Share, func(r record.Run) (float64, bool) {
 			c, _ := record.Collector([]record.Run{r})
-			return c.Share, r.Stage != record.Confirm && r.Stage != record.Single
+			return c.Share, r.Stage.Traced()
 		})
 	}
 	if f := v.effects; f != nil {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -94,10 +95,8 @@ func summarizeUnfinished(e *record.Experiment, o *record.Outcome, effect string)
 	switch {
 	case len(e.Stage(record.Search)) == 0:
 		return text + ", before any setting was tried."
-	case o.Rejected != "":
-		return fmt.Sprintf("%s, and its best candidate so far, %s, %s.", text, Describe(o.Candidate), o.Rejected)
-	case effect != "":
-		return fmt.Sprintf("%s, and its best candidate so far, %s, %s.", text, Describe(o.Candidate), effect)
+	case o.Rejected != "" || effect != "":
+		return fmt.Sprintf("%s, and its best candidate so far, %s, %s.", text, Describe(o.Candidate), cmp.Or(o.Rejected, effect))
 	}
 	return text + ", before it had found anything better."
 }

@@ -76,10 +76,10 @@ func (b *belief) plainest(pick *option) *option {
 	most := Tie / 2
 	if slices.ContainsFunc(b.dimensions, unknownKnob) {
 		most = Tie
-	}
-	// Where runs have tried it, the search's luck with the pick is no longer all that there is to go by.
-	if plain := b.simplify(pick, 4*most); plain.runs >= plainRuns && most == Tie {
-		return plain
+		// Where runs have tried it, the search's luck with the pick is no longer all that there is to go by.
+		if plain := b.simplify(pick, 4*most); plain.runs >= plainRuns {
+			return plain
+		}
 	}
 	if plain := b.simplify(pick, most); plain.runs > 0 || !b.Broken {
 		return plain

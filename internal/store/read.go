@@ -74,7 +74,7 @@ func (s *Store) List() ([]record.Entry, error) {
 				if err != nil {
 					return err
 				}
-				fresh := redacted(environment.Clone(), h.Experiment).Entry()
+				fresh := environment.Clone().Experiment(h.Experiment).Entry()
 				entry.Title, entry.Settings = fresh.Title, fresh.Settings
 			}
 			if open && s.live(entry.ID, entry.Uploaded, updated) {

@@ -42,12 +42,6 @@ func readHeader(tx *sql.Tx, id string) (header, error) {
 	return parseHeader(id, text)
 }
 
-// redacted returns e without the secrets that it gives away itself, or that the set knows.
-func redacted(secrets *redact.Set, e *record.Experiment) *record.Experiment {
-	secrets.Learn(e.Plan)
-	return redact.Copy(secrets, e)
-}
-
 // unmaskedWarning is in the warning that an earlier gotune gave of a secret, and that masking makes false.
 const unmaskedWarning = "is stored, reported and uploaded as it is"
 
@@ -72,7 +66,7 @@ func (h header) readable() *record.Experiment {
 	if h.Gaps != nil {
 		return h.Experiment
 	}
-	return redacted(redact.New(os.Environ()), h.Experiment)
+	return redact.New(os.Environ()).Experiment(h.Experiment)
 }
 
 // gaps returns what the experiment lacks to go on. One that was stored as it was lacks only its service's secrets.
@@ -104,7 +98,7 @@ func redactRuns(tx *sql.Tx, id string, secrets *redact.Set) error {
 	if _, err := tx.Exec("DELETE FROM runs WHERE experiment = ?", id); err != nil {
 		return err
 	}
-	return insertRuns(tx, id, 0, redacted(secrets, h.Experiment).Runs)
+	return insertRuns(tx, id, 0, secrets.Experiment(h.Experiment).Runs)
 }
 
 // change runs f in a transaction on an experiment's row. If the experiment had been stored as it was, the database is

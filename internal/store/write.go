@@ -37,7 +37,7 @@ func put(tx *sql.Tx, e record.Experiment, was row, revision int64, secrets *reda
 			return err
 		}
 	}
-	e = *redacted(secrets, &e)
+	e = *secrets.Experiment(&e)
 	runs := e.Runs
 	e.Runs, e.Live = nil, false
 	head, err := json.Marshal(header{&e, secrets.Gaps()})

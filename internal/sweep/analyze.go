@@ -231,8 +231,9 @@ func (a *Analysis) compare(e *record.Experiment, i int, finished bool) {
 	if c.Reference == i {
 		return
 	}
-	c.Ratio = Ratio(reference, *c, objective.Metric, a.Level)
-	c.Change = change(reference, *c, objective.Metric, a.Level)
+	if c.Change = change(reference, *c, objective.Metric, a.Level); c.Change != nil {
+		c.Ratio = bounded(*c.Change)
+	}
 	if r := c.Change; r != nil && finished && (r.Low > 1 || r.High < 1) {
 		if c.Mark = Worse; r.Low > 1 == objective.Maximize {
 			c.Mark = Better

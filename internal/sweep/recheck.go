@@ -8,7 +8,6 @@ import (
 	"github.com/gotune/gotune/internal/experiment"
 	"github.com/gotune/gotune/internal/hint"
 	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/target"
 	"github.com/gotune/gotune/internal/trial"
 	"github.com/gotune/gotune/internal/work"
 )
@@ -51,9 +50,8 @@ func (s *session) recheck(ctx context.Context) error {
 // holdToOnlyRun fails a run that prints something else than its reference's only earlier run did. One run cannot tell
 // whether the output varies by itself, so one more is made: if that repeats the new output, it does not.
 func (s *session) holdToOnlyRun(ctx context.Context, cell int, run *record.Run) error {
-	t, h, now := s.Plan.Target, s.past[cell], run.Result.Printed
-	judgedOtherwise := t.Check != "" || t.SameOutput || target.RunsBenchmarks(t) || len(run.Result.Cases) > 0 || s.Plan.Sweep.Study != ""
-	if h.whole != 1 || judgedOtherwise || run.Result.Status != trial.OK || repeats(now, h.first.Result.Printed) {
+	h, now := s.past[cell], run.Result.Printed
+	if h.whole != 1 || !s.ComparesWork(run.Result) || run.Result.Status != trial.OK || repeats(now, h.first.Result.Printed) {
 		return nil
 	}
 	again, err := s.try(ctx, slot{cell: cell}, s.paces()[cell])
