@@ -18,11 +18,11 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/gotune/gotune/internal/experiment"
-	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/simulate"
-	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
 var (
@@ -64,7 +64,7 @@ func regret(surfaces []*simulate.Surface) {
 	for _, s := range surfaces {
 		for seed := *first; seed < *first+*seeds; seed++ {
 			for i, width := range widths {
-				e, took := tune(s.Problem, seed, width, 0)
+				e, took := tuneOnce(s.Problem, seed, width, 0)
 				regrets[i] = append(regrets[i], 100*s.Problem(0).Regret(e.Outcome.Candidate))
 				seconds[i], counts[i] = append(seconds[i], took.Seconds()), append(counts[i], float64(len(e.Runs)))
 			}
@@ -89,7 +89,7 @@ func wins(surfaces []*simulate.Surface) {
 			return p
 		}
 		for seed := *first; seed < *first+*seeds; seed++ {
-			e, _ := tune(flat, seed, *parallel, experiment.DefaultConfirm)
+			e, _ := tuneOnce(flat, seed, *parallel, tune.DefaultConfirm)
 			if len(e.Attempts()) > 0 {
 				confirmed++
 			}
@@ -101,8 +101,8 @@ func wins(surfaces []*simulate.Surface) {
 	fmt.Printf("false wins: %d of %d (%.1f%%); %d reached confirmation\n", won, total, 100*float64(won)/float64(total), confirmed)
 }
 
-// tune runs one experiment with so many pods at a time, or with none on one machine, and returns its wall time.
-func tune(problem func(noiseFrom float64) *simulate.Problem, seed, width, pairs int) (*record.Experiment, time.Duration) {
+// tuneOnce runs one experiment with so many pods at a time, or with none on one machine, and returns its wall time.
+func tuneOnce(problem func(noiseFrom float64) *simulate.Problem, seed, width, pairs int) (*record.Experiment, time.Duration) {
 	onNode := func(node int) *simulate.Problem {
 		_, from := math.Modf(float64(seed)*math.Phi + float64(node)/float64(*parallel))
 		return problem(from)
@@ -116,12 +116,12 @@ func tune(problem func(noiseFrom float64) *simulate.Problem, seed, width, pairs 
 		scale = length.Seconds() / p.Truth(p.Knobs.Baseline()).Seconds
 	}
 	runner := &simulate.Runner{Problem: p}
-	o := experiment.Options{Runner: runner, Now: runner.Now}
+	o := tune.Options{Runner: runner, Now: runner.Now}
 	if width > 0 {
 		cluster := simulate.NewCluster(*parallel, *apart, uint64(seed), onNode)
 		// The probe's pod comes first.
 		cluster.Startup, cluster.Elapsed, cluster.Stretch = *start, *start, scale
-		o, scale, e.Plan.Kube = experiment.Options{Fleet: cluster, Now: cluster.Now}, 1, &record.Kube{Parallel: width}
+		o, scale, e.Plan.Kube = tune.Options{Fleet: cluster, Now: cluster.Now}, 1, &record.Kube{Parallel: width}
 		if *blind {
 			o.Fleet = nameless{cluster}
 		}
@@ -129,7 +129,7 @@ func tune(problem func(noiseFrom float64) *simulate.Problem, seed, width, pairs 
 	if width > 1 {
 		e.Plan.Runs = *runs
 	}
-	if err := experiment.Run(context.Background(), e, o); err != nil {
+	if err := tune.Run(context.Background(), e, o); err != nil {
 		log.Fatal(err)
 	}
 	return e, time.Duration(scale * float64(o.Now().Sub(time.Unix(0, 0))))
@@ -138,7 +138,7 @@ func tune(problem func(noiseFrom float64) *simulate.Problem, seed, width, pairs 
 // nameless is a fleet that does not tell its nodes' names.
 type nameless struct{ trial.Fleet }
 
-func (n nameless) Wait(ctx context.Context) ([]trial.Landing, error) {
+func (n nameless) Wait(ctx context.Context) ([]trial.BatchResult, error) {
 	landings, err := n.Fleet.Wait(ctx)
 	for i := range landings {
 		landings[i].Node = ""

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gotune/gotune/internal/load"
-	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
 )
 
 // A job with no rate is a closed loop.

@@ -24,10 +24,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gotune/gotune/internal/local"
-	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/stats"
-	"github.com/gotune/gotune/internal/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/local"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
 const ownTarget = 64 * space.MiB

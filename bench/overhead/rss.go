@@ -11,9 +11,9 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/stats"
-	"github.com/gotune/gotune/internal/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
 // peaks compares the peak RSS that gotune reports with the child's own, and with what os/exec would have said.

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gotune/gotune/internal/local"
-	"github.com/gotune/gotune/internal/space"
-	"github.com/gotune/gotune/internal/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/local"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 // watching prints the CPU that it takes to sample a run's RSS, which is done more often near the limit.

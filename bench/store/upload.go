@@ -15,10 +15,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/stats"
-	"github.com/gotune/gotune/internal/store"
-	"github.com/gotune/gotune/internal/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/stats"
+	"github.com/gotune/gotune/cmd/gotune/internal/store"
 )
 
 func (b *bench) serve(home string) (url string, stop func(), err error) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gotune/gotune/internal/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 )
 
 // A command is a line for a shell, with the file that it needs if it stands for a block of another language.

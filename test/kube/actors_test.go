@@ -18,9 +18,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gotune/gotune/internal/agent"
-	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/agent"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 // Actors play the kubelets of many nodes, which one machine could not hold. All else is real: the scheduler places

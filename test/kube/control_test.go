@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gotune/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
 )
 
 func args(command string, more ...string) []string {

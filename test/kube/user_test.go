@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gotune/gotune/internal/record"
-	"github.com/gotune/gotune/internal/store"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/store"
 )
 
 // buildAgent returns a folder with the agent's image, and the program in it as agent/gotune.

@@ -19,9 +19,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/gotune/gotune/internal/experiment"
-	"github.com/gotune/gotune/internal/search"
-	"github.com/gotune/gotune/internal/simulate"
+	"github.com/gotune/gotune/cmd/gotune/internal/search"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
 var families = map[string]func(uint64) *simulate.Problem{
@@ -56,7 +56,7 @@ func main() {
 	for _, name := range flag.Args() {
 		var regrets []float64
 		for seed := range *seeds {
-			regrets = append(regrets, tune(load(name, *first+seed, *seeds), *strategy, *runs, *first+seed))
+			regrets = append(regrets, tuneOnce(load(name, *first+seed, *seeds), *strategy, *runs, *first+seed))
 		}
 		slices.Sort(regrets)
 		mean, deviation := stat.MeanStdDev(regrets, nil)
@@ -79,11 +79,11 @@ func load(name string, seed, seeds int) *simulate.Problem {
 	return surface.Problem(float64(seed%seeds) / float64(seeds))
 }
 
-// tune returns the regret of one experiment.
-func tune(p *simulate.Problem, strategy string, runs, seed int) float64 {
+// tuneOnce returns the regret of one experiment.
+func tuneOnce(p *simulate.Problem, strategy string, runs, seed int) float64 {
 	e := p.Experiment(runs, uint64(seed+1))
 	e.Plan.Search = strategy
-	if err := experiment.Run(context.Background(), e, experiment.Options{Runner: &simulate.Runner{Problem: p}}); err != nil {
+	if err := tune.Run(context.Background(), e, tune.Options{Runner: &simulate.Runner{Problem: p}}); err != nil {
 		log.Fatal(err)
 	}
 	return p.Regret(e.Outcome.Candidate)

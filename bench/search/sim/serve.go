@@ -6,9 +6,9 @@ import (
 	"math"
 	"os"
 
-	"github.com/gotune/gotune/internal/search"
-	"github.com/gotune/gotune/internal/simulate"
-	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/search"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
 // A request is one line from compare.py. Load picks the problem that the other verbs are about.
@@ -42,7 +42,7 @@ func serve() {
 			t := p.Truth(r.Settings)
 			reply = map[string]any{"seconds": t.Seconds * math.Exp(p.Noise(r.Run)), "rss": t.RSS, "regret": p.Regret(r.Settings)}
 		case "gotune":
-			reply = map[string]any{"regret": tune(p, search.Bayes, r.Run, seed)}
+			reply = map[string]any{"regret": tuneOnce(p, search.Bayes, r.Run, seed)}
 		default:
 			log.Fatalf("unknown verb %q", r.Verb)
 		}

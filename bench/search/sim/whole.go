@@ -8,9 +8,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/gotune/gotune/internal/experiment"
-	"github.com/gotune/gotune/internal/simulate"
-	"github.com/gotune/gotune/internal/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
 // A tally holds, for whole experiments, what each cost and what it left the user with.
@@ -25,14 +25,14 @@ type way struct {
 // add runs a whole experiment on one input, as with --growth 1.
 func (t *tally) add(p *simulate.Problem, seed int, w way) {
 	e := p.Experiment(0, uint64(seed+1))
-	e.Plan.Target.Metrics, e.Plan.Confirm = nil, experiment.DefaultConfirm
+	e.Plan.Target.Metrics, e.Plan.Confirm = nil, tune.DefaultConfirm
 	base := p.Truth(p.Knobs.Baseline()).Seconds
 	e.Plan.CutShort = w.cut
 	if w.patient {
-		e.Plan.Runs = experiment.DefaultRuns(e.Plan, len(p.Knobs))
+		e.Plan.Runs = tune.DefaultRuns(e.Plan, len(p.Knobs))
 	}
 	machine := &simulate.Runner{Problem: p}
-	if err := experiment.Run(context.Background(), e, experiment.Options{Runner: machine}); err != nil {
+	if err := tune.Run(context.Background(), e, tune.Options{Runner: machine}); err != nil {
 		log.Fatal(err)
 	}
 	deployed := p.Regret(nil)

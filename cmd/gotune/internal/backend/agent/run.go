@@ -1,0 +1,206 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/local"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/version"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+)
+
+// afterKill is the pause after a trial that ran out of memory. If the kernel is still killing the rest of the
+// container, the next trial must not get the blame.
+const afterKill = 300 * time.Millisecond
+
+// Install copies this program into dir, for the pod's other containers.
+func Install(dir string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	from, err := os.Open(self)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := os.Create(filepath.Join(dir, "gotune"))
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Chmod(0o755), to.Close())
+}
+
+// ownRuntime frees the agent from the settings in the image's environment, which are meant for the program.
+func ownRuntime() {
+	debug.SetGCPercent(100)
+	debug.SetMemoryLimit(1<<63 - 1)
+}
+
+// Run carries out an order, and writes its events to log. An error is among them too.
+func Run(ctx context.Context, order string, log io.Writer) error {
+	ownRuntime()
+	runtime.GOMAXPROCS(2) // each thread costs the program some of its memory
+	running, lose := context.WithCancelCause(ctx)
+	defer lose(nil)
+	// The pod's own secrets are known only here, and its log is kept and read elsewhere.
+	secrets := redact.New(os.Environ())
+	err := carryOut(running, order, reporter{log, secrets}, lose)
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		err = errors.New("the pod was told to stop")
+	} else {
+		err = cmp.Or(context.Cause(running), err)
+	}
+	failure := &Failure{Text: err.Error(), Steps: hint.Steps(err), Usage: hint.IsUsage(err), Passing: running.Err() != nil}
+	if masked := secrets.Text(failure.Text); masked != failure.Text {
+		err = errors.New(masked) // it goes to the log too
+	}
+	return errors.Join(err, reporter{log, secrets}.report(Event{Failure: failure}))
+}
+
+// A reporter writes events without their secrets.
+type reporter struct {
+	log     io.Writer
+	secrets *redact.Set
+}
+
+func (r reporter) report(e Event) error { return redact.Copy(r.secrets, e).Write(r.log) }
+
+func readOrder(text string, secrets *redact.Set) (o Order, err error) {
+	if err = json.Unmarshal([]byte(text), &o); o.Protocol != Protocol && o.Protocol != 0 {
+		return o, hint.With(fmt.Errorf("the agent (version %s) speaks protocol %d, and gotune %d", version.Own().Version, Protocol, o.Protocol),
+			"build the agent image from the same version as gotune: make agent-image")
+	} else if err != nil {
+		return o, fmt.Errorf("$%s holds no order: %w", OrderVariable, err)
+	}
+	if o, err = fill(o, secrets); err != nil {
+		return o, err
+	}
+	for i := range o.Trials {
+		if t := &o.Trials[i].Target; len(t.Command) == 0 {
+			*t = o.Target
+		}
+	}
+	secrets.Learn(o)
+	return o, nil
+}
+
+// fill gives an order its secrets back.
+func fill(o Order, secrets *redact.Set) (Order, error) {
+	if len(o.Gaps) == 0 {
+		return o, nil
+	}
+	var originals map[string]string
+	data, err := os.ReadFile(o.Secrets)
+	if err = cmp.Or(err, json.Unmarshal(data, &originals)); err != nil {
+		return o, fmt.Errorf("cannot read the experiment's secrets: %w", err)
+	}
+	for _, gap := range o.Gaps {
+		if _, found := originals[gap]; !found {
+			return o, hint.With(fmt.Errorf("the Job's Secret has nothing for %s", gap), "'gotune resume' makes the Job afresh")
+		}
+	}
+	secrets.LearnOriginals(originals)
+	return redact.Fill(o, originals), nil
+}
+
+func carryOut(ctx context.Context, order string, log reporter, lose func(error)) (err error) {
+	o, err := readOrder(order, log.secrets)
+	if err != nil {
+		return err
+	}
+	for _, name := range o.Unset {
+		if err := os.Unsetenv(name); err != nil {
+			return err
+		}
+	}
+	loader := &remoteLoader{socket: o.Socket, lose: lose}
+	if o.Target.Service != nil {
+		if err := loader.await(ctx); err != nil {
+			return err
+		}
+	}
+	runner, err := local.Contained(loader)
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+	prepared, err := target.Prepare(ctx, o.Target, target.Options{Runner: runner, Limits: o.Limits, Settings: o.Baseline, Timeout: o.Timeout})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, prepared.Close()) }()
+	if err := cmp.Or(ctx.Err(), log.report(Event{Hello: hello(prepared, o.Variables, log.secrets)})); err != nil {
+		return err
+	}
+	for i, spec := range o.Trials {
+		debug.FreeOSMemory()
+		if err := log.report(Event{Began: time.Now()}); err != nil {
+			return err
+		}
+		spec.Target.Dir = prepared.Target.Dir
+		result, err := runner.Run(ctx, spec)
+		// A warm-up that fails is the trial's result: it says as much of the settings as another run would.
+		for n := 0; i == 0 && n < o.Warmups && err == nil && !result.Status.Failed(); n++ {
+			result, err = runner.Run(ctx, spec)
+		}
+		// What a trial shows while its pod or its loader goes down says nothing of its settings.
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		if err := log.report(Event{Result: &result}); err != nil {
+			return err
+		}
+		if result.Status == trial.OutOfMemory {
+			time.Sleep(afterKill)
+		}
+	}
+	return nil
+}
+
+func hello(p *target.Prepared, variables []string, secrets *redact.Set) *Hello {
+	h := &Hello{
+		Host:    record.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), Runtime: environment(record.RuntimeKnobs)},
+		Program: p.Program, Variables: environment(variables), Warnings: p.Warnings,
+	}
+	// A run that is given no value for a knob inherits the pod's, so the baseline needs no secret to leave the pod.
+	masked := redact.Copy(secrets, h.Variables)
+	for _, name := range variables {
+		if masked[name] != h.Variables[name] {
+			delete(h.Variables, name)
+			h.Warnings = append(h.Warnings, fmt.Sprintf("The pod's %s holds a secret. The baseline runs with it, though it shows as unset.", name))
+		}
+	}
+	if s := p.Target.Service; s != nil {
+		h.Rate, h.Saturation = s.Rate, s.Saturation
+	}
+	return h
+}
+
+func environment(names []string) space.Settings {
+	values := space.Settings{}
+	for _, name := range names {
+		if value := os.Getenv(name); value != "" {
+			values[name] = value
+		}
+	}
+	return values
+}

@@ -1,0 +1,107 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+)
+
+// builds are the variants of a program that a runner has built. One that failed is not tried again.
+type builds struct {
+	mu   sync.Mutex
+	dir  string
+	done map[string]variant
+}
+
+type variant struct {
+	binary  string
+	failure error
+}
+
+func (b *builds) remove() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return os.RemoveAll(b.dir)
+}
+
+var _ target.Builder = (*Runner)(nil)
+
+// Build returns the file that t's build wrote for these settings. Each variant is built once, free of the limits,
+// and with those of its knobs applied that a script sets.
+func (r *Runner) Build(ctx context.Context, t trial.Target, s space.Settings) (binary string, err error) {
+	b := &r.builds
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := r.SetBack(ctx, t); err != nil {
+		return "", err
+	}
+	t.Cleanup = ""
+	t.Scripts = slices.DeleteFunc(slices.Clone(t.Scripts), func(script trial.Script) bool { return !slices.Contains(t.Rebuild, script.Knob) })
+	env, text := target.BuildLine(t, s, "")
+	key := strings.Join(append(env, target.LineDir(t), text), "\x00")
+	if v, built := b.done[key]; built {
+		return v.binary, v.failure
+	}
+	if b.dir == "" {
+		if b.dir, err = os.MkdirTemp("", "gotune-builds-"); err != nil {
+			return "", err
+		}
+		b.done = map[string]variant{}
+	}
+	errand := r.errand(t, s)
+	if err = errand.setKnobs(ctx); err == nil && errand.result.Status == trial.OK {
+		binary, err = errand.compile(ctx, filepath.Join(b.dir, "variant-"+strconv.Itoa(len(b.done)+1)))
+	}
+	if err := errors.Join(err, errand.undo(context.WithoutCancel(ctx))); err != nil {
+		return "", err
+	}
+	b.done[key] = variant{binary, errand.failure()}
+	return binary, errand.failure()
+}
+
+// compile runs the build line, and returns binary unless the line puts its program where it likes.
+func (r *run) compile(ctx context.Context, binary string) (string, error) {
+	t := r.spec.Target
+	dir := target.LineDir(t)
+	env, text := target.BuildLine(t, r.spec.Settings, binary)
+	var said target.Tail
+	exit, err := r.box.Run(ctx, sandbox.Config{
+		Path: "/bin/sh", Args: []string{"sh", "-c", text}, Env: append(environ(dir), env...), Dir: dir, Stdout: &said, Stderr: &said,
+	})
+	if err != nil {
+		return "", err
+	}
+	switch _, missing := os.Stat(binary); {
+	case !exit.Success():
+		r.fail(trial.Crashed, "the build failed: %s", ending(exit))
+	case missing == nil:
+		return binary, nil
+	case strings.Contains(t.Build, trial.BinaryPlaceholder):
+		r.fail(trial.Crashed, "the build wrote no %s", trial.BinaryPlaceholder)
+	}
+	r.result.Output = said.String()
+	return "", nil
+}
+
+func (r *run) build(ctx context.Context) (err error) {
+	if r.spec.Target.Build == "" {
+		return nil
+	}
+	var failed *target.LineError
+	if r.binary, err = r.Build(ctx, r.spec.Target, r.spec.Settings); errors.As(err, &failed) {
+		r.fail(trial.Crashed, "%s", failed.Reason)
+		r.result.Output = failed.Output
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+)
+
+// Keep has the runner note in d what it has yet to undo. It must come before the first run.
+func (r *Runner) Keep(d *Debts) { r.debts = d }
+
+// errand returns a run of t that has shell lines alone, and no program.
+func (r *Runner) errand(t trial.Target, s space.Settings) *run {
+	return &run{Runner: r, spec: trial.Spec{Target: t, Settings: s}, result: trial.Result{Status: trial.OK}}
+}
+
+// setKnobs runs the scripts that put knobs into effect. Each is undone after the run, so that gotune never leaves
+// a machine changed for longer than one.
+func (r *run) setKnobs(ctx context.Context) error {
+	for _, script := range r.spec.Target.Scripts {
+		value := r.spec.Settings[script.Knob]
+		if value == "" {
+			continue
+		}
+		before, err := r.readKnob(ctx, script)
+		if err != nil || r.result.Status != trial.OK {
+			return err
+		}
+		if err := r.debts.oweKnob(original{script.Knob, before}); err != nil {
+			return err
+		}
+		r.afterwards = append(r.afterwards, r.settingBack(script, before))
+		if err := r.shell(ctx, setting(script, "", value)); err != nil || r.result.Status != trial.OK {
+			return err
+		}
+	}
+	return nil
+}
+
+// readKnob returns the value that a knob has now, or its baseline if no script tells.
+func (r *run) readKnob(ctx context.Context, script trial.Script) (string, error) {
+	if script.Get == "" {
+		return script.Baseline, nil
+	}
+	var printed target.Printed
+	err := r.shell(ctx, line{what: "the script that reads " + script.Knob, text: script.Get, failure: trial.Crashed, stdout: &printed})
+	return strings.TrimSpace(string(printed.Bytes())), err
+}
+
+func setting(script trial.Script, how, value string) line {
+	env, text := target.ScriptLine(script, value)
+	return line{what: "the script that sets " + script.Knob + how, text: text, failure: trial.Crashed, env: env}
+}
+
+func (r *Runner) settingBack(script trial.Script, value string) line {
+	l := setting(script, " back", value)
+	l.paid = func() error { return r.debts.forgetKnob(script.Knob) }
+	return l
+}
+
+// SetBack gives each of t's knobs that is still owed its original value. While one is, no run may start: it would
+// measure another trial's value, and its script would read that for the original.
+func (r *Runner) SetBack(ctx context.Context, t trial.Target) (err error) {
+	for _, k := range slices.Backward(r.debts.now().Knobs) {
+		if i := slices.IndexFunc(t.Scripts, func(s trial.Script) bool { return s.Knob == k.Knob }); i >= 0 {
+			err = errors.Join(err, r.setBack(ctx, t, t.Scripts[i], k.Value))
+		}
+	}
+	return err
+}
+
+func (r *Runner) setBack(ctx context.Context, t trial.Target, script trial.Script, value string) error {
+	if script.Get != "" { // it may never have changed, or the user may have seen to it
+		reading := r.errand(t, nil)
+		if now, err := reading.readKnob(ctx, script); err == nil && reading.result.Status == trial.OK && now == value {
+			return r.debts.forgetKnob(script.Knob)
+		}
+	}
+	errand := r.errand(t, nil)
+	if err := errand.shell(ctx, r.settingBack(script, value)); err != nil || errand.result.Status == trial.OK {
+		return err
+	}
+	err := fmt.Errorf("%s may still have a trial's value, and not %q: %w", script.Knob, value, errand.failure())
+	return hint.With(err, "make that script work; the next experiment with this knob, or 'gotune resume', then sets it back first")
+}
+
+// Pay undoes, with t's shell lines, what a process that was killed has left in the runner's debts. A knob that cannot
+// be set back stays owed, and so does a command that t lacks.
+func (r *Runner) Pay(ctx context.Context, t trial.Target) (err error) {
+	o := r.debts.now()
+	if o.Cleanup && t.Cleanup != "" {
+		errand := r.errand(t, nil)
+		errand.ports = o.Ports
+		err = errors.Join(errand.cleanUp(ctx), errand.failure())
+	}
+	err = errors.Join(err, r.SetBack(ctx, t))
+	if o.Teardown && t.Teardown != "" {
+		err = errors.Join(err, target.TearDown(t), r.debts.OweTeardown(false))
+	}
+	return err
+}
+
+// failure returns why an errand failed, or nil.
+func (r *run) failure() error {
+	if r.result.Status == trial.OK {
+		return nil
+	}
+	return &target.LineError{Reason: r.result.Reason, Output: r.result.Output}
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/kube"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+)
+
+// show prints the job's plan. It runs nothing, and stores nothing.
+func (j *job) show(cmd *cobra.Command, asJSON bool) error {
+	p, secrets := j.plan, secretsOf(cmd)
+	secrets.Learn(p)
+	if p.Kube != nil {
+		return j.showManifests(cmd, asJSON)
+	}
+	found, err := checkTarget(p)
+	if err != nil {
+		return hint.Usage(err)
+	}
+	warnings := append(append([]string{}, j.warnings...), found...)
+	if p.Sweep == nil {
+		p = withDefaults(cmd.Context(), p)
+	}
+	p = redact.Copy(secrets, p)
+	for i, text := range warnings {
+		warnings[i] = secrets.Text(text)
+	}
+	if asJSON {
+		return writeJSON(cmd.OutOrStdout(), struct {
+			Plan     record.Plan `json:"plan"`
+			Warnings []string    `json:"warnings"`
+		}{p, warnings})
+	}
+	printWarnings(cmd, warnings...)
+	_, err = io.WriteString(cmd.OutOrStdout(), shell.Printable(describePlan(p)))
+	return err
+}
+
+func checkTarget(p record.Plan) (warnings []string, err error) {
+	switch {
+	case p.Sweep == nil:
+		return target.Check(p.Target, p.Knobs.Baseline())
+	case p.Sweep.Study == "":
+		return target.Check(sweep.Trial(p, p.Knobs.Baseline()))
+	}
+	return nil, nil // a study's program is yet to be built
+}
+
+// withDefaults fills in the automatic knobs and the runs that a search would have on this machine.
+func withDefaults(ctx context.Context, p record.Plan) record.Plan {
+	automatic := p.AutomaticKnobs()
+	_, sized := p.Knobs.Find(trial.MemoryLimit)
+	if sized || p.Limits.Memory == 0 && ownLimits(ctx).Memory == 0 {
+		automatic = slices.DeleteFunc(automatic, func(name string) bool { return name == space.GOMEMLIMIT })
+	}
+	p.Runs, p.Automatic = cmp.Or(p.Runs, tune.DefaultRuns(p, len(p.Knobs)+len(automatic))), automatic
+	return p
+}
+
+// showManifests prints the Jobs of the first pod, and of one that runs the baseline or a round of the sweep.
+func (j *job) showManifests(cmd *cobra.Command, asJSON bool) error {
+	p := j.plan
+	specs := []trial.Spec{{Target: p.Target, Settings: p.Knobs.Baseline(), Limits: p.Limits, Trace: true, Timeout: p.Timeout}}
+	if p.Sweep != nil {
+		specs = nil
+		for _, c := range p.Sweep.Cells {
+			specs = append(specs, trial.Spec{Target: p.Target, Settings: c.Settings, Limits: p.Limits, Trace: p.Target.Service != nil, Timeout: p.Timeout})
+		}
+	}
+	manifests, err := kube.Manifests(p, specs)
+	if err != nil {
+		return err
+	}
+	printWarnings(cmd, j.warnings...)
+	if asJSON {
+		return writeJSON(cmd.OutOrStdout(), map[string]any{"apiVersion": "v1", "kind": "List", "items": manifests})
+	}
+	out := yaml.NewEncoder(cmd.OutOrStdout(), yaml.UseSingleQuote(true))
+	for _, manifest := range manifests {
+		if err := out.Encode(manifest); err != nil {
+			return err
+		}
+	}
+	return nil
+}

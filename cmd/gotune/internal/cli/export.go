@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/export"
+)
+
+func init() { register(newExport) }
+
+func newExport() *cobra.Command {
+	var name, output string
+	var options export.Options
+	var names []string
+	list := ""
+	for _, f := range export.Formats() {
+		names, list = append(names, f.Name), list+fmt.Sprintf("\n  %-11s %s", f.Name, f.About)
+	}
+	cmd := &cobra.Command{
+		Use:   "export ID",
+		Short: "Write an experiment's settings for deployment, or its runs for analysis",
+		Long: "Export writes an experiment in the format of another tool:\n" + list + `
+
+The first six hold the settings and limits that the gain was measured with.
+They change nothing unless the verdict is improved or rescued.` + idHelp,
+		Example: `  gotune export last >> .env
+  gotune export last --format kubernetes --name api -o patch.yaml
+  kubectl patch deployment api --patch-file patch.yaml
+
+  # A second opinion
+  gotune export last --format benchstat | benchstat -col settings -`,
+		Args: oneID, ValidArgsFunction: completeID,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			format, err := export.Find(name)
+			if err != nil {
+				return err
+			}
+			return withExperiment(args[0], func(e *record.Experiment) error {
+				return writeOutput(cmd, e, output, func(w io.Writer) error {
+					notes, err := format.Write(w, e, options)
+					for _, note := range notes {
+						fmt.Fprintln(cmd.ErrOrStderr(), shell.Printable(note))
+					}
+					return err
+				})
+			})
+		},
+	}
+	cmd.Flags().StringVar(&name, "format", "env", "the `FORMAT`, from the list above")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, not to stdout")
+	cmd.Flags().StringVar(&options.Name, "name", "", "the `NAME` of the Compose service or Kubernetes container (default the program's)")
+	cmd.Flags().BoolVar(&options.Candidate, "candidate", false, "export the search's pick even if it is not recommended")
+	complete(cmd, "format", names...)
+	complete(cmd, "name")
+	return cmd
+}

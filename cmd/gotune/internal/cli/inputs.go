@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	requests "github.com/gotune/gotune/cmd/gotune/internal/target/load"
+)
+
+// isInput reports whether the file at path is one that the experiment reads, as far as its plan tells.
+func isInput(e *record.Experiment, path string) bool {
+	file, err := os.Stat(path)
+	if err != nil || !file.Mode().IsRegular() { // /dev/null loses nothing
+		return false
+	}
+	t := e.Plan.Target
+	home, _ := filepath.EvalSymlinks(t.Dir)
+	resolved, _ := filepath.Abs(path)
+	resolved, _ = filepath.EvalSymlinks(resolved)
+	for _, name := range namedPaths(e) {
+		named, err := os.Stat(name)
+		if err != nil {
+			continue
+		}
+		if os.SameFile(named, file) {
+			return true
+		}
+		// What was in a named folder before the experiment is its input too. Its own folder holds all sorts, reports included.
+		folder, _ := filepath.EvalSymlinks(name)
+		if named.IsDir() && isWithin(folder, resolved) && !isWithin(folder, home) && file.ModTime().Before(e.Created) {
+			return true
+		}
+	}
+	isSource := slices.Contains([]string{".go", ".mod", ".sum"}, filepath.Ext(resolved)) || isWithin(filepath.Join(home, "testdata"), resolved)
+	return (t.Benchmark != nil || t.Build != "") && isSource && isWithin(home, resolved)
+}
+
+func isWithin(folder, path string) bool {
+	rest, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(rest)
+}
+
+// namedPaths returns every path that a word of the plan could mean.
+func namedPaths(e *record.Experiment) (paths []string) {
+	p := e.Plan
+	dirs := []string{p.Target.Dir}
+	if p.File != "" {
+		dirs = append(dirs, filepath.Dir(p.File))
+	}
+	texts := stringsOf([]any{p.Target, p.File, p.Kube, p.Knobs, e.Program.Path})
+	for _, k := range p.Knobs { // as in data/{SIZE}.json
+		for _, text := range texts {
+			if placeholder := "{" + k.Name + "}"; strings.Contains(text, placeholder) {
+				for _, value := range append(k.Choices(1000), k.Baseline) {
+					texts = append(texts, strings.ReplaceAll(text, placeholder, value))
+				}
+			}
+		}
+	}
+	for _, text := range texts {
+		for _, word := range pathWords(text) {
+			for _, dir := range dirs {
+				matches, _ := filepath.Glob(target.InDir(dir, word)) // it may be no pattern
+				paths = append(append(paths, target.InDir(dir, word)), matches...)
+			}
+		}
+	}
+	if s := p.Target.Service; s != nil && s.TargetsFile != "" {
+		text, _ := textfile.Read(s.TargetsFile, requests.MaxBytes) // if it is gone, it names nothing
+		for line := range strings.Lines(text) {
+			if body, found := strings.CutPrefix(strings.TrimSpace(line), "@"); found {
+				paths = append(paths, target.InDir(filepath.Dir(s.TargetsFile), body))
+			}
+		}
+	}
+	return paths
+}
+
+var pathWord = regexp.MustCompile(`'[^']*'|"[^"]*"|(?:\\.|[^\s'"=,:;@<>|&()])+`)
+
+// pathWords returns an argument or a shell line whole, and each part of it that could be a path, as in --in=FILE,
+// -fFILE, @FILE and <'A FILE'.
+func pathWords(text string) []string {
+	_, value, _ := strings.Cut(text, "=")
+	words := []string{text, value}
+	for _, word := range pathWord.FindAllString(text, -1) {
+		if word[0] == '\'' || word[0] == '"' {
+			words = append(words, pathWords(word[1:len(word)-1])...)
+		} else if words = append(words, strings.ReplaceAll(word, `\`, "")); len(word) > 2 && word[0] == '-' {
+			words = append(words, word[2:])
+		}
+	}
+	return slices.DeleteFunc(words, func(word string) bool { return word == "" })
+}
+
+// stringsOf returns all the strings in v, wherever they stand.
+func stringsOf(v any) (texts []string) {
+	data, _ := json.Marshal(v) // it came from JSON
+	var collect func(any)
+	collect = func(v any) {
+		switch v := v.(type) {
+		case string:
+			texts = append(texts, v)
+		case []any:
+			for _, item := range v {
+				collect(item)
+			}
+		case map[string]any:
+			for _, item := range v {
+				collect(item)
+			}
+		}
+	}
+	var tree any
+	if json.Unmarshal(data, &tree) == nil {
+		collect(tree)
+	}
+	return texts
+}

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/config"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/store"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/lab"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+)
+
+func init() { register(newLab) }
+
+// labOptions are those of a sweep's options that a study leaves open.
+var labOptions = config.Only(config.SweepOptions(), "go", "runs", "budget", "timeout", "seed", "project", "server")
+
+func newLab() *cobra.Command {
+	var start startFlags
+	var quick, full, path bool
+	var names []string
+	list := ""
+	for _, s := range lab.Studies {
+		names, list = append(names, s.Name), list+fmt.Sprintf("  %-11s %s\n", s.Name, s.Question)
+	}
+	cmd := &cobra.Command{
+		Use:   "lab [STUDY]",
+		Short: "Run a ready study of the scheduler or the collector on this machine",
+		Long: "A study is a sweep of programs that gotune carries, and ends with its conclusion:\n\n" + list + `
+The programs are compiled by each toolchain that --go names, or by the go on the
+PATH. For each toolchain a study takes under 2 minutes on 2 cores.`,
+		Example: `  gotune lab scheduler --quick
+  gotune lab gc --go 1.24.9,1.26.8
+
+  # The workloads, and one of them as a target
+  "$(gotune lab --path)"
+  gotune tune -- "$(gotune lab --path)" parser`,
+		Args: cobra.MaximumNArgs(1), ValidArgs: names,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case quick && full:
+				return hint.Usage(hint.With(errors.New("a study has one size, not both --quick and --full"), "leave one out"))
+			case path && len(args) > 0:
+				return hint.Usage(hint.With(errors.New("--path takes no study: one program has every workload"), "use 'gotune lab --path' alone"))
+			case !path && len(args) == 0 && cmd.Flags().NFlag() > 0:
+				return hint.Usage(hint.With(errors.New("no study is named"), "use one of %s", strings.Join(names, ", ")))
+			case !path && len(args) == 0:
+				_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\nRun one with 'gotune lab STUDY', and add --quick for a first look.\n", list)
+				return err
+			}
+			var study lab.Study
+			if !path {
+				var found bool
+				if study, found = lab.Find(args[0]); !found {
+					return hint.Usage(hint.Unknown("study", args[0], names))
+				}
+			}
+			j, err := labJob(cmd)
+			if err != nil {
+				return err
+			}
+			if path {
+				return printWorkloads(cmd, j.plan.Sweep.Toolchains)
+			}
+			size := lab.Usual
+			if quick {
+				size = lab.Quick
+			} else if full {
+				size = lab.Full
+			}
+			if err := study.Lay(&j.plan, size, tune.ThisHost(ownLimits(cmd.Context()))); err != nil {
+				return err
+			}
+			return start.start(cmd, args, j)
+		},
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().BoolVar(&quick, "quick", false, "small sizes and few rounds: under 20 seconds once built")
+	cmd.Flags().BoolVar(&full, "full", false, "the published sizes, which take many minutes")
+	cmd.Flags().BoolVar(&path, "path", false, "build the program that has the workloads, and print its path")
+	for _, o := range labOptions {
+		addOption(cmd, o)
+	}
+	start.add(cmd)
+	return cmd
+}
+
+// labJob returns a job with the toolchains and all else that the flags say, but no cells yet.
+func labJob(cmd *cobra.Command) (*job, error) {
+	d, err := config.New(lab.NewPlan(), true)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(setOptions(cmd, d, labOptions), d.Finish()); err != nil {
+		return nil, hint.Usage(err)
+	}
+	names, err := toolchainNames(cmp.Or(d.Layout.Go, sweep.Local))
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range record.RuntimeKnobs {
+		if value := os.Getenv(name); value != "" {
+			fmt.Fprintf(cmd.ErrOrStderr(), "The lab runs without the %s=%s of your environment.\n", name, shell.Printable(value))
+			if err := os.Unsetenv(name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	d.Plan.Sweep.Toolchains, err = findToolchains(cmd, names)
+	return newJob(d), err
+}
+
+func printWorkloads(cmd *cobra.Command, toolchains []record.Toolchain) error {
+	for _, t := range toolchains {
+		binary, err := buildWorkloads(cmd.Context(), t, lab.Study{}, func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), step) })
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), binary)
+	}
+	return nil
+}
+
+// buildWorkloads returns the lab's program as t builds it, which is kept beside the experiments.
+func buildWorkloads(ctx context.Context, t record.Toolchain, s lab.Study, progress func(string)) (string, error) {
+	home, err := store.Home()
+	if err != nil {
+		return "", err
+	}
+	return s.Build(ctx, t, filepath.Join(home, "lab"), progress)
+}

@@ -1,0 +1,193 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+)
+
+// UsualFile is the experiment file that is read when nothing else says what to tune.
+const UsualFile = "gotune.yaml"
+
+// Read takes in an experiment file of either format. It must come before any flag.
+func (d *Draft) Read(path string) error {
+	text, err := textfile.Read(path, maxBytes)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return hint.With(err, "check the name, or write a new file with 'gotune init'")
+	case err != nil:
+		return err
+	}
+	d.Plan.File = filepath.Clean(target.InDir(d.here, path))
+	d.pathDir = filepath.Dir(d.Plan.File)
+	if d.lineDir = d.pathDir; !d.commanded {
+		d.Plan.Target.Dir = d.pathDir
+	}
+	return d.read(path, text)
+}
+
+func (d *Draft) read(name, text string) error {
+	root, err := parseYAML(name, text)
+	switch {
+	case err != nil:
+		return err
+	case root.kind == nothing:
+		return hint.With(root.errorf("the file is empty"), "'gotune init' writes one to start from")
+	case root.kind != mapping:
+		return hint.With(root.want(mapping, "an experiment file"), "'gotune init' writes one to start from")
+	case slices.ContainsFunc(root.keys, func(key *node) bool { return slices.Contains(studioKeys, key.text) }):
+		return d.readStudio(root)
+	}
+	return d.readSection(root, "")
+}
+
+// A part is a key whose value has a form of its own.
+type part struct {
+	key, section, about string
+	read                func(*Draft, *node) error
+	schema              object
+}
+
+func parts() []part {
+	section := func(name, about string) part {
+		return part{name, "", about, func(d *Draft, n *node) error { return d.readSection(n, name) }, nil}
+	}
+	return []part{
+		{"command", "", "the program and its arguments, as a list or one line; no shell reads it", (*Draft).readCommand, oneOrMany},
+		{"knobs", "", "what to vary, by name (default GOGC, GOMAXPROCS, and GOMEMLIMIT under a memory limit)", (*Draft).readKnobs,
+			mapOf(object{"anyOf": []object{anyScalar, listOf(anyScalar), fieldsSchema(knobFields)}})},
+		{"metrics", "", "numbers to read from each run, by name: a pattern on stdout, or a map", (*Draft).readMetrics,
+			mapOf(object{"anyOf": []object{{"type": "string"}, fieldsSchema(metricFields)}})},
+		section(limitsSection, "the container that each run is held to"),
+		section(serviceSection, "makes the command a server, which is measured under load"),
+		{"headers", serviceSection, "the requests' headers; ${NAME} takes a value from the environment", (*Draft).readHeaders,
+			object{"anyOf": []object{mapOf(anyScalar), oneOrMany}}},
+	}
+}
+
+// keysOf returns the keys that a section has.
+func keysOf(section string) (keys []string) {
+	for _, p := range parts() {
+		if p.section == section {
+			keys = append(keys, p.key)
+		}
+	}
+	for _, o := range Options {
+		if o.Section == section && !o.FlagOnly {
+			keys = append(keys, o.key())
+		}
+	}
+	return keys
+}
+
+func (d *Draft) readSection(n *node, section string) error {
+	if err := n.want(mapping, section); err != nil {
+		return err
+	}
+	for i, key := range n.keys {
+		if !slices.Contains(keysOf(section), key.text) && !strings.HasPrefix(key.text, "x-") {
+			return unknownKey(key, section)
+		}
+		// A list or a map may have all its items in comments. A limit that a template left empty must not pass for none.
+		single := func(o Option) bool { return o.Section == section && o.key() == key.text && o.Type != List }
+		if n.items[i].kind == nothing && slices.ContainsFunc(Options, single) {
+			return hint.With(key.errorf("%s has no value", key.text), "give it one, or take the key out")
+		}
+	}
+	for _, o := range Options {
+		if value := n.get(o.key()); o.Section == section && value != nil {
+			if err := d.readOption(o, value); err != nil {
+				return err
+			}
+		}
+	}
+	for _, p := range parts() {
+		if value := n.get(p.key); p.section == section && value != nil {
+			if err := p.read(d, value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// unknownKey tells a key that is in the wrong section from one that is misspelled.
+func unknownKey(key *node, section string) error {
+	for _, other := range []string{"", serviceSection, limitsSection} {
+		if slices.Contains(keysOf(other), key.text) {
+			err := key.errorf("the key %s does not belong here", key.text)
+			if other == "" {
+				return hint.With(err, "it is not indented: it belongs at the top level")
+			}
+			return hint.With(err, "indent it under '%s:'", other)
+		}
+	}
+	if strings.Contains(key.text, "\u00a0") {
+		return hint.With(key.errorf("the key %q has a no-break space in it", key.text), "type a plain space")
+	}
+	return key.place.blame(hint.Unknown("key", key.text, keysOf(section)))
+}
+
+func (d *Draft) readOption(o Option, n *node) error {
+	values, err := []*node{n}, n.want(scalar, o.key())
+	if o.Type == List {
+		values, err = n.scalars(o.key())
+	}
+	if err != nil {
+		return err
+	}
+	for _, value := range values {
+		if o.Closed && !slices.Contains(o.Choices, value.text) {
+			return value.place.blame(hint.Unknown("value of "+o.key(), value.text, o.Choices))
+		}
+		if err := d.apply(o, value.text, value.place); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Draft) readCommand(n *node) error {
+	if d.said("bench") {
+		return hint.With(n.errorf("a file names a command or a benchmark, not both"), "take out command or bench")
+	}
+	words, err := n.scalars("command")
+	if d.places["command"] = n.place; n.kind == scalar {
+		d.warnOfNoBreakSpace(n.place, n.text)
+		d.Plan.Target.Command, err = splitWords(n.text)
+		return n.place.blame(err)
+	}
+	for _, word := range words {
+		d.Plan.Target.Command = append(d.Plan.Target.Command, word.text)
+	}
+	return err
+}
+
+func (d *Draft) readHeaders(n *node) error {
+	header := Only(Options, "header")[0]
+	if n.kind == scalar {
+		return d.readOption(header, n)
+	}
+	for i, value := range n.items {
+		var err error
+		switch {
+		case n.kind == mapping:
+			err = cmp.Or(value.want(scalar, "a header"), d.apply(header, n.keys[i].text+":"+value.text, value.place))
+		case value.kind == mapping: // as in "- Name: value"
+			err = d.readHeaders(value)
+		default:
+			err = cmp.Or(value.want(scalar, "a header"), d.apply(header, value.text, value.place))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+)
+
+// Command names the program and its arguments, or the package of a benchmark.
+func (d *Draft) Command(args []string, afterDashes bool) error {
+	t := &d.Plan.Target
+	switch isBench := t.Benchmark != nil && (!afterDashes || d.places["bench"].isFlag()); {
+	case len(args) == 0:
+	case !isBench:
+		t.Command, t.Benchmark = args, nil
+		delete(d.places, "package")
+	case len(args) > 1:
+		return hint.With(fmt.Errorf("--bench takes one package, not %s", shell.Line(nil, args)), "tune each package on its own")
+	default:
+		d.benchPackage = args[0]
+	}
+	return nil
+}
+
+func (d *Draft) setDir(text string) error {
+	if d.inImage() {
+		if d.imageDir = text; !filepath.IsAbs(text) {
+			return hint.With(errors.New("with --kube it is a folder in the image"), "give its whole path there, or leave it out for the image's own")
+		}
+		return nil
+	}
+	d.lineDir = filepath.Clean(d.path(text))
+	if info, err := os.Stat(d.lineDir); err != nil || !info.IsDir() {
+		return hint.With(fmt.Errorf("there is no folder %s", d.lineDir), "name it from the folder of this file")
+	}
+	if !d.commanded {
+		d.Plan.Target.Dir = d.lineDir
+	}
+	return nil
+}
+
+func (d *Draft) setStdin(text string) error {
+	if text == "/dev/stdin" {
+		text = target.OwnStdin
+	}
+	if d.Plan.Target.Stdin = text; text != "" && text != target.OwnStdin && d.pathDir != d.Plan.Target.Dir {
+		d.Plan.Target.Stdin = d.runPath(text)
+	}
+	return nil
+}
+
+func (d *Draft) setBench(pattern string) error {
+	if pattern == "" {
+		return hint.With(errors.New("it needs a pattern"), "use --bench . for every benchmark of the package")
+	}
+	d.Plan.Target.Benchmark, d.Plan.Target.Command = &trial.Benchmark{Pattern: pattern}, nil
+	return nil
+}
+
+func (d *Draft) finishTarget() error {
+	t := &d.Plan.Target
+	if t.Benchmark != nil {
+		t.Benchmark.Package = cmp.Or(d.benchPackage, ".")
+		return nil
+	}
+	for _, name := range []string{"benchtime", "package"} {
+		if at := d.places[name]; at.isFlag() {
+			return hint.With(fmt.Errorf("%s is for Go benchmarks", at), "add --bench REGEX, or leave it out")
+		} else if at != "" && !d.said("bench") {
+			return at.blame(hint.With(fmt.Errorf("%s is for Go benchmarks", name), "add the key bench, or leave it out"))
+		}
+	}
+	switch {
+	case len(t.Command) > 0:
+		return nil
+	case d.sweeps():
+		return hint.With(errors.New("there is no command to measure"), "name one after --, as in 'gotune sweep -- ./app input.txt', or a benchmark with --bench REGEX")
+	case d.Plan.File != "":
+		return hint.With(fmt.Errorf("%s names no command to tune", d.Plan.File), "name one after --, as in 'gotune tune -f FILE -- ./workload.sh'")
+	case d.said("url"):
+		return hint.With(errors.New("there is no server to tune"), "gotune starts it afresh for each run: name its command after --")
+	}
+	return hint.With(errors.New("there is no command to tune"),
+		"name one after --, as in 'gotune tune -- ./app input.txt', or a benchmark with --bench REGEX")
+}
+
+// splitWords cuts a command at spaces, with a shell's quotes. It refuses what only a shell could carry out.
+func splitWords(text string) (words []string, err error) {
+	var word strings.Builder
+	var quote rune
+	open, escaped := false, false
+	for _, c := range strings.TrimSpace(text) + " " {
+		switch {
+		case escaped && c == '\n':
+		case escaped && quote == '"' && !strings.ContainsRune("\"\\$`", c):
+			word.WriteString(`\` + string(c))
+		case escaped, quote == '\'' && c != quote:
+			word.WriteRune(c)
+			open = true
+		case c == '\\':
+		case c == quote:
+			quote = 0
+		case c == '$' || c == '`' || quote == 0 && strings.ContainsRune("|&;<>*", c):
+			return nil, hint.With(fmt.Errorf("no shell reads the command, so %c would mean nothing", c),
+				"put single quotes around it if it is the program's, or ask for a shell: [sh, -c, 'exec ./app ...']")
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote, open = c, true
+		case quote != 0 || !strings.ContainsRune(" \t\n", c):
+			word.WriteRune(c)
+			open = true
+		case open:
+			words, open = append(words, word.String()), false
+			word.Reset()
+		}
+		escaped = c == '\\' && !escaped && quote != '\''
+	}
+	if open {
+		return nil, hint.With(errors.New("the command ends inside quotes"), "close them, or write the command as a list")
+	}
+	return words, nil
+}

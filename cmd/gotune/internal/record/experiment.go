@@ -1,0 +1,299 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/stats"
+	"github.com/gotune/gotune/internal/policy"
+)
+
+// An Experiment is one whole job. Everything in it follows from its plan, its host and its runs, so one that
+// was stopped can go on from its runs.
+type Experiment struct {
+	ID      string        `json:"id"`
+	Created time.Time     `json:"created"`
+	Plan    Plan          `json:"plan"`
+	Program trial.Program `json:"program"`
+	Host    Host          `json:"host"`
+	// Gotune is the version that began the experiment, or empty if that build had none.
+	Gotune string `json:"gotune,omitempty"`
+	// Invocation is the shell line that repeats the experiment, with its seed and without its secrets.
+	Invocation string `json:"invocation,omitempty"`
+	// Warnings are those that came up before the first run.
+	Warnings []string `json:"warnings,omitempty"`
+	Runs     []Run    `json:"runs,omitempty"`
+	// ConfirmFrom is the first run that may count toward the confirmation. A test keeps its error rate only if
+	// its length was fixed before it began, so one that is to be longer starts afresh from here.
+	ConfirmFrom int `json:"confirm_from,omitempty"`
+	// Unfinished says that the budget ended the search.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Flights are the batches that a cluster has been asked for and that are not among the runs yet. Launched
+	// counts all that it has been asked for.
+	Flights  []Flight `json:"flights,omitempty"`
+	Launched int      `json:"launched,omitempty"`
+	// Standing is where the experiment stood at its last run. It serves while there is no outcome.
+	Standing Standing `json:"standing,omitzero"`
+	// Outcome is nil until the experiment has ended or been interrupted.
+	Outcome *Outcome `json:"outcome,omitempty"`
+	// Failure is the error that stopped the experiment, if one did.
+	Failure string `json:"failure,omitempty"`
+
+	// Live says that a process is at work on the experiment, and Uploaded that it came from another machine's
+	// store. Only the store that holds it can know either, so no document can claim them.
+	Live, Uploaded bool `json:"-"`
+}
+
+// A Standing is how far an experiment has got.
+type Standing struct {
+	// Most is what the runs will come to unless confirmation stops early.
+	Most   int       `json:"most,omitempty"`
+	Leader *Forecast `json:"leader,omitempty"`
+}
+
+// A Stage is the part of an experiment that a run belongs to.
+type Stage string
+
+// The stages, in order.
+const (
+	Warmup   Stage = "warmup"
+	Baseline Stage = "baseline"
+	Search   Stage = "search"
+	// Soak is a service's one long run under a candidate, and the baseline's if that showed something new.
+	Soak    Stage = "soak"
+	Confirm Stage = "confirm"
+	// Single is one side alone, after the pairs, to see how often it stalls.
+	Single Stage = "single"
+	// Recheck is the baseline, after a run that was ended halfway.
+	Recheck Stage = "recheck"
+)
+
+// Traced reports whether a search's runs of this stage have the GC trace on. Those that a verdict rests on do not.
+func (s Stage) Traced() bool { return s != Confirm && s != Single }
+
+// aside reports whether the stage's runs belong neither to the search nor to a pair.
+func (s Stage) aside() bool { return s == Soak || s == Single || s == Recheck }
+
+// A Run is one finished trial.
+type Run struct {
+	// Index is the run's place in the experiment, from 0.
+	Index int   `json:"index"`
+	Stage Stage `json:"stage"`
+	// Settings holds every knob that was set. Candidate is false for the baseline's half of a confirmation pair.
+	Settings  space.Settings `json:"settings"`
+	Candidate bool           `json:"candidate,omitempty"`
+	// Pair numbers a confirmation pair from 1, out of the Planned pairs that were fixed before the first.
+	// Allowed is what the plan's Runs was then: an experiment that is given more goes back to searching.
+	Pair    int `json:"pair,omitempty"`
+	Planned int `json:"planned,omitempty"`
+	Allowed int `json:"allowed,omitempty"`
+	// Attempt counts the candidates that confirmation rejected before this run's.
+	Attempt int       `json:"attempt,omitempty"`
+	Started time.Time `json:"started"`
+	// Took is the real time that the run took from the budget, with all that surrounds the measured part.
+	Took   time.Duration `json:"took"`
+	Result trial.Result  `json:"result"`
+	// Node is the cluster's node that it ran on, and Batch numbers its pod.
+	Node  string `json:"node,omitempty"`
+	Batch int    `json:"batch,omitempty"`
+}
+
+// A Verdict is an experiment's answer.
+type Verdict string
+
+// The verdicts.
+const (
+	// Improved means that fresh runs showed the candidate to be better.
+	Improved Verdict = "improved"
+	// Rescued means that the baseline is killed or breaks a constraint, and the candidate holds.
+	Rescued Verdict = "rescued"
+	// Infeasible means that nothing tried holds.
+	Infeasible Verdict = "infeasible"
+	// NoGain means keep what you have.
+	NoGain Verdict = "no-gain"
+	// Inconclusive means that more runs would tell.
+	Inconclusive Verdict = "inconclusive"
+	// Unconfirmed means that confirmation was skipped or interrupted.
+	Unconfirmed Verdict = "unconfirmed"
+)
+
+// An Outcome is what an experiment concluded.
+type Outcome struct {
+	Verdict     Verdict `json:"verdict"`
+	Interrupted bool    `json:"interrupted,omitempty"`
+	// Space and Constraints are the ones in force, with the automatic knobs and the memory guard.
+	Space       space.Space        `json:"space"`
+	Constraints []trial.Constraint `json:"constraints,omitempty"`
+	// Broken says why the baseline does not hold, and Rejected why the candidate failed its confirmation.
+	Broken   string `json:"broken,omitempty"`
+	Rejected string `json:"rejected,omitempty"`
+	// Candidate is the search's pick: the settings in it that differ from the baseline.
+	Candidate space.Settings `json:"candidate"`
+	// Ratio is the objective, candidate over baseline, from confirmation runs alone. Level is the error rate
+	// that its interval was drawn at, which is below 5% to pay for the looks.
+	Ratio *stats.Interval `json:"ratio"`
+	Level float64         `json:"level,omitempty"`
+	// PairsNeeded says how many pairs would settle an inconclusive verdict.
+	PairsNeeded int `json:"pairs_needed,omitempty"`
+	// Expected is what the search's model expected of the candidate. MoreMemory is what it expects of the best
+	// setting that only the memory guard rules out, if that is better.
+	Expected   *Forecast `json:"expected,omitempty"`
+	MoreMemory *Forecast `json:"more_memory,omitempty"`
+	// NextStep is what it expects of the setting that takes the next more memory than the candidate, if that is better.
+	NextStep *Forecast `json:"next_step,omitempty"`
+	// Growth is what the candidate is predicted to take on a larger input. Leak is set in its place, and in that of
+	// Headroom, for a service whose live heap never stopped growing.
+	Growth *Growth `json:"growth,omitempty"`
+	Leak   *Leak   `json:"leak,omitempty"`
+	// Headroom is how far the live heap can grow under the candidate, where that is known.
+	Headroom *Headroom `json:"headroom,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
+}
+
+// A Forecast is the search's belief about one setting. It is never evidence of a gain.
+type Forecast struct {
+	// Settings holds the ones that differ from the baseline.
+	Settings space.Settings `json:"settings"`
+	// Ratio is the objective over the baseline's.
+	Ratio float64 `json:"ratio"`
+	RSS   int64   `json:"rss"`
+	// Grown is the peak RSS that is predicted on the larger input, if there is one and that is known. Outgrows says
+	// that the setting does not hold there.
+	Grown    int64 `json:"grown,omitempty"`
+	Outgrows bool  `json:"outgrows,omitempty"`
+	// Runs counts the search's runs of this setting. With none, the forecast is pure prediction.
+	Runs int `json:"runs"`
+}
+
+// BaselineFinished reports whether a run of the baseline gave the objective. If none did, a forecast's ratio is to nothing.
+func (e *Experiment) BaselineFinished() bool {
+	return len(Values(e.Stage(Baseline), e.Plan.Objective.Metric)) > 0
+}
+
+// Stage returns the runs of the given stages, in order.
+func (e *Experiment) Stage(stages ...Stage) []Run {
+	var runs []Run
+	for _, r := range e.Runs {
+		if slices.Contains(stages, r.Stage) {
+			runs = append(runs, r)
+		}
+	}
+	return runs
+}
+
+// Tried returns the search's runs of the baseline with exactly these changes.
+func (e *Experiment) Tried(changes space.Settings) []Run {
+	baseline := e.Stage(Baseline)
+	if len(baseline) == 0 {
+		return nil
+	}
+	key := baseline[0].Settings.With(changes).Key()
+	return slices.DeleteFunc(e.Stage(Search), func(r Run) bool { return r.Settings.Key() != key })
+}
+
+// MeasuredPeak returns the highest RSS in any run that succeeded with these whole settings.
+func (e *Experiment) MeasuredPeak(settings space.Settings) (peak float64) {
+	key := settings.Key()
+	for _, r := range e.Runs {
+		if r.Result.Status == trial.OK && r.Settings.Key() == key {
+			peak = max(peak, r.Result.MeasuredRSS())
+		}
+	}
+	return peak
+}
+
+// Confirmation returns the runs that judge the current candidate: the last attempt's.
+func (e *Experiment) Confirmation() []Run {
+	runs := e.Attempts()
+	for len(runs) > 0 && runs[0].Attempt != runs[len(runs)-1].Attempt {
+		runs = runs[1:]
+	}
+	return runs
+}
+
+// Attempts returns the confirmation runs since the search last ended. Those from before it was given more runs,
+// or before ConfirmFrom, are left out.
+func (e *Experiment) Attempts() []Run {
+	start := len(e.Runs)
+	for start > max(e.ConfirmFrom, 0) && (e.Runs[start-1].Stage == Confirm || e.Runs[start-1].Stage.aside()) {
+		start--
+	}
+	return slices.DeleteFunc(slices.Clone(e.Runs[start:]), func(r Run) bool { return r.Stage.aside() })
+}
+
+// SearchRuns counts the runs that the plan's Runs bounds: the warm-ups, the baseline and the search.
+func (e *Experiment) SearchRuns() (n int) {
+	for _, r := range e.Runs {
+		if r.Stage != Confirm && !r.Stage.aside() {
+			n++
+		}
+	}
+	return n
+}
+
+// Sides parts confirmation runs into the baseline's and the candidate's.
+func Sides(runs []Run) (baseline, candidate []Run) {
+	for _, r := range runs {
+		if r.Candidate {
+			candidate = append(candidate, r)
+		} else {
+			baseline = append(baseline, r)
+		}
+	}
+	return baseline, candidate
+}
+
+// Pairs returns the confirmation pairs in which both runs succeeded: baseline[i] goes with candidate[i].
+func Pairs(runs []Run) (baseline, candidate []Run) {
+	for i := 1; i < len(runs); i++ {
+		if a, b := runs[i-1], runs[i]; a.Pair == b.Pair && a.Result.Status == trial.OK && b.Result.Status == trial.OK {
+			if a.Candidate {
+				a, b = b, a
+			}
+			baseline, candidate = append(baseline, a), append(candidate, b)
+		}
+	}
+	return baseline, candidate
+}
+
+// Values returns a metric of each run that succeeded and has it.
+func Values(runs []Run, metric string) []float64 {
+	var values []float64
+	for _, r := range runs {
+		if v, ok := r.Result.Metrics[metric]; ok && r.Result.Status == trial.OK {
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+// Unit returns the unit of one of the experiment's metrics.
+func (e *Experiment) Unit(metric string) space.Unit {
+	unit := trial.UnitOf(metric)
+	for i := 0; unit == space.Number && i < len(e.Runs); i++ {
+		if _, ok := e.Runs[i].Result.Metrics[metric]; ok {
+			return e.Runs[i].Result.Units[metric]
+		}
+	}
+	return unit
+}
+
+// Limits returns the CPU quota and the memory limit that runs are known to be under: the tighter of the plan's
+// and the host's. Zero means none.
+func (e *Experiment) Limits() (cpus float64, memory int64) { return e.LimitsUnder(nil) }
+
+// LimitsUnder is [Experiment.Limits] for a run whose settings may hold limits.
+func (e *Experiment) LimitsUnder(settings space.Settings) (cpus float64, memory int64) {
+	l := e.Plan.Limits.Under(settings)
+	return policy.Tightest(l.CPUs, e.Host.CPUQuota), policy.Tightest(l.Memory, e.Host.MemoryLimit)
+}
+
+// Took returns the real time that the runs have taken from the budget.
+func (e *Experiment) Took() (total time.Duration) {
+	for _, r := range e.Runs {
+		total += r.Took
+	}
+	return total
+}

@@ -1,0 +1,220 @@
+package redact
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+)
+
+// marked returns a text in which «» stand around the secrets, as it is and as it should be shown.
+func marked(text string) (plain, masked string) {
+	return strings.NewReplacer("«", "", "»", "").Replace(text), compile(`«[^»]*»`)().ReplaceAllString(text, Mask)
+}
+
+func TestSecretsInText(t *testing.T) {
+	for _, text := range []string{
+		`app --password=«x» --verbose`, `app --password «hunter2» in.txt`, `app -token «0a1b2c3d» -v`, `app --db-password='«a b»' next`,
+		`PGPASSWORD=«s3cret» psql; true`, `PGPASSWORD="«two \" words»" psql`, `MYSQL_PWD=«a\ b» mysql`, `DB_PASS=«a"b c"d» app`, `export API_TOKEN=«abcdef»`,
+		`app --a --password «p» --secret «s3cret»`, "app --password \\\n  «p»", `java -Dspring.datasource.password=«p» -jar a.jar`, `app --key=«9f86d081884c7d65» --auth «ann:pw»`,
+		`sh -c 'PGPASSWORD='\''«a b»'\'' true'`, `app '--password=«x»' 'other'`, `--opt user=a,password=«b»,host=c`, `DB_PASSWORD_PROD=«Xy12ab34cd»`,
+		`postgres://u:«p»@db/x`, `postgres://u:«p@ss»@db/x`, `postgres://u:«p/ss»@db/x`, `redis://:«p»@cache:6379`, `https://«ghtoken»@example.com/r.git`,
+		`a=amqp://u:«p»@one,amqp://u:«q»@two`, `u:«p»@tcp(db:3306)/x`, `--dsn=u:«p»@db:5432/x`, `host=db password=«p» user=u`, `Server=db;Pwd=«p»;Database=x`,
+		`http://h/q?author=kept&api_key=«abcdef»&sig=«abcdef»&n=1`, `curl -u ann:«p» --user 'bob:«two words»' host`, `curl -uann:«p» host`, `hey -a ann:«p» {url}`,
+		`mysql -u root -p«p» db`, `sshpass -p «p» ssh host`, `redis-cli -h cache -a «p» ping`, `psql -c "ALTER USER u WITH PASSWORD '«p»'"`,
+		`wrk -H 'Authorization: «Bearer s3$cret»' --header="Cookie: «a=b»" -H 'X-Key: «abc»' {url}`, "> Authorization: «Basic dTpw»\n> Accept: */*",
+		`{"user": "kept", "password": "«two \" words»", "n": 1}`, `ghz -m '{"authorization": "«Bearer abc»"}'`, `-d "{\"password\":\"«p»\"}"`, `<password>«p»</password>`,
+		"db:\n  password: «p»\n", `sent bearer «Abc123def456»`, `pushing with «ghp_0123456789abcdefghij0123»`, "«-----BEGIN RSA PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY-----» bad",
+		`app --secret «hunt2» --db-pass «s3cr3» --token «482913775» --password «Summer2024.key» --password «-xyz» SECRET_VALUE=«abc1» -u ann:«a.key»`,
+		`postgres://u:«12345/x»@db/y scott/«pw»@//h:1521/x jdbc:«oracle:thin:scott/pw»@h:1521:x`, `sqlplus -s scott/«tiger»@orcl`,
+
+		`--token 1000000 --token 1048576 --pass 12 postgres://h:5432/db?user=a@b go get a/b@v1.2.3 library/alpine@sha256:12/a`,
+		`TOKEN_LIMIT=4 MAX_TOKENS=100000000 TOKEN=4 PWD=/home/ann OLDPWD=/srv SSH_AUTH_SOCK=/tmp/ssh-Xy12ab34/agent.1 KEYBOARD=us-intl123`,
+		`app --key=name --key order-2024 --key=user:profile --key customer_id --sort-key=Xy12ab34cd --auth none --auth=basic --session=default --token-file /run/a --secret ./key.pem`,
+		`app --no-password in.txt --password-stdin --password --verbose --tokenizer=wordpiece --pass=2 --secret-name=db-2024 --bypass=everything`,
+		`app --password=$PASSWORD --token="${T}" --password={P} PGPASSWORD=$(cat f) -u "ann:$PASS" -H "Authorization: Bearer $T" postgres://u:$PW@db`,
+		`tool -u http://host/ -a 127.0.0.1:{port} -a host:80 -addr host:80 -addr=:80 -u 1000:1000 -H tcp://host:2375 -H 'Accept: */*' sort -u file`,
+		`ssh://git@host/r git@host:r.git postgres://app@db http://host:80/a@b http://[::1]:80/?to=a@b.c docker://alpine:3@sha256:ab mailto:ann@example.com`,
+		`--metric 'token=(\d+)' --knob TOKEN=1..64:log --knob SECRET=on,off http://h/get?key=name mysql -p db mkdir -p out`,
+		"--- PASS: TestParse123\nbad token: unexpected end\nwrong password: denied\nBasic authentication failed", `--password=REDACTED+ u://a:REDACTED@b -H 'A: REDACTED'`,
+	} {
+		plain, want := marked(text)
+		if got := New(nil).Text(plain); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestSecretsInCommands(t *testing.T) {
+	for _, text := range []string{
+		`app|--password|«a b;c»|in.txt`, `app|--password=«a&b 'c'»|-v`, `env|PGPASSWORD=«a;b»|psql`, `curl|-u|ann:«p q»|-H|X-Key: «abc»|host`,
+		`/usr/bin/mysql|-uroot|-p«p»|db`, `docker|login|-p|«p»`, `sh|-c|PGPASSWORD=«p» psql -c 'select 1'`, `app|--token|«abcdefg»|--again|«abcdefg»`,
+		`app|--password|«$UPER»|--db-password=«${X}y»|--password|«-x!z»|--password|«-abc»|db://u:«$ECRET»@h|--token|$TOKEN`,
+		`sh|-c|exec app --password="$PW" --token '$T'`, `app|--password|-v||--key|name|--token|4|-p|8080|grep|REDACTED`,
+	} {
+		plain, want := marked(text)
+		s := New(nil)
+		s.Learn(strings.Split(plain, "|"))
+		if got := strings.Join(s.Words(strings.Split(plain, "|")), "|"); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestValuesOfVariablesAreMaskedWhereverTheyShow(t *testing.T) {
+	const long = "Zq81Lm20Xc77Vb19Ty55"
+	s := New([]string{
+		"DB_PASSWORD=p@ss 'w\"1", "API_TOKEN=" + long, "DATABASE_URL=postgres://app:in%2Furl9@db/x", "SMTP_PASS=sesame", "TLS_PRIVATE_KEY=head\nMIIEvQ12ADAN\nfoot",
+		"MAIL_PASS=MADE1", "SECRET_VALUE=MADEval", "INIT_PWD=/home/ann",
+		"TOKEN_LIMIT=4096", "PWD=/home/ann", "SSH_AUTH_SOCK=/tmp/agent.1234", "POSTGRES_PASSWORD=postgres", "ROOT_PASSWORD=fast", "USE_TOKEN=always", "GOOGLE_CREDENTIALS=/etc/a.json",
+	})
+	for _, text := range []string{
+		`denied: «p@ss 'w"1».`, `"«p@ss 'w\"1»"`, `'«p@ss '\''w"1»'`, `?p=«p%40ss+%27w%221»`, `x«` + long + `»x`, `«in%2Furl9» «in/url9»`, `open «sesame»!`, `line «MIIEvQ12ADAN»`,
+		`got «MADE1» and «MADEval»`, `u:«MADEval» is dTp«NQURFdmFs»`,
+		`cut «Zq81Lm» … «19Ty55» short`, `was "«Zq81Lm20Xc»", which`,
+		`4096 in /home/ann by /tmp/agent.1234 for postgres, always fast, /etc/a.json sesames`,
+	} {
+		plain, want := marked(text)
+		if got := s.Text(plain); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func withSecrets() *record.Experiment {
+	dsn := []string{"postgres://u:s3cretA@db", "postgres://u:s3cretB@db"}
+	return &record.Experiment{
+		Plan: record.Plan{
+			Target: trial.Target{
+				Command: []string{"app", "--password", "s3cretC", "--token", "{T}", "REDACTED", "s3cretEnv", "production"}, Prepare: "PGPASSWORD=s3cretD psql",
+				Service: &trial.Service{
+					URL: "http://host:8080/s3cretE", FromEnvironment: []string{"8080", "/s3cretE"},
+					Headers: []string{"Accept: kept", "Cookie: s3cretF", "Cookie: s3cretG", "X-Stage: production"},
+				},
+			},
+			Knobs: space.Space{{Name: "DSN", Values: dsn, Baseline: dsn[0]}, {Name: "T", Values: []string{"s3cretH"}}, {Name: "API_TOKEN", Baseline: "s3cretI"}},
+		},
+		Runs: []record.Run{{Settings: space.Settings{"DSN": dsn[1]}}, {Settings: space.Settings{"DSN": dsn[0]}}},
+	}
+}
+
+// stored returns e as it comes back from a store.
+func stored(t *testing.T, e *record.Experiment, environ ...string) (back *record.Experiment, gaps Gaps, text string) {
+	t.Helper()
+	s := New(environ)
+	s.Learn(e.Plan)
+	data, err := json.Marshal(Copy(s, e))
+	if err != nil || json.Unmarshal(data, &back) != nil {
+		t.Fatal(err)
+	}
+	return back, s.Gaps(), string(data)
+}
+
+func TestCopyMasksEveryFieldAndChangesNothing(t *testing.T) {
+	const all = "s3cretA s3cretB s3cretC s3cretD s3cretE s3cretF s3cretG s3cretH s3cretI s3cretEnv"
+	fill := func() *record.Experiment {
+		e := withSecrets()
+		e.Failure, e.Runs[0].Result.Output, e.Outcome = all, all, &record.Outcome{Warnings: []string{all}}
+		return e
+	}
+	e := fill()
+	back, _, text := stored(t, e, "DB_PASSWORD=s3cretEnv")
+	if strings.Contains(text, "s3cret") || !strings.Contains(text, `"Accept: kept"`) || !strings.Contains(text, `"production"]`) || !strings.Contains(text, "host:8080/") {
+		t.Errorf("stored as %s", text)
+	}
+	if values := back.Plan.Knobs[0].Values; values[0] == values[1] || back.Runs[0].Settings["DSN"] != values[1] {
+		t.Errorf("the values are %q, and the first run has %v", values, back.Runs[0].Settings)
+	}
+	if !reflect.DeepEqual(e, fill()) {
+		t.Errorf("the original became %+v", e)
+	}
+}
+
+func TestAPasswordThatIsSpelledLikeANameBreaksNothing(t *testing.T) {
+	e := &record.Experiment{Plan: record.Plan{Objective: trial.Objective{Metric: "baseline"}}, Runs: []record.Run{{Stage: record.Baseline}}}
+	if back, _, text := stored(t, e, "DB_PASSWORD=baseline"); !reflect.DeepEqual(back, e) {
+		t.Errorf("stored as %s", text)
+	}
+}
+
+func TestRestore(t *testing.T) {
+	want := withSecrets()
+	want.Plan.Target.Service.FromEnvironment = nil
+	e, gaps, first := stored(t, withSecrets(), "DB_PASSWORD=s3cretEnv")
+	var fields []string
+	for _, lack := range New(nil).Restore(e, gaps, e.Plan) { // as when the stored line is pasted
+		fields = append(fields, lack.Field+lack.Knob)
+	}
+	if got := strings.Join(slices.Compact(fields), " "); got != "Command Prepare URL Headers DSN T API_TOKEN" {
+		t.Errorf("it lacks %s", got)
+	}
+
+	other := withSecrets().Plan
+	other.Target.Command[0] = "another"
+	if lacks := New(nil).Restore(e, gaps, other); len(lacks) != 1 || !lacks[0].Command {
+		t.Errorf("with another command it lacks %v", lacks)
+	}
+
+	s := New(nil)
+	if lacks := s.Restore(e, gaps, withSecrets().Plan); lacks != nil || !reflect.DeepEqual(e, want) {
+		t.Fatalf("restored as %+v, without %v", e, lacks)
+	}
+	s.Learn(e.Plan)
+	if again, _ := json.Marshal(Copy(s, e)); string(again) != first || s.Text("s3cretEnv") != Mask {
+		t.Errorf("first stored as\n%s\nand then as\n%s", first, again)
+	}
+}
+
+func TestRestoreFromTheEnvironment(t *testing.T) {
+	plan := record.Plan{Target: trial.Target{Command: []string{"app", "postgres://u:first1@db", "--pin=second2"}}}
+	e, gaps, _ := stored(t, &record.Experiment{Plan: plan}, "DATABASE_URL=postgres://u:first1@db", "API_TOKEN=second2")
+	if lacks := New([]string{"API_TOKEN=second2"}).Restore(e, gaps, nil); len(lacks) != 1 || !slices.Equal(lacks[0].Variables, []string{"DATABASE_URL"}) {
+		t.Errorf("it lacks %v", lacks)
+	}
+	lacks := New([]string{"DATABASE_URL=postgres://u:renewed@db", "API_TOKEN=second2"}).Restore(e, gaps, nil)
+	if got := strings.Join(e.Plan.Target.Command, " "); lacks != nil || got != "app postgres://u:renewed@db --pin=second2" {
+		t.Errorf("restored as %s, without %v", got, lacks)
+	}
+}
+
+func FuzzFillUndoesCopy(f *testing.F) {
+	f.Add("--password", "REDACTED", "http://a:b@c/?key=d", "A: x")
+	f.Add("-u", "a:'b", "mysql -p", "A: REDACTED")
+	f.Fuzz(func(t *testing.T, first, second, line, header string) {
+		plan := record.Plan{Target: trial.Target{Command: []string{first, second}, Prepare: line, Service: &trial.Service{Headers: []string{header, line}}}}
+		s := New([]string{"A_TOKEN=" + second})
+		s.Learn(plan)
+		if masked := Copy(s, plan); !reflect.DeepEqual(Fill(masked, s.Originals()), plan) {
+			t.Errorf("%+v does not come back from %+v", plan.Target, masked.Target)
+		}
+	})
+}
+
+func TestAKnobsPlainWordsAreSecretsOnlyUnderACertainName(t *testing.T) {
+	plan := record.Plan{
+		Target: trial.Target{Command: []string{"app", "--token", "{T}", "--password", "{P}"}},
+		Knobs: space.Space{
+			{Name: "PASS", Values: []string{"inline", "deadcode", "s3cretA"}, Baseline: "deadcode"},
+			{Name: "T", Values: []string{"opaque"}}, {Name: "P", Values: []string{"sesame"}},
+			{Name: "DB_PASSWORD", Values: []string{"letmein"}}, {Name: "TOKEN", Low: 1, High: 200000},
+		},
+	}
+	s := New([]string{"PASS=deadcode", "API_TOKEN=another"})
+	s.Learn([]string{"tune", "--knob", "PASS=inline,deadcode"})
+	s.Learn(plan)
+	want := [][]string{{"inline", "deadcode", Mask}, {"opaque"}, {Mask + "+"}, {Mask + "++"}, nil}
+	for i, k := range Copy(s, plan).Knobs {
+		if !slices.Equal(k.Values, want[i]) {
+			t.Errorf("%s has %q, want %q", k.Name, k.Values, want[i])
+		}
+	}
+	plain, masked := marked(`--knob PASS=inline,deadcode gave PASS=inline, TOKEN=123457 --token opaque; TOKEN=«482913775» «sesame» «letmein» «another»`)
+	if got := s.Text(plain); got != masked {
+		t.Errorf("got  %s\nwant %s", got, masked)
+	}
+}

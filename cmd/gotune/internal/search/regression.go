@@ -1,0 +1,272 @@
+package search
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/search/gp"
+	"github.com/gotune/gotune/cmd/gotune/internal/stats"
+)
+
+// maxPoints bounds a regression's data, and with it the time and memory that a choice takes.
+const maxPoints = 256
+
+// A scale turns a metric into what is modelled: a number on which lower is better, and 0.01 is about 1%.
+type scale struct {
+	sign float64
+	// unit divides a metric that is not always positive. It is zero where the logarithm is taken.
+	unit float64
+}
+
+func newScale(values []float64, higherIsBetter bool) scale {
+	s := scale{sign: 1}
+	if higherIsBetter {
+		s.sign = -1
+	}
+	if !stats.Positive(values) {
+		sizes := make([]float64, len(values))
+		for i, v := range values {
+			sizes[i] = math.Abs(v)
+		}
+		s.unit = cmp.Or(stats.Median(sizes), slices.Max(sizes), 1)
+	}
+	return s
+}
+
+func (s scale) of(v float64) float64 {
+	if s.unit > 0 {
+		return s.sign * v / s.unit
+	}
+	return s.sign * math.Log(max(v, math.SmallestNonzeroFloat64))
+}
+
+// ratio returns the metric at y over the metric at base.
+func (s scale) ratio(y, base float64) float64 {
+	if s.unit > 0 {
+		return 1 + s.sign*(y-base)/cmp.Or(math.Abs(base), 1)
+	}
+	return math.Exp(min(s.sign*(y-base), 700))
+}
+
+// A sample is one run's value of a metric, on its scale.
+type sample struct {
+	*option
+	order int
+	y     float64
+	// node is 0 for a metric that does not depend on the machine.
+	node float64
+	// cut says that the run was cut short, so that y is only the least that it can have been.
+	cut bool
+}
+
+// A regression models one metric as a prior mean plus a Gaussian process.
+type regression struct {
+	scale scale
+	prior func(*option) float64
+	// level centres the data.
+	level float64
+	model *gp.Model
+	// floors holds the bounds of the runs that were cut short, by their places in the model's data.
+	floors map[int]float64
+}
+
+// regress fits the kernel, which is built for the spread of the samples about the prior.
+func regress(s scale, samples []sample, prior func(*option) float64, kernel func(spread float64) *gp.Kernel) *regression {
+	r := &regression{scale: s, prior: prior}
+	residuals := make([]float64, len(samples))
+	for i, s := range samples {
+		residuals[i] = s.y - prior(s.option)
+	}
+	// For the level and the kernel's sizes, a run that was cut short stands at its bound or as the prior expects,
+	// whichever is worse. Leaving it out would make the knobs seem to matter less than they do.
+	bounds := slices.Clone(residuals)
+	if whole := wholeOnly(samples, residuals); len(whole) < len(samples) {
+		usual := stats.Median(whole)
+		for i, s := range samples {
+			if s.cut {
+				residuals[i] = max(residuals[i], usual)
+			}
+		}
+	}
+	// Until the runs differ, suppose that the knobs matter by a tenth or so.
+	const usualSpread = 0.1
+	variance := usualSpread * usualSpread
+	if n := float64(len(samples)); n > 0 {
+		r.level = stat.Mean(residuals, nil)
+		variance = (n*stat.PopVariance(residuals, nil) + variance) / (n + 1)
+	}
+	var data gp.Data
+	r.floors = map[int]float64{}
+	for _, group := range condense(samples) {
+		x, y := slices.Clone(samples[group[0]].x), 0.0
+		x[featureNode] = samples[group[0]].node
+		for _, i := range group {
+			if samples[i].node != x[featureNode] {
+				x[featureNode] = -1 - float64(group[0]) // a mean over several is like no other
+			}
+			y += (residuals[i] - r.level) / float64(len(group))
+		}
+		x[featureOrder] = float64(samples[group[len(group)-1]].order)
+		if len(group) == 1 && samples[group[0]].cut {
+			r.floors[len(data.Y)] = bounds[group[0]] - r.level
+		}
+		data.Add(x, y, 1/float64(len(group)))
+	}
+	r.model = addNodes(kernel(math.Sqrt(variance)), samples).Fit(data)
+	return r
+}
+
+// wholeOnly returns the values of the samples that were not cut short.
+func wholeOnly(samples []sample, values []float64) (whole []float64) {
+	for i, s := range samples {
+		if !s.cut {
+			whole = append(whole, values[i])
+		}
+	}
+	return whole
+}
+
+// condense parts samples into at most maxPoints groups, each to be averaged. A short history stays as it is. In
+// a long one, repeats are merged. If that is not enough, the best settings and those run most often stay, since
+// the search ends among them, with an even sample of the others to keep it from going back there.
+func condense(samples []sample) [][]int {
+	var groups [][]int
+	index := map[*option]int{}
+	for i, s := range samples {
+		if at, seen := index[s.option]; seen && len(samples) > maxPoints {
+			groups[at] = append(groups[at], i)
+		} else {
+			index[s.option], groups = len(groups), append(groups, []int{i})
+		}
+	}
+	if len(groups) <= maxPoints {
+		return groups
+	}
+	slices.SortStableFunc(groups, func(a, b []int) int {
+		return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(samples[a[0]].y, samples[b[0]].y))
+	})
+	kept, rest := slices.Clone(groups[:maxPoints/2]), groups[maxPoints/2:]
+	for i := range maxPoints / 2 {
+		kept = append(kept, rest[i*len(rest)/(maxPoints/2)])
+	}
+	slices.SortFunc(kept, func(a, b []int) int { return cmp.Compare(a[0], b[0]) })
+	return kept
+}
+
+func (r *regression) predict(options []*option) *gp.Prediction {
+	p := r.model.Predict(points(options))
+	for i, o := range options {
+		p.Mean[i] += r.level + r.prior(o)
+	}
+	return p
+}
+
+func points(options []*option) []gp.Point {
+	xs := make([]gp.Point, len(options))
+	for i, o := range options {
+		xs[i] = o.x
+	}
+	return xs
+}
+
+func noPrior(*option) float64 { return 0 }
+
+// samples returns the metric of each run that succeeded, and the scale that it is on. A bound is on that scale too.
+// Runs that were cut short count for the objective alone, and only until their setting has run to its end.
+func (b *belief) samples(metric string, higherIsBetter bool, bounds ...float64) ([]sample, scale) {
+	var samples []sample
+	values, numbers := bounds, nodes(b.history)
+	for i, o := range b.history {
+		cut := o.Result.Status == trial.Outrun && len(bounds) == 0 && b.tried[i].runs == 0
+		if v, ok := o.Result.Metrics[metric]; ok && (o.Result.Status == trial.OK || cut) {
+			samples, values = append(samples, sample{b.tried[i], i, v, numbers[i], cut}), append(values, v)
+		}
+	}
+	s := newScale(values, higherIsBetter)
+	for i := range samples {
+		samples[i].y = s.of(samples[i].y)
+	}
+	return samples, s
+}
+
+func (b *belief) fitObjective() *regression {
+	if b.Objective == (trial.Objective{Metric: trial.RSS}) {
+		return b.memory
+	}
+	samples, s := b.samples(b.Objective.Metric, b.Objective.Maximize)
+	if b.Exact != nil {
+		return &regression{scale: s, prior: func(o *option) float64 { return s.of(b.Exact(o.settings)) }, model: new(gp.Kernel).Fit(gp.Data{})}
+	}
+	prior := func(o *option) float64 { return o.priorObjective }
+	b.soften(samples, prior)
+	r := regress(s, samples, prior, func(spread float64) *gp.Kernel { return speedKernel(b.dimensions, spread, b.CPUs, b.costs.heap != nil) })
+	r.model = r.model.Robust().AtLeast(r.floors)
+	return r
+}
+
+// soften draws in the results that are far worse than the rest. How bad a bad setting is does not matter, but
+// a cliff would teach the model to expect cliffs everywhere, and blur the small differences among the good.
+func (b *belief) soften(samples []sample, prior func(*option) float64) {
+	const noiseReach = 0.3 // how far above the rest a result can lie by noise alone, on a busy machine
+	if len(samples) < 4 {
+		return
+	}
+	residuals := make([]float64, len(samples))
+	for i, s := range samples {
+		residuals[i] = s.y - prior(s.option)
+	}
+	middle := stats.Median(residuals)
+	// The baseline stays where it is, since gains are forecast against it.
+	knee, width := middle, max(middle-slices.Min(residuals), noiseReach)
+	for i, s := range samples {
+		if s.option == b.baseline {
+			knee = max(knee, residuals[i])
+		}
+	}
+	for i, r := range residuals {
+		if over := r - knee - width; over > 0 {
+			samples[i].y += width*math.Log1p(over/width) - over
+		}
+	}
+}
+
+func (b *belief) fitMemory() *regression {
+	var samples []sample
+	for i, o := range b.history {
+		y := math.Log(max(o.Result.Metrics[trial.RSS], 1))
+		switch {
+		case o.Result.Metrics[trial.RSS] <= 0:
+		case o.Result.Status == trial.OK:
+			samples = append(samples, sample{option: b.tried[i], order: i, y: y})
+		case o.Result.Status == trial.OutOfMemory:
+			// It was killed on its way up, so it would have taken more.
+			samples = append(samples, sample{option: b.tried[i], order: i, y: max(y+0.1, min(b.tried[i].priorRSS, y+1))})
+		}
+	}
+	return regress(scale{sign: 1}, samples, func(o *option) float64 { return o.priorRSS },
+		func(spread float64) *gp.Kernel { return memoryKernel(b.dimensions, spread, b.costs.heap != nil) })
+}
+
+// fitFailure models where runs fail, as a function that is -1 where they succeed and 1 where they do not. It
+// returns nil while none has failed.
+func (b *belief) fitFailure() *regression {
+	var samples []sample
+	failed := false
+	for i, o := range b.history {
+		y := -1.0
+		if o.Result.Status == trial.Outrun {
+			continue // it might have failed later
+		} else if o.Result.Status.Failed() {
+			y, failed = 1, true
+		}
+		samples = append(samples, sample{option: b.tried[i], order: i, y: y})
+	}
+	if !failed {
+		return nil
+	}
+	return regress(scale{sign: 1, unit: 1}, samples, noPrior, func(float64) *gp.Kernel { return plainKernel(b.dimensions, 1) })
+}

@@ -1,0 +1,163 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
+)
+
+// A Claim is the sole right to change an experiment. It is a lock on a file, which the kernel drops however the
+// process ends.
+type Claim struct {
+	// Secrets are those that [Claim.Save] keeps out, beside the ones that the experiment gives away itself. At first
+	// they are the environment's.
+	Secrets *redact.Set
+
+	store *Store
+	id    string
+	lock  *os.File
+}
+
+// New claims an ID that no experiment has. Nothing is stored under it before the first [Claim.Save].
+func (s *Store) New() (*Claim, error) {
+	if err := s.refuseChange(); err != nil {
+		return nil, err
+	}
+	s.clearAbandoned()
+	for {
+		id := fmt.Sprintf("%08x", rand.Uint32())
+		if taken, err := s.has(id); err != nil {
+			return nil, err
+		} else if !taken {
+			return s.Claim(id)
+		}
+	}
+}
+
+func (s *Store) has(id string) (found bool, err error) {
+	err = s.writer.QueryRow("SELECT EXISTS (SELECT 1 FROM experiments WHERE id = ?)", id).Scan(&found)
+	return found, s.explain(err)
+}
+
+// clearAbandoned removes the builds of processes that were killed before they stored anything, which no ID leads to.
+// What fails is left for the next time.
+func (s *Store) clearAbandoned() {
+	folders, _ := os.ReadDir(s.workDir(""))
+	for _, folder := range folders {
+		if found, err := s.has(folder.Name()); err != nil || found || s.claimed(folder.Name()) {
+			continue
+		}
+		if c, err := s.Claim(folder.Name()); err == nil {
+			_ = c.Release()
+		}
+	}
+}
+
+// Claim claims the experiment with that whole ID, and fails if another process has it.
+func (s *Store) Claim(id string) (*Claim, error) {
+	if !validID(id) {
+		return nil, notFound(id)
+	}
+	if err := s.refuseChange(); err != nil {
+		return nil, err
+	}
+	// A process that only asks whether the experiment is live holds the lock for a moment too.
+	const tries, pause = 20, 10 * time.Millisecond
+	for range tries {
+		if err := os.MkdirAll(s.workDir(id), 0o700); err != nil {
+			return nil, hint.With(err, "make room there, or set GOTUNE_HOME to a folder that you can write to")
+		}
+		f, err := os.OpenFile(s.lockFile(id), os.O_RDWR|os.O_CREATE, 0o600)
+		if errors.Is(err, os.ErrNotExist) {
+			continue // the last holder has just cleared the folder away
+		} else if err != nil {
+			return nil, err
+		}
+		if tryLock(f, true) && stillThere(f) {
+			return &Claim{redact.New(os.Environ()), s, id, f}, nil
+		}
+		f.Close()
+		time.Sleep(pause)
+	}
+	return nil, hint.With(fmt.Errorf("experiment %s is running in another process", id), "watch it with 'gotune show %s', or stop that process first", id)
+}
+
+func stillThere(f *os.File) bool {
+	held, err1 := f.Stat()
+	named, err2 := os.Stat(f.Name())
+	return err1 == nil && err2 == nil && os.SameFile(held, named)
+}
+
+const workFolder = "work"
+
+func (s *Store) workDir(id string) string  { return filepath.Join(s.dir, workFolder, id) }
+func (s *Store) lockFile(id string) string { return filepath.Join(s.workDir(id), "lock") }
+
+// claimed reports whether some process has a claim on the experiment.
+func (s *Store) claimed(id string) bool { return isLocked(s.lockFile(id)) }
+
+func isLocked(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return !tryLock(f, false)
+}
+
+// ID returns the experiment's ID.
+func (c *Claim) ID() string { return c.id }
+
+// Dir returns a folder for what the experiment builds. It lasts from one sitting to the next.
+func (c *Claim) Dir() string { return filepath.Join(c.store.workDir(c.id), "build") }
+
+// Load returns the experiment to go on with, and the gaps to fill first. It may hold secrets, and is not to be shown.
+func (c *Claim) Load() (*record.Experiment, redact.Gaps, error) {
+	h, _, err := c.store.readPart(c.id, 0, -1)
+	if err != nil {
+		return nil, nil, err
+	}
+	return h.Experiment, h.gaps(), nil
+}
+
+// Save commits e, with those of its runs that are not stored yet. It stores all of that or nothing.
+func (c *Claim) Save(e *record.Experiment) error {
+	return c.store.change(c.id, func(tx *sql.Tx, row row) error {
+		if row.runs > len(e.Runs) {
+			return fmt.Errorf("experiment %s has %d runs, and cannot be saved with %d", c.id, row.runs, len(e.Runs))
+		}
+		news := *e
+		news.Runs, news.Uploaded = e.Runs[row.runs:], false
+		return put(tx, news, row, row.revision+1, c.Secrets)
+	})
+}
+
+// Release gives the claim up. The folder for builds stays only if the experiment is stored and not finished.
+func (c *Claim) Release() error {
+	var state string
+	err := c.store.writer.QueryRow("SELECT entry ->> 'state' FROM experiments WHERE id = ?", c.id).Scan(&state)
+	if errors.Is(err, sql.ErrNoRows) || record.State(state) == record.Finished {
+		return errors.Join(os.RemoveAll(c.store.workDir(c.id)), c.lock.Close())
+	}
+	return c.lock.Close()
+}
+
+// Remove deletes an experiment with all that belongs to it, unless it is running here.
+func (s *Store) Remove(id string) error {
+	c, err := s.Claim(id)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.change(id, func(tx *sql.Tx, _ row) error {
+		_, err := tx.Exec("DELETE FROM experiments WHERE id = ?", id)
+		return err
+	}), c.Release())
+}

@@ -1,0 +1,120 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
+)
+
+// ErrConflict refuses a part whose ID is taken.
+var ErrConflict = errors.New("another experiment has this ID")
+
+const (
+	// MaxRuns bounds an uploaded experiment, so that its report fits in memory.
+	MaxRuns = 50000
+	// maxObjects bounds a part's JSON objects. An empty one is two bytes to send and hundreds to hold.
+	maxObjects = 200000
+)
+
+// ParsePart reads and checks the JSON of a part that came from elsewhere.
+func ParsePart(data []byte) (p Part, err error) {
+	if bytes.Count(data, []byte("{")) > maxObjects {
+		return p, fmt.Errorf("a part has at most %d objects; send fewer runs at a time", maxObjects)
+	}
+	if err := json.Unmarshal(data, &p); err != nil {
+		return p, fmt.Errorf("the body is not an experiment in JSON: %w", err)
+	}
+	return p, p.check()
+}
+
+// Receive stores a part that came from another store, and returns how many runs the experiment then has here,
+// which is where the next part should start. Parts may come twice, late or out of order: a run is kept only if it
+// is the next, and the rest only if it is not older than what is here. What is received is marked as uploaded.
+func (s *Store) Receive(p Part) (has int, err error) {
+	if err := cmp.Or(p.check(), s.refuseChange()); err != nil {
+		return 0, err
+	}
+	e := *p.Experiment
+	err = s.change(e.ID, func(tx *sql.Tx, row row) error {
+		has = row.runs
+		switch {
+		case row.revision > 0 && row.created != e.Created.UnixNano():
+			return ErrConflict
+		case row.revision > 0 && !row.uploaded:
+			// The sender shares this store, or has a copy of it. A command that can be resumed is never replaced.
+			if p.Revision > row.revision {
+				return ErrConflict
+			}
+			return nil
+		case p.Revision < row.revision:
+			return nil
+		}
+		runs := e.Runs[:0:0]
+		if len(e.Runs) > 0 && e.Runs[0].Index <= has {
+			runs = e.Runs[min(has-e.Runs[0].Index, len(e.Runs)):]
+		}
+		if has += len(runs); has < p.Total {
+			e.Outcome, e.Failure = nil, "" // no verdict is shown without the runs that it rests on
+		}
+		e.Runs, e.Uploaded = runs, true
+		return put(tx, e, row, p.Revision, redact.New(nil)) // this machine's variables have nothing to do with it
+	})
+	return has, err
+}
+
+func (p Part) check() error {
+	e := p.Experiment
+	switch {
+	case e == nil:
+		return errors.New("it holds no experiment")
+	case !validID(e.ID):
+		return errors.New("an ID is eight hexadecimal digits")
+	case e.Created.Year() < 2000:
+		return errors.New("the experiment has no plausible time of creation")
+	case time.Until(e.Created) > 24*time.Hour: // it would stay the newest, and so be what "last" means
+		return errors.New("the experiment begins in the future; check the sender's clock")
+	case p.Revision < 1:
+		return errors.New("revisions count from 1")
+	case p.Total < 0 || p.Total > MaxRuns:
+		return fmt.Errorf("an experiment has at most %d runs", MaxRuns)
+	}
+	for i, r := range e.Runs {
+		if r.Index < 0 || r.Index >= p.Total || r.Index != e.Runs[0].Index+i {
+			return errors.New("the runs' indexes must follow each other, and stay below the total")
+		}
+	}
+	return nil
+}
+
+// A Delivery is the duty to keep a server's copy of an experiment up to date.
+type Delivery struct {
+	ID, Server string
+	// Due says that the server is not known to have the last revision.
+	Due bool
+}
+
+// Delivered notes that server is to have the experiment, and that it now has that revision whole. Zero means
+// that nothing is known.
+func (s *Store) Delivered(id, server string, revision int64) error {
+	return s.write(func(tx *sql.Tx) error {
+		_, err := tx.Exec(`INSERT INTO deliveries SELECT id, ?2, ?3 FROM experiments WHERE id = ?1
+			ON CONFLICT DO UPDATE SET revision = ?3`, id, server, revision)
+		return err
+	})
+}
+
+// Deliveries returns all the deliveries, the newest experiment's first.
+func (s *Store) Deliveries() (all []Delivery, err error) {
+	err = s.read(func(tx *sql.Tx) error {
+		var d Delivery
+		return each(tx, `SELECT id, server, d.revision < e.revision FROM deliveries d JOIN experiments e ON id = experiment
+			ORDER BY created DESC, server`, nil, []any{&d.ID, &d.Server, &d.Due}, func() error { all = append(all, d); return nil })
+	})
+	return all, err
+}

@@ -1,0 +1,207 @@
+// Package upload keeps a server's copies of experiments up to date. It sends only what the store has committed,
+// so the store is its queue: what cannot be sent now can be sent at any time, by any process.
+package upload
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/store"
+)
+
+const (
+	// TokenVariable names the variable that holds a server's token. A flag would show it to every user of ps.
+	TokenVariable = "GOTUNE_TOKEN"
+	// MaxBody is the most that a server reads of one request.
+	MaxBody = 8 << 20
+	// batch is about how many bytes of runs go in one request: few enough for a proxy's usual limit of 1 MiB.
+	batch = 512 << 10
+	// timeout bounds one request.
+	timeout = 30 * time.Second
+)
+
+// A Receipt is a server's answer to an upload.
+type Receipt struct {
+	// Runs counts the runs that the server now has.
+	Runs *int `json:"runs"`
+}
+
+// A Client sends experiments to one server. It is for one goroutine.
+type Client struct {
+	// Server is the server's URL in the one spelling that the store knows it by.
+	Server string
+	token  string
+	http   *http.Client
+	// has holds how many runs of each experiment the server last said that it had.
+	has map[string]int
+}
+
+// NewClient checks a server's URL. It makes no connection.
+func NewClient(server, token string) (*Client, error) {
+	u, err := url.Parse(server)
+	switch {
+	case strings.Contains(server, "@") || err == nil && (u.RawQuery != "" || u.Fragment != ""):
+		return nil, hint.With(errors.New("a server's URL takes no password and no query, since it is stored"), "end it at the port or the path, and put the token in %s", TokenVariable)
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+		return nil, hint.With(fmt.Errorf("%q is not the URL of a server", server), "write it as 'gotune serve' prints it, such as http://127.0.0.1:7788")
+	}
+	return &Client{
+		Server: u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/"),
+		token:  strings.TrimSpace(token), has: map[string]int{},
+		http: &http.Client{
+			Timeout: timeout,
+			// Neither the token nor the data goes anywhere but where the user said.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}, nil
+}
+
+// Exposed reports whether the token would cross a network unencrypted.
+func (c *Client) Exposed() bool {
+	u, err := url.Parse(c.Server)
+	return err == nil && c.token != "" && u.Scheme == "http" && !isLoopback(u.Hostname())
+}
+
+// isLoopback reports whether a host's name can only mean this machine.
+func isLoopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
+}
+
+// Send brings the server's copy of an experiment up to date, with only the runs that it lacks.
+func (c *Client) Send(ctx context.Context, s *store.Store, id string) error {
+	for stalled := 0; ; {
+		first, known := c.has[id]
+		size := batch
+		if !known {
+			size = 0 // the answer says where to start
+		}
+		part, err := s.Part(id, first, size)
+		if err != nil {
+			return err
+		}
+		has, err := c.put(ctx, s, part)
+		if err != nil {
+			return err
+		}
+		c.has[id] = has
+		switch {
+		case has >= part.Total && part.Experiment.State() == record.Running:
+			return nil // it stays due, which spares a write while the next trial is measured
+		case has >= part.Total:
+			return s.Delivered(id, c.Server, part.Revision)
+		case known && has <= first:
+			// Once, the server has lost its copy and wants it from the start.
+			if stalled++; stalled > 1 {
+				return refusal{fmt.Errorf("%s takes no more runs of experiment %s", c.Server, id)}
+			}
+		}
+	}
+}
+
+// SendDue sends every experiment that the server is owed, and returns the IDs of those that arrived. It goes on
+// past one that is refused, and stops where the fault is the server's.
+func (c *Client) SendDue(ctx context.Context, s *store.Store) (sent []string, err error) {
+	deliveries, err := s.Deliveries()
+	for _, d := range deliveries {
+		if !d.Due || d.Server != c.Server {
+			continue
+		}
+		failure := c.Send(ctx, s, d.ID)
+		switch {
+		case failure == nil:
+			sent = append(sent, d.ID)
+		case errors.Is(failure, store.ErrNotFound): // removed meanwhile
+		case errors.As(failure, new(refusal)):
+			err = failure
+		default:
+			return sent, failure
+		}
+	}
+	return sent, err
+}
+
+// A refusal is a server's no to one experiment, which says nothing of the others.
+type refusal struct{ error }
+
+// authorize gives a request the user's token, or the store's own if it goes to a server of that store.
+func (c *Client) authorize(req *http.Request, s *store.Store) {
+	token, hosts := c.token, []string{req.URL.Hostname()}
+	if strings.EqualFold(hosts[0], "localhost") {
+		hosts = []string{"127.0.0.1", "::1"}
+	}
+	port := cmp.Or(req.URL.Port(), map[string]string{"http": "80", "https": "443"}[req.URL.Scheme])
+	for _, host := range hosts {
+		addr, err := netip.ParseAddrPort(net.JoinHostPort(host, port))
+		if err != nil || !addr.Addr().IsLoopback() {
+			continue
+		}
+		if own, found := s.TokenFor(addr); found {
+			// Someone else may listen on the name's other address. With TLS, the certificate rules them out.
+			if token = own; req.URL.Scheme == "http" {
+				req.URL.Host = addr.String()
+			}
+			break
+		}
+	}
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+}
+
+func (c *Client) put(ctx context.Context, s *store.Store, part store.Part) (has int, err error) {
+	body, err := json.Marshal(part)
+	if err != nil {
+		return 0, err
+	}
+	id := part.Experiment.ID
+	req, err := http.NewRequestWithContext(ctx, http.MethodPut, c.Server+"/api/v1/experiments/"+id, bytes.NewReader(body))
+	if err != nil {
+		return 0, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	c.authorize(req, s)
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return 0, fmt.Errorf("cannot reach %s: %w", c.Server, errors.Unwrap(err))
+	}
+	defer resp.Body.Close()
+	var answer struct {
+		Receipt
+		Error string `json:"error"`
+	}
+	unreadable := json.NewDecoder(io.LimitReader(resp.Body, 4<<10)).Decode(&answer)
+	if resp.StatusCode == http.StatusOK && unreadable == nil && answer.Runs != nil && *answer.Runs >= 0 {
+		return *answer.Runs, nil
+	}
+	err = fmt.Errorf("%s answered %s for experiment %s", c.Server, resp.Status, id)
+	if answer.Error != "" {
+		err = fmt.Errorf("%w: %s", err, answer.Error)
+	}
+	switch code := resp.StatusCode; {
+	case code == http.StatusUnauthorized:
+		return 0, hint.With(err, "put the server's token in %s; one that it made itself is in the file token beside its store", TokenVariable)
+	case code == http.StatusForbidden && answer.Error != "":
+		return 0, err
+	case code == http.StatusBadRequest, code == http.StatusConflict, code == http.StatusRequestEntityTooLarge:
+		return 0, refusal{err}
+	case code >= 300 && code < 400:
+		return 0, hint.With(err, "gotune follows no redirect; if you trust %s, name that server", resp.Header.Get("Location"))
+	case code < 500:
+		return 0, hint.With(err, "check that 'gotune serve' is what listens there")
+	}
+	return 0, err
+}

@@ -1,0 +1,250 @@
+package upload_test
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"reflect"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/store"
+	"github.com/gotune/gotune/cmd/gotune/internal/store/upload"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/dashboard"
+)
+
+const token = "0123456789abcdef-for-tests"
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T) *store.Store {
+	t.Helper()
+	s, err := store.Open(t.TempDir())
+	check(t, err)
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+// A fault stands between a client and the real server.
+type fault func(w http.ResponseWriter, r *http.Request, server http.Handler)
+
+func none(w http.ResponseWriter, r *http.Request, server http.Handler) { server.ServeHTTP(w, r) }
+
+func serve(t *testing.T, f fault) (*store.Store, func() *upload.Client) {
+	s := open(t)
+	handler := dashboard.New(s, token, log.New(t.Output(), "", 0))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { f(w, r, handler) }))
+	t.Cleanup(server.Close)
+	return s, func() *upload.Client {
+		c, err := upload.NewClient(server.URL, token)
+		check(t, err)
+		return c
+	}
+}
+
+// owe stores an experiment that the client's server is to have.
+func owe(t *testing.T, s *store.Store, c *upload.Client, e *record.Experiment) {
+	t.Helper()
+	claim, err := s.Claim(e.ID)
+	check(t, err)
+	check(t, errors.Join(claim.Save(e), claim.Release(), s.Delivered(e.ID, c.Server, 0)))
+}
+
+func named(id int, e *record.Experiment) *record.Experiment {
+	e.ID = fmt.Sprintf("%08x", id)
+	return e
+}
+
+func arrived(t *testing.T, s *store.Store, e *record.Experiment) {
+	t.Helper()
+	got, err := s.Load(e.ID)
+	check(t, err)
+	if got.Uploaded = !got.Uploaded; !reflect.DeepEqual(got, e) {
+		t.Errorf("the server has %+v, want %+v", got.Entry(), e.Entry())
+	}
+}
+
+func due(t *testing.T, s *store.Store) (n int) {
+	t.Helper()
+	all, err := s.Deliveries()
+	check(t, err)
+	for _, d := range all {
+		if d.Due {
+			n++
+		}
+	}
+	return n
+}
+
+func TestFailuresLeaveNoGapAndNoDuplicate(t *testing.T) {
+	var requests, largest atomic.Int64
+	remote, client := serve(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		largest.Store(max(largest.Load(), r.ContentLength))
+		switch requests.Add(1) % 5 {
+		case 1:
+			w.WriteHeader(http.StatusBadGateway)
+		case 2:
+			fmt.Fprint(w, "<html>Sign in to the network</html>")
+		case 4: // stored, but the answer is lost
+			server.ServeHTTP(httptest.NewRecorder(), r)
+			panic(http.ErrAbortHandler)
+		default:
+			server.ServeHTTP(w, r)
+		}
+	})
+	local, c, e := open(t), client(), sample.Sized(1500, 8)
+	owe(t, local, c, e)
+	failures := 0
+	for ; due(t, local) > 0 && failures < 50; failures++ {
+		_, _ = c.SendDue(t.Context(), local)
+	}
+	arrived(t, remote, e)
+	if failures < 4 || failures == 50 || largest.Load() > 1<<20 {
+		t.Errorf("%d tries, with up to %d bytes", failures, largest.Load())
+	}
+
+	check(t, remote.Remove(e.ID))
+	for tries := 0; c.Send(t.Context(), local, e.ID) != nil && tries < 50; tries++ {
+		t.Log("the server lost its copy, and is sent it again")
+	}
+	arrived(t, remote, e)
+}
+
+func TestRefusalHoldsUpNoOther(t *testing.T) {
+	remote, client := serve(t, none)
+	local, c, namesake := open(t), client(), named(1, sample.Improved())
+	namesake.Created = namesake.Created.Add(time.Hour)
+	owe(t, remote, c, namesake)
+	owe(t, local, c, named(1, sample.Improved()))
+	owe(t, local, c, named(2, sample.Improved()))
+	if sent, err := c.SendDue(t.Context(), local); fmt.Sprint(sent) != "[00000002]" || !strings.Contains(fmt.Sprint(err), "another experiment has this ID") || due(t, local) != 1 {
+		t.Errorf("sent %v: %v", sent, err)
+	}
+}
+
+func TestRedirectIsNotFollowed(t *testing.T) {
+	_, client := serve(t, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		if r.URL.Path == "/elsewhere" {
+			t.Error("the token followed a redirect")
+		}
+		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
+	})
+	local, c := open(t), client()
+	owe(t, local, c, sample.Improved())
+	if err := c.Send(t.Context(), local, sample.ID); !strings.Contains(fmt.Sprint(hint.Steps(err)), "follows no redirect") {
+		t.Error(err)
+	}
+}
+
+func TestServerURLs(t *testing.T) {
+	for url, want := range map[string]string{
+		"https://Example.com/gotune/": "https://example.com/gotune false", "http://example.com": "http://example.com true", "http://[::1]:7788": "http://[::1]:7788 false",
+		"example.com:7788": "", "ftp://example.com": "", "https://me:secret@example.com": "", "https://example.com?token=secret": "",
+	} {
+		c, err := upload.NewClient(url, token)
+		if (err != nil) != (want == "") || err == nil && fmt.Sprint(c.Server, " ", c.Exposed()) != want || strings.Contains(fmt.Sprint(err), "secret") {
+			t.Errorf("%s: %+v, %v", url, c, err)
+		}
+	}
+}
+
+// conduct saves e run by run beside a courier, as tune does, and returns what the courier says at the end.
+func conduct(s *store.Store, c *upload.Client, e *record.Experiment, after func(runs int)) (err error) {
+	claim, err := s.Claim(e.ID)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, claim.Release()) }()
+	if err := claim.Save(sample.Until(e, 0)); err != nil {
+		return err
+	}
+	courier, err := upload.Start(c, s, e.ID)
+	if err != nil {
+		return err
+	}
+	for n := 1; n <= len(e.Runs); n++ {
+		err = errors.Join(err, claim.Save(sample.Until(e, n)))
+		courier.Nudge()
+		after(n)
+	}
+	return errors.Join(err, claim.Save(e), courier.Close())
+}
+
+func await(t *testing.T, s *store.Store, id string, runs int) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(2 * time.Millisecond) {
+		if part, _ := s.Part(id, 0, 0); part.Total >= runs {
+			return
+		} else if time.Now().After(deadline) {
+			t.Errorf("run %d of %s never arrived", runs, id)
+			return
+		}
+	}
+}
+
+func TestCourierSendsEachRunAndWhatWasOwed(t *testing.T) {
+	var requests atomic.Int64
+	remote, client := serve(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if requests.Add(1) == 1 {
+			panic(http.ErrAbortHandler)
+		}
+		server.ServeHTTP(w, r)
+	})
+	local, earlier, e := open(t), named(1, sample.Improved()), sample.Improved()
+	owe(t, local, client(), earlier)
+	if err := conduct(local, client(), e, func(runs int) { await(t, remote, e.ID, runs) }); err != nil {
+		t.Log(err) // a busy machine can use up the last try's time
+		check(t, client().Send(t.Context(), local, e.ID))
+	}
+	arrived(t, remote, e)
+	arrived(t, remote, earlier)
+}
+
+// The server answers nothing until the experiment is over, so an experiment that waited for it would never end.
+func TestSilentServerHoldsNothingUp(t *testing.T) {
+	over := make(chan struct{})
+	remote, client := serve(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		<-over
+		server.ServeHTTP(w, r)
+	})
+	local, e := open(t), sample.Improved()
+	err := conduct(local, client(), e, func(int) {})
+	close(over)
+	if !strings.Contains(fmt.Sprint(err), "did not answer in time") || due(t, local) != 1 {
+		t.Errorf("%v, with %d due", err, due(t, local))
+	}
+	_, err = client().SendDue(t.Context(), local)
+	check(t, err)
+	arrived(t, remote, e)
+}
+
+func TestTwentyAtOnce(t *testing.T) {
+	remote, client := serve(t, none)
+	var wg sync.WaitGroup
+	for i := range 20 {
+		local, c, e := open(t), client(), named(i, sample.Improved())
+		wg.Go(func() {
+			if conduct(local, c, e, func(runs int) { await(t, remote, e.ID, runs-8) }) != nil {
+				if _, err := c.SendDue(t.Context(), local); err != nil { // as above
+					t.Error(err)
+				}
+			}
+		})
+	}
+	wg.Wait()
+	for i := range 20 {
+		arrived(t, remote, named(i, sample.Improved()))
+	}
+}

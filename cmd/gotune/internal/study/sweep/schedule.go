@@ -1,0 +1,113 @@
+package sweep
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+)
+
+// mostVoid is how many of a cell's samples may be void before it counts as failed. The program calls a sample
+// invalid, or a service falls behind, also for a hiccup of the machine's.
+const mostVoid = 2
+
+func isVoid(s trial.Status) bool { return s == trial.Invalid || s == trial.Overloaded }
+
+// A slot is one run that the schedule has room for. Its round is zero for a warm-up.
+type slot struct{ cell, round int }
+
+// schedule returns every slot in order. Each round has every cell once, in an order drawn from the seed, so that
+// drift falls on all alike and no cell always follows the same one. More rounds leave the earlier ones as they were.
+func schedule(p record.Plan) (slots []slot) {
+	cells := p.Sweep.Cells
+	warmups := p.Warmup
+	if p.Target.SameOutput || slices.ContainsFunc(p.Target.Metrics, target.IsReported) {
+		warmups = max(warmups, 1) // it is the reference's output that the others are held to
+	}
+	for i, c := range cells {
+		if c.Reference == i {
+			slots = append(slots, slices.Repeat([]slot{{cell: i}}, warmups)...)
+		}
+	}
+	for round := 1; round <= p.Runs; round++ {
+		for _, i := range rand.New(rand.NewPCG(p.Seed, uint64(round))).Perm(len(cells)) {
+			if round <= Rounds(p, cells[i]) {
+				slots = append(slots, slot{i, round})
+			}
+		}
+	}
+	return slots
+}
+
+// A history is one cell's runs so far.
+type history struct {
+	warmups, good, void []record.Run
+	// failure is the run that ended the cell, or nil. The runs that happened to survive would flatter such a cell,
+	// so it is neither compared nor run again.
+	failure *record.Run
+	// round is the last that it ran in.
+	round int
+	// Of the runs that went their whole length, whole counts them and took adds up their time.
+	whole         int
+	took, slowest time.Duration
+	first         *record.Run
+}
+
+func (h *history) add(r record.Run) {
+	if r.Result.Status == trial.OK {
+		h.whole, h.took, h.slowest, h.first = h.whole+1, h.took+length(r), max(h.slowest, r.Result.Wall), cmp.Or(h.first, &r)
+	}
+	h.round = max(h.round, r.Pair)
+	switch status := r.Result.Status; {
+	case r.Stage == record.Warmup:
+		h.warmups = append(h.warmups, r)
+	case status == trial.OK:
+		h.good = append(h.good, r)
+	case isVoid(status) && len(h.void) < mostVoid:
+		h.void = append(h.void, r)
+	case h.failure == nil:
+		h.failure = &r
+	}
+}
+
+// histories sorts e's runs by cell.
+func histories(e *record.Experiment) []history {
+	places := map[string]int{}
+	for i, c := range e.Plan.Sweep.Cells {
+		places[c.Settings.Key()] = i
+	}
+	all := make([]history, len(e.Plan.Sweep.Cells))
+	for _, r := range e.Runs {
+		if i, ok := places[r.Settings.Key()]; ok {
+			all[i].add(r)
+		}
+	}
+	return all
+}
+
+// pending returns those of the slots that are still to be run.
+func pending(slots []slot, past []history) (left []slot) {
+	warmed := make([]int, len(past))
+	for _, s := range slots {
+		h := &past[s.cell]
+		if s.round == 0 {
+			warmed[s.cell]++
+		}
+		if h.failure == nil && (s.round > h.round || s.round == 0 && h.round == 0 && warmed[s.cell] > len(h.warmups)) {
+			left = append(left, s)
+		}
+	}
+	return left
+}
+
+// Rounds returns how many runs a cell is to have.
+func Rounds(p record.Plan, c record.Cell) int {
+	if c.Runs > 0 {
+		return min(c.Runs, p.Runs)
+	}
+	return p.Runs
+}

@@ -1,0 +1,174 @@
+package tune
+
+import (
+	"slices"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/search"
+	"github.com/gotune/gotune/cmd/gotune/internal/search/growth"
+	"github.com/gotune/gotune/internal/policy"
+)
+
+const (
+	// limitMargin is the part of a known limit between GOMEMLIMIT and the guard. GOMEMLIMIT is soft, and leaves
+	// out the program's own code.
+	limitMargin = 0.05
+	// ceilingFactor and ceilingExtra say how far past the guard a trial may grow before it is ended. Up to there
+	// it still teaches what more memory would buy.
+	ceilingFactor = 2
+	ceilingExtra  = 64 * space.MiB
+)
+
+// constraints returns the user's, with the memory guard unless one of theirs is on RSS.
+func (s *session) constraints() []trial.Constraint {
+	constraints := slices.DeleteFunc(slices.Clone(s.Plan.Constraints), func(c trial.Constraint) bool {
+		// A rescue may cost time, and a very short run's is mostly that of starting a process.
+		return c.Default && (s.base.broken != "" || s.base.slowest < shortRun && !s.Plan.Target.Defines(c.Metric))
+	})
+	for i, c := range constraints {
+		// With no baseline to compare with, a server must not be rescued by failing its requests.
+		if c.Metric == trial.Errors && c.Relative && !c.AtLeast && len(record.Values(s.base.runs, c.Metric)) == 0 {
+			constraints[i] = trial.Constraint{Metric: c.Metric, Bound: strayErrors, Unit: space.Share}
+		}
+	}
+	if !s.guarded() {
+		return constraints
+	}
+	guard := growth.Guard(s.base.rss)
+	if limit := s.largestMemory(); s.sizesMemory() {
+		guard = record.GuardShare * float64(limit) // memory has its price
+	} else if limit > 0 {
+		guard = min(guard, record.GuardShare*float64(limit))
+	}
+	return append(constraints, trial.Constraint{Metric: trial.RSS, Bound: float64(int64(guard)), Unit: space.Bytes})
+}
+
+// bounds returns the constraints with the relative ones worked out from the baseline runs. Those that the baseline
+// has no value for, because it was killed, are left out.
+func (s *session) bounds() []trial.Constraint {
+	var bounds []trial.Constraint
+	for _, c := range s.constraints() {
+		if bound, applies := s.bound(c); applies {
+			bounds = append(bounds, bound)
+		}
+	}
+	return bounds
+}
+
+func (s *session) bound(c trial.Constraint) (bound trial.Constraint, applies bool) {
+	switch {
+	case c.PerRun():
+		return c.Absolute(s.base.rss), true
+	case c.Relative && len(record.Values(s.base.runs, c.Metric)) == 0:
+		s.warn("relative "+c.Metric, "%s is not applied, since the baseline never finished.", c)
+		return c, false
+	}
+	return c.Absolute(s.base.centre(c.Metric)), true
+}
+
+// baselineCaps returns the caps on RSS that the baseline itself can break. One that is a multiple of its first few
+// peaks is not among them: a later run that passes it shows noise, and no need of a rescue.
+func (s *session) baselineCaps() []trial.Constraint {
+	var caps []trial.Constraint
+	for _, c := range s.Plan.Constraints {
+		if c.PerRun() && (!c.Relative || c.Bound < 1) {
+			caps = append(caps, c.Absolute(s.base.rss))
+		}
+	}
+	if limit := s.largestMemory(); limit > 0 && s.guarded() {
+		caps = append(caps, trial.Constraint{Metric: trial.RSS, Bound: float64(int64(record.GuardShare * float64(limit))), Unit: space.Bytes})
+	}
+	return caps
+}
+
+// guarded reports whether the memory guard applies.
+func (s *session) guarded() bool {
+	return !slices.ContainsFunc(s.Plan.Constraints, func(c trial.Constraint) bool { return c.Metric == trial.RSS })
+}
+
+// ceiling returns the RSS at which a trial is ended, whatever was predicted of it.
+func (s *session) ceiling() int64 {
+	replaced := slices.ContainsFunc(s.Plan.Target.Metrics, func(m trial.Metric) bool { return m.Name == trial.RSS })
+	ceiling := s.Host.FreeMemory
+	// A command that is killed may leave its work half done, so it is ended only when the machine needs that.
+	finishes := s.fleet == nil && s.Plan.Target.Service == nil && !s.Plan.CutShort && ceiling > 0
+	if len(s.base.runs) == 0 || replaced || finishes {
+		return ceiling
+	}
+	for _, c := range s.bounds() {
+		if c.PerRun() {
+			ceiling = policy.Tightest(ceiling, int64(min(ceilingFactor*max(c.Bound, s.base.rss)+ceilingExtra, 1<<62)))
+		}
+	}
+	return ceiling
+}
+
+// safeLimit returns the highest GOMEMLIMIT that keeps the program inside the guard under a memory limit. Each of its Go
+// processes inherits the variable, so they share what there is.
+func (s *session) safeLimit(limit int64) float64 {
+	p, outside := s.base.program, limitMargin*float64(limit)
+	if s.base.gc != nil && !s.base.killed {
+		outside = max(outside, p.Outside)
+	}
+	return p.SharedLimit(max(record.GuardShare*float64(limit)-outside, float64(limit)/10))
+}
+
+// baseRuntime returns what the runtime goes by in the baseline.
+func (s *session) baseRuntime() search.Runtime { return s.runtime().Under(s.Plan.Knobs.Baseline()) }
+
+// completer returns what the search's settings pass through before they are run. It leaves out a setting that the
+// baseline's trace shows to be the default, and puts a GOMEMLIMIT under a raised GOGC where a limit is known, and
+// in a container that is smaller than the baseline's.
+func (s *session) completer() func(space.Settings) space.Settings {
+	knobs, defaults, base := s.space(), s.runtime(), s.baseRuntime()
+	redundant := space.Settings{}
+	if gc := s.base.gc; gc != nil {
+		if s.base.ownPercent == 0 && gc.Percent[0] <= 100 && 100 <= gc.Percent[1] && gc.Percent[1] < 200 {
+			redundant[space.GOGC] = "100"
+		}
+		redundant[space.GOMAXPROCS] = decimal([]int{gc.Procs})[0]
+	}
+	for name := range redundant {
+		if k, ok := knobs.Find(name); !ok || k.Baseline != "" || s.Plan.Target.HasPlaceholder(name) {
+			delete(redundant, name)
+		}
+	}
+	_, baseMemory := s.Limits()
+	_, limitIsKnob := knobs.Find(space.GOMEMLIMIT)
+	_, limitIsNamed := s.Plan.Knobs.Find(space.GOMEMLIMIT)
+	hopeless, idle := s.hopeless(), s.idleKnobs()
+	safeLimits := map[int64]float64{}
+
+	return func(settings space.Settings) space.Settings {
+		for _, k := range idle {
+			if settings[k.Name] = k.Baseline; k.Baseline == "" {
+				delete(settings, k.Name)
+			}
+		}
+		for name, value := range redundant {
+			if settings[name] == value {
+				delete(settings, name)
+			}
+		}
+		if !limitIsKnob {
+			delete(settings, space.GOMEMLIMIT)
+		}
+		r := defaults.Under(settings)
+		_, limit := s.LimitsUnder(settings)
+		tighter := r.Percent > base.Percent || limit < baseMemory
+		if limit > 0 && !limitIsNamed && !r.IgnoresLimit && tighter {
+			if safeLimits[limit] == 0 {
+				safeLimits[limit] = s.safeLimit(limit)
+			}
+			if r.Limit > safeLimits[limit]*record.GuardShare/(record.GuardShare-limitMargin) {
+				settings[space.GOMEMLIMIT] = wholeMiB(safeLimits[limit])
+			}
+		}
+		if hopeless(settings) {
+			return nil
+		}
+		return settings
+	}
+}

@@ -1,0 +1,79 @@
+package tune
+
+import (
+	"fmt"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/search/growth"
+)
+
+// leastCPUShare is the quota, as a share of the CPU that the baseline used, below which a service at a fixed rate
+// is not tried. No setting of the runtime is likely to save more than the rest.
+const leastCPUShare = 0.6
+
+func (s *session) sizesMemory() bool {
+	_, found := s.Plan.Knobs.Find(trial.MemoryLimit)
+	return found
+}
+
+// largestMemory returns the highest memory limit that any run can have.
+func (s *session) largestMemory() int64 {
+	_, largest := s.Limits()
+	if k, found := s.Plan.Knobs.Find(trial.MemoryLimit); found {
+		_, limit := s.LimitsUnder(space.Settings{k.Name: trial.LargestLimit(k)})
+		largest = max(largest, limit)
+	}
+	return largest
+}
+
+// guardSize holds a run to the memory guard's share of its own limit, where that is a knob. The search's bound on
+// RSS is one for all settings.
+func (s *session) guardSize(r *record.Run) {
+	_, limit := s.LimitsUnder(r.Settings)
+	rss := r.Result.Metrics[trial.RSS]
+	if s.sizesMemory() && r.Result.Status == trial.OK && rss > record.GuardShare*float64(limit) && len(s.space().Changes(r.Settings)) > 0 {
+		r.Result.Status = trial.OutOfMemory
+		r.Result.Reason = fmt.Sprintf("a peak of %s is over %.0f%% of its limit", space.Bytes.Format(rss), 100*record.GuardShare)
+	}
+}
+
+// hopeless returns a test for settings of a service that its baseline shows to be not worth a run.
+func (s *session) hopeless() func(space.Settings) bool {
+	service := s.Plan.Target.Service
+	if service == nil {
+		return func(space.Settings) bool { return false }
+	}
+	model, defaults, knobs := s.newMemoryModel(s.evidence()), s.runtime(), s.space()
+	_, limitIsNamed := s.Plan.Knobs.Find(space.GOMEMLIMIT)
+	_, percentIsNamed := s.Plan.Knobs.Find(space.GOGC)
+	basePercent := s.baseRuntime().Percent
+	baseLimit, busy := s.baseRuntime().Limit, 0.0
+	if service.Rate > 0 {
+		busy = s.base.centre(trial.CPU) / service.Duration.Seconds()
+	}
+	return func(settings space.Settings) bool {
+		r := defaults.Under(settings)
+		cpus, memory := s.LimitsUnder(settings)
+		side := model.side(settings)
+		return len(knobs.Changes(settings)) > 0 && (cpus > 0 && cpus < leastCPUShare*busy ||
+			!limitIsNamed && r.Limit < baseLimit && side.Traced && side.Thrashes(r.Pacing()) ||
+			!percentIsNamed && r.IgnoresLimit && r.Percent > basePercent && leavesNoRoom(side) ||
+			s.sizesMemory() && side.Traced && side.Peak(1) > record.GuardShare*float64(memory))
+	}
+}
+
+// leavesNoRoom reports whether, with no GOMEMLIMIT to hold it, a heap would pass its memory limit if its live part grew
+// by an eighth of that limit. A high GOGC multiplies every MiB of growth, and a test's data is seldom production's.
+func leavesNoRoom(side growth.Side) bool {
+	return side.Memory > 0 && side.Peak(1+side.Memory/8/side.Live) > side.Memory
+}
+
+// price returns the objective of any setting, if that is its cost.
+func (s *session) price() func(space.Settings) float64 {
+	if s.Plan.Objective.Metric != trial.Cost || s.Plan.Target.Defines(trial.Cost) {
+		return nil
+	}
+	return func(settings space.Settings) float64 { return s.Plan.Limits.Under(settings).Cost() }
+}

@@ -1,0 +1,201 @@
+package tune
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/search"
+	"github.com/gotune/gotune/cmd/gotune/internal/stats"
+)
+
+const (
+	// smallGain is the gain that nobody would want more runs for. An interval that stays below it means no gain.
+	smallGain = 0.02
+	// largeGain is the gain that must be ruled out before a candidate that looks no better is given up. While the
+	// interval reaches it, the runs have been too few to say anything.
+	largeGain = 0.1
+	// usualGain is what an inconclusive verdict plans for, when the runs suggest no gain of their own.
+	usualGain = 0.05
+	// clearWin is the part of its estimate that a gain must be proved to reach for confirmation to stop early. Less
+	// saves a few pairs, and gives answers like "between 2% and 46%".
+	clearWin = 1.0 / 3
+	// confirmSlack is the strain that confirmation's runs may add to a candidate's. The highest of many peaks lies
+	// some way above the highest of a few.
+	confirmSlack = 0.15
+	// leastProspect is the chance of proving a gain below which confirmation gives up.
+	leastProspect = 0.1
+)
+
+// A look is a planned moment for a verdict.
+type look struct {
+	stats.Look
+	planned int
+	last    bool
+}
+
+// rejects ends confirmation if one run has been enough to rule the candidate out.
+func (s *session) rejects(runs []record.Run, outcome *record.Outcome) bool {
+	baseline, candidate := record.Sides(runs)
+	reason := s.hardBreach(candidate, s.bounds())
+	mishaps := countInvalid(candidate) <= countInvalid(baseline)+mostInvalid && countInvalid(candidate) < max(len(candidate), 2)
+	for _, r := range candidate {
+		if reason == "" && r.Result.Status != trial.OK && (!isInvalid(r) || !mishaps) {
+			reason = "failed (" + r.Result.Reason + ")"
+		}
+	}
+	if reason == "" && len(candidate) > 0 {
+		reason = s.outgrown(candidate[0].Settings, slices.Concat(s.evidence(), runs), confirmSlack)
+	}
+	if reason != "" {
+		s.reject(outcome, reason)
+	}
+	return reason != ""
+}
+
+func (s *session) reject(outcome *record.Outcome, reason string) {
+	outcome.Verdict, outcome.Rejected = record.NoGain, reason
+	if outcome.Broken != "" {
+		outcome.Verdict = record.Infeasible
+	}
+	s.warn("rejected", "In confirmation the candidate %s, so it is not recommended.", reason)
+}
+
+// judge gives the verdict that the runs support at a look, and reports whether that is final. It leaves the
+// outcome alone if not, so that an interrupted experiment shows no interval that was not planned for.
+func (s *session) judge(runs []record.Run, at look, outcome *record.Outcome) bool {
+	verdict := *outcome
+	if !s.weigh(runs, at, &verdict) && !at.last {
+		return false
+	}
+	*outcome = verdict
+	return true
+}
+
+// weigh sets the verdict that would stand if no more runs came, and reports whether more could not change it.
+func (s *session) weigh(runs []record.Run, at look, o *record.Outcome) (settled bool) {
+	baseline, candidate := record.Pairs(runs)
+	allBaseline, allCandidate := record.Sides(runs)
+	objective := s.Plan.Objective
+	compared := s.compare(runs)
+	paired := compared.Paired
+	if len(baseline) >= 2 {
+		ratio := compared.Uncharged(at.Level) // the candidate's own stalls are weighed once the pairs have ended
+		o.Ratio, o.Level = &ratio, at.Level
+	}
+	if lost := len(allBaseline) - len(baseline); lost > 0 && at.last && overloaded(allBaseline) == "" {
+		s.warn("lost pairs", "%d confirmation pairs are left out, since the baseline failed or a sample was invalid.", lost)
+	}
+
+	limits := s.weighConstraints(baseline, candidate, allCandidate, at.Level)
+	killed := s.hardBreach(append(allBaseline, s.base.runs...), s.baselineCaps())
+	if killed == "" && len(allBaseline) >= 2 {
+		killed = overloaded(allBaseline)
+	}
+	if len(baseline) > 0 || killed != "" {
+		o.Broken = cmp.Or(killed, limits.baselineBreach)
+	}
+	if limits.candidateBreach != "" {
+		if limits.clearlyBroken || at.last {
+			s.reject(o, limits.candidateBreach)
+		}
+		return limits.clearlyBroken
+	}
+
+	gain := gainOf(o.Ratio, objective.Maximize)
+	switch {
+	case killed != "":
+		o.Verdict, settled = record.Rescued, at.Pairs >= rescuePairs
+	case limits.rescues:
+		o.Verdict, settled = record.Rescued, true
+	case gain.Low > 0 && gain.Estimate >= search.Tie:
+		o.Verdict, settled = record.Improved, gain.Low >= clearWin*gain.Estimate
+	case o.Broken == "" && gain.High < smallGain:
+		o.Verdict = record.NoGain
+		return true
+	case o.Broken == "" && gain.Estimate < search.Tie && gain.High < largeGain:
+		o.Verdict = record.NoGain
+		return futile(paired, gain, at, objective.Maximize)
+	default:
+		o.Verdict, o.PairsNeeded = record.Inconclusive, s.pairsNeeded(paired, gain, len(baseline), at)
+		return o.Broken == "" && futile(paired, gain, at, objective.Maximize)
+	}
+	if at.last {
+		for _, c := range limits.doubtful {
+			s.warn("doubt "+c.Metric, "The candidate meets %s on average, but by less than the noise; more pairs (--confirm) would tell.", c)
+		}
+	}
+	return settled && len(limits.doubtful) == 0
+}
+
+// futile reports whether the pairs that are left are too unlikely to prove a gain to be worth the wait. Giving up can
+// lose a small gain, but never makes a false one.
+func futile(paired stats.Paired, gain stats.Interval, at look, maximize bool) bool {
+	return 3*at.Pairs >= at.planned && gain.High < largeGain && paired.Prospect(at.planned, maximize) < leastProspect
+}
+
+// gainOf returns a ratio as the share gained, for which more is better. With no ratio, anything is possible.
+func gainOf(ratio *stats.Interval, maximize bool) stats.Interval {
+	switch {
+	case ratio == nil:
+		return stats.Interval{Low: math.Inf(-1), High: math.Inf(1)}
+	case maximize:
+		return stats.Interval{Estimate: ratio.Estimate - 1, Low: ratio.Low - 1, High: ratio.High - 1}
+	}
+	return stats.Interval{Estimate: 1 - ratio.Estimate, Low: 1 - ratio.High, High: 1 - ratio.Low}
+}
+
+// pairsNeeded returns how many pairs a new confirmation would need, which is always more than this one was allowed.
+func (s *session) pairsNeeded(paired stats.Paired, gain stats.Interval, pairs int, at look) int {
+	deviation := math.Sqrt2 * stats.Spread(record.Values(s.base.runs, s.Plan.Objective.Metric))
+	if pairs >= 2 {
+		deviation = paired.Deviation()
+	}
+	if gain.Estimate < search.Tie {
+		gain.Estimate = usualGain
+	}
+	return max(stats.PairsFor(deviation, gain.Estimate, stats.Alpha), at.planned+(at.planned+3)/4*2, 6)
+}
+
+// A standing is how the two sides of a confirmation meet the constraints that hold on average.
+type standing struct {
+	baselineBreach, candidateBreach string
+	// clearlyBroken says that noise cannot explain the candidate's breach.
+	clearlyBroken bool
+	// rescues says that the candidate is shown to be better than the baseline in a metric that the baseline fails on.
+	rescues bool
+	// doubtful holds the constraints that the candidate meets by less than the noise.
+	doubtful []trial.Constraint
+}
+
+func (s *session) weighConstraints(baseline, candidate, allCandidate []record.Run, level float64) standing {
+	var st standing
+	for _, c := range s.constraints() {
+		before, after := record.Values(baseline, c.Metric), record.Values(candidate, c.Metric)
+		if c.PerRun() || c.Relative && len(before) == 0 {
+			continue
+		}
+		// A relative constraint bounds the ratio within pairs, and an absolute one the candidate's own mean.
+		value, shown := stats.Typical(record.Values(allCandidate, c.Metric), level), s.Unit(c.Metric).Format
+		if c.Relative {
+			value, shown = stats.Pair(before, after).Ratio(level), func(v float64) string { return fmt.Sprintf("%.2fx", v) }
+		}
+		switch low, high := c.Holds(value.Low), c.Holds(value.High); {
+		case withinErrorNoise(c, value, before):
+		case !c.Holds(value.Estimate):
+			st.candidateBreach = fmt.Sprintf("breaks %s with %s", c, shown(value.Estimate))
+			st.clearlyBroken = st.clearlyBroken || !low && !high
+		case !low || !high:
+			st.doubtful = append(st.doubtful, c)
+		}
+		if bound := c.Absolute(stats.Centre(before)); len(before) > 0 && !bound.Holds(stats.Centre(before)) {
+			st.baselineBreach = s.describeBreach(c, stats.Centre(before))
+			ratio := stats.Pair(before, after).Ratio(level)
+			st.rescues = st.rescues || gainOf(&ratio, c.AtLeast).Low > 0
+		}
+	}
+	return st
+}

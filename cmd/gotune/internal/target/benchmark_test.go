@@ -1,0 +1,196 @@
+//go:build unix
+
+package target_test
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/local"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+)
+
+func benchmark(pattern, pkg string) trial.Target {
+	return trial.Target{Dir: "testdata/bench", Benchmark: &trial.Benchmark{Pattern: pattern, Package: pkg}}
+}
+
+func realOptions(t *testing.T) target.Options {
+	runner, err := local.Open(trial.Limits{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { runner.Close() })
+	return target.Options{Runner: runner, BenchTime: 20 * time.Millisecond, Dir: t.TempDir()}
+}
+
+func TestBenchmarkFromStartToResume(t *testing.T) {
+	o := realOptions(t)
+	o.Settings = space.Settings{"GOMAXPROCS": "2"}
+	p, err := target.Prepare(t.Context(), benchmark("Fast|Slow|Odd|Skipped", "."), o)
+	if err != nil {
+		t.Fatal(told(err))
+	}
+	var names []string
+	for _, c := range p.Target.Benchmark.Cases {
+		names = append(names, strings.TrimPrefix(c.Name, "Benchmark"))
+	}
+	if want := []string{"Fast", "Odd/a_(b)_[c]|d", "Odd/size", "Odd/size-16", "Odd/size-2", "Odd/x/y", "Slow"}; !slices.Equal(names, want) {
+		t.Fatalf("got %q, want %q", names, want)
+	}
+	if p.Program.GoVersion == "" || filepath.Dir(p.Program.Path) != o.Dir {
+		t.Errorf("program: %+v", p.Program)
+	}
+
+	for procs, want := range map[string]float64{"1": 1, "16": 16} {
+		r, err := o.Runner.Run(t.Context(), trial.Spec{Target: p.Target, Settings: space.Settings{"GOMAXPROCS": procs}, Trace: true})
+		if err != nil || r.Status != trial.OK || len(r.Cases) != len(names) {
+			t.Fatalf("got %+v, %v", r, err)
+		}
+		if r.Metrics["procs"] != want || r.Cases["BenchmarkOdd/size"]["length"] != 4 || r.Cases["BenchmarkOdd/size-16"]["length"] != 7 ||
+			r.Cases["BenchmarkFast"]["B/op"] < 64 || r.Cases["BenchmarkSlow"][trial.SecPerOp] < 0.005 || r.Metrics[trial.SecPerOp] <= 0 {
+			t.Errorf("GOMAXPROCS=%s: got %v and %v", procs, r.Metrics, r.Cases)
+		}
+		if r.GC == nil || r.GC.Processes != 1 {
+			t.Errorf("trace: %+v", r.GC)
+		}
+	}
+
+	gone := p.Target
+	gone.Benchmark = &trial.Benchmark{Cases: []trial.Case{{Name: "BenchmarkSkipped", Iterations: 1}}}
+	if r, err := o.Runner.Run(t.Context(), trial.Spec{Target: gone}); err != nil || r.Status != trial.BadMetric {
+		t.Errorf("a case that reports nothing, and exits 0: got %+v, %v", r, err)
+	}
+
+	// Resuming runs nothing, and builds only if the binary is gone.
+	o.Runner = nil
+	os.Remove(p.Program.Path)
+	for _, path := range []string{os.Getenv("PATH"), ""} {
+		t.Setenv("PATH", path)
+		if again, err := target.Prepare(t.Context(), p.Target, o); err != nil || !reflect.DeepEqual(again.Target, p.Target) {
+			t.Errorf("got %+v, %v; want %+v", again, err, p)
+		}
+	}
+}
+
+// fakeGo puts a go command on the PATH that logs the knobs it gets, and links the tests only once.
+func fakeGo(t *testing.T) (log string) {
+	tool, err := exec.LookPath("go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "go"), `#!/bin/sh
+dir=$(dirname "$0")
+echo "$1 [$GOGC$GOMAXPROCS$GOMEMLIMIT]" >> "$dir/log"
+[ "$1 $6" = "test example.com/bench" ] || exec "$REAL_GO" "$@"
+[ -e "$dir/built" ] || "$REAL_GO" test -c -vet=off -o "$dir/built" "$6"
+cp "$dir/built" "$5"
+`, 0o755)
+	t.Setenv("REAL_GO", tool)
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	return filepath.Join(dir, "log")
+}
+
+func TestBenchmarkMistakes(t *testing.T) {
+	fakeGo(t)
+	o := realOptions(t)
+	sameOutput := benchmark("Fast", ".")
+	sameOutput.SameOutput = true
+	for want, bad := range map[string]trial.Target{
+		"did you mean BenchmarkFast?\nthere are: BenchmarkFast, BenchmarkSlow": benchmark("Fsat$", ""),
+		"there are: BenchmarkOdd/a_":    benchmark("Odd/nothing", "."),
+		"was skipped":                   benchmark("Skipped", "."),
+		"bad benchmark pattern":         benchmark("(", "."),
+		"has no benchmarks":             benchmark(".", "./none"),
+		"no test files in ./plain":      benchmark(".", "./plain"),
+		"undefined: missing":            benchmark(".", "./broken"),
+		"write ./none":                  benchmark(".", "none"),
+		"name one of them: example.com": benchmark(".", "./..."),
+		"is a file":                     benchmark(".", "bench_test.go"),
+		"never the same twice":          sameOutput,
+	} {
+		_, err := target.Prepare(t.Context(), bad, o)
+		if !hint.IsUsage(err) || !strings.Contains(told(err), want) {
+			t.Errorf("%+v: got %s\nwant a usage error with %q", *bad.Benchmark, told(err), want)
+		}
+	}
+
+	_, err := target.Prepare(t.Context(), benchmark("Failing", "."), o)
+	if got := told(err); !strings.Contains(got, "the answer is wrong") || !strings.Contains(got, "go test -run") {
+		t.Errorf("a failing benchmark: got %s", got)
+	}
+	o.Timeout = 50 * time.Millisecond // -test.timeout would not end it
+	if _, err := target.Prepare(t.Context(), benchmark("Hanging", "."), o); !strings.Contains(told(err), "--timeout") {
+		t.Errorf("a hanging benchmark: got %s", told(err))
+	}
+}
+
+// A model is a benchmark whose costs are known, in seconds and bytes.
+type model struct{ setUp, timed, untimed, bytes float64 }
+
+// models runs benchmarks without waiting for them. Under a memory limit they need a GOMEMLIMIT.
+type models map[string]model
+
+func (ms models) Run(_ context.Context, spec trial.Spec) (trial.Result, error) {
+	if spec.Limits.Memory > 0 && spec.Settings["GOMEMLIMIT"] == "" {
+		return trial.Result{Status: trial.OutOfMemory}, nil
+	}
+	r := trial.Result{Status: trial.OK, Cases: map[string]map[string]float64{}}
+	for name, m := range ms {
+		r.Cases[name] = map[string]float64{trial.SecPerOp: m.timed, "B/op": m.bytes}
+	}
+	for _, c := range spec.Target.Benchmark.Cases {
+		m, n := ms[c.Name], float64(c.Iterations)
+		r.Wall += time.Duration(1e9 * (min(n, 2)*m.setUp + n*(m.timed+m.untimed)))
+	}
+	return r, nil
+}
+
+func TestCalibration(t *testing.T) {
+	log := fakeGo(t)
+	t.Setenv("GOGC", "off")
+	t.Setenv("GOMEMLIMIT", "4GiB")
+	calls := 0
+	for _, c := range []struct {
+		about     string
+		ms        models
+		benchTime time.Duration
+		memory    int64
+		want      []int
+	}{
+		{about: "no allocation", ms: models{"A": {timed: 1e-6}}, want: []int{500_000}},
+		{about: "stretched to hold collections", ms: models{"A": {timed: 1e-6, bytes: 100}}, want: []int{750_000}},
+		{about: "many collections already", ms: models{"A": {timed: 1e-6, bytes: 1e4}}, want: []int{500_000}},
+		{about: "the user's length", ms: models{"A": {timed: 1e-6, bytes: 100}}, benchTime: 2 * time.Second, want: []int{2_000_000}},
+		{about: "each its own", ms: models{"A": {timed: 1e-8}, "B": {timed: 0.01}}, want: []int{25_000_000, 25}},
+		{about: "slower than a round", ms: models{"A": {timed: 3}}, want: []int{1}},
+		{about: "a long set-up", ms: models{"A": {setUp: 5, timed: 1e-3}}, want: []int{500}},
+		{about: "the timer mostly stopped", ms: models{"A": {timed: 1e-8, untimed: 1e-4}}, want: []int{20_000}},
+		{about: "optimised away", ms: models{"A": {timed: 1e-12}}, want: []int{1e9}},
+		{about: "a baseline that is killed", ms: models{"A": {timed: 1e-3}}, memory: space.GiB, want: []int{500}},
+	} {
+		o := target.Options{Runner: c.ms, BenchTime: c.benchTime, Dir: t.TempDir(), Limits: trial.Limits{Memory: c.memory}, Settings: space.Settings{"GOMAXPROCS": "1"}}
+		p, err := target.Prepare(t.Context(), benchmark(".", "."), o)
+		if calls++; err != nil {
+			t.Fatal(c.about, err)
+		}
+		for i, want := range c.want {
+			if got := p.Target.Benchmark.Cases[i].Iterations; got < want-want/100 || got > want+want/100 {
+				t.Errorf("%s: %d iterations, want %d", c.about, got, want)
+			}
+		}
+	}
+	if got, _ := os.ReadFile(log); string(got) != strings.Repeat("list []\ntest []\n", calls) {
+		t.Errorf("want one build for each target, with no knob set; got\n%s", got)
+	}
+}

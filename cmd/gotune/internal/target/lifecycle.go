@@ -1,0 +1,134 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+)
+
+func (p *Prepared) setUp(ctx context.Context, o Options) error {
+	if p.Target.Teardown != "" && o.OweTeardown != nil {
+		p.oweTeardown = o.OweTeardown
+		if err := p.oweTeardown(true); err != nil {
+			return err
+		}
+	}
+	if p.Target.Setup == "" {
+		return nil
+	}
+	o.tell("Setting up")
+	return runOnce(ctx, "the set-up command", p.Target.Setup, p.dir)
+}
+
+// Close runs the tear-down command, also after an interrupt.
+func (p *Prepared) Close() error {
+	err := TearDown(p.Target)
+	if p.oweTeardown != nil {
+		err = errors.Join(err, p.oweTeardown(false))
+	}
+	return err
+}
+
+// TearDown runs t's tear-down command, if it has one.
+func TearDown(t trial.Target) error {
+	if t.Teardown == "" {
+		return nil
+	}
+	return runOnce(context.Background(), "the tear-down command", t.Teardown, LineDir(t))
+}
+
+// runOnce runs a line outside any sandbox, since what it starts, such as a database, must outlive it. Its output
+// goes to a file for the same reason: a pipe would stay open.
+func runOnce(ctx context.Context, what, line, dir string) error {
+	log, err := os.CreateTemp("", "gotune-log-")
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	if err := os.Remove(log.Name()); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	detach(cmd)
+	if err = cmd.Run(); err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	var said Tail
+	_, _ = io.Copy(&said, io.NewSectionReader(log, 0, 1<<30)) // the failure is worth more than its last lines
+	return hint.With(withOutput(fmt.Errorf("%s failed: %w", what, err), said.String()), "see it for yourself in %s: %s", shell.Quote(dir), strings.TrimSpace(line))
+}
+
+// withOutput shows a program's last lines under err.
+func withOutput(err error, output string) error {
+	if output == "" {
+		return err
+	}
+	return fmt.Errorf("%w\n    %s", err, strings.ReplaceAll(output, "\n", "\n    "))
+}
+
+// A Builder is a runner that builds on this machine.
+type Builder interface {
+	// Build returns the file that t's build wrote for these settings, and builds it if it has not yet.
+	Build(ctx context.Context, t trial.Target, s space.Settings) (binary string, err error)
+}
+
+// A LineError is the failure of a build, or of another shell line outside a run.
+type LineError struct{ Reason, Output string }
+
+func (e *LineError) Error() string { return withOutput(errors.New(e.Reason), e.Output).Error() }
+
+func (p *Prepared) buildBaseline(ctx context.Context, o Options) (binary string, err error) {
+	builder, can := o.Runner.(Builder)
+	if p.Target.Build == "" || !can {
+		return "", nil
+	}
+	o.tell("Building")
+	if binary, err = builder.Build(ctx, p.Target, o.Settings); errors.As(err, new(*LineError)) {
+		err = hint.With(err, "see it for yourself in %s: %s", shell.Quote(p.dir), subshell(BuildLine(p.Target, o.Settings, repeatBinary)))
+	}
+	return binary, err
+}
+
+// BuildLine returns the variables and the line that build t with these settings into binary. The runtime's knobs
+// are not among them: they would only tune the compiler.
+func BuildLine(t trial.Target, s space.Settings, binary string) (env []string, line string) {
+	variables, values := space.Settings{}, map[string]string{"binary": binary}
+	for _, name := range t.Rebuild {
+		if value := s[name]; value != "" && shell.HasPlaceholder(t.Build, name) {
+			values[name] = value
+		} else if value != "" {
+			variables[name] = value
+		}
+	}
+	return variables.Entries(), shell.Fill(t.Build, values)
+}
+
+// BenchmarkBuild returns the build line of a benchmark whose knobs need a rebuild.
+func BenchmarkBuild(b trial.Benchmark) string {
+	return "go test -c -vet=off -o " + trial.BinaryPlaceholder + " " + shell.Quote(b.Package)
+}
+
+// WithBinary returns argv with a build's file in its place, if there is one.
+func WithBinary(argv []string, binary string) []string {
+	argv = slices.Clone(argv)
+	for i := 0; i < len(argv) && binary != ""; i++ {
+		argv[i] = strings.ReplaceAll(argv[i], trial.BinaryPlaceholder, binary)
+	}
+	return argv
+}
+
+// ScriptLine returns the variables and the line that give a script's knob this value.
+func ScriptLine(s trial.Script, value string) (env []string, line string) {
+	return []string{"KNOB_VAL=" + value}, shell.Fill(s.Set, map[string]string{"value": value})
+}

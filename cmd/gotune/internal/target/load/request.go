@@ -1,0 +1,104 @@
+package load
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+)
+
+// A Request is one of those that are sent in turn.
+type Request struct {
+	// Method is GET if empty, or POST if there is a body.
+	Method string
+	URL    *url.URL
+	Header http.Header
+	Body   []byte
+}
+
+var token = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+
+// ParseMethod reads an HTTP method, in either case.
+func ParseMethod(text string) (string, error) {
+	if !token.MatchString(text) {
+		return "", hint.With(fmt.Errorf("%q is not an HTTP method", text), "use one such as GET, POST or PUT")
+	}
+	return strings.ToUpper(text), nil
+}
+
+// ParseHeader reads "Name: value". Its errors leave the text out, since that may be a secret.
+func ParseHeader(line string) (name, value string, err error) {
+	name, value, found := strings.Cut(line, ":")
+	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	switch {
+	case !found || !token.MatchString(name):
+		return "", "", hint.With(errors.New("a header needs a name and a colon"), "write it like 'Content-Type: application/json'")
+	case strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }):
+		return "", "", hint.With(fmt.Errorf("the value of the header %s holds a line break or another control character", name), "put it on one line")
+	}
+	return http.CanonicalHeaderKey(name), value, nil
+}
+
+// ParseURL reads an absolute URL. Its errors leave the text out, since that may hold a password.
+func ParseURL(text string) (*url.URL, error) {
+	const form = "write it like http://127.0.0.1:8080/path, or with {port} for a free port"
+	if !strings.Contains(text, "://") {
+		return nil, hint.With(errors.New("the URL does not begin with http:// or https://"), form)
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" {
+		return nil, hint.With(errors.New("the URL is malformed: check its host, its port and its % escapes"), form)
+	}
+	if _, err := net.LookupPort("tcp", cmp.Or(u.Port(), "0")); err != nil || u.Port() == "0" || u.Port() == "" && !IsHTTP(u) {
+		return nil, hint.With(errors.New("the URL needs a port from 1 to 65535"), form)
+	}
+	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20") // a space would end the request's line
+	return u, nil
+}
+
+// IsHTTP reports whether the generator speaks u's protocol.
+func IsHTTP(u *url.URL) bool { return u.Scheme == "http" || u.Scheme == "https" }
+
+// Address returns the host and port that u names.
+func Address(u *url.URL) string {
+	port := map[string]string{"http": "80", "https": "443"}[u.Scheme]
+	return net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
+}
+
+// A message is a request as it goes over the wire. Writing it out once keeps that work out of the loop.
+type message struct {
+	request *http.Request
+	bytes   []byte
+}
+
+func (r Request) encode() (message, error) {
+	method := http.MethodGet
+	if len(r.Body) > 0 {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequest(cmp.Or(r.Method, method), "", bytes.NewReader(r.Body))
+	if err != nil {
+		return message{}, err
+	}
+	request.URL, request.Host = r.URL, r.Header.Get("Host")
+	request.Header.Set("User-Agent", "gotune")
+	if password, _ := r.URL.User.Password(); r.URL.User != nil {
+		request.SetBasicAuth(r.URL.User.Username(), password)
+	}
+	for name, values := range r.Header {
+		request.Header[name] = values
+	}
+	var wire bytes.Buffer
+	if err := request.Write(&wire); err != nil {
+		return message{}, err
+	}
+	return message{&http.Request{Method: request.Method}, wire.Bytes()}, nil
+}

@@ -1,0 +1,158 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+)
+
+// maxReport is the largest file that a metric is read from, and how much of an output's end is kept for one.
+const maxReport = 16 << 20
+
+// ErrInvalid is a program's own word that a sample is void.
+var ErrInvalid = errors.New("the program marked the sample invalid")
+
+// isScanned reports whether m is for a [Scanner]. Any other metric is for a [Reading].
+func isScanned(m trial.Metric) bool { return m.Pattern != "" && m.File == "" && m.Command == "" }
+
+// NeedsStdout reports whether m's [Reading] must be given stdout, or m is one that [FillReported] finds there.
+func NeedsStdout(m trial.Metric) bool { return m.Pattern == "" && m.File == "" && m.Command == "" }
+
+// Printed keeps the end of an output. The zero value is ready for use.
+type Printed struct{ text []byte }
+
+// Write never fails.
+func (p *Printed) Write(more []byte) (int, error) {
+	if p.text = append(p.text, more...); len(p.text) > 2*maxReport {
+		p.text = append(p.text[:0], p.text[len(p.text)-maxReport:]...)
+	}
+	return len(more), nil
+}
+
+// Bytes returns what is kept.
+func (p *Printed) Bytes() []byte { return p.text }
+
+// A Reading follows one metric through a run.
+type Reading struct {
+	trial.Metric
+	// Printed must be given the stdout of the metric's command.
+	Printed Printed
+	// sources are the files that the metric comes from, as they were before the run.
+	sources []snapshot
+}
+
+// BeginReadings notes what earlier runs left behind. It must be called just before the program starts.
+func BeginReadings(t trial.Target) (readings []*Reading) {
+	for _, m := range t.Metrics {
+		if isScanned(m) || IsReported(m) {
+			continue
+		}
+		r := &Reading{Metric: m}
+		paths := filesRead(m.Command, LineDir(t))
+		if m.File != "" {
+			paths = []string{InDir(t.Dir, m.File)}
+		}
+		for _, path := range paths {
+			r.sources = append(r.sources, newSnapshot(path))
+		}
+		readings = append(readings, r)
+	}
+	return readings
+}
+
+// Fill puts the metric into result, as [Scanner.Fill] does.
+func (r *Reading) Fill(result *trial.Result, stdout *Printed) error {
+	delete(result.Metrics, r.Name)
+	text, where, err := r.text(stdout)
+	if err != nil {
+		return fmt.Errorf("the metric %s cannot be read: %w", r.Name, err)
+	}
+	text = strings.TrimSpace(text)
+	last := text[strings.LastIndexByte(text, '\n')+1:]
+	switch {
+	case isInvalid(text):
+	case r.Pattern != "":
+		scanner, err := NewScanner([]trial.Metric{{Name: r.Name, Pattern: r.Pattern}})
+		if err != nil {
+			return err
+		}
+		_, _ = scanner.Write([]byte(text)) // it never fails
+		return scanner.fill(result, where)
+	case r.JSON != "":
+		if last, err = findJSON(text, r.JSON); err != nil {
+			return fmt.Errorf("the metric %s cannot be found %s: %w", r.Name, where, err)
+		}
+	case text == "":
+		return fmt.Errorf("the metric %s never appeared: there is nothing %s", r.Name, where)
+	case strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}"):
+		return fmt.Errorf("the metric %s needs a json path, since there is JSON %s", r.Name, where)
+	}
+	return storeMetric(result, r.Name, last)
+}
+
+// text returns what the metric is to be found in, and words for where that is.
+func (r *Reading) text(stdout *Printed) (text, where string, err error) {
+	if err := checkFresh(r.sources); err != nil {
+		return "", "", err
+	}
+	data, where := stdout.Bytes(), "on stdout"
+	switch {
+	case r.File != "":
+		where = "in " + r.sources[0].path
+		if data, err = r.sources[0].added(); err != nil {
+			return "", "", err
+		}
+	case r.Command != "":
+		data, where = r.Printed.Bytes(), "in its command's output"
+	}
+	if text, err = textfile.Decode(data); err != nil {
+		text = strings.ReplaceAll(string(data), "\r", "\n") // digits are the same in any other encoding
+	}
+	return text, where, nil
+}
+
+// joinedDigits is how a number begins that has a mark for thousands, or a comma for decimals.
+var joinedDigits = regexp.MustCompile(`^[+-]?[\d.]+[,_'’: \x{a0}\x{202f}\x{2009}]\d`)
+
+func isInvalid(text string) bool { return strings.EqualFold(text, "invalid") }
+
+// storeMetric puts a metric's value into r, or takes the metric out if text is no finite number.
+func storeMetric(r *trial.Result, name, text string) error {
+	delete(r.Metrics, name)
+	bare := strings.Trim(strings.TrimSpace(text), `"'`)
+	value, unit, err := trial.UnitOf(name).Parse(bare)
+	switch {
+	case isInvalid(bare):
+		return fmt.Errorf("%w: the metric %s was %q", ErrInvalid, name, bare)
+	case err != nil && joinedDigits.MatchString(bare):
+		return fmt.Errorf("the metric %s was %.60q, which is ambiguous: have the program print a plain number, "+
+			"or if these are two numbers, write what parts them into the pattern, next to its group", name, bare)
+	case err != nil && len(bare) < 60 && strings.Contains(err.Error(), "ambiguous"):
+		return fmt.Errorf("the metric %s was %q, which is not %s: %w", name, text, kindOfValue(trial.UnitOf(name)), err)
+	case err != nil:
+		return fmt.Errorf("the metric %s was %.60q, which is not %s", name, text, kindOfValue(trial.UnitOf(name)))
+	}
+	r.Metrics[name] = value
+	if unit != trial.UnitOf(name) {
+		if r.Units == nil {
+			r.Units = map[string]space.Unit{}
+		}
+		r.Units[name] = unit
+	}
+	return nil
+}
+
+func kindOfValue(u space.Unit) string {
+	switch u {
+	case space.Seconds:
+		return "a duration"
+	case space.Bytes:
+		return "a size"
+	}
+	return "a finite number"
+}

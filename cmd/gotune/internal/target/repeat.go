@@ -1,0 +1,84 @@
+package target
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+)
+
+// Repeat returns the shell line that runs t with these settings. It changes folder, in a subshell, only if the
+// target's is not the present one.
+func Repeat(t trial.Target, s space.Settings) string {
+	env, argv := t.Apply(s)
+	if t.Service != nil {
+		env, argv = SomePorts.Apply(t, env, argv)
+	}
+	var steps []string
+	for _, script := range t.Scripts {
+		if value := s[script.Knob]; value != "" {
+			steps = append(steps, subshell(ScriptLine(script, value)))
+		}
+	}
+	if strings.Contains(t.Build, trial.BinaryPlaceholder) && t.Benchmark == nil {
+		steps = append(steps, subshell(BuildLine(t, s, repeatBinary)))
+	}
+	line, dir := shell.Line(env, WithBinary(argv, repeatBinary)), t.Dir
+	if t.Benchmark != nil {
+		buildEnv, _ := BuildLine(t, s, "")
+		line, dir = repeatBenchmark(*t.Benchmark, env, buildEnv), t.Benchmark.Dir
+	} else if t.Stdin != "" && !IsPiped(t.Stdin) {
+		line += " < " + shell.Quote(t.Stdin)
+	}
+	var first []string // these last beyond the line, unless it has a subshell
+	if here, err := os.Getwd(); dir != "" && (err != nil || here != dir) {
+		first = append(first, "cd "+shell.Quote(dir))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if s[name] == "" && (t.IsVariable(name) || slices.Contains(t.Rebuild, name)) {
+			first = append(first, "unset "+shell.Quote(name))
+		}
+	}
+	if line = strings.Join(slices.Concat(first, steps, []string{line}), " && "); len(first) > 0 {
+		return "(" + line + ")"
+	}
+	return line
+}
+
+// repeatBinary is what a repeated build writes. No file of the user's is likely to have this name.
+const repeatBinary = "./gotune.out"
+
+// subshell returns a line of the user's as one command, with variables of its own.
+func subshell(env []string, line string) string {
+	return shell.Line(env, []string{"sh", "-c", strings.TrimSpace(line)})
+}
+
+// repeatBenchmark sets the variables with -exec, which keeps them from the compiler. Those in outside are for it.
+func repeatBenchmark(b trial.Benchmark, env, outside []string) string {
+	argv := []string{"go", "test", "-run", "^$", "-bench", b.Pattern, "-benchmem"}
+	wrapper := "env"
+	for _, entry := range env {
+		// The go command splits -exec at spaces, and knows quotes but no escapes.
+		switch {
+		case !strings.ContainsAny(entry, " \t\r\n"):
+			wrapper += " " + entry
+		case !strings.Contains(entry, `"`):
+			wrapper += ` "` + entry + `"`
+		case !strings.Contains(entry, `'`):
+			wrapper += ` '` + entry + `'`
+		default:
+			outside = append(outside, entry) // no value of the runtime's is like this
+		}
+	}
+	if wrapper != "env" {
+		argv = append(argv, "-exec", wrapper)
+	}
+	if b.Package != "" {
+		argv = append(argv, b.Package)
+	}
+	return shell.Line(outside, argv)
+}

@@ -1,0 +1,106 @@
+package dashboard_test
+
+import (
+	"net/url"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/dashboard"
+)
+
+const (
+	token  = "0123456789abcdef-for-tests"
+	bearer = "Authorization: Bearer " + token
+	form   = "Content-Type: application/x-www-form-urlencoded"
+)
+
+var private = []string{"/", "/e/last", "/compare?id=last&id=last", "/api/v1/projects", "/api/v1/experiments", one, one + "/runs", one + "/export/json"}
+
+func TestAnEmptyTokenLetsNobodyIn(t *testing.T) {
+	s := newSite(t, "")
+	for _, path := range private {
+		s.want(401, "GET "+path, "", "Authorization: Bearer ")
+	}
+	s.want(401, "GET /signin?token=", "")
+}
+
+func TestTheLinkSignsIn(t *testing.T) {
+	s := newSite(t, token)
+	s.want(401, "GET "+dashboard.SignInPath(token+"x"), "")
+	w := s.want(303, "GET "+dashboard.SignInPath(token), "")
+	if to := w.Header().Get("Location"); to != "/" {
+		t.Errorf("it leads to %s", to)
+	}
+	cookie, _, _ := strings.Cut(w.Header().Get("Set-Cookie"), ";")
+	s.want(200, "GET /", "", "Cookie: "+cookie)
+	other := newSite(t, token+"2").want(303, "GET "+dashboard.SignInPath(token+"2"), "").Header().Get("Set-Cookie")
+	if name, _, _ := strings.Cut(cookie, "="); strings.HasPrefix(other, name+"=") {
+		t.Errorf("a second server replaces the cookie %s", name)
+	}
+}
+
+func TestOtherSitesCannotSend(t *testing.T) {
+	s := newUserSite(t)
+	for _, header := range []string{"Origin: https://example.com", "Origin: http://127.0.0.1:8080", "Sec-Fetch-Site: cross-site"} {
+		if w := s.want(403, "PUT "+one, body(t, sample.Improved()), header); w.Header().Get("Access-Control-Allow-Origin") != "" {
+			t.Error("another site may read the answer")
+		}
+	}
+	s.want(404, "GET "+one, "")
+}
+
+func TestTokenIsNeededForEverything(t *testing.T) {
+	s := newSite(t, token)
+	s.put(sample.Improved(), bearer)
+	for _, path := range private {
+		s.want(200, "GET "+path, "", bearer, "Host: gotune.example.com")
+		for _, wrong := range []string{"Accept: */*", "Authorization: Bearer ", bearer + "x", bearer[:len(bearer)-1], "Authorization: Basic " + token, "Cookie: gotune=" + token} {
+			if w := s.want(401, "GET "+path, "", wrong); strings.Contains(w.Body.String(), "indexer") || w.Header().Get("Etag") != "" {
+				t.Errorf("%s leaks with %s", path, wrong)
+			}
+		}
+	}
+	s.want(401, "GET /e/ffff", "")
+	s.want(401, "PUT "+one, body(t, sample.Improved()))
+	s.want(200, "GET /healthz", "")
+}
+
+func TestSigningIn(t *testing.T) {
+	s := newSite(t, token)
+	if w := s.want(401, "POST /signin", "token=wrong", form); w.Header().Get("Set-Cookie") != "" {
+		t.Error("a wrong token got a cookie")
+	}
+	for next, want := range map[string]string{"/e/3fa9?x=1": "/e/3fa9?x=1", "//example.com": "/", `/\example.com`: "/", "/\t/example.com": "/", "https://example.com": "/", "": "/"} {
+		if got := s.want(303, "POST /signin", "token="+token+"&next="+url.QueryEscape(next), form).Header().Get("Location"); got != want {
+			t.Errorf("%q leads to %q", next, got)
+		}
+	}
+	set := s.want(303, "POST /signin", "token="+token, form, "X-Forwarded-Proto: https").Header().Get("Set-Cookie")
+	if !strings.Contains(set, "HttpOnly; Secure; SameSite=Lax") || strings.Contains(set, token) {
+		t.Errorf("the cookie is %s", set)
+	}
+	cookie, _, _ := strings.Cut("Cookie: "+set, ";")
+	s.want(200, "GET /", "", cookie)
+	s.want(401, "PUT "+one, body(t, sample.Improved()), cookie)
+	s.want(401, "GET /", "", strings.Replace(cookie, "=", "=9", 1)) // made to last longer
+	newSite(t, token+"-renewed").want(401, "GET /", "", cookie)
+	if set := s.want(303, "POST /signout", "", cookie).Header().Get("Set-Cookie"); !strings.Contains(set, "Max-Age=0") {
+		t.Errorf("signing out sets %s", set)
+	}
+}
+
+func TestServerRunsNothing(t *testing.T) {
+	out, err := exec.Command("go", "list", "-f", `{{join .Imports "\n"}}`, ".", "../../store", "../../store/upload", "../page", "../export").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	const internal = "github.com/gotune/gotune/internal/"
+	for _, runner := range []string{"os/exec", internal + "local", internal + "sandbox", internal + "kube", internal + "experiment"} {
+		if slices.Contains(strings.Fields(string(out)), runner) {
+			t.Errorf("the server's packages import %s", runner)
+		}
+	}
+}

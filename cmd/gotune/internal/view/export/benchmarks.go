@@ -1,0 +1,141 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/perf/benchmath"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
+)
+
+// writeBenchmarks writes the confirmation's pairs in Go's benchmark format, exactly as they were measured. The two
+// sides differ in the key "settings" alone, so 'benchstat -col settings' compares them.
+func writeBenchmarks(out *bytes.Buffer, e *record.Experiment) (notes []string, err error) {
+	before, after := record.Pairs(e.Confirmation())
+	groups := []record.Group{{Runs: before}, {Runs: after}}
+	labels := []string{"baseline", "candidate"}
+	notes = append(notes, "Compare the sides with: benchstat -col settings FILE")
+	if e.Plan.Sweep != nil {
+		groups, labels = sweptGroups(e)
+		notes = []string{"Compare the cells with: benchstat -col settings FILE. It neither pairs the runs of a round nor corrects for the number of cells."}
+	} else if len(before) == 0 {
+		notes = append(notes, "There are no confirmation pairs, so these are the search's runs, which flatter the best of them.")
+		groups, labels = record.Groups(slices.DeleteFunc(e.Stage(record.Baseline, record.Search), func(r record.Run) bool { return r.Result.Status != trial.OK })), nil
+		for _, g := range groups {
+			labels = append(labels, strings.TrimPrefix(report.Describe(report.OutcomeOf(e).Space.Changes(g.Settings)), "the "))
+		}
+	} else if note := disagreement(e, before, after); note != "" {
+		notes = append(notes, note)
+	}
+
+	key := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(out, "%s: %s\n", name, strings.Join(strings.Fields(shell.Printable(value)), " "))
+		}
+	}
+	key("goos", e.Host.OS)
+	key("goarch", e.Host.Arch)
+	key("experiment", e.ID)
+	objective, better := e.Plan.Objective.Metric, "lower"
+	if e.Plan.Objective.Maximize {
+		better = "higher"
+	}
+	units := unitNames{e, map[string]string{}, map[string]bool{}}
+	fmt.Fprintf(out, "Unit %s better=%s\n", units.of(objective), better)
+	line := func(name string, iterations int, metrics map[string]float64) {
+		names := slices.SortedFunc(maps.Keys(metrics), func(a, b string) int {
+			rank := map[string]int{objective: -1}
+			return cmp.Or(rank[a]-rank[b], cmp.Compare(a, b))
+		})
+		if len(names) == 0 {
+			return
+		}
+		fmt.Fprintf(out, "Benchmark%s %d", word(strings.TrimPrefix(name, "Benchmark")), max(iterations, 1))
+		for _, metric := range names {
+			fmt.Fprintf(out, " %s %s", decimal(metrics[metric]), units.of(metric))
+		}
+		out.WriteString("\n")
+	}
+	program := programName(e)
+	for i, g := range groups {
+		out.WriteString("\n")
+		key("settings", labels[i])
+		for _, r := range g.Runs {
+			whole, name := maps.Clone(measured(r.Result)), strings.ToUpper(program[:1])+program[1:]
+			if b := e.Plan.Target.Benchmark; b != nil {
+				name = "Process" // for what belongs to no one case, such as its RSS
+				for _, c := range b.Cases {
+					line(c.Name, c.Iterations, r.Result.Cases[c.Name])
+					maps.DeleteFunc(whole, func(metric string, _ float64) bool { _, own := r.Result.Cases[c.Name][metric]; return own })
+				}
+			}
+			line(name, 1, whole)
+		}
+	}
+	return notes, nil
+}
+
+// unitNames gives each metric a unit of its own that benchstat scales rightly.
+type unitNames struct {
+	e     *record.Experiment
+	names map[string]string
+	taken map[string]bool
+}
+
+func (u unitNames) of(metric string) string {
+	if name, ok := u.names[metric]; ok {
+		return name
+	}
+	name := word(metric)
+	switch unit := u.e.Unit(metric); {
+	case metric == trial.SecPerOp || metric == "B/op":
+	case metric == trial.Time && u.e.Plan.Target.Benchmark == nil:
+		name = trial.SecPerOp
+	case unit == space.Seconds:
+		name += "-sec"
+	case unit == space.Bytes:
+		name += "-B"
+	}
+	for u.taken[name] {
+		name += "'"
+	}
+	u.names[metric], u.taken[name] = name, true
+	return name
+}
+
+// word returns text as one field of a line.
+func word(text string) string {
+	return cmp.Or(strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r == '=' {
+			return '_'
+		}
+		return r
+	}, shell.Printable(text)), "_")
+}
+
+// disagreement runs benchstat's own test, and returns a sentence if it will differ from the verdict.
+func disagreement(e *record.Experiment, before, after []record.Run) string {
+	ratio, metric := report.OutcomeOf(e).Ratio, e.Plan.Objective.Metric
+	x, y := record.Values(before, metric), record.Values(after, metric)
+	if ratio == nil || len(x) == 0 || len(y) == 0 {
+		return ""
+	}
+	test := benchmath.AssumeNothing.Compare(benchmath.NewSample(x, &benchmath.DefaultThresholds), benchmath.NewSample(y, &benchmath.DefaultThresholds))
+	switch ours, theirs := ratio.High < 1 || ratio.Low > 1, test.P <= test.Alpha; {
+	case ours && !theirs:
+		return fmt.Sprintf("benchstat will see no difference (p=%.3f): it ignores which runs were pairs, so the drift that pairing cancels counts as noise.", test.P)
+	case theirs && !ours:
+		return fmt.Sprintf("benchstat will see a difference (p=%.3f) that gotune's stricter test, which pays for looking early, does not.", test.P)
+	}
+	return ""
+}

@@ -1,0 +1,160 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
+	"github.com/gotune/gotune/internal/policy"
+)
+
+// A deployment is what it takes to run a program as its candidate was measured.
+type deployment struct {
+	name      string
+	variables []variable
+	limits    trial.Limits
+	proved    policy.Conditions
+	// request is the memory to ask for, in bytes, or zero if there is nothing to deploy.
+	request int64
+	// summary says where the settings come from. Both it and the notes are written as comments.
+	summary string
+	notes   []string
+}
+
+type variable struct{ name, value string }
+
+func newDeployment(e *record.Experiment, o Options) deployment {
+	r := report.New(e)
+	d := deployment{name: cmp.Or(o.Name, programName(e)), summary: fmt.Sprintf("From gotune experiment %s. %s", e.ID, r.Summary)}
+	switch {
+	case r.Sweep != nil:
+		d.note("There is nothing to deploy: a sweep measures, and recommends nothing. To prove its best cells, add --from %s to 'gotune tune'.", e.ID)
+		return d
+	case len(r.Settings) > 0:
+	case len(r.Candidate) == 0:
+		d.note("There is nothing to deploy: the experiment found nothing better than its baseline.")
+		return d
+	case !o.Candidate:
+		d.note("There is nothing to deploy: the verdict is %s. With --candidate, the search's pick is exported all the same.", r.Verdict)
+		return d
+	default:
+		d.note("These settings are not recommended: the verdict is %s.", r.Verdict)
+	}
+
+	// The gain was measured on top of the baseline, so what that had set goes along.
+	settings := e.Host.Runtime.With(r.Knobs.Baseline()).With(r.Candidate)
+	others := space.Settings{}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		switch _, changed := r.Candidate[name]; {
+		case !e.Plan.Target.IsVariable(name):
+			if changed && !trial.IsLimit(name) {
+				others[name] = settings[name]
+			}
+		case strings.Contains(settings[name], redact.Mask):
+			d.note("Also set %s, which is left out because its secret was not stored.", report.Describe(space.Settings{name: settings[name]}))
+		case settings[name] == "":
+			d.note("Also take %s out of the environment, which this cannot do.", name)
+		default:
+			d.variables = append(d.variables, variable{name, settings[name]})
+		}
+	}
+	if len(others) > 0 {
+		d.note("Also apply %s, which the environment cannot, as in: %s", report.Describe(others), cmp.Or(r.Command, "the experiment"))
+	}
+
+	d.limits = e.Plan.Limits.Under(settings)
+	d.request, d.proved = d.limits.Memory, provedUnder(e, r.Candidate, settings)
+	d.sizeMemory(r)
+	if d.limits.CPUs == 0 && e.Host.CPUQuota > 0 {
+		d.note("The settings were measured under gotune's own quota of %s.", report.Count(e.Host.CPUQuota, "CPU"))
+	}
+	return d
+}
+
+// sizeMemory says how much memory the settings need, and asks for that where no limit was given. It goes by the peak
+// that the heap settles at, which a short run may not reach.
+func (d *deployment) sizeMemory(r *report.Report) {
+	i := slices.IndexFunc(r.Metrics, func(c report.Comparison) bool { return c.Name == trial.RSS && c.Candidate != nil })
+	if r.Leak != nil {
+		d.note("The live heap was still growing when the runs ended, so the memory that it needs is unknown.")
+	}
+	if i < 0 || r.Leak != nil || d.limits.Memory > 0 {
+		return
+	}
+	format := space.Bytes.Format
+	peak, basis, larger := *r.Metrics[i].Candidate, "Peak RSS was "+format(*r.Metrics[i].Candidate), ""
+	if r.Metrics[i].Predicted {
+		basis = "Peak RSS is predicted to be " + format(peak)
+	}
+	if g := r.Growth; g != nil && g.Longer != nil && g.Longer.Candidate > 0 {
+		peak = max(peak, float64(g.Longer.Candidate))
+		basis = fmt.Sprintf("Peak RSS was %s, and is predicted to settle at up to %s", format(float64(g.Measured)), format(peak))
+		larger = fmt.Sprintf(" With %g times the live heap, up to %s is predicted.", g.Factor, format(float64(g.Larger.Candidate)))
+	}
+	d.request = int64(math.Ceil(min(peak, 1<<50)/record.GuardShare/space.MiB)) * space.MiB
+	d.note("%s, so allow at least %s of memory.%s", basis, format(float64(d.request)), larger)
+}
+
+func (d *deployment) note(format string, args ...any) {
+	d.notes = append(d.notes, fmt.Sprintf(format, args...))
+}
+
+// comment writes the summary and the notes as lines that begin with #, whatever they hold.
+func (d deployment) comment(out *bytes.Buffer) {
+	const width = 100
+	for _, text := range append([]string{d.summary}, d.notes...) {
+		line := "#"
+		// A backslash at the end of a line would join the next to it in some formats.
+		for _, word := range strings.Fields(strings.ReplaceAll(visible(text), `\`, "⧵")) {
+			if len(line) > 1 && len(line)+len(word) >= width {
+				out.WriteString(line + "\n")
+				line = "#"
+			}
+			line += " " + word
+		}
+		out.WriteString(line + "\n")
+	}
+}
+
+// visible returns text without what YAML forbids or a terminal would obey.
+func visible(text string) string {
+	return strings.NewReplacer("\ufffe", "\ufffd", "\uffff", "\ufffd", "\ufeff", "\ufffd").Replace(shell.Printable(text))
+}
+
+// needIdentifiers refuses the names that a shell would not take as a variable's.
+func (d deployment) needIdentifiers(format string) error {
+	for _, v := range d.variables {
+		if !shell.IsName(v.name) {
+			return hint.With(fmt.Errorf("%s cannot name a variable in %s", shell.Quote(v.name), format), "use letters, digits and _ in the knob's name, or export as json")
+		}
+	}
+	return nil
+}
+
+var notInLabel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9]+`) })
+
+// programName returns a name for the program that Compose and Kubernetes both accept.
+func programName(e *record.Experiment) string {
+	t, name := e.Plan.Target, ""
+	if t.Benchmark != nil {
+		name = path.Base(t.Dir)
+	} else if len(t.Command) > 0 && t.Command[0] != trial.BinaryPlaceholder {
+		name = path.Base(t.Command[0])
+	}
+	name = notInLabel().ReplaceAllString(strings.ToLower(name), "-")
+	return cmp.Or(strings.Trim(name[:min(len(name), 63)], "-"), "app")
+}

@@ -1,0 +1,87 @@
+// Package export writes an experiment in the formats of other tools: its settings for deployment, and its runs for
+// analysis. Each format quotes by its own rules, and refuses a value that it has no way to write.
+package export
+
+import (
+	"bytes"
+	"io"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
+)
+
+// Options adjust an export. The zero value suits most.
+type Options struct {
+	// Name is the Compose service or the Kubernetes container. Empty means the program's name.
+	Name string
+	// Candidate exports the search's pick even if the verdict does not recommend it.
+	Candidate bool
+}
+
+// A Format is one way to write an experiment.
+type Format struct {
+	Name, About string
+	// File is a fitting name for the output, and Type its media type.
+	File, Type string
+
+	// One of these is set.
+	deploy func(*bytes.Buffer, deployment) error
+	data   func(*bytes.Buffer, *record.Experiment) (notes []string, err error)
+}
+
+// Formats lists them all.
+func Formats() []Format {
+	return []Format{
+		{Name: "env", About: "NAME=value lines for a shell or an env file", File: "gotune.env", Type: "text/plain", deploy: writeEnv},
+		{Name: "dockerfile", About: "ENV instructions", File: "gotune.dockerfile", Type: "text/plain", deploy: writeDockerfile},
+		{Name: "compose", About: "an override file with environment and limits", File: "compose.gotune.yaml", Type: "application/yaml", deploy: writeCompose},
+		{Name: "kubernetes", About: "a patch with env and resources", File: "patch.yaml", Type: "application/yaml", deploy: writeKubernetes},
+		{Name: "systemd", About: "a drop-in with Environment and limits", File: "gotune.conf", Type: "text/plain", deploy: writeSystemd},
+		{Name: "profile", About: "the settings and their conditions, for the library or gotune run", File: "gotune.profile.json", Type: "application/json", deploy: writeProfile},
+		{Name: "csv", About: "a row for each run", File: "runs.csv", Type: "text/csv", data: writeCSV},
+		{Name: "json", About: "the report, the plan and every run", File: "experiment.json", Type: "application/json", data: writeJSON},
+		{Name: "benchstat", About: "the confirmation as Go benchmark text", File: "bench.txt", Type: "text/plain", data: writeBenchmarks},
+	}
+}
+
+// Find returns the format of that name.
+func Find(name string) (Format, error) {
+	if name == "k8s" {
+		name = "kubernetes"
+	}
+	var names []string
+	for _, f := range Formats() {
+		if names = append(names, f.Name); f.Name == name {
+			return f, nil
+		}
+	}
+	return Format{}, hint.Usage(hint.With(hint.Unknown("format", name, names), "'gotune report' writes HTML and Markdown"))
+}
+
+// Write writes e whole or not at all. The notes are what the user should know beside the output.
+func (f Format) Write(w io.Writer, e *record.Experiment, o Options) (notes []string, err error) {
+	var out bytes.Buffer
+	if f.data != nil {
+		notes, err = f.data(&out, e)
+	} else {
+		d := newDeployment(e, o)
+		if limits := report.Limits(d.limits.CPUs, d.limits.Memory); f.Name == "env" && limits != "" {
+			d.note("These lines cannot hold the limits that the settings were proved under: %s.", limits)
+		}
+		notes, err = d.notes, f.deploy(&out, d)
+	}
+	if err != nil {
+		return nil, err
+	}
+	_, err = out.WriteTo(w)
+	return notes, err
+}
+
+func writeJSON(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
+	return nil, shell.WriteJSON(out, struct {
+		*report.Report
+		Experiment *record.Experiment `json:"experiment"`
+	}{report.New(e), e})
+}

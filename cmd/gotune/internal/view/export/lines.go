@@ -1,0 +1,77 @@
+package export
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+)
+
+// writeEnv writes no comments, so that the output also serves as the arguments of env or export.
+func writeEnv(out *bytes.Buffer, d deployment) error {
+	for _, v := range d.variables {
+		fmt.Fprintf(out, "%s=%s\n", v.name, shell.Quote(v.value))
+	}
+	return d.needIdentifiers("a shell")
+}
+
+func writeDockerfile(out *bytes.Buffer, d deployment) error {
+	if d.limits.CPUs > 0 || d.limits.Memory > 0 {
+		line := "docker run"
+		if d.limits.CPUs > 0 {
+			line += fmt.Sprintf(" --cpus %g", d.limits.CPUs)
+		}
+		if d.limits.Memory > 0 {
+			line += " --memory " + quantity(d.limits.Memory, "k", "m", "g")
+		}
+		d.note("An image cannot hold the limits that these were measured under: %s", line)
+	}
+	d.comment(out)
+	for _, v := range d.variables {
+		if strings.Contains(v.value, "\n") || shell.Printable(v.value) != v.value {
+			return hint.With(fmt.Errorf("a Dockerfile has no way to write the value of %s, %q", v.name, v.value), "set it when the container starts: export as compose or kubernetes")
+		}
+		fmt.Fprintf(out, "ENV %s=\"%s\"\n", v.name, strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`).Replace(v.value))
+	}
+	return d.needIdentifiers("a Dockerfile")
+}
+
+func writeSystemd(out *bytes.Buffer, d deployment) error {
+	d.comment(out)
+	out.WriteString("[Service]\n")
+	for _, v := range d.variables {
+		fmt.Fprintf(out, "Environment=\"%s=", v.name)
+		for _, c := range []byte(v.value) {
+			switch {
+			case c == '%':
+				out.WriteString("%%")
+			case c < ' ' || c > '~' || c == '"' || c == '\\':
+				fmt.Fprintf(out, `\x%02x`, c)
+			default:
+				out.WriteByte(c)
+			}
+		}
+		out.WriteString("\"\n")
+	}
+	if d.limits.CPUs > 0 {
+		fmt.Fprintf(out, "CPUQuota=%g%%\n", float64(millis(d.limits.CPUs))/10)
+	}
+	if d.limits.Memory > 0 {
+		fmt.Fprintf(out, "MemoryMax=%s\n", quantity(d.limits.Memory, "K", "M", "G"))
+	}
+	return d.needIdentifiers("a unit file")
+}
+
+// quantity writes a size exactly, with the largest of the suffixes for KiB, MiB and GiB that divides it.
+func quantity(bytes int64, suffixes ...string) string {
+	suffix := ""
+	for ; len(suffixes) > 0 && bytes%1024 == 0; suffixes = suffixes[1:] {
+		bytes, suffix = bytes/1024, suffixes[0]
+	}
+	return fmt.Sprint(bytes, suffix)
+}
+
+// millis returns CPUs in thousandths, which is as finely as any of the formats goes.
+func millis(cpus float64) int64 { return int64(1000*cpus + 0.5) }

@@ -1,0 +1,82 @@
+package export
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+)
+
+// quoted returns text as a YAML string. Always quoting keeps "400" and "off" from turning into a number and a
+// truth value, and every escape that Go writes for valid text means the same in YAML.
+func quoted(text string) string { return strconv.Quote(strings.ToValidUTF8(text, "\ufffd")) }
+
+// literal returns a value as a string that neither Compose nor the kubelet will look up variables in.
+func literal(value string) string { return quoted(strings.ReplaceAll(value, "$", "$$")) }
+
+func writeCompose(out *bytes.Buffer, d deployment) error {
+	d.comment(out)
+	if len(d.variables) == 0 && d.limits.CPUs == 0 && d.limits.Memory == 0 {
+		out.WriteString("services: {}\n")
+		return nil
+	}
+	fmt.Fprintf(out, "services:\n  %s:\n", quoted(d.name))
+	if len(d.variables) > 0 {
+		out.WriteString("    environment:\n")
+	}
+	for _, v := range d.variables {
+		fmt.Fprintf(out, "      %s: %s\n", quoted(v.name), literal(v.value))
+	}
+	if d.limits.CPUs > 0 || d.limits.Memory > 0 {
+		out.WriteString("    deploy:\n      resources:\n        limits:\n")
+	}
+	if d.limits.CPUs > 0 {
+		fmt.Fprintf(out, "          cpus: \"%g\"\n", d.limits.CPUs)
+	}
+	if d.limits.Memory > 0 {
+		fmt.Fprintf(out, "          memory: %q\n", quantity(d.limits.Memory, "k", "m", "g"))
+	}
+	return nil
+}
+
+// writeKubernetes writes a strategic merge patch for anything that has a pod template at spec.template.
+func writeKubernetes(out *bytes.Buffer, d deployment) error {
+	if len(d.variables) == 0 && d.limits.CPUs == 0 && d.request == 0 {
+		d.comment(out)
+		out.WriteString("spec: {}\n")
+		return nil
+	}
+	d.note("Apply it with: kubectl patch deployment NAME --patch-file FILE")
+	d.comment(out)
+	fmt.Fprintf(out, "spec:\n  template:\n    spec:\n      containers:\n        - name: %s\n", quoted(d.name))
+	if len(d.variables) > 0 {
+		out.WriteString("          env:\n")
+	}
+	for _, v := range d.variables {
+		if strings.ContainsFunc(v.name, func(r rune) bool { return r < ' ' || r > '~' || r == '=' }) {
+			return hint.With(fmt.Errorf("%q cannot name a variable in Kubernetes", v.name), "use letters, digits and _ in the knob's name, or export as json")
+		}
+		// The runtime's variables often come from a resourceFieldRef, and an entry cannot have both.
+		fmt.Fprintf(out, "            - name: %s\n              value: %s\n              valueFrom: null\n", quoted(v.name), literal(v.value))
+	}
+	resources := func(kind string, memory int64) {
+		if d.limits.CPUs > 0 || memory > 0 {
+			fmt.Fprintf(out, "            %s:\n", kind)
+		}
+		if d.limits.CPUs > 0 {
+			fmt.Fprintf(out, "              cpu: %dm\n", millis(d.limits.CPUs))
+		}
+		if memory > 0 {
+			fmt.Fprintf(out, "              memory: %q\n", quantity(memory, "Ki", "Mi", "Gi"))
+		}
+	}
+	if d.limits.CPUs > 0 || d.request > 0 {
+		out.WriteString("          resources:\n")
+	}
+	// With a request for what was measured, the API server refuses the patch for a container whose limit is too low.
+	resources("requests", d.request)
+	resources("limits", d.limits.Memory)
+	return nil
+}

@@ -1,0 +1,87 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+)
+
+// mostLevels is how many of a knob's values are shown apart. It holds all of the automatic ones of GOGC; beyond
+// it, neighbours share a level.
+const mostLevels = 20
+
+// levels are the values that the search gave one knob, in order.
+type levels struct {
+	knob   space.Knob
+	labels []string
+	// index gives each value's level, and base is that of the baseline's.
+	index map[string]int
+	base  int
+}
+
+func (l levels) of(r record.Run) int { return l.index[r.Settings[l.knob.Name]] }
+
+func (v *view) levels(k space.Knob) levels {
+	seen := map[string]bool{k.Baseline: true}
+	for _, r := range v.searched {
+		seen[r.Settings[k.Name]] = true
+	}
+	unset := v.unset(k.Name)
+	numbers := map[string]float64{}
+	for value := range seen {
+		if n, ok := k.Number(cmp.Or(value, unset)); ok {
+			numbers[value] = n
+		} else {
+			numbers[value] = math.Inf(-1)
+		}
+	}
+	// Words keep the order that the user gave them in.
+	values := slices.SortedFunc(maps.Keys(seen), func(a, b string) int {
+		if order := cmp.Compare(numbers[a], numbers[b]); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(slices.Index(k.Values, a), slices.Index(k.Values, b)), cmp.Compare(a, b))
+	})
+	label := func(value string) string { return cmp.Or(value, unset, "unset") }
+
+	l := levels{knob: k, index: map[string]int{}}
+	share := 1
+	if len(values) > mostLevels {
+		share = (len(values) + mostLevels/2 - 1) / (mostLevels / 2)
+	}
+	start := 0
+	for i, value := range values {
+		switch {
+		case i > 0 && k.Same(label(values[i-1]), label(value)):
+		case i == 0 || i-start >= share || value == k.Baseline || values[i-1] == k.Baseline:
+			l.labels, start = append(l.labels, label(value)), i
+		default:
+			l.labels[len(l.labels)-1] = label(values[start]) + "–" + label(value)
+		}
+		l.index[value] = len(l.labels) - 1
+	}
+	l.base = l.index[k.Baseline]
+	return l
+}
+
+// unset returns the value that the runtime goes by where a knob of its own is not set, or "".
+func (v *view) unset(name string) string {
+	switch name {
+	case space.GOGC:
+		return "100"
+	case space.GOMEMLIMIT:
+		return "off"
+	case space.GOMAXPROCS:
+		for _, r := range v.searched {
+			if gc := r.Result.GC; gc != nil && r.Settings[name] == "" {
+				return strconv.Itoa(gc.Procs)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,126 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/stats"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/chart"
+)
+
+// faintest is the least change that gets the strongest colour. Without it, pure noise would look like a landscape.
+const faintest = 0.2
+
+// heat maps GOGC by GOMAXPROCS, or else the two knobs that matter most.
+func (v *view) heat() *Section {
+	f := v.effects
+	if f == nil || len(f.knobs) < 2 {
+		return nil
+	}
+	down, across := f.heatKnobs()
+	rows, columns := f.knobs[down], f.knobs[across]
+	tried := map[[2]int][]record.Run{}
+	for _, r := range v.searched {
+		at := [2]int{rows.of(r), columns.of(r)}
+		tried[at] = append(tried[at], r)
+	}
+	strongest := faintest
+	for _, runs := range tried {
+		if values := record.Values(runs, v.metric); len(values) > 0 && v.better(stats.Centre(values), v.reference) {
+			strongest = max(strongest, math.Abs(v.ratio(stats.Centre(values))-1))
+		}
+	}
+
+	h := &chart.Heat{RowTitle: rows.knob.Name, ColumnTitle: columns.knob.Name, Rows: rows.labels, Columns: columns.labels}
+	s := &Section{
+		ID: "heat", Title: h.RowTitle + " by " + h.ColumnTitle, Heat: h,
+		Finding: fmt.Sprintf("The search tried %d of these %d combinations.", len(tried), len(h.Rows)*len(h.Columns)),
+		Caption: "A cell with a figure was tried, once for each dot; the figure is the change in " + v.metric + " in the search, where luck plays a part. Pale cells are estimates from the knobs' effects.",
+		Table:   [][]string{append([]string{h.RowTitle + " \\ " + h.ColumnTitle}, h.Columns...)},
+	}
+	if !v.measured {
+		s.Caption = "A cell with a figure was tried, once for each dot. The baseline never finished, so colours compare " + v.metric + " with the median run's."
+	}
+	if len(f.knobs) > 2 {
+		s.Caption += " Other knobs vary within a cell."
+	}
+	for i, rowLabel := range h.Rows {
+		cells, texts := make([]chart.Cell, len(h.Columns)), []string{rowLabel}
+		for j, columnLabel := range h.Columns {
+			ratio := f.ratio(f.centre + f.mean[down][i] + f.mean[across][j])
+			cell := chart.Cell{Tip: "not tried; estimated at " + Percent(ratio)}
+			if runs := tried[[2]int{i, j}]; len(runs) > 0 {
+				cell, ratio = v.triedCell(runs)
+			}
+			cell.Tip = fmt.Sprintf("%s=%s %s=%s: %s", h.RowTitle, rowLabel, h.ColumnTitle, columnLabel, cell.Tip)
+			if shade := math.Round(chart.Shades * min(max((1-ratio)/strongest, -1), 1)); !math.IsNaN(shade) {
+				if cell.Shade = int(shade); v.Plan.Objective.Maximize {
+					cell.Shade = -cell.Shade
+				}
+			}
+			cells[j], texts = cell, append(texts, cell.Text)
+		}
+		h.Cells, s.Table = append(h.Cells, cells), append(s.Table, texts)
+	}
+	return s
+}
+
+// heatKnobs chooses the knobs for the rows and the columns.
+func (f *effects) heatKnobs() (down, across int) {
+	order := make([]int, len(f.knobs))
+	for k := range order {
+		order[k] = k
+	}
+	rank := map[string]int{space.GOGC: -2, space.GOMAXPROCS: -1}
+	both := 0
+	for _, l := range f.knobs {
+		both += rank[l.knob.Name]
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		if both == -3 {
+			return rank[f.knobs[a].knob.Name] - rank[f.knobs[b].knob.Name]
+		}
+		return cmp.Compare(f.reach(b), f.reach(a))
+	})
+	if down, across = order[0], order[1]; len(f.knobs[across].labels) > max(len(f.knobs[down].labels), 6) {
+		return across, down // a page has more room downward
+	}
+	return down, across
+}
+
+// triedCell returns the cell of these runs, and their objective over the reference.
+func (v *view) triedCell(runs []record.Run) (chart.Cell, float64) {
+	cell, values := chart.Cell{Runs: len(runs)}, record.Values(runs, v.metric)
+	if len(values) == 0 {
+		cell.Text, cell.Look, cell.Tip = "failed", chart.Failed, Ending(runs[0].Result)
+		if runs[0].Result.Status == trial.Outrun {
+			cell.Text = "slow"
+		}
+		return cell, 1
+	}
+	value := stats.Centre(values)
+	if cell.Text = v.unit.Format(value); v.measured {
+		cell.Text = Percent(v.ratio(value))
+	}
+	cell.Tip = fmt.Sprintf("%s %s in %s", v.metric, v.unit.Format(value), Count(len(values), "run"))
+	if failed := (record.Group{Runs: runs}).Failed(); failed > 0 {
+		cell.Tip += fmt.Sprintf(", and %d failed", failed)
+	}
+	has := func(key string) bool {
+		return slices.ContainsFunc(runs, func(r record.Run) bool { return r.Settings.Key() == key })
+	}
+	switch {
+	case has(v.baselineKey):
+		cell.Look, cell.Tip = chart.Baseline, cell.Tip+"; the baseline"
+	case has(v.candidateKey):
+		cell.Look, cell.Tip = chart.Candidate, cell.Tip+"; the candidate"
+	case !v.holds(runs...):
+		cell.Look, cell.Tip = chart.Outside, cell.Tip+"; breaks a constraint"
+	}
+	return cell, v.ratio(value)
+}

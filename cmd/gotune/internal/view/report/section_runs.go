@@ -1,0 +1,124 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/chart"
+)
+
+// mostMeasures bounds the metrics, and the knobs, that the explorer offers: each adds a number a run to the page.
+const mostMeasures = 16
+
+// progress plots the objective run by run.
+func (v *view) progress() *Section {
+	plot := chart.Plot{Title: v.metric + " in each run"}
+	best := chart.Line{Look: chart.Trend}
+	bestRun, bestValue, lastSearched := 0, 0.0, 0.0
+	for i, r := range v.Runs {
+		point := chart.Point{X: float64(i + 1), Y: math.Inf(1), Look: v.look(r), Tip: v.tip(r)}
+		if point.Look != chart.Failed {
+			point.Y = r.Result.Metrics[v.metric]
+			point.Tip += ": " + v.unit.Format(point.Y)
+		}
+		plot.Points = append(plot.Points, point)
+		if i > 0 && (r.Stage != v.Runs[i-1].Stage || i == v.ConfirmFrom) && len(plot.Rules) < 8 {
+			plot.Rules = append(plot.Rules, chart.Rule{At: point.X - 0.5, Upright: true, Look: chart.Guide, Label: string(r.Stage)})
+		}
+		if r.Stage != record.Baseline && r.Stage != record.Search {
+			continue
+		}
+		if lastSearched = point.X; point.Look != chart.Failed && v.holds(r) && (bestRun == 0 || v.better(point.Y, bestValue)) {
+			if bestRun > 0 {
+				best.Through = append(best.Through, [2]float64{point.X, bestValue})
+			}
+			best.Through, bestRun, bestValue = append(best.Through, [2]float64{point.X, point.Y}), i+1, point.Y
+		}
+	}
+	_, ys := coordinates(plot.Points)
+	if len(ys) == 0 {
+		return nil
+	}
+	s := &Section{ID: "progress", Title: "Run by run", Caption: "A slope among the baseline's dots is the machine drifting. The best single run owes something to luck, so the pick goes by all of them."}
+	plot.X, plot.Y = chart.Count("run", len(v.Runs)), chart.Numeric(v.direction(v.metric), v.unit, ys)
+	plot.Legend = legend(plot.Points)
+	if bestRun > 0 {
+		best.Through = append(best.Through, [2]float64{lastSearched, bestValue})
+		plot.Lines, plot.Legend = []chart.Line{best}, append(plot.Legend, chart.Key{Look: chart.Trend, Shape: "line", Label: "best so far"})
+		s.Finding = fmt.Sprintf("The search's best run within the constraints was run %d, with %s.", bestRun, v.unit.Format(bestValue))
+	}
+	s.Plots = []chart.Plot{plot}
+	return s
+}
+
+// explorer offers every metric and knob of the runs that finished.
+func (v *view) explorer() *Section {
+	runs := slices.DeleteFunc(slices.Clone(v.Runs), func(r record.Run) bool { return r.Result.Status != trial.OK })
+	if len(runs) < 2 {
+		return nil
+	}
+	x := &chart.Explorer{}
+	var points []chart.Point
+	for _, r := range runs {
+		x.Looks, x.Tips, points = append(x.Looks, v.look(r)), append(x.Tips, v.tip(r)), append(points, chart.Point{Look: v.look(r)})
+	}
+	x.Legend = legend(points)
+	add := func(name string, unit space.Unit, value func(record.Run) (float64, bool)) {
+		if m, ok := measure(name, unit, runs, value); ok {
+			x.Measures = append(x.Measures, m)
+		}
+	}
+	names := metricNames(v.Experiment, runs)
+	for _, name := range names[:min(len(names), mostMeasures)] {
+		add(name, v.Unit(name), func(r record.Run) (float64, bool) { value, ok := r.Result.Metrics[name]; return value, ok })
+	}
+	x.X = min(1, len(x.Measures))
+	if before := v.report.Collector.Baseline; before != nil {
+		add("collector's cycles", space.Number, func(r record.Run) (float64, bool) {
+			c, _ := record.Collector([]record.Run{r})
+			return c.Cycles, r.Stage.Traced()
+		})
+		x.X = len(x.Measures)
+		add("collector's share", space.Share, func(r record.Run) (float64, bool) {
+			c, _ := record.Collector([]record.Run{r})
+			return c.Share, r.Stage.Traced()
+		})
+	}
+	if f := v.effects; f != nil {
+		for _, l := range f.knobs[:min(len(f.knobs), mostMeasures)] {
+			m := chart.Measure{Name: l.knob.Name, Axis: chart.Categories(l.knob.Name, l.labels)}
+			for _, r := range runs {
+				m.Places, m.Texts = append(m.Places, m.Axis.Place(float64(l.of(r)))), append(m.Texts, l.labels[l.of(r)])
+			}
+			x.Measures = append(x.Measures, m)
+		}
+	}
+	order := chart.Measure{Name: "run", Axis: chart.Count("run", len(v.Runs))}
+	for _, r := range runs {
+		order.Places, order.Texts = append(order.Places, order.Axis.Place(float64(r.Index+1))), append(order.Texts, fmt.Sprint(r.Index+1))
+	}
+	x.Measures = append(x.Measures, order)
+	return &Section{ID: "explore", Title: "Anything against anything", Explorer: x, Caption: "A dot is a run that finished."}
+}
+
+// measure places the runs by one value, and reports whether any has it.
+func measure(name string, unit space.Unit, runs []record.Run, value func(record.Run) (float64, bool)) (chart.Measure, bool) {
+	values, found := make([]float64, len(runs)), false
+	for i, r := range runs {
+		n, ok := value(r)
+		if values[i], found = n, found || ok; !ok {
+			values[i] = math.NaN()
+		}
+	}
+	m := chart.Measure{Name: name, Axis: chart.Numeric(name, unit, values), Places: make([]float64, len(runs)), Texts: make([]string, len(runs))}
+	for i, n := range values {
+		if m.Places[i] = -1; !math.IsNaN(n) {
+			m.Places[i], m.Texts[i] = m.Axis.Place(n), unit.Format(n)
+		}
+	}
+	return m, found
+}

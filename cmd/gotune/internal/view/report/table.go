@@ -1,0 +1,70 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+)
+
+// Table returns the figures of both sides as rows of equal length under a heading, or nil if there are none.
+// The name of a Go benchmark among several is indented under the objective's.
+func (r *Report) Table() [][]string {
+	if len(r.tables) > 0 {
+		return r.tables[0].Rows
+	}
+	if len(r.Metrics) == 0 {
+		return nil
+	}
+	rows := [][]string{{"", "baseline", "candidate", "change", "95% interval"}}
+	width := 4
+	for _, c := range r.Metrics {
+		rows = append(rows, c.row(""))
+		if c.Name != r.Objective.Metric {
+			continue
+		}
+		for _, c := range r.Cases {
+			if rows = append(rows, c.row("  ")); c.Ratio != nil {
+				width = 5
+			}
+		}
+	}
+	if len(r.Candidate) == 0 {
+		width = 2
+	} else if !r.Confirmed {
+		rows[0][0] = "search runs"
+	}
+	for i := range rows {
+		rows[i] = rows[i][:width]
+	}
+	return rows
+}
+
+func (c Comparison) row(indent string) []string {
+	row := []string{indent + c.Name, "-", "-", "", ""}
+	if c.Name == trial.RSS {
+		row[0] = "peak rss"
+	}
+	if c.Predicted {
+		row[0] += " (predicted)"
+	}
+	if c.Ratio != nil {
+		row[4] = Range(*c.Ratio)
+	}
+	switch {
+	case c.Baseline != nil && c.Candidate != nil:
+		copy(row[1:], c.Unit.Align(*c.Baseline, *c.Candidate))
+		if more := *c.Candidate - *c.Baseline; c.Name == trial.RSS {
+			row[3] = fmt.Sprintf("%+.1f MiB", more/space.MiB)
+		} else if c.Unit == space.Share {
+			row[3] = fmt.Sprintf("%+.1f points", 100*more)
+		} else if *c.Baseline > 0 {
+			row[3] = Percent(*c.Candidate / *c.Baseline)
+		}
+	case c.Baseline != nil:
+		row[1] = c.Unit.Format(*c.Baseline)
+	case c.Candidate != nil:
+		row[2] = c.Unit.Format(*c.Candidate)
+	}
+	return row
+}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/stats"
+)
+
+// Describe writes changes to the baseline on one line.
+func Describe(changes space.Settings) string {
+	if len(changes) == 0 {
+		return "the baseline"
+	}
+	return changes.Line()
+}
+
+// Ending says how a run ended that gave no result.
+func Ending(r trial.Result) string {
+	if r.Status == trial.Outrun {
+		return "cut short: " + r.Reason
+	}
+	return "failed: " + r.Reason
+}
+
+// Percent writes a ratio as a signed change, such as -29%. Small ones get a decimal.
+func Percent(ratio float64) string {
+	change := 100 * (ratio - 1)
+	if math.Abs(change) < 0.05 {
+		return "0.0%"
+	}
+	if math.Abs(change) < 9.95 {
+		return fmt.Sprintf("%+.1f%%", change)
+	}
+	return fmt.Sprintf("%+.0f%%", change)
+}
+
+// Range writes the two ends of a ratio's interval.
+func Range(ratio stats.Interval) string { return Percent(ratio.Low) + " to " + Percent(ratio.High) }
+
+func summarize(e *record.Experiment, o *record.Outcome) string {
+	candidate, metric := Describe(o.Candidate), e.Plan.Objective.Metric
+	pairs, _ := record.Pairs(e.Confirmation())
+	_, held := record.Sides(e.Confirmation())
+	effect := ""
+	if o.Ratio != nil {
+		effect = fmt.Sprintf("changes %s by %s (95%% interval %s, from %d fresh pairs)", metric, Percent(o.Ratio.Estimate), Range(*o.Ratio), len(pairs))
+	}
+	keep := "Keep the defaults"
+	if len(o.Space.Baseline()) > 0 {
+		keep = "Keep your settings"
+	}
+	broken := ""
+	if o.Broken != "" {
+		broken = " The baseline " + o.Broken + "."
+	}
+
+	switch {
+	case o.Verdict == record.Improved:
+		return fmt.Sprintf("Improved: %s %s.", candidate, effect)
+	case o.Verdict == record.Rescued && effect != "":
+		return fmt.Sprintf("Rescued: the baseline %s. %s holds, and %s.", o.Broken, candidate, effect)
+	case o.Verdict == record.Rescued:
+		return fmt.Sprintf("Rescued: the baseline %s. %s held in all %d fresh runs.", o.Broken, candidate, len(held))
+	case o.Verdict == record.Infeasible && o.Rejected != "":
+		return fmt.Sprintf("Infeasible: the baseline %s, and in fresh runs the best candidate, %s, %s.", o.Broken, candidate, o.Rejected)
+	case o.Verdict == record.Infeasible:
+		return fmt.Sprintf("Infeasible: the baseline %s, and no setting tried holds. Loosen the limit, or search more widely.", o.Broken)
+	case o.Verdict == record.NoGain && o.Rejected != "":
+		return fmt.Sprintf("%s: in fresh runs the best candidate, %s, %s.", keep, candidate, o.Rejected)
+	case o.Verdict == record.NoGain && effect != "":
+		return fmt.Sprintf("%s: the best candidate, %s, %s.", keep, candidate, effect)
+	case o.Verdict == record.NoGain:
+		return fmt.Sprintf("%s: in %s, nothing within the constraints looked more than 1%% better.", keep, Count(len(e.Runs), "run"))
+	case o.Verdict == record.Inconclusive && o.PairsNeeded == 0:
+		return summarizeUnfinished(e, o, effect) + broken
+	case o.Verdict == record.Inconclusive:
+		if effect == "" {
+			effect = "has too few pairs for an interval"
+		}
+		return fmt.Sprintf("Inconclusive: %s %s. About %d pairs (%d runs) would tell: --confirm %d.%s",
+			candidate, effect, o.PairsNeeded, 2*o.PairsNeeded, o.PairsNeeded, broken)
+	}
+	return summarizeUnproved(e, o) + broken
+}
+
+// summarizeUnfinished words a search that the budget ended before it had found anything.
+func summarizeUnfinished(e *record.Experiment, o *record.Outcome, effect string) string {
+	text := fmt.Sprintf("Inconclusive: the budget ended the search after %d of its %d runs", e.SearchRuns(), e.Plan.Runs)
+	switch {
+	case len(e.Stage(record.Search)) == 0:
+		return text + ", before any setting was tried."
+	case o.Rejected != "" || effect != "":
+		return fmt.Sprintf("%s, and its best candidate so far, %s, %s.", text, Describe(o.Candidate), cmp.Or(o.Rejected, effect))
+	}
+	return text + ", before it had found anything better."
+}
+
+// Notes returns sentences on what the candidate does to the collector, on memory, and on what more would buy.
+func (r *Report) Notes() []string {
+	notes := slices.Clone(r.notes)
+	before, after := r.Collector.Baseline, r.Collector.Candidate
+	if before != nil && after != nil && math.Round(before.Cycles) != math.Round(after.Cycles) {
+		notes = append(notes, fmt.Sprintf("Collections go from %.0f a run to %.0f, and their share of the time from about %.0f%% to %.0f%%.",
+			before.Cycles, after.Cycles, 100*before.Share, 100*after.Share))
+	}
+	if r.aside != "" {
+		notes = append(notes, r.aside)
+	}
+	return append(notes, r.memory...)
+}
+
+// savedCPU points to another goal where a candidate that is not shown to be faster clearly took less CPU time. That is
+// what a collector on idle processors costs.
+func savedCPU(e *record.Experiment, o *record.Outcome) string {
+	const worthMention = 0.05
+	if metric := e.Plan.Objective.Metric; o.Ratio == nil || o.Verdict.Recommends() || o.Rejected != "" || metric != trial.Time && metric != trial.SecPerOp {
+		return ""
+	}
+	baseline, candidate := record.Pairs(e.Confirmation())
+	before, after := record.Values(baseline, trial.CPU), record.Values(candidate, trial.CPU)
+	if len(before) < 2 || len(before) != len(after) {
+		return ""
+	}
+	ratio := stats.Pair(before, after).Ratio(o.Level)
+	if ratio.High > 1-worthMention {
+		return ""
+	}
+	return fmt.Sprintf("In the same pairs cpu changed by %s. If that is what you pay for, tune again with --minimize cpu.", Percent(ratio.Estimate))
+}
