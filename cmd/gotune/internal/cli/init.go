@@ -55,12 +55,12 @@ a file.`,
 			if err := writeNew(file, text.Bytes()); err != nil {
 				return err
 			}
-			tune := "gotune tune" + when(file != config.UsualFile, " -f %s", shell.Quote(file))
+			tune := "gotune tune" + when(file != config.DefaultFile, " -f %s", shell.Quote(file))
 			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. Edit it, see its plan with '%s --dry-run', and run it with '%s'.\n", shell.Printable(file), tune, tune)
 			return nil
 		},
 	}
-	cmd.Flags().StringVarP(&file, "file", "f", config.UsualFile, "write to `FILE`")
+	cmd.Flags().StringVarP(&file, "file", "f", config.DefaultFile, "write to `FILE`")
 	cmd.Flags().StringVar(&url, "url", "", "the command is a server, to be loaded on `URL`")
 	cmd.Flags().BoolVar(&schema, "schema", false, "print the file's JSON Schema instead")
 	complete(cmd, "url")

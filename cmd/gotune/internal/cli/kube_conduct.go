@@ -33,7 +33,7 @@ func (j *job) conductOnKube(ctx context.Context, s *sitting) error {
 	}
 	defer func() {
 		if err := cluster.Close(); err != nil { // the experiment's own end is what the status tells
-			s.tell(tune.Message{Text: hint.Sentence(err), Warning: true})
+			s.tell(tune.Message{Text: hint.OneLine(err), Warning: true})
 		}
 	}()
 	s.meter.Step("Starting a first pod in " + cluster.Name())

@@ -73,13 +73,13 @@ PATH. For each toolchain a study takes under 2 minutes on 2 cores.`,
 			if path {
 				return printWorkloads(cmd, j.plan.Sweep.Toolchains)
 			}
-			size := lab.Usual
+			size := lab.Standard
 			if quick {
 				size = lab.Quick
 			} else if full {
 				size = lab.Full
 			}
-			if err := study.Lay(&j.plan, size, tune.ThisHost(ownLimits(cmd.Context()))); err != nil {
+			if err := study.AddCells(&j.plan, size, tune.ThisHost(ownLimits(cmd.Context()))); err != nil {
 				return err
 			}
 			return start.start(cmd, args, j)

@@ -64,7 +64,7 @@ func (s *sitting) pay(ctx context.Context, runner *local.Runner, id string, debt
 	s.say("Experiment %s ended before it could %s. Doing that now.", id, strings.Join(owed, ", and "))
 	runner.Keep(debts)
 	if err := runner.Pay(ctx, t); err != nil && ctx.Err() == nil {
-		s.say("That did not all work: %s.", hint.Sentence(err))
+		s.say("That did not all work: %s.", hint.OneLine(err))
 	}
 }
 

@@ -35,7 +35,7 @@ func (f *planFlags) options() ([]config.Option, record.Plan) {
 func (f *planFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVarP(&f.file, "file", "f", "", "read the experiment from `FILE`, which flags override (default "+config.UsualFile+", if nothing else is named)")
+	flags.StringVarP(&f.file, "file", "f", "", "read the experiment from `FILE`, which flags override (default "+config.DefaultFile+", if nothing else is named)")
 	cobra.CheckErr(cmd.MarkFlagFilename("file", "yaml", "yml"))
 	options, _ := f.options()
 	for _, o := range options {
@@ -99,8 +99,8 @@ func (f *planFlags) job(cmd *cobra.Command, args []string) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(config.UsualFile); err == nil && !commanded && !cmd.Flags().Changed("file") {
-		f.file = config.UsualFile
+	if _, err := os.Stat(config.DefaultFile); err == nil && !commanded && !cmd.Flags().Changed("file") {
+		f.file = config.DefaultFile
 	}
 	if f.file != "" || cmd.Flags().Changed("file") {
 		if err := d.Read(f.file); err != nil {

@@ -37,8 +37,8 @@ func addSecretFlags(cmd *cobra.Command) {
 }
 
 // restoreSecrets fills the gaps of a stored experiment from the flags, the command, its file and the environment.
-func restoreSecrets(cmd *cobra.Command, e *record.Experiment, gaps redact.Gaps, command []string) error {
-	if stored := e.Plan.Target.Command; len(command) > 0 && !gaps.Fits(stored, command) {
+func restoreSecrets(cmd *cobra.Command, e *record.Experiment, gaps redact.Withheld, command []string) error {
+	if stored := e.Plan.Target.Command; len(command) > 0 && !gaps.Matches(stored, command) {
 		return hint.Usage(hint.With(errors.New("the command after -- is not the experiment's with its secrets put in"),
 			"it was stored as: %s", shell.Line(nil, secretsOf(cmd).Experiment(e).Plan.Target.Command)))
 	}
@@ -68,7 +68,7 @@ func restoreSecrets(cmd *cobra.Command, e *record.Experiment, gaps redact.Gaps, 
 }
 
 // askFor returns the error that says what an experiment lacks, and how to give it.
-func askFor(e *record.Experiment, lacks []redact.Lack) error {
+func askFor(e *record.Experiment, lacks []redact.Missing) error {
 	var whats, flags, command, steps []string
 	for _, lack := range lacks {
 		field, text := secretFields[lack.Field], lack.Texts[0]

@@ -40,7 +40,7 @@ func unmaskedLeads(cmd *cobra.Command, p record.Plan) []space.Settings {
 	p.Start = nil
 	secrets.Learn(p)
 	redact.Copy(secrets, p)
-	leads = redact.Fill(leads, secrets.Originals())
+	leads = redact.Unmask(leads, secrets.Originals())
 	for _, settings := range leads {
 		maps.DeleteFunc(settings, func(_, value string) bool { return strings.Contains(value, redact.Mask) })
 	}

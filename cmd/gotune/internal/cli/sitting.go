@@ -31,7 +31,7 @@ type sitting struct {
 	// resumed says that the experiment is from the store, and begun that this sitting has stored it.
 	resumed, begun bool
 	// gaps are what a resumed experiment was stored without.
-	gaps redact.Gaps
+	gaps redact.Withheld
 	// program is the binary's file as it was last seen, or nil.
 	program os.FileInfo
 }
@@ -125,7 +125,7 @@ func (s *sitting) deliver() {
 	}
 	if err := s.courier.Close(); err != nil {
 		s.meter.Say(tune.Message{Warning: true, Text: fmt.Sprintf(
-			"The upload is not complete: %s. The rest goes with the next experiment for that server, or with 'gotune upload'.", hint.Sentence(err))})
+			"The upload is not complete: %s. The rest goes with the next experiment for that server, or with 'gotune upload'.", hint.OneLine(err))})
 	}
 }
 

@@ -21,10 +21,10 @@ import (
 func draft(text string, flags ...string) (*Draft, error) {
 	d, err := New(record.Plan{}, false)
 	if err == nil {
-		err = os.WriteFile(UsualFile, []byte(text), 0o600)
+		err = os.WriteFile(DefaultFile, []byte(text), 0o600)
 	}
 	if err == nil {
-		err = d.Read(UsualFile)
+		err = d.Read(DefaultFile)
 	}
 	for _, flag := range flags {
 		name, value, _ := strings.Cut(flag, "=")
@@ -271,7 +271,7 @@ func TestPublishedFiles(t *testing.T) {
 		t.Errorf("the schema is out of date (%v): go run ./cmd/gotune init --schema > docs/gotune.schema.json", err)
 	}
 	d, _ := New(record.Plan{}, false)
-	if err := d.Read(filepath.Join("../../../..", "examples", "service", UsualFile)); err != nil {
+	if err := d.Read(filepath.Join("../../../..", "examples", "service", DefaultFile)); err != nil {
 		t.Fatal(err)
 	}
 	if err := d.Finish(); err != nil || d.Plan.Objective.Metric != trial.CPUPerRequest || filepath.Base(d.Plan.Target.Dir) != "service" {

@@ -13,8 +13,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
-// UsualFile is the experiment file that is read when nothing else says what to tune.
-const UsualFile = "gotune.yaml"
+// DefaultFile is the experiment file that is read when nothing else says what to tune.
+const DefaultFile = "gotune.yaml"
 
 // Read takes in an experiment file of either format. It must come before any flag.
 func (d *Draft) Read(path string) error {

@@ -36,7 +36,7 @@ func Collector(runs []Run) (Collection, bool) {
 				share = n * gc.SteadyCycleCost() / max(r.Result.Metrics[trial.CPU], 1e-9)
 			}
 			cycles, shares = append(cycles, n), append(shares, min(share, 1))
-			live, rates = append(live, float64(cmp.Or(gc.Kept, gc.Live)/space.MiB*space.MiB)), append(rates, gc.AllocationRate())
+			live, rates = append(live, float64(cmp.Or(gc.Reachable, gc.Live)/space.MiB*space.MiB)), append(rates, gc.AllocationRate())
 		}
 	}
 	return Collection{stats.Median(cycles), stats.Median(shares), stats.Median(live), stats.Median(rates)}, len(live) > 0

@@ -72,7 +72,7 @@ func (e *Experiment) Promising(most int) []space.Settings {
 
 	objective := e.Plan.Objective
 	loss := func(runs []Run) float64 {
-		centre := stats.Centre(Values(runs, objective.Metric))
+		centre := stats.GeoMean(Values(runs, objective.Metric))
 		if objective.Maximize {
 			return -centre
 		}

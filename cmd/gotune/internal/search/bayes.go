@@ -62,7 +62,7 @@ func (b *belief) next() *option {
 			return o
 		}
 	}
-	if b.Broken && b.choose(b.known()) == nil {
+	if b.BaselineFails && b.choose(b.known()) == nil {
 		return slices.MaxFunc(field, func(x, y *option) int {
 			return cmp.Or(cmp.Compare(x.holds(), y.holds()), cmp.Compare(y.rss, x.rss))
 		})
@@ -96,7 +96,7 @@ func (b *belief) rivals(field []*option, posterior *gp.Prediction) []int {
 
 // hopesOf returns by how much each of the field is expected to beat the first, counting a loss as nothing.
 func hopesOf(field []*option, posterior *gp.Prediction) []float64 {
-	hopes := posterior.Against(0)
+	hopes := posterior.StdDevsFrom(0)
 	for i, o := range field {
 		hopes[i] = o.holds() * expectedMaximum([]line{{}, {field[0].mean - o.mean, hopes[i]}})
 	}

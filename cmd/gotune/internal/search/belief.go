@@ -29,7 +29,7 @@ type option struct {
 	// mean and deviation are the posterior of the objective, on its scale. rss is the expected log of the RSS.
 	mean, deviation, rss float64
 	// outlook is zero for a problem that has none.
-	outlook Outlook
+	outlook Projection
 	// fits is the chance that it keeps within the bounds on RSS, in every run and on a larger input, and works that it
 	// neither fails nor breaks another constraint.
 	fits, works float64
@@ -90,7 +90,7 @@ func newBelief(p Problem, history []Observation, pending []space.Settings) *beli
 
 	b.memory, b.failure, b.strain = b.fitMemory(), b.fitFailure(), b.fitStrain()
 	b.objective = b.fitObjective()
-	b.objective.model = b.objective.model.Expecting(points(b.pending))
+	b.objective.model = b.objective.model.WithPending(points(b.pending))
 	for _, c := range p.Constraints {
 		if !c.PerRun() {
 			b.bounds = append(b.bounds, b.fitBound(c))
@@ -109,8 +109,8 @@ func (b *belief) option(s space.Settings) *option {
 	r := b.Runtime.Under(s)
 	o := &option{settings: s, x: make(gp.Point, knobFeatures+2*len(b.dimensions))}
 	o.short, o.excessive = b.costs.tooFewCycles(r), b.costs.overshoots(r)
-	if b.Outlook != nil {
-		o.outlook = b.Outlook(s)
+	if b.Projection != nil {
+		o.outlook = b.Projection(s)
 	}
 	o.x[featureOrder] = float64(len(b.history))
 	o.priorObjective, o.priorRSS = b.costs.describe(r, o.x)
@@ -157,7 +157,7 @@ func (b *belief) assessBatch(options []*option) {
 		o.mean, o.deviation, o.rss = objective.Mean[i], math.Sqrt(objective.Variance[i]), memory.Mean[i]
 		o.fits, o.works = below(b.maxRSS, o.rss+peakRun*math.Sqrt(memory.Noise[i]), memory.Variance[i])*grows[i], 1
 		safe := b.Ceiling == 0 || o.runs > 0 || o.rss+2*math.Sqrt(memory.Variance[i]) < math.Log(float64(b.Ceiling))
-		o.allowed = safe && !o.failed && !o.heavy && !o.short && (o.fits > longShot || b.Broken)
+		o.allowed = safe && !o.failed && !o.heavy && !o.short && (o.fits > longShot || b.BaselineFails)
 	}
 	for _, c := range b.bounds {
 		for i, chance := range c.chances(options) {
@@ -174,7 +174,7 @@ func (b *belief) assessBatch(options []*option) {
 	}
 	for _, o := range options {
 		switch {
-		case o == b.baseline && !b.Broken:
+		case o == b.baseline && !b.BaselineFails:
 			o.fits, o.works, o.allowed = 1, 1, true // keeping it is always open to the user
 		case o.failed || o.short:
 			o.works = 0
@@ -200,7 +200,7 @@ func distinct(options []*option) []*option {
 
 // fallback returns the objective, on its scale, that the user is left with if the pick does not hold.
 func (b *belief) fallback() float64 {
-	if !b.Broken {
+	if !b.BaselineFails {
 		return b.baseline.mean
 	}
 	worst := b.baseline.mean

@@ -27,7 +27,7 @@ func (b *belief) fitBound(c trial.Constraint) bound {
 			first = append(first, v)
 		}
 	}
-	base := stats.Centre(first)
+	base := stats.GeoMean(first)
 	limit := c.Absolute(base).Bound
 	samples, s := b.samples(c.Metric, c.AtLeast, limit)
 	r := regress(s, samples, noPrior, func(spread float64) *gp.Kernel { return plainKernel(b.dimensions, spread) })
@@ -49,7 +49,7 @@ func (c bound) chances(options []*option) []float64 {
 		return chances
 	}
 	p := c.predict(append([]*option{c.anchor}, options...))
-	for i, deviation := range p.Against(0)[1:] {
+	for i, deviation := range p.StdDevsFrom(0)[1:] {
 		chances[i] = below(c.limit, p.Mean[i+1]-p.Mean[0], deviation*deviation)
 	}
 	return chances

@@ -17,7 +17,7 @@ const (
 )
 
 // size returns the log of the memory that o takes once its heap has filled.
-func (o *option) size() float64 { return max(o.rss, math.Log(min(o.outlook.Settled, 1<<62))) }
+func (o *option) size() float64 { return max(o.rss, math.Log(min(o.outlook.SteadyRSS, 1<<62))) }
 
 func bounded(strain float64) float64 { return min(max(strain, -mostStrain), mostStrain) }
 
@@ -28,14 +28,14 @@ func (b *belief) fitStrain() *regression {
 	differs := false
 	for i, o := range distinct(b.tried) {
 		if o.runs > 0 && !o.failed {
-			samples = append(samples, sample{option: o, order: i, y: bounded(o.outlook.Strain)})
-			differs = differs || o.outlook.Strain != o.outlook.Usual
+			samples = append(samples, sample{option: o, order: i, y: bounded(o.outlook.Violation)})
+			differs = differs || o.outlook.Violation != o.outlook.PriorViolation
 		}
 	}
 	if !differs {
 		return nil
 	}
-	return regress(scale{sign: 1}, samples, func(o *option) float64 { return bounded(o.outlook.Usual) },
+	return regress(scale{sign: 1}, samples, func(o *option) float64 { return bounded(o.outlook.PriorViolation) },
 		func(spread float64) *gp.Kernel { return memoryKernel(b.dimensions, spread, true) })
 }
 
@@ -48,9 +48,9 @@ func (b *belief) holdsWhenGrown(options []*option) []float64 {
 	chances := make([]float64, len(options))
 	for i, o := range options {
 		switch {
-		case learnt != nil && o.runs == 0 && o.outlook.Strain == o.outlook.Usual:
+		case learnt != nil && o.runs == 0 && o.outlook.Violation == o.outlook.PriorViolation:
 			chances[i] = below(0, learnt.Mean[i], learnt.Variance[i])
-		case o.outlook.Strain <= 0:
+		case o.outlook.Violation <= 0:
 			chances[i] = 1
 		}
 	}
@@ -59,7 +59,7 @@ func (b *belief) holdsWhenGrown(options []*option) []float64 {
 
 // widestTie returns how much worse than the best a setting may be and still be picked for its memory.
 func (b *belief) widestTie(best *option) float64 {
-	if b.Outlook == nil || b.Broken {
+	if b.Projection == nil || b.BaselineFails {
 		return Tie
 	}
 	return max(Tie, kneeShare*(b.baseline.mean-best.mean))
@@ -72,7 +72,7 @@ func (b *belief) knee(options []*option, loss func(*option) float64) []*option {
 	best := options[0]
 	near := slices.DeleteFunc(options, func(o *option) bool { return loss(o) > loss(best)+b.widestTie(best) || o == b.baseline })
 	var ties []*option
-	for i, deviation := range b.objective.model.Predict(points(near)).Against(0) {
+	for i, deviation := range b.objective.model.Predict(points(near)).StdDevsFrom(0) {
 		if loss(near[i]) <= loss(best)+max(Tie, deviation) {
 			ties = append(ties, near[i])
 		}

@@ -28,7 +28,7 @@ func nodes(history []Observation) []float64 {
 func addNodes(k *gp.Kernel, samples []sample) *gp.Kernel {
 	if slices.ContainsFunc(samples, func(s sample) bool { return s.node != samples[0].node }) {
 		k.Separate(gp.Drift, featureNode)
-		k.Add(gp.Term{Shape: gp.Drift, Scale: []gp.Param{k.Param(nodeSpread, 0.7)}, Axes: []gp.Axis{k.Apart(featureNode)}})
+		k.Add(gp.Term{Shape: gp.Drift, Scale: []gp.Param{k.Param(nodeSpread, 0.7)}, Axes: []gp.Axis{k.GroupAxis(featureNode)}})
 	}
 	return k
 }

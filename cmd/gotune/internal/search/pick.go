@@ -80,7 +80,7 @@ func Admit(p Problem, history []Observation, changes space.Settings) space.Setti
 
 // pick returns what would be recommended now, or nil. As a rule only a setting that has been run to its end can be.
 func (b *belief) pick() *option {
-	if b.Untried {
+	if b.PickUntried {
 		return b.choose(b.candidates())
 	}
 	return b.choose(append(b.known(), b.baseline))
@@ -89,12 +89,12 @@ func (b *belief) pick() *option {
 // choose returns the best option that is likely to hold, or nil if there is none.
 func (b *belief) choose(options []*option) *option {
 	options = slices.DeleteFunc(slices.Clone(options), func(o *option) bool {
-		return !o.allowed || o.holds() < 0.5 || b.Broken && o == b.baseline
+		return !o.allowed || o.holds() < 0.5 || b.BaselineFails && o == b.baseline
 	})
 	fallback := b.fallback()
 	loss := func(o *option) float64 { return max(o.mean, fallback+o.holds()*(o.mean-fallback)) }
 	best := b.frugal(slices.Clone(options), Tie, loss)
-	if b.Outlook == nil || best == nil || best == b.baseline {
+	if b.Projection == nil || best == nil || best == b.baseline {
 		return best
 	}
 	return b.frugal(b.knee(options, loss), math.Inf(1), loss)
@@ -136,8 +136,8 @@ func (b *belief) forecast(o *option) *record.Forecast {
 		Settings: b.Space.Changes(o.settings),
 		Ratio:    b.objective.scale.ratio(o.mean, b.baseline.mean),
 		RSS:      int64(min(math.Exp(o.rss), 1<<62)),
-		Grown:    int64(min(o.outlook.Grown, 1<<62)),
-		Outgrows: o.outlook.Strain > 0,
+		Grown:    int64(min(o.outlook.GrownRSS, 1<<62)),
+		Outgrows: o.outlook.Violation > 0,
 		Runs:     o.runs,
 	}
 }

@@ -27,7 +27,7 @@ func newScale(values []float64, higherIsBetter bool) scale {
 	if higherIsBetter {
 		s.sign = -1
 	}
-	if !stats.Positive(values) {
+	if !stats.AllPositive(values) {
 		sizes := make([]float64, len(values))
 		for i, v := range values {
 			sizes[i] = math.Abs(v)
@@ -204,7 +204,7 @@ func (b *belief) fitObjective() *regression {
 	prior := func(o *option) float64 { return o.priorObjective }
 	b.soften(samples, prior)
 	r := regress(s, samples, prior, func(spread float64) *gp.Kernel { return speedKernel(b.dimensions, spread, b.CPUs, b.costs.heap != nil) })
-	r.model = r.model.Robust().AtLeast(r.floors)
+	r.model = r.model.Robust().Censored(r.floors)
 	return r
 }
 

@@ -103,10 +103,10 @@ func (m *costModel) divide(r trial.Result) (collector, own float64) {
 	}
 	collector, total := r.GC.Cost(), max(r.Metrics[trial.Time], r.GC.Elapsed)
 	// A server is idle for much of its real time, so its work is better measured by its processor time.
-	if m.countsCPU() || m.Endless {
+	if m.countsCPU() || m.Server {
 		collector, total = r.GC.CPUCost(), r.Metrics[trial.CPU]
 	}
-	if m.Endless {
+	if m.Server {
 		total = r.CPU.Seconds() // the trace covers its whole life, and the metric only the measured part
 	}
 	return collector, max(total-collector, collector/10)
@@ -158,7 +158,7 @@ func (r Runtime) Pacing() gcmodel.Settings {
 func (m *costModel) forecast(p gcmodel.Settings) gctrace.Forecast {
 	f, ok := m.forecasts[p]
 	if !ok {
-		if m.Endless {
+		if m.Server {
 			f = m.heap.Steady(p)
 		} else {
 			f = m.heap.Forecast(p)
@@ -208,7 +208,7 @@ func (m *costModel) describe(r Runtime, x gp.Point) (objective, rss float64) {
 	x[featureShare] = c.collector / (1 + c.collector)
 	x[featureWork] = math.Log2(1 + c.work)
 	x[featureGrowth] = math.Log(c.rss / base.rss)
-	if m.seconds > 0 && !m.Endless {
+	if m.seconds > 0 && !m.Server {
 		x[featureFaults] = math.Log(max(1+(c.rss-base.rss)*gcmodel.FaultCost/m.seconds/(1+c.collector), 0.5))
 	}
 	x[featureProcs] = math.Log(r.Procs)
@@ -237,7 +237,7 @@ func (m *costModel) tooFewCycles(r Runtime) bool {
 // overshoots reports whether a GOGC well below r's would already never collect. Then r gains nothing over it, and
 // lets the heap grow further on a larger input.
 func (m *costModel) overshoots(r Runtime) bool {
-	if m.heap == nil || m.Endless || r.Percent <= m.base.Percent {
+	if m.heap == nil || m.Server || r.Percent <= m.base.Percent {
 		return false
 	}
 	k, _ := m.Space.Find(space.GOGC)

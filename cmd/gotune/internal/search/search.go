@@ -23,18 +23,18 @@ type Problem struct {
 	Seed        uint64
 	// Runs is how long the history will be when the search ends.
 	Runs int
-	// Broken says that the baseline does not hold, so that any setting that does is better.
-	Broken bool
+	// BaselineFails says that the baseline does not hold, so that any setting that does is better.
+	BaselineFails bool
 
 	// Optional makes each list's baseline value one of its choices, even where that is unset.
 	Optional bool
 	// Complete, if set, has the last word on each setting: it returns it as it must be run, or nil to rule it out.
 	// It may change its argument.
 	Complete func(space.Settings) space.Settings
-	// Outlook, if set, says how a setting does on a larger input than the one that is run.
-	Outlook func(space.Settings) Outlook
-	// Untried lets a setting be picked that has not been run.
-	Untried bool
+	// Projection, if set, says how a setting does on a larger input than the one that is run.
+	Projection func(space.Settings) Projection
+	// PickUntried lets a setting be picked that has not been run.
+	PickUntried bool
 	// Ceiling is the RSS, in bytes, that no trial may be expected to reach. Zero means none.
 	Ceiling int64
 
@@ -46,20 +46,20 @@ type Problem struct {
 	// MinCycles rules out raising GOGC so far that a run holds fewer collections than this. It is for targets that
 	// stand for endless work, where a run that ends before the first collection would look free.
 	MinCycles float64
-	// Endless says that the target is a server: its runs differ in length, and their RSS is that of a heap which
+	// Server says that the target is a server: its runs differ in length, and their RSS is that of a heap which
 	// has reached its goal.
-	Endless bool
+	Server bool
 	// Exact, if set, gives the objective of any setting, which then needs no model: a price, say.
 	Exact func(space.Settings) float64
 }
 
-// An Outlook is what is predicted of a setting on a larger input.
-type Outlook struct {
-	// Strain is the logarithm of what it takes over what it may, so it holds at zero or less. Usual is what that would
+// An Projection is what is predicted of a setting on a larger input.
+type Projection struct {
+	// Violation is the logarithm of what it takes over what it may, so it holds at zero or less. PriorViolation is what that would
 	// be if the knobs that are not Go's left the live heap as the baseline has it. The two differ only after a run.
-	Strain, Usual float64
-	// Settled is the RSS that it settles at on the same live heap, and Grown that on the larger one.
-	Settled, Grown float64
+	Violation, PriorViolation float64
+	// Converged is the RSS that it settles at on the same live heap, and GrownRSS that on the larger one.
+	SteadyRSS, GrownRSS float64
 }
 
 // Runtime holds the Go runtime's settings as numbers. Off is infinite.

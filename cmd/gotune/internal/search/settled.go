@@ -17,9 +17,9 @@ const (
 	likely = 0.8
 )
 
-// Settled reports whether more runs promise too little to be worth the wait: the pick is likely to hold, and no other
+// Converged reports whether more runs promise too little to be worth the wait: the pick is likely to hold, and no other
 // setting is expected to beat it by much, however the doubt about it may fall.
-func Settled(p Problem, history []Observation) bool {
+func Converged(p Problem, history []Observation) bool {
 	if len(history) < p.leastRuns() {
 		return false
 	}

@@ -29,7 +29,7 @@ func (b *belief) simplify(from *option, most float64) *option {
 		if len(options) == 0 {
 			return best
 		}
-		deviations := b.objective.model.Predict(points(slices.Concat([]*option{best}, options))).Against(0)[1:]
+		deviations := b.objective.model.Predict(points(slices.Concat([]*option{best}, options))).StdDevsFrom(0)[1:]
 		var next *option
 		for i, o := range options {
 			if o.mean-best.mean <= max(Tie/2, shownDeviations*deviations[i]) && (next == nil || o.mean < next.mean) {
@@ -81,7 +81,7 @@ func (b *belief) plainest(pick *option) *option {
 			return plain
 		}
 	}
-	if plain := b.simplify(pick, most); plain.runs > 0 || !b.Broken {
+	if plain := b.simplify(pick, most); plain.runs > 0 || !b.BaselineFails {
 		return plain
 	}
 	return pick

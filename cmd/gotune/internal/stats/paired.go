@@ -19,17 +19,17 @@ type Interval struct {
 func mean(values []float64, level float64) Interval {
 	n := float64(len(values))
 	if n < 2 {
-		return Interval{Centre(values), math.Inf(-1), math.Inf(1)}
+		return Interval{GeoMean(values), math.Inf(-1), math.Inf(1)}
 	}
 	m, deviation := stat.MeanStdDev(values, nil)
 	half := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(1-level/2) * deviation / math.Sqrt(n)
 	return Interval{m, m - half, m + half}
 }
 
-// Typical returns the interval for the values' [Centre], with the two-sided error rate level.
-func Typical(values []float64, level float64) Interval {
-	centre := Centre(values)
-	if !Positive(values) {
+// GeoMeanInterval returns the interval for the values' [GeoMean], with the two-sided error rate level.
+func GeoMeanInterval(values []float64, level float64) Interval {
+	centre := GeoMean(values)
+	if !AllPositive(values) {
 		i := mean(values, level)
 		return Interval{centre, centre - (i.Estimate - i.Low), centre + (i.High - i.Estimate)}
 	}
@@ -47,10 +47,10 @@ type Paired struct {
 	logs        bool
 }
 
-// Pair compares candidate[i] with baseline[i]. Positive values are compared by the logarithm of their ratio.
+// Pair compares candidate[i] with baseline[i]. AllPositive values are compared by the logarithm of their ratio.
 // Others have no ratio, and are compared by their difference as a share of the baseline's mean size.
 func Pair(baseline, candidate []float64) Paired {
-	p := Paired{logs: Positive(baseline) && Positive(candidate)}
+	p := Paired{logs: AllPositive(baseline) && AllPositive(candidate)}
 	size := math.Abs(stat.Mean(baseline, nil))
 	if size == 0 {
 		size = math.Abs(stat.Mean(candidate, nil))
@@ -83,10 +83,10 @@ func (p Paired) Ratio(level float64) Interval {
 // Deviation returns the standard deviation of the difference within a pair, from two or more pairs.
 func (p Paired) Deviation() float64 { return stat.StdDev(p.differences, nil) }
 
-// Prospect returns the chance that the interval will exclude no difference once there are so many pairs in all, with the
+// PredictivePower returns the chance that the interval will exclude no difference once there are so many pairs in all, with the
 // candidate higher or else lower. It averages over every difference that the pairs so far allow (Spiegelhalter,
 // Freedman and Blackburn, "Monitoring clinical trials: conditional or predictive power?", 1986).
-func (p Paired) Prospect(planned int, higher bool) float64 {
+func (p Paired) PredictivePower(planned int, higher bool) float64 {
 	n, all := float64(len(p.differences)), float64(planned)
 	if n < 2 {
 		return 1
@@ -111,19 +111,19 @@ func PairsFor(deviation, difference, level float64) int {
 	return int(min(math.Ceil(root*root)+2, math.MaxInt32))
 }
 
-// Positive reports whether every value is above zero.
-func Positive(values []float64) bool {
+// AllPositive reports whether every value is above zero.
+func AllPositive(values []float64) bool {
 	return !slices.ContainsFunc(values, func(v float64) bool { return v <= 0 })
 }
 
-// Centre returns the geometric mean of positive values, the mean of others, and 0 for none.
-func Centre(values []float64) float64 {
+// GeoMean returns the geometric mean of positive values, the mean of others, and 0 for none.
+func GeoMean(values []float64) float64 {
 	switch {
 	case len(values) == 0:
 		return 0
 	case slices.Min(values) == slices.Max(values):
 		return values[0] // exactly, so that a value on a bound stays on it
-	case Positive(values):
+	case AllPositive(values):
 		return stat.GeometricMean(values, nil)
 	}
 	return stat.Mean(values, nil)
@@ -138,8 +138,8 @@ func Median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// Spread returns the standard deviation as a share of the mean, and 0 where there is none.
-func Spread(values []float64) float64 {
+// RelativeStdDev returns the standard deviation as a share of the mean, and 0 where there is none.
+func RelativeStdDev(values []float64) float64 {
 	m, deviation := stat.MeanStdDev(values, nil)
 	if len(values) < 2 || m == 0 {
 		return 0

@@ -25,9 +25,9 @@ type Comparison struct {
 	// Paired holds the pairs in which neither side stalled.
 	Paired
 	Baseline, Candidate Stalls
-	// Charge is the factor by which stalls have raised the candidate's mean cost more than the baseline's, or else 1.
-	// Chance is how likely that much is where both sides stall alike.
-	Charge, Chance float64
+	// Penalty is the factor by which stalls have raised the candidate's mean cost more than the baseline's, or else 1.
+	// PValue is how likely that much is where both sides stall alike.
+	Penalty, PValue float64
 
 	// credit is the same for stalls that only the baseline has, and skew for a candidate whose other runs are more spread
 	// out, which raises its mean above its geometric mean.
@@ -45,9 +45,9 @@ type Stalls struct {
 // Compare compares candidate[i] with baseline[i]. The other runs of each side count only for their stalls. Values that
 // are not all positive are compared by their differences, which takes in every stall as it is.
 func Compare(baseline, candidate, otherBaseline, otherCandidate []float64, higherIsBetter bool) Comparison {
-	c := Comparison{Paired: Pair(baseline, candidate), Charge: 1, Chance: 1, credit: 1, skew: 1, higherIsBetter: higherIsBetter}
+	c := Comparison{Paired: Pair(baseline, candidate), Penalty: 1, PValue: 1, credit: 1, skew: 1, higherIsBetter: higherIsBetter}
 	const leastPairs = 3
-	if len(baseline) < leastPairs || !Positive(slices.Concat(baseline, candidate, otherBaseline, otherCandidate)) {
+	if len(baseline) < leastPairs || !AllPositive(slices.Concat(baseline, candidate, otherBaseline, otherCandidate)) {
 		return c
 	}
 	before, after := c.costs(baseline), c.costs(candidate)
@@ -64,18 +64,18 @@ func Compare(baseline, candidate, otherBaseline, otherCandidate []float64, highe
 		c.Paired, c.skew = Pair(x, y), max(skew(c.costs(y))/skew(c.costs(x)), 1)
 	}
 	if ratio := c.Candidate.mean() / c.Baseline.mean(); ratio > 1 {
-		c.Charge, c.Chance = ratio, c.Candidate.chanceAgainst(c.Baseline)
+		c.Penalty, c.PValue = ratio, c.Candidate.chanceAgainst(c.Baseline)
 	} else if c.Baseline.chanceAgainst(c.Candidate) < sureStalls {
 		c.credit = ratio
 	}
 	return c
 }
 
-// Sure reports whether the candidate is shown to stall more than the baseline.
-func (c Comparison) Sure() bool { return c.Chance < sureStalls }
+// StallsMore reports whether the candidate is shown to stall more than the baseline.
+func (c Comparison) StallsMore() bool { return c.PValue < sureStalls }
 
-// Matched reports whether the baseline has had a stall of about the size of the candidate's largest: half of it.
-func (c Comparison) Matched() bool {
+// BaselineStallsToo reports whether the baseline has had a stall of about the size of the candidate's largest: half of it.
+func (c Comparison) BaselineStallsToo() bool {
 	return len(c.Candidate.Factors) == 0 || len(c.Baseline.Factors) > 0 && slices.Max(c.Baseline.Factors) >= slices.Max(c.Candidate.Factors)/2
 }
 
@@ -143,8 +143,8 @@ func (s Stalls) chanceAgainst(other Stalls) float64 {
 	return reaches(all, lost)
 }
 
-// Uncharged returns candidate over baseline without the [Comparison.Charge], with the two-sided error rate level.
-func (c Comparison) Uncharged(level float64) Interval {
+// RatioWithoutPenalty returns candidate over baseline without the [Comparison.Penalty], with the two-sided error rate level.
+func (c Comparison) RatioWithoutPenalty(level float64) Interval {
 	ratio := c.scaled(c.Paired.Ratio(level), c.skew*c.credit)
 	// How often the baseline stalls is known only roughly, so the end that decides a win gets half of the credit.
 	unsure := c.scaled(ratio, 1/math.Sqrt(c.credit))
@@ -154,10 +154,10 @@ func (c Comparison) Uncharged(level float64) Interval {
 // Ratio returns the candidate's mean over the baseline's, with the two-sided error rate level. A few stalls may have
 // been the machine's after all, so until that is ruled out its interval reaches back to the ratio without them.
 func (c Comparison) Ratio(level float64) Interval {
-	plain := c.Uncharged(level)
-	charged := c.scaled(plain, c.Charge)
-	if c.Sure() {
-		plain = c.scaled(plain, math.Sqrt(c.Charge))
+	plain := c.RatioWithoutPenalty(level)
+	charged := c.scaled(plain, c.Penalty)
+	if c.StallsMore() {
+		plain = c.scaled(plain, math.Sqrt(c.Penalty))
 	}
 	return Interval{charged.Estimate, min(plain.Low, charged.Low), max(plain.High, charged.High)}
 }

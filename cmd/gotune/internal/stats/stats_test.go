@@ -82,7 +82,7 @@ func TestRatioIgnoresUnitsAndInvertsWithTheSides(t *testing.T) {
 			return out
 		}
 		forth, back := Pair(a, b).Ratio(Alpha), Pair(scale(b), scale(a)).Ratio(Alpha)
-		if !near(forth.Low*back.High, 1, 1e-6) || !near(forth.Estimate, Centre(b)/Centre(a), 1e-6) || forth.Low > forth.Estimate {
+		if !near(forth.Low*back.High, 1, 1e-6) || !near(forth.Estimate, GeoMean(b)/GeoMean(a), 1e-6) || forth.Low > forth.Estimate {
 			t.Fatalf("%+v against %+v", forth, back)
 		}
 	})
@@ -104,13 +104,13 @@ func TestValuesWithoutARatio(t *testing.T) {
 }
 
 func TestTypical(t *testing.T) {
-	if got := Typical([]float64{0.3, 0.3, 0.3}, Alpha); got != (Interval{0.3, 0.3, 0.3}) {
+	if got := GeoMeanInterval([]float64{0.3, 0.3, 0.3}, Alpha); got != (Interval{0.3, 0.3, 0.3}) {
 		t.Errorf("equal values give %+v", got)
 	}
-	if got := Typical([]float64{1, 4}, Alpha); !near(got.Estimate, 2, 1e-9) || !near(got.Low*got.High, 4, 1e-6) || got.Low >= 1 {
+	if got := GeoMeanInterval([]float64{1, 4}, Alpha); !near(got.Estimate, 2, 1e-9) || !near(got.Low*got.High, 4, 1e-6) || got.Low >= 1 {
 		t.Errorf("1 and 4 give %+v", got)
 	}
-	if got := Typical([]float64{-1}, Alpha); !math.IsInf(got.Low, -1) || !math.IsInf(got.High, 1) {
+	if got := GeoMeanInterval([]float64{-1}, Alpha); !math.IsInf(got.Low, -1) || !math.IsInf(got.High, 1) {
 		t.Errorf("one value gives %+v", got)
 	}
 }
@@ -133,7 +133,7 @@ func TestProspectAgreesWithWhatHappens(t *testing.T) {
 		for i := range before {
 			before[i], after[i] = 1, math.Exp(truth+0.1*r.NormFloat64())
 		}
-		chance, bin := Pair(before[:12], after[:12]).Prospect(30, false), 0
+		chance, bin := Pair(before[:12], after[:12]).PredictivePower(30, false), 0
 		if chance >= 0.1 {
 			bin = 1
 		}

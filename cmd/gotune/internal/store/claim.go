@@ -120,7 +120,7 @@ func (c *Claim) ID() string { return c.id }
 func (c *Claim) Dir() string { return filepath.Join(c.store.workDir(c.id), "build") }
 
 // Load returns the experiment to go on with, and the gaps to fill first. It may hold secrets, and is not to be shown.
-func (c *Claim) Load() (*record.Experiment, redact.Gaps, error) {
+func (c *Claim) Load() (*record.Experiment, redact.Withheld, error) {
 	h, _, err := c.store.readPart(c.id, 0, -1)
 	if err != nil {
 		return nil, nil, err

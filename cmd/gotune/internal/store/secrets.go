@@ -16,7 +16,7 @@ import (
 type header struct {
 	*record.Experiment
 	// Gaps is nil for an experiment that was stored as it was, secrets and all. Such a one is redacted as it is read.
-	Gaps redact.Gaps `json:"gaps"`
+	Gaps redact.Withheld `json:"gaps"`
 }
 
 // A line is an experiment's entry, as it is stored.
@@ -49,10 +49,10 @@ const unmaskedWarning = "is stored, reported and uploaded as it is"
 // Nothing tells which variables its runs had, so their values can be known only by their look.
 func maskOldOutput(e *record.Experiment) {
 	for i := range e.Runs {
-		e.Runs[i].Result.Output = redact.ByLook(e.Runs[i].Result.Output)
+		e.Runs[i].Result.Output = redact.MaskRandomWords(e.Runs[i].Result.Output)
 	}
 	if reason, output, quotes := strings.Cut(e.Failure, "\n"); quotes {
-		e.Failure = reason + "\n" + redact.ByLook(output)
+		e.Failure = reason + "\n" + redact.MaskRandomWords(output)
 	}
 	isFalse := func(warning string) bool { return strings.Contains(warning, unmaskedWarning) }
 	e.Warnings = slices.DeleteFunc(e.Warnings, isFalse)
@@ -70,12 +70,12 @@ func (h header) readable() *record.Experiment {
 }
 
 // gaps returns what the experiment lacks to go on. One that was stored as it was lacks only its service's secrets.
-func (h header) gaps() redact.Gaps {
+func (h header) gaps() redact.Withheld {
 	s := h.Plan.Target.Service
 	if h.Gaps != nil || s == nil {
 		return h.Gaps
 	}
-	gaps := redact.Gaps{}
+	gaps := redact.Withheld{}
 	for _, text := range append([]string{s.URL, s.Ready, s.Body, s.Load}, s.Headers...) {
 		if strings.Contains(text, redact.Mask) {
 			gaps[text] = nil

@@ -40,7 +40,7 @@ func put(tx *sql.Tx, e record.Experiment, was row, revision int64, secrets *reda
 	e = *secrets.Experiment(&e)
 	runs := e.Runs
 	e.Runs, e.Live = nil, false
-	head, err := json.Marshal(header{&e, secrets.Gaps()})
+	head, err := json.Marshal(header{&e, secrets.Withheld()})
 	if err != nil {
 		return err
 	}

@@ -104,7 +104,7 @@ func inspect(path string, settings space.Settings) trial.Program {
 	program := trial.Program{Path: path, Hash: Hash(path)}
 	if info, err := gobin.Read(path); err == nil {
 		program.GoVersion, program.ContainerAware = info.GoVersion, info.ContainerAware(Getenv(settings, "GODEBUG"))
-		program.NoLibrary, program.SetsLimit = gobin.LacksLibrary(path), gobin.MaySetLimit(path)
+		program.NoLibrary, program.SetsLimit = gobin.Scan(path)
 	}
 	return program
 }

@@ -119,7 +119,7 @@ func fill(o Order, secrets *redact.Set) (Order, error) {
 		}
 	}
 	secrets.LearnOriginals(originals)
-	return redact.Fill(o, originals), nil
+	return redact.Unmask(o, originals), nil
 }
 
 func carryOut(ctx context.Context, order string, log reporter, lose func(error)) (err error) {

@@ -207,7 +207,7 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 	// The pod must send what this machine would.
 	there := *orderOf(t, job.spec().children("containers")[0]).Target.Service
 	there.BodyFile, there.TargetsFile = file(t, "b", string(c.parcel[filepath.Base(there.BodyFile)])), file(t, "t", string(c.parcel[filepath.Base(there.TargetsFile)]))
-	there = redact.Fill(there, originalsIn(t, c))
+	there = redact.Unmask(there, originalsIn(t, c))
 	requests := func(s *trial.Service) (all []string) {
 		e, err := target.NewEndpoint(s, target.Ports{"port": "1234"})
 		must(t, err)
@@ -236,7 +236,7 @@ func TestSecretsOfACommandTravelInASecret(t *testing.T) {
 	if jobs := fmt.Sprint(f.made[0].manifest, f.made[1].manifest); strings.Contains(jobs, "sesame") || len(f.secrets) != 2 {
 		t.Errorf("%d Secrets, and:\n%s", len(f.secrets), jobs)
 	}
-	there := redact.Fill(orderOf(t, f.made[1].spec().children("containers")[0]), originalsIn(t, c))
+	there := redact.Unmask(orderOf(t, f.made[1].spec().children("containers")[0]), originalsIn(t, c))
 	equal(t, fmt.Sprint(there.Target.Command, there.Target.Prepare, there.Trials[0].Settings), fmt.Sprint(p.Target.Command, p.Target.Prepare, settings))
 
 	p.Kube.Template = file(t, "pod.yaml", `containers:

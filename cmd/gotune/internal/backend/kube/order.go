@@ -45,7 +45,7 @@ func (b *builder) order(s stretch, probe bool) (string, error) {
 	}
 	// A Job can be read by many more than a Secret can.
 	o = redact.Copy(b.secrets, o)
-	if o.Gaps = slices.Sorted(maps.Keys(b.secrets.Gaps())); len(o.Gaps) > 0 {
+	if o.Gaps = slices.Sorted(maps.Keys(b.secrets.Withheld())); len(o.Gaps) > 0 {
 		o.Secrets = parcelDir + "/" + secretsFile
 	}
 	if err := b.packSecrets(); err != nil {

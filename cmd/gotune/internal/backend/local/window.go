@@ -158,7 +158,7 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 	if tally.Redirected > 0 {
 		s.warn("The server answers with redirects. They count as successes and are never followed, so give the URL that does the work.")
 	}
-	s.result.Answers = &work.Answers{Kinds: tally.Answers, Bytes: tally.Bytes}
+	s.result.Answers = &work.Responses{Kinds: tally.Answers, Bytes: tally.Bytes}
 	// Over whole periods of the collector, a window neither dodges a collection nor pays for one too many.
 	from, to := open, closed
 	if n := len(ends); n >= 2 && w.Cycles < trial.ManyCycles && ends[n-1].at.Sub(ends[0].at) > w.Length/4 && ends[n-1].succeeded > ends[0].succeeded {

@@ -55,8 +55,8 @@ func At(err error, text string, offset int) error {
 	return fmt.Errorf("%w\n    %s\n    %s^", err, text, strings.Repeat(" ", column))
 }
 
-// Sentence returns err and its next steps on one line, for where there is no room for lines of hints.
-func Sentence(err error) string {
+// OneLine returns err and its next steps on one line, for where there is no room for lines of hints.
+func OneLine(err error) string {
 	return strings.Join(append([]string{err.Error()}, Steps(err)...), "; ")
 }
 

@@ -39,7 +39,7 @@ func TestUnknown(t *testing.T) {
 	for word, want := range map[string]string{
 		"tmie": `there is no metric named "tmie"; did you mean time?`, "latency": `there is no metric named "latency"; use one of time, rss`,
 	} {
-		if got := Sentence(Unknown("metric", word, []string{"time", "rss"})); got != want {
+		if got := OneLine(Unknown("metric", word, []string{"time", "rss"})); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -98,9 +98,9 @@ func (c *Collector) Summary() *Summary {
 	}
 	s := c.summary
 	s.Path, s.lastPercent = slices.Clone(s.Path), [2]float64{}
-	s.Next, s.Floating = s.Kept, c.marking.floating()
+	s.NextReachable, s.Floating = s.Reachable, c.marking.floating()
 	for _, stream := range c.streams {
-		s.Next = max(s.Next, stream.next())
+		s.NextReachable = max(s.NextReachable, stream.next())
 	}
 	return &s
 }

@@ -12,7 +12,7 @@ func Process(summaries []*Summary) gcmodel.Process {
 	var p gcmodel.Process
 	var floating, cycles float64
 	for _, s := range summaries {
-		p.Live = max(p.Live, float64(cmp.Or(s.Kept, s.Live+truncated))) // a stored summary may have no Kept
+		p.Live = max(p.Live, float64(cmp.Or(s.Reachable, s.Live+truncated))) // a stored summary may have no Reachable
 		p.Roots, p.Globals = max(p.Roots, float64(s.Roots)), max(p.Globals, float64(s.Globals))
 		weight := min(float64(s.Cycles), 10) // one cycle can meet a stall, and many more than a few add nothing
 		floating, cycles = floating+weight*s.Floating, cycles+weight

@@ -28,7 +28,7 @@ func TestTheLiveHeapLeavesOutWhatFloats(t *testing.T) {
 }
 
 func TestTheNextCycleGoesOnAsTheLastDid(t *testing.T) {
-	if growing, level := traced(20, 40, 80).Next/mib, traced(20, 80, 80).Next/mib; growing < 150 || growing > 165 || level != 80 {
+	if growing, level := traced(20, 40, 80).NextReachable/mib, traced(20, 80, 80).NextReachable/mib; growing < 150 || growing > 165 || level != 80 {
 		t.Errorf("%d MiB after doubling, and %d after none", growing, level)
 	}
 }

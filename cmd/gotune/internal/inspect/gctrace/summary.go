@@ -28,11 +28,11 @@ type Summary struct {
 	Roots int64 `json:"roots"`
 	// Globals is the part of Roots that is not stacks.
 	Globals int64 `json:"globals,omitempty"`
-	// Kept is the largest heap that was reachable when a cycle started. Unlike Live, it leaves out what was
-	// allocated during the cycle, and so does not depend on the settings. Next is what one more cycle would have
+	// Reachable is the largest heap that was reachable when a cycle started. Unlike Live, it leaves out what was
+	// allocated during the cycle, and so does not depend on the settings. NextReachable is what one more cycle would have
 	// found, had the heap gone on growing as it did.
-	Kept int64 `json:"kept,omitempty"`
-	Next int64 `json:"next,omitempty"`
+	Reachable     int64 `json:"kept,omitempty"`
+	NextReachable int64 `json:"next,omitempty"`
 	// Floating is what the program allocates for each byte of a cycle's work, when it need not help with marking.
 	Floating float64 `json:"floating,omitempty"`
 	// Procs is GOMAXPROCS in the last cycle.
@@ -80,7 +80,7 @@ func (s *Summary) add(last, c Cycle) {
 	s.Elapsed += max(c.At+c.Clock-last.At-last.Clock, 0)
 	s.Allocated = min(s.Allocated+int64(n)*max(c.End-last.Live, 0), 1<<62)
 	s.Live, s.Heap, s.Roots = max(s.Live, c.Live), max(s.Heap, c.End), max(s.Roots, c.Roots)
-	s.Kept, s.Globals, s.Procs = max(s.Kept, c.kept()), max(s.Globals, c.Globals), c.Procs
+	s.Reachable, s.Globals, s.Procs = max(s.Reachable, c.kept()), max(s.Globals, c.Globals), c.Procs
 	if c.Number == last.Number+1 {
 		now, before := percentRange(last, c), s.lastPercent
 		if c.Number == 1 {

@@ -6,84 +6,72 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 )
 
-// Linked says which of the ways to change the settings from inside are in a binary. The linker drops functions that
-// nothing calls, so one that is there is at least reachable.
+// Linked says which ways of changing the runtime's settings from inside are linked into a binary. The linker drops
+// functions that nothing calls, so a function that is present is at least reachable.
 type Linked struct {
 	// Unreadable says that the binary's functions could not be listed, so that nothing else here is known.
 	Unreadable bool
 
-	Auto         bool // gotune's blank import
+	Auto         bool // the blank import of gotune/auto
 	Apply        bool // gotune.Apply
 	MaxProcs     bool // automaxprocs's maxprocs.Set
 	OwnMaxProcs  bool // gotune's maxprocs.Set
-	AutoMemLimit bool
+	AutoMemLimit bool // automemlimit's memlimit.Set...
 
-	// These are the options of those libraries, by what they change.
+	// These say that one of those libraries is given options, by the setting that the options change.
 	ProcsOptions, MemoryOptions, Adaptive bool
 
-	ReadsProfile bool // from GOTUNE_PROFILE
-	LoadsProfile bool // of the program's own choice
+	ReadsProfile bool // the program applies the profile that GOTUNE_PROFILE names
+	LoadsProfile bool // the program applies a profile of its own choice
 
-	// These say that code outside those libraries may do so. A call that only reads the setting does not count.
+	// These say that code outside those libraries may change a setting, or start a collection. A call that only reads
+	// a setting does not count.
 	SetsMaxProcs, SetsMemoryLimit, SetsGCPercent, Collects bool
 }
 
-// ReadLinked looks through the functions of an ELF binary, which even a stripped one lists for its tracebacks.
+// ReadLinked looks through the functions of an ELF binary. Even a stripped binary lists them, for its tracebacks.
 func ReadLinked(binary io.ReaderAt) Linked {
-	file, table := functionTable(binary)
-	has := func(names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(table, []byte(name)) })
-	}
-	if !has("runtime.main\x00") {
+	s := readSymbols(binary)
+	if s == nil {
 		return Linked{Unreadable: true}
 	}
 	l := Linked{
-		Auto:         has("/gotune/auto.init"),
-		Apply:        has("/gotune.Apply\x00"),
-		MaxProcs:     has("/automaxprocs/maxprocs.Set\x00"),
-		OwnMaxProcs:  has("/gotune/maxprocs.Set\x00"),
-		AutoMemLimit: has("/automemlimit/memlimit.Set"),
-		ReadsProfile: has("/gotune/profile.init"),
-		LoadsProfile: has("/gotune/profile.Load\x00", "/gotune/profile.Use\x00"),
+		Auto:         s.has("/gotune/auto.init"),
+		Apply:        s.has("/gotune.Apply\x00"),
+		MaxProcs:     s.has("/automaxprocs/maxprocs.Set\x00"),
+		OwnMaxProcs:  s.has("/gotune/maxprocs.Set\x00"),
+		AutoMemLimit: s.has("/automemlimit/memlimit.Set"),
+		ReadsProfile: s.has("/gotune/profile.init"),
+		LoadsProfile: s.has("/gotune/profile.Load\x00", "/gotune/profile.Use\x00"),
+
+		SetsMaxProcs:    s.calls([]int{0, -1}, "runtime.GOMAXPROCS") || s.calls(nil, "runtime.SetDefaultGOMAXPROCS"),
+		SetsMemoryLimit: s.setsMemoryLimit(),
+		// The functions of runtime/debug are mostly inlined, which leaves a call of their lower-case halves.
+		SetsGCPercent: s.calls(nil, "runtime/debug.SetGCPercent", "runtime/debug.setGCPercent"),
+		Collects:      s.calls(nil, "runtime.GC", "runtime/debug.FreeOSMemory", "runtime/debug.freeOSMemory"),
 	}
 	// An option that was inlined leaves a closure, named after its caller and itself.
-	l.ProcsOptions = has("/maxprocs.Min", "/maxprocs.RoundQuotaFunc") ||
-		l.Apply && has(".WithRounding", ".WithMinProcs", ".WithoutMaxProcs")
-	l.MemoryOptions = has("/memlimit.WithRatio", "/memlimit.WithProvider") ||
-		l.Apply && has(".WithMemoryRatio", ".WithMemoryReserve", ".WithMemoryBudget", ".WithoutMemoryLimit")
-	l.Adaptive = l.Apply && has(".WithAdaptiveGC", ".WithGCTarget")
-
-	text := readText(file, table)
-	// reading are the arguments with which a call changes nothing.
-	uses := func(reading []int, names ...string) bool {
-		switch {
-		case has("\x00plugin.lastmoduleinit\x00"): // it can load a plugin, which can call anything
-			return true
-		case text == nil:
-			return slices.ContainsFunc(names, func(name string) bool { return has(name + "\x00") })
-		}
-		return text.uses(names, reading)
-	}
-	// The functions of runtime/debug are mostly inlined, which leaves a call of the runtime's part.
-	l.SetsMaxProcs = uses([]int{0, -1}, "runtime.GOMAXPROCS") || uses(nil, "runtime.SetDefaultGOMAXPROCS")
-	l.SetsMemoryLimit = uses([]int{-1}, "runtime/debug.SetMemoryLimit", "runtime/debug.setMemoryLimit")
-	l.SetsGCPercent = uses(nil, "runtime/debug.SetGCPercent", "runtime/debug.setGCPercent")
-	l.Collects = uses(nil, "runtime.GC", "runtime/debug.FreeOSMemory", "runtime/debug.freeOSMemory")
+	l.ProcsOptions = s.has("/maxprocs.Min", "/maxprocs.RoundQuotaFunc") ||
+		l.Apply && s.has(".WithRounding", ".WithMinProcs", ".WithoutMaxProcs")
+	l.MemoryOptions = s.has("/memlimit.WithRatio", "/memlimit.WithProvider") ||
+		l.Apply && s.has(".WithMemoryRatio", ".WithMemoryReserve", ".WithMemoryBudget", ".WithoutMemoryLimit")
+	l.Adaptive = l.Apply && s.has(".WithAdaptiveGC", ".WithGCTarget")
 	return l
 }
 
-// MaySetLimit reports whether the program in a file may set a memory limit in its own code, and so override GOMEMLIMIT.
-// One that cannot be read may.
-func MaySetLimit(path string) bool {
+// Scan answers the two questions that an experiment has about the program in a file: what [LacksLibrary] says, and
+// whether its own code may set a memory limit, and so override GOMEMLIMIT. A program that cannot be read may.
+func Scan(path string) (lacksLibrary, maySetLimit bool) {
 	f, err := os.Open(path)
 	if err != nil {
-		return true
+		return false, true
 	}
 	defer f.Close()
-	linked := ReadLinked(f)
-	return linked.Unreadable || linked.SetsMemoryLimit
+	s := readSymbols(f)
+	return s.lacksLibrary(), s == nil || s.setsMemoryLimit()
 }
 
 // LacksLibrary reports whether the file is known to be a Go program in which nothing starts gotune's library.
@@ -93,8 +81,50 @@ func LacksLibrary(path string) bool {
 		return false
 	}
 	defer f.Close()
-	_, names := functionTable(f)
-	return bytes.Contains(names, []byte("runtime.main\x00")) && !bytes.Contains(names, []byte("/gotune/internal/govern.(*Governor).pass"))
+	return readSymbols(f).lacksLibrary()
+}
+
+// symbols are the functions of a Go binary.
+type symbols struct {
+	// table is the runtime's function table, in which each name ends in a zero byte.
+	table []byte
+	// text reads the machine code when it is first needed. It returns nil if the calls in it cannot be followed.
+	text func() *text
+}
+
+// readSymbols returns nil if the binary's functions cannot be listed.
+func readSymbols(binary io.ReaderAt) *symbols {
+	file, table := functionTable(binary)
+	s := &symbols{table, sync.OnceValue(func() *text { return readText(file, table) })}
+	if !s.has("runtime.main\x00") {
+		return nil
+	}
+	return s
+}
+
+// has reports whether some function's name contains one of the parts.
+func (s *symbols) has(parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return bytes.Contains(s.table, []byte(part)) })
+}
+
+// calls reports whether the program's own code may call one of the named functions. Calls with one of the readOnly
+// arguments do not count.
+func (s *symbols) calls(readOnly []int, names ...string) bool {
+	switch {
+	case s.has("\x00plugin.lastmoduleinit\x00"): // it can load a plugin, which can call anything
+		return true
+	case !slices.ContainsFunc(names, func(name string) bool { return s.has(name + "\x00") }):
+		return false
+	}
+	return s.text() == nil || s.text().uses(names, readOnly)
+}
+
+func (s *symbols) setsMemoryLimit() bool {
+	return s.calls([]int{-1}, "runtime/debug.SetMemoryLimit", "runtime/debug.setMemoryLimit")
+}
+
+func (s *symbols) lacksLibrary() bool {
+	return s != nil && !s.has("/gotune/internal/govern.(*Governor).pass")
 }
 
 // functionTable returns the runtime's table of functions, perhaps with other data after it, or nil.

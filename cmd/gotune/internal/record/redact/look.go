@@ -8,9 +8,9 @@ var (
 	ordinaryMix = compile(`^(?:[+=]?0x[0-9a-f]+|\d{4}-\d\d-\d\dT\d\d|(?:\w+=)?\d+[A-Za-z]{0,3})$`)
 )
 
-// ByLook masks every word that looks as generated secrets do: a long one that mixes letters with digits. It is for text
+// MaskRandomWords masks every word that looks as generated secrets do: a long one that mixes letters with digits. It is for text
 // whose secrets are not known, and so takes some harmless words with them.
-func ByLook(text string) string {
+func MaskRandomWords(text string) string {
 	return longWord().ReplaceAllStringFunc(text, func(word string) string {
 		hasLetter := strings.ToLower(word) != strings.ToUpper(word)
 		if hasLetter && strings.ContainsAny(word, "0123456789") && !ordinaryMix().MatchString(word) {

@@ -3,7 +3,7 @@
 //
 // A plan keeps its secrets while it is in memory, and they are masked at the boundaries. A [Set] learns them from the
 // environment and the plan. [Set.Text] then masks them in a message, and [Copy] in every string of any value, so a
-// new field of a record needs nothing here. [Set.Gaps] says which texts were withheld, and [Set.Restore] fills
+// new field of a record needs nothing here. [Set.Withheld] says which texts were withheld, and [Set.Restore] fills
 // those in again from what the user repeats.
 package redact
 
@@ -46,14 +46,14 @@ type Set struct {
 	// plain holds the text that each masked one stands for, masked its inverse, and gaps where its secrets came from.
 	plain  map[string]string
 	masked map[placed]string
-	gaps   Gaps
+	gaps   Withheld
 }
 
 // New returns a set that knows the secrets among these NAME=value entries.
 func New(environ []string) *Set {
 	s := &Set{
 		known: map[string]bool{}, secretOf: map[string]string{}, variableOf: map[string]string{}, found: map[string][]span{},
-		plain: map[string]string{}, masked: map[placed]string{}, gaps: Gaps{}, sure: map[string]bool{}, knobs: map[string]space.Knob{},
+		plain: map[string]string{}, masked: map[placed]string{}, gaps: Withheld{}, sure: map[string]bool{}, knobs: map[string]space.Knob{},
 	}
 	for _, entry := range slices.Sorted(slices.Values(environ)) {
 		name, value, _ := strings.Cut(entry, "=")

@@ -104,7 +104,7 @@ func withSecrets() *record.Experiment {
 }
 
 // stored returns e as it comes back from a store.
-func stored(t *testing.T, e *record.Experiment, environ ...string) (back *record.Experiment, gaps Gaps, text string) {
+func stored(t *testing.T, e *record.Experiment, environ ...string) (back *record.Experiment, gaps Withheld, text string) {
 	t.Helper()
 	s := New(environ)
 	s.Learn(e.Plan)
@@ -112,7 +112,7 @@ func stored(t *testing.T, e *record.Experiment, environ ...string) (back *record
 	if err != nil || json.Unmarshal(data, &back) != nil {
 		t.Fatal(err)
 	}
-	return back, s.Gaps(), string(data)
+	return back, s.Withheld(), string(data)
 }
 
 func TestCopyMasksEveryFieldAndChangesNothing(t *testing.T) {
@@ -189,7 +189,7 @@ func FuzzFillUndoesCopy(f *testing.F) {
 		plan := record.Plan{Target: trial.Target{Command: []string{first, second}, Prepare: line, Service: &trial.Service{Headers: []string{header, line}}}}
 		s := New([]string{"A_TOKEN=" + second})
 		s.Learn(plan)
-		if masked := Copy(s, plan); !reflect.DeepEqual(Fill(masked, s.Originals()), plan) {
+		if masked := Copy(s, plan); !reflect.DeepEqual(Unmask(masked, s.Originals()), plan) {
 			t.Errorf("%+v does not come back from %+v", plan.Target, masked.Target)
 		}
 	})

@@ -9,18 +9,18 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 )
 
-// Gaps holds the masked texts that stand for something that an experiment runs with. Where all of a text's secrets
+// Withheld holds the masked texts that stand for something that an experiment runs with. Where all of a text's secrets
 // came from the environment, it names the variable of each.
-type Gaps map[string][]string
+type Withheld map[string][]string
 
-// Gaps returns those that [Copy] has left so far.
-func (s *Set) Gaps() Gaps {
+// Withheld returns those that [Copy] has left so far.
+func (s *Set) Withheld() Withheld {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return maps.Clone(s.gaps)
 }
 
-// Originals returns the text that each gap stands for. It is for [Fill], and not to be stored or shown.
+// Originals returns the text that each gap stands for. It is for [Unmask], and not to be stored or shown.
 func (s *Set) Originals() map[string]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -47,8 +47,8 @@ func (s *Set) learnOriginals(originals map[string]string) {
 	}
 }
 
-// Fill is the inverse of [Copy] for all but prose.
-func Fill[T any](v T, originals map[string]string) T {
+// Unmask is the inverse of [Copy] for all but prose.
+func Unmask[T any](v T, originals map[string]string) T {
 	return rewrite(v, func(at place, texts []string) {
 		for i, text := range texts {
 			if plain, found := originals[text]; found && !at.prose {
@@ -58,8 +58,8 @@ func Fill[T any](v T, originals map[string]string) T {
 	})
 }
 
-// A Lack is a text that an experiment cannot go on without.
-type Lack struct {
+// A Missing is a text that an experiment cannot go on without.
+type Missing struct {
 	// Field is the name of its field, unless it is a value of the named Knob.
 	Field, Knob string
 	// Texts holds the masked text, or if Command is set, all the words of the command that has it.
@@ -72,7 +72,7 @@ type Lack struct {
 // Restore fills the gaps of a stored experiment. It takes each from a text in said that has the same field and is the
 // same but for the secrets, or else from the variables that the secrets came from. If any is left, it returns what is
 // lacking and changes nothing in e.
-func (s *Set) Restore(e *record.Experiment, gaps Gaps, said any) []Lack {
+func (s *Set) Restore(e *record.Experiment, gaps Withheld, said any) []Missing {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	needed := *e
@@ -85,7 +85,7 @@ func (s *Set) Restore(e *record.Experiment, gaps Gaps, said any) []Lack {
 		}
 	})
 	visit(needed, r.fromOffers)
-	var lacks []Lack
+	var lacks []Missing
 	asked := map[string]bool{}
 	visit(needed, func(at place, texts []string) {
 		for _, text := range texts {
@@ -98,10 +98,10 @@ func (s *Set) Restore(e *record.Experiment, gaps Gaps, said any) []Lack {
 			}
 			asked[text] = true
 			if at.command {
-				lacks = append(lacks, Lack{at.field, "", texts, true, gaps[text]})
+				lacks = append(lacks, Missing{at.field, "", texts, true, gaps[text]})
 				return
 			}
-			lacks = append(lacks, Lack{at.field, at.knob, []string{text}, false, gaps[text]})
+			lacks = append(lacks, Missing{at.field, at.knob, []string{text}, false, gaps[text]})
 		}
 	})
 	if len(lacks) > 0 {
@@ -116,12 +116,12 @@ func (s *Set) Restore(e *record.Experiment, gaps Gaps, said any) []Lack {
 		}
 	})
 	s.learnOriginals(r.originals)
-	*e = Fill(*e, r.originals)
+	*e = Unmask(*e, r.originals)
 	return nil
 }
 
 type restorer struct {
-	gaps      Gaps
+	gaps      Withheld
 	originals map[string]string
 	offers    map[place][][]string
 	// spent holds the texts that the experiment has as they are, and the offers that have filled a gap.
@@ -141,7 +141,7 @@ func (r restorer) fromOffers(at place, texts []string) {
 	for i, text := range texts {
 		for _, offer := range r.offers[at] {
 			if at.command {
-				if r.isOpen(text) && r.gaps.Fits(texts, offer) {
+				if r.isOpen(text) && r.gaps.Matches(texts, offer) {
 					r.originals[text] = offer[i]
 				}
 				continue
@@ -158,8 +158,8 @@ func (r restorer) fromOffers(at place, texts []string) {
 	}
 }
 
-// Fits reports whether a command is the stored one with its gaps filled.
-func (g Gaps) Fits(stored, command []string) bool {
+// Matches reports whether a command is the stored one with its gaps filled.
+func (g Withheld) Matches(stored, command []string) bool {
 	return slices.EqualFunc(stored, command, func(masked, word string) bool {
 		if _, isGap := g[masked]; !isGap {
 			return masked == word

@@ -83,8 +83,8 @@ type Result struct {
 	Digest string `json:"digest,omitempty"`
 	// Printed sums up a command's stdout, and Answers a service's responses, so that a run's work can be held to the
 	// baseline's. Only some of the baseline's runs keep them.
-	Printed *work.Output  `json:"printed,omitempty"`
-	Answers *work.Answers `json:"answers,omitempty"`
+	Printed *work.Output    `json:"printed,omitempty"`
+	Answers *work.Responses `json:"answers,omitempty"`
 	// Output is the last lines that a failed run wrote, without the trace.
 	Output string `json:"output,omitempty"`
 	// Warnings are whole sentences for the user. The same text from many runs is shown once.

@@ -18,15 +18,15 @@ const (
 	answerFactor = 2
 )
 
-// Answers are a service's responses to the requests that succeeded in one window.
-type Answers struct {
+// Responses are a service's responses to the requests that succeeded in one window.
+type Responses struct {
 	// Kinds counts them by their status, as in "200", or "200 empty" for one with no body.
 	Kinds map[string]int64 `json:"kinds"`
 	// Bytes adds up their bodies.
 	Bytes int64 `json:"bytes"`
 }
 
-func (a *Answers) count() (n float64) {
+func (a *Responses) count() (n float64) {
 	for _, count := range a.Kinds {
 		n += float64(count)
 	}
@@ -35,11 +35,11 @@ func (a *Answers) count() (n float64) {
 
 // Differs says how a shows other work than the baseline's windows do, or returns "". What those differ by among
 // themselves, and what chance adds to that, is allowed for.
-func (a *Answers) Differs(baseline []*Answers) string {
+func (a *Responses) Differs(baseline []*Responses) string {
 	if len(baseline) == 0 {
 		return ""
 	}
-	spread := func(value func(*Answers) float64) (low, high float64) {
+	spread := func(value func(*Responses) float64) (low, high float64) {
 		low, high = math.Inf(1), math.Inf(-1)
 		for _, b := range baseline {
 			low, high = min(low, value(b)), max(high, value(b))
@@ -47,7 +47,7 @@ func (a *Answers) Differs(baseline []*Answers) string {
 		return low, high
 	}
 	for _, kind := range slices.Sorted(maps.Keys(a.Kinds)) {
-		share := func(a *Answers) float64 { return float64(a.Kinds[kind]) / a.count() }
+		share := func(a *Responses) float64 { return float64(a.Kinds[kind]) / a.count() }
 		low, high := spread(share)
 		const deviations = 5
 		chance := deviations * math.Sqrt(high*(1-high)/min(a.count(), baseline[0].count()))
@@ -55,7 +55,7 @@ func (a *Answers) Differs(baseline []*Answers) string {
 			return fmt.Sprintf("%.0f%% of its answers were \"%s\", and %.0f%% of the baseline's", 100*share(a), kind, 100*high)
 		}
 	}
-	mean := func(a *Answers) float64 { return float64(a.Bytes) / a.count() }
+	mean := func(a *Responses) float64 { return float64(a.Bytes) / a.count() }
 	low, high := spread(mean)
 	least := answerShare*low - 2*(high-low)
 	if len(baseline) == 1 { // nothing shows how much it varies

@@ -41,7 +41,7 @@ func (o *Output) Differs(baseline []*Output) string {
 	// A program that prints its result as ever may have done without a temporary file.
 	case lostWrites && (!first.hasResult() || o.complainsAlone(baseline)):
 		return fmt.Sprintf("it wrote %s to files, and the baseline %s", size(o.Written), size(written))
-	case !first.hasResult() && fallsToZero(o, baseline, func(o *Output) []Line { return o.Said }):
+	case !first.hasResult() && fallsToZero(o, baseline, func(o *Output) []Line { return o.Stderr }):
 		return "a count on its stderr is 0, and the baseline's is not"
 	case o.matches(first):
 		return ""
@@ -62,19 +62,19 @@ func (o *Output) Suspect(baseline []*Output) string {
 		return ""
 	}
 	speaks := func(o *Output) bool {
-		return slices.ContainsFunc(o.Said, func(l Line) bool { return !l.Aside && len(l.Words) > 0 })
+		return slices.ContainsFunc(o.Stderr, func(l Line) bool { return !l.Incidental && len(l.Words) > 0 })
 	}
 	switch {
 	case o.complainsAlone(baseline):
 		return "it printed an error that the baseline does not, though its status was 0"
-	case speaks(o) && !slices.ContainsFunc(baseline, func(b *Output) bool { return len(b.Said) > 0 }):
+	case speaks(o) && !slices.ContainsFunc(baseline, func(b *Output) bool { return len(b.Stderr) > 0 }):
 		return "it wrote to stderr where the baseline is silent, and printed no result"
 	}
 	return ""
 }
 
 func (o *Output) complainsAlone(baseline []*Output) bool {
-	return o.Complains && !slices.ContainsFunc(baseline, func(b *Output) bool { return b.Complains })
+	return o.ReportsError && !slices.ContainsFunc(baseline, func(b *Output) bool { return b.ReportsError })
 }
 
 // hasResult reports whether stdout can vouch for a run. A timing and an "ok" cannot.
@@ -95,7 +95,7 @@ func fallsToZero(o *Output, baseline []*Output, lines func(*Output) []Line) bool
 				}
 			}
 			lacks := func(b *Output) bool { return !has(number)(b) }
-			if w.kind() == zero && !l.Aside && !slices.ContainsFunc(baseline, lacks) && !slices.ContainsFunc(baseline, has(zero)) {
+			if w.kind() == zero && !l.Incidental && !slices.ContainsFunc(baseline, lacks) && !slices.ContainsFunc(baseline, has(zero)) {
 				return true
 			}
 		}
@@ -136,7 +136,7 @@ func (o *Output) matches(other *Output) bool {
 		return true
 	})
 	if reachesMiddle { // every line may have a time stamp, and no sum can see past those
-		outerResult := func(l Line) bool { return !l.Inner && !l.Aside }
+		outerResult := func(l Line) bool { return !l.Inner && !l.Incidental }
 		return lines == 0 && !slices.ContainsFunc(slices.Concat(ours, theirs), outerResult)
 	}
 	for _, l := range ours {
@@ -172,7 +172,7 @@ func (l Line) free() bool {
 // spare reports whether a line needs no counterpart among others: it is an aside, or one more report of progress.
 func (l Line) spare(others []Line) bool {
 	measures := slices.ContainsFunc(l.Words, func(w Word) bool { return w.kind() == measurement })
-	return l.Aside || measures && slices.ContainsFunc(others, func(other Line) bool { return alike(l.Words, other.Words) })
+	return l.Incidental || measures && slices.ContainsFunc(others, func(other Line) bool { return alike(l.Words, other.Words) })
 }
 
 // unpaired pairs lines off, and returns those of each side that are left.
@@ -208,7 +208,7 @@ func (o *Output) lacks(baseline []*Output) string {
 	case several && first.whole():
 		for _, l := range first.Edges {
 			lacking := func(b *Output) bool { return !b.has(l) }
-			if !l.Aside && o.whole() && lacking(o) && !slices.ContainsFunc(baseline, lacking) {
+			if !l.Incidental && o.whole() && lacking(o) && !slices.ContainsFunc(baseline, lacking) {
 				return "its output lacks a line that the baseline prints in every run"
 			}
 		}
@@ -224,7 +224,7 @@ func (o *Output) has(l Line) bool {
 func (o *Output) results() (bytes, lines int64) {
 	bytes, lines = o.Bytes, o.Lines
 	for i, l := range o.Edges {
-		if l.Aside || o.whole() && l.spare(o.Edges[:i]) {
+		if l.Incidental || o.whole() && l.spare(o.Edges[:i]) {
 			bytes, lines = bytes-int64(l.Size), lines-1
 		}
 	}

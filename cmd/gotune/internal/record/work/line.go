@@ -26,8 +26,8 @@ type Line struct {
 	Hash  uint16 `json:"h"`
 	Size  int    `json:"n"`
 	Words []Word `json:"w,omitempty"`
-	// Aside marks a line that tells of the settings or of one worker, and so may be there in one run only.
-	Aside bool `json:"a,omitempty"`
+	// Incidental marks a line that tells of the settings or of one worker, and so may be there in one run only.
+	Incidental bool `json:"a,omitempty"`
 	// Rounded marks a line with a fraction whose last digits were dropped.
 	Rounded bool `json:"r,omitempty"`
 	// Inner marks a line that is nearer to the middle of a long output than to its end.
@@ -137,7 +137,7 @@ func (e Expected) line(line string, heading []string, isMetric func(from, to int
 		}
 		l.Words = append(l.Words, kind|Word(lineHash(crc32.Checksum([]byte(w), table))&0xff))
 	}
-	l.Aside = namesKnob && !hasResult || aside.MatchString(line)
+	l.Incidental = namesKnob && !hasResult || aside.MatchString(line)
 	return l
 }
 

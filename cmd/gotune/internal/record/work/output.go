@@ -1,7 +1,7 @@
 // Package work tells whether a run did the same work as the baseline's, so that a setting cannot win by doing less.
 //
 // A [Recorder] takes a command's stdout and leaves an [Output]: sizes and short hashes, and none of the text. A
-// service's responses leave [Answers]. Each has a method Differs, which holds it against the baseline's runs.
+// service's responses leave [Responses]. Each has a method Differs, which holds it against the baseline's runs.
 package work
 
 import (
@@ -28,10 +28,10 @@ type Output struct {
 	Edges []Line `json:"edges,omitempty"`
 	// Written is the bytes that went to files and sockets, where the system counts them.
 	Written int64 `json:"written,omitempty"`
-	// Said holds the last lines of stderr.
-	Said []Line `json:"said,omitempty"`
-	// Complains says that it spoke of an error, on stderr or at either end of stdout.
-	Complains bool `json:"complains,omitempty"`
+	// Stderr holds the last lines of stderr.
+	Stderr []Line `json:"said,omitempty"`
+	// ReportsError says that it spoke of an error, on stderr or at either end of stdout.
+	ReportsError bool `json:"complains,omitempty"`
 }
 
 // whole reports whether the edges hold every line.
@@ -89,14 +89,14 @@ func (r *Recorder) Output(expected Expected, stderr string) *Output {
 		parts = [][]byte{r.head[:bytes.LastIndexByte(r.head[:edge], '\n')+1], tail}
 	}
 	said := expected.lines(stderr[max(len(stderr)-edge, 0):])
-	out.Said, out.Complains = said[max(len(said)-mostSaid, 0):], complaint.MatchString(stderr)
+	out.Stderr, out.ReportsError = said[max(len(said)-mostSaid, 0):], complaint.MatchString(stderr)
 	for i, part := range parts {
 		lines := expected.lines(string(part))
 		for j := range lines { // the half of each edge that faces the middle
 			lines[j].Inner = len(parts) > 1 && (i == 0) == (2*j >= len(lines))
 		}
 		out.Edges = append(out.Edges, lines...)
-		out.Complains = out.Complains || complaint.Match(part)
+		out.ReportsError = out.ReportsError || complaint.Match(part)
 	}
 	return &out
 }

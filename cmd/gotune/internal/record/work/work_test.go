@@ -135,12 +135,12 @@ func TestNoTextIsKept(t *testing.T) {
 }
 
 func TestAnswers(t *testing.T) {
-	answers := func(size int64, kinds map[string]int64) *work.Answers {
-		return &work.Answers{Kinds: kinds, Bytes: 1000 * size}
+	answers := func(size int64, kinds map[string]int64) *work.Responses {
+		return &work.Responses{Kinds: kinds, Bytes: 1000 * size}
 	}
 	full, mixed := map[string]int64{"200": 1000}, map[string]int64{"200": 700, "204 empty": 300}
 	for name, c := range map[string]struct {
-		baseline, candidate *work.Answers
+		baseline, candidate *work.Responses
 		differs             bool
 	}{
 		"the same":             {answers(2000, full), answers(2000, full), false},
@@ -154,7 +154,7 @@ func TestAnswers(t *testing.T) {
 		"an error page":        {answers(74, full), answers(5000, full), true},
 		"cut short":            {answers(2000, full), answers(1500, full), true},
 	} {
-		if got := c.candidate.Differs([]*work.Answers{c.baseline, c.baseline}); got != "" != c.differs {
+		if got := c.candidate.Differs([]*work.Responses{c.baseline, c.baseline}); got != "" != c.differs {
 			t.Errorf("%s: %q", name, got)
 		}
 	}

@@ -12,13 +12,13 @@ import (
 // passes is how often each floor is taken in. The later ones mend what the order of the first did.
 const passes = 3
 
-// AtLeast returns a model in which some measurements, given by their places in the data, are known only to lie above
+// Censored returns a model in which some measurements, given by their places in the data, are known only to lie above
 // a floor. Taking the floor for the value would make a slow setting look better than it is, and leaving it out would
 // invite the search back.
 //
 // Each floor becomes the measurement and the noise that move the posterior's mean and variance as the floor does
 // (Minka, "Expectation Propagation for Approximate Bayesian Inference", 2001).
-func (m *Model) AtLeast(floors map[int]float64) *Model {
+func (m *Model) Censored(floors map[int]float64) *Model {
 	if len(floors) == 0 || len(m.data.Y) == 0 {
 		return m
 	}

@@ -39,7 +39,7 @@ func TestAFloorIsNotTakenForTheValue(t *testing.T) {
 	}
 	crest := []Point{{math.Pi / 12, 1, 0}} // where the truth is 1
 	m := k.Fit(data)
-	if naive, bounded := m.Predict(crest).Mean[0], m.AtLeast(floors).Predict(crest).Mean[0]; naive > 0.7 || math.Abs(bounded-1) > 0.2 {
+	if naive, bounded := m.Predict(crest).Mean[0], m.Censored(floors).Predict(crest).Mean[0]; naive > 0.7 || math.Abs(bounded-1) > 0.2 {
 		t.Errorf("%v with the floors as values, and %v as floors", naive, bounded)
 	}
 }
@@ -48,10 +48,10 @@ func TestAFloorFarFromWhatIsExpected(t *testing.T) {
 	k, data := wave(30, 0.05)
 	m, at := k.Fit(data), data.X[:1]
 	before := m.Predict(at).Mean[0]
-	if after := m.AtLeast(map[int]float64{0: -100}).Predict(at).Mean[0]; math.Abs(after-before) > 0.1 {
+	if after := m.Censored(map[int]float64{0: -100}).Predict(at).Mean[0]; math.Abs(after-before) > 0.1 {
 		t.Errorf("a floor that says nothing moved %v to %v", before, after)
 	}
-	if after := m.AtLeast(map[int]float64{0: 100}).Predict(at).Mean[0]; !(after > before+1) || math.IsInf(after, 0) {
+	if after := m.Censored(map[int]float64{0: 100}).Predict(at).Mean[0]; !(after > before+1) || math.IsInf(after, 0) {
 		t.Errorf("a floor far above moved %v to %v", before, after)
 	}
 }

@@ -66,14 +66,14 @@ func TestShiftsPredictTheUpdate(t *testing.T) {
 	m := k.Fit(data)
 	xs := []Point{{0.2, 0, 15}, {0.3, 1, 15}, {0.9, 0, 15}}
 	before := m.Predict(xs)
-	after := m.Expecting(xs[1:2]).Predict(xs)
+	after := m.WithPending(xs[1:2]).Predict(xs)
 	for i, shift := range before.Shifts(1)[1] {
 		// A result as predicted moves no mean, and takes from each variance the square of its shift.
 		if math.Abs(after.Mean[i]-before.Mean[i]) > 1e-6 || math.Abs(before.Variance[i]-after.Variance[i]-shift*shift) > 1e-6 {
 			t.Errorf("point %d: %v ± %v, then %v ± %v, with shift %v", i, before.Mean[i], before.Variance[i], after.Mean[i], after.Variance[i], shift)
 		}
 	}
-	if d := before.Against(0); d[0] > 1e-6 || d[2] < 0.01 {
+	if d := before.StdDevsFrom(0); d[0] > 1e-6 || d[2] < 0.01 {
 		t.Errorf("deviations from the first point: %v", d)
 	}
 }

@@ -2,8 +2,8 @@ package gp
 
 import "slices"
 
-// Apart returns an axis along which different values of a feature have nothing in common.
-func (k *Kernel) Apart(feature int) Axis {
+// GroupAxis returns an axis along which different values of a feature have nothing in common.
+func (k *Kernel) GroupAxis(feature int) Axis {
 	return Axis{Feature: feature, Length: k.Param(0.02, 0.01), Nominal: true}
 }
 
@@ -11,7 +11,7 @@ func (k *Kernel) Apart(feature int) Axis {
 func (k *Kernel) Separate(shape Shape, feature int) {
 	for i := range k.terms {
 		if t := &k.terms[i]; t.Shape == shape {
-			t.Axes = append(slices.Clone(t.Axes), k.Apart(feature))
+			t.Axes = append(slices.Clone(t.Axes), k.GroupAxis(feature))
 		}
 	}
 }

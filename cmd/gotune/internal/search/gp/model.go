@@ -72,9 +72,9 @@ func (m *Model) Robust() *Model {
 	return newModel(m.terms, data)
 }
 
-// Expecting returns the model as it will be if measurements at xs come out as predicted: the same means, with
+// WithPending returns the model as it will be if measurements at xs come out as predicted: the same means, with
 // less doubt near those points.
-func (m *Model) Expecting(xs []Point) *Model {
+func (m *Model) WithPending(xs []Point) *Model {
 	if len(xs) == 0 || len(m.terms) == 0 {
 		return m
 	}
@@ -116,8 +116,8 @@ func (p *Prediction) row(i int) []float64 {
 	return p.whitened[i*n : (i+1)*n]
 }
 
-// Against returns the standard deviation of each point's difference from point i.
-func (p *Prediction) Against(i int) []float64 {
+// StdDevsFrom returns the standard deviation of each point's difference from point i.
+func (p *Prediction) StdDevsFrom(i int) []float64 {
 	deviations := cross(p.model.terms, Smooth, p.xs[i:i+1], p.xs)
 	for j, prior := range deviations {
 		deviations[j] = math.Sqrt(max(p.Variance[i]+p.Variance[j]-2*(prior-floats.Dot(p.row(i), p.row(j))), 1e-14))

@@ -1,7 +1,7 @@
 // Package growth predicts a program's memory on a larger input from its runs on a small one, and judges whether a
 // setting holds there.
 //
-// [Fit] turns runs into a [Program]. A [Side] is that program under one setting, and a [Rule] holds a candidate's
+// [Fit] turns runs into a [Program]. A [Scenario] is that program under one setting, and a [Rule] holds a candidate's
 // side against the baseline's. An input can grow in two ways: the program runs for longer on the same live heap, which
 // is a growth of 1 here, or its live heap grows too. Both are judged by the peak that the heap settles at, which a
 // short run may never reach. Sizes are in bytes.
@@ -211,7 +211,7 @@ func (p Program) finalLive(runs []Run) float64 {
 	var bounds []float64
 	for _, r := range runs {
 		if gc := r.Result.GC; gc != nil && r.Result.Status == trial.OK && r.Result.Window == nil {
-			bounds = append(bounds, min(float64(gc.Next), (r.Result.MeasuredRSS()-p.Outside)/gcmodel.HeapOverhead))
+			bounds = append(bounds, min(float64(gc.NextReachable), (r.Result.MeasuredRSS()-p.Outside)/gcmodel.HeapOverhead))
 		}
 	}
 	if len(bounds) == 0 {

@@ -38,15 +38,15 @@ func Guard(baseline float64) float64 { return max(guardFactor*baseline, baseline
 // A Rule says what a setting must keep to, on every input from the measured one up to Factor times that.
 type Rule struct {
 	Factor   float64
-	Baseline Side
+	Baseline Scenario
 	// Bytes and Times, if either is set, are the user's own bound on RSS: a size, or a multiple of the baseline's.
 	Bytes, Times float64
 	// Priced says that the container's size is a knob. Memory then has its price, and only the container bounds it.
 	Priced bool
 	// SafeLimit is the highest GOMEMLIMIT that is safe in the baseline's container, or zero if there is none.
 	SafeLimit float64
-	// Rescue says that the baseline does not hold today, so that taking no more than it does is not enough.
-	Rescue bool
+	// BaselineFails says that the baseline does not hold today, so that taking no more than it does is not enough.
+	BaselineFails bool
 }
 
 // A Cause is the way in which a setting comes closest to breaking a rule.
@@ -64,45 +64,45 @@ const (
 
 // A Finding is where a setting comes closest to breaking a rule, or breaks it by most.
 type Finding struct {
-	// Strain is the logarithm of what the setting takes over what it may. It holds if that is zero or less.
-	Strain float64
-	Cause  Cause
+	// Violation is the logarithm of what the setting takes over what it may. It holds if that is zero or less.
+	Violation float64
+	Cause     Cause
 	// Growth is the multiple of the live heap at which that happens. Peak and Allowed are the RSS there.
 	Growth, Peak, Allowed float64
 }
 
-// A Judge holds candidates to a rule.
-type Judge struct {
+// A Checker holds candidates to a rule.
+type Checker struct {
 	Rule
 	points []point
 	// settled judges the case that memory outside Go does not grow, if there is any to speak of. That leaves the guard
 	// lower, where growing would leave less room under a limit.
-	settled *Judge
+	settled *Checker
 }
 
 // A point is the baseline on one size of input.
 type point struct{ growth, peak, work, allowed float64 }
 
-// NewJudge works out the baseline's side of r, once for all candidates.
-func NewJudge(r Rule) *Judge {
-	j, base := &Judge{Rule: r}, r.Baseline
+// NewChecker works out the baseline's side of r, once for all candidates.
+func NewChecker(r Rule) *Checker {
+	j, base := &Checker{Rule: r}, r.Baseline
 	if base.Other > 0 {
 		still := r
 		still.Baseline = base.settledOutside()
-		j.settled = NewJudge(still)
+		j.settled = NewChecker(still)
 	}
 	growths := []float64{r.Factor}
 	for g := 1.0; g < r.Factor; g *= step {
 		growths = append(growths, g)
 	}
 	for _, edge := range []float64{record.GuardShare * base.Memory, base.Memory} {
-		if g := base.Reaches(edge); g > 1 && g < r.Factor {
+		if g := base.GrowthWithin(edge); g > 1 && g < r.Factor {
 			growths = append(growths, g)
 		}
 	}
 	// A baseline that thrashes is small for a bad reason, so the guard goes by the room that it needs.
 	yardstick := base
-	if base.Squeezed() && !math.IsInf(base.Settings.Percent, 1) {
+	if base.LimitTooTight() && !math.IsInf(base.Settings.Percent, 1) {
 		yardstick = base.unlimited()
 	}
 	for _, g := range growths {
@@ -112,7 +112,7 @@ func NewJudge(r Rule) *Judge {
 }
 
 // allowed returns the most RSS that the guard or the user's bound allows at that growth.
-func (r Rule) allowed(base Side, growth float64) float64 {
+func (r Rule) allowed(base Scenario, growth float64) float64 {
 	switch {
 	case r.Times > 0:
 		return r.Times * base.Peak(growth)
@@ -126,7 +126,7 @@ func (r Rule) allowed(base Side, growth float64) float64 {
 }
 
 // room returns the most RSS that a candidate's memory limit allows at a point.
-func (j *Judge) room(at point, memory float64) float64 {
+func (j *Checker) room(at point, memory float64) float64 {
 	guarded, limit := record.GuardShare*memory, j.Baseline.Memory
 	if j.Bytes+j.Times > 0 && !j.Priced { // the user's bound replaces the guard, but not the limit
 		guarded = memory
@@ -136,7 +136,7 @@ func (j *Judge) room(at point, memory float64) float64 {
 		return math.Inf(1)
 	case limit == 0 || at.peak <= record.GuardShare*limit || memory < limit && at.peak <= limit:
 		return guarded
-	case at.growth == 1 && (j.Rescue || memory < limit):
+	case at.growth == 1 && (j.BaselineFails || memory < limit):
 		return guarded
 	case at.growth == 1: // no more than the baseline, which is close to its limit already
 		return max(guarded, at.peak)
@@ -146,8 +146,8 @@ func (j *Judge) room(at point, memory float64) float64 {
 	return math.Inf(1) // the baseline would be dead
 }
 
-// Weigh returns where c comes closest to breaking the rule.
-func (j *Judge) Weigh(c Side) Finding {
+// Check returns where c comes closest to breaking the rule.
+func (j *Checker) Check(c Scenario) Finding {
 	slack := workSlack
 	if j.SafeLimit > 0 && c.Memory >= j.Baseline.Memory && c.Settings.Limit >= j.SafeLimit {
 		slack = edgeSlack
@@ -158,9 +158,9 @@ func (j *Judge) Weigh(c Side) Finding {
 		today = 1
 	}
 	alike := c.Settings == j.Baseline.Settings && c.Memory == j.Baseline.Memory && c.Resembles(j.Baseline.Program)
-	worst := Finding{Strain: math.Inf(-1)}
+	worst := Finding{Violation: math.Inf(-1)}
 	if j.settled != nil {
-		worst = j.settled.Weigh(c.settledOutside())
+		worst = j.settled.Check(c.settledOutside())
 	}
 	for _, at := range j.points {
 		if j.Baseline.Memory > 0 && at.peak > j.Baseline.Memory && at.growth > 1 {
@@ -168,7 +168,7 @@ func (j *Judge) Weigh(c Side) Finding {
 		}
 		peak := c.Peak(at.growth)
 		note := func(cause Cause, taken, most, allowed float64) {
-			if strain := math.Log(taken / most); strain > worst.Strain {
+			if strain := math.Log(taken / most); strain > worst.Violation {
 				worst = Finding{strain, cause, at.growth, peak, allowed}
 			}
 		}

@@ -7,21 +7,21 @@ import (
 	"github.com/gotune/gotune/internal/gcmodel"
 )
 
-// Farthest is the growth that stands for no end. It takes a MiB to a TiB.
-const Farthest = 1e6
+// MaxGrowth is the growth that stands for no end. It takes a MiB to a TiB.
+const MaxGrowth = 1e6
 
 // A busy kernel may set a marking thread aside for heldUp seconds, while the program goes on allocating, up to about
 // mostHeldUp. A long run is likely to meet that, and on a small heap with a high GOGC it decides the peak.
 const heldUp, mostHeldUp = 0.01, gcmodel.MinHeap
 
-// A Side is a program under one setting.
-type Side struct {
+// A Scenario is a program under one setting.
+type Scenario struct {
 	Program
 	Settings gcmodel.Settings
 	// Memory is the limit that it runs under, or zero for none.
 	Memory float64
-	// Steered is the most that a controller in the program adds to the heap of these settings, or zero for no such bound.
-	Steered float64
+	// AdaptiveExtra is the most that a controller in the program adds to the heap of these settings, or zero for no such bound.
+	AdaptiveExtra float64
 
 	// measured is the highest peak of its own runs. Excess is the factor by which runs have shown the heap to be larger
 	// than the model's, or zero.
@@ -32,14 +32,14 @@ type Side struct {
 //
 // Runs that took more than the model gives them correct it: they have a heap that the trace does not show, or one that
 // is spread thinly over its pages. A higher GOGC is taken to have the same excess as a lower one.
-func (p Program) Under(s gcmodel.Settings, memory float64, runs []Run) Side {
+func (p Program) Under(s gcmodel.Settings, memory float64, runs []Run) Scenario {
 	// How far the program gets during a cycle depends on its processors, and may be further at a higher GOGC. That must
 	// not be held in favour of the baseline, whose size sets the guard.
 	lowest := min(s.Percent, gcmodel.Defaults().Percent)
 	if below := traces(runs, func(r Run) bool { return lowest <= r.Settings.Percent && r.Settings.Percent <= s.Percent }); p.Traced && len(below) > 0 {
 		p.Floating = max(p.floating(below), p.floating(traces(runs, func(r Run) bool { return r.Settings == s })))
 	}
-	side := Side{Program: p, Settings: s, Memory: memory}
+	side := Scenario{Program: p, Settings: s, Memory: memory}
 	for _, r := range runs {
 		if r.Result.Status != trial.OK || r.Settings.Percent > s.Percent {
 			continue
@@ -50,7 +50,7 @@ func (p Program) Under(s gcmodel.Settings, memory float64, runs []Run) Side {
 		}
 		// The runtime overshoots a heap that has next to no room, which says nothing of one that has more.
 		if r.Settings == s || r.Settings.Percent >= gcmodel.Defaults().Percent {
-			free := Side{Program: p, Settings: r.Settings.Unlimited()}
+			free := Scenario{Program: p, Settings: r.Settings.Unlimited()}
 			side.excess = max(side.excess, (rss-p.Outside)/max(free.Peak(1)-p.Outside, 1))
 		}
 	}
@@ -58,7 +58,7 @@ func (p Program) Under(s gcmodel.Settings, memory float64, runs []Run) Side {
 }
 
 // Peak returns the RSS that all processes settle at together, once the live heap has grown by a factor.
-func (s Side) Peak(growth float64) float64 {
+func (s Scenario) Peak(growth float64) float64 {
 	var each float64
 	total := s.Outside + (growth-1)*s.Other
 	for i, share := range s.Shares {
@@ -71,7 +71,7 @@ func (s Side) Peak(growth float64) float64 {
 }
 
 // heap returns what one process adds to the RSS.
-func (s Side) heap(p gcmodel.Process) float64 {
+func (s Scenario) heap(p gcmodel.Process) float64 {
 	usual := p.Peak(s.Settings) - s.Outside
 	heap := usual
 	if s.Settings.Percent > gcmodel.Defaults().Percent { // with less headroom, the pacer stops the program sooner
@@ -82,48 +82,48 @@ func (s Side) heap(p gcmodel.Process) float64 {
 		return heap
 	}
 	most := p.Peak(gcmodel.Settings{Percent: math.Inf(1), Limit: s.Settings.Limit}) - s.Outside
-	if s.Steered > 0 {
-		most = min(most, heap+s.Steered)
+	if s.AdaptiveExtra > 0 {
+		most = min(most, heap+s.AdaptiveExtra)
 	}
 	return max(heap, min(s.excess*usual, most))
 }
 
 // AtMostDefault returns s with no more than Go's own GOGC. It is the least that a program can be expected to take which
 // chooses its own, since it may do so only while its heap is small, as the Go compiler does.
-func (s Side) AtMostDefault() Side {
+func (s Scenario) AtMostDefault() Scenario {
 	s.Settings.Percent, s.excess = min(s.Settings.Percent, gcmodel.Defaults().Percent), 0
 	return s
 }
 
 // settledOutside returns s for a program whose memory outside Go stays as it is.
-func (s Side) settledOutside() Side {
+func (s Scenario) settledOutside() Scenario {
 	s.Other = 0
 	return s
 }
 
 // Measured returns the highest peak of the runs with these settings, or zero if there was none.
-func (s Side) Measured() float64 { return s.measured }
+func (s Scenario) Measured() float64 { return s.measured }
 
 // work returns what the collector of the largest process marks for each byte that is allocated.
-func (s Side) work(growth float64) float64 { return s.process(1, growth).Work(s.Settings) }
+func (s Scenario) work(growth float64) float64 { return s.process(1, growth).Work(s.Settings) }
 
 // unlimited returns s without its GOMEMLIMIT.
-func (s Side) unlimited() Side {
+func (s Scenario) unlimited() Scenario {
 	s.Settings = s.Settings.Unlimited()
 	return s
 }
 
-// Reaches returns the growth up to which the peak stays within so many bytes: zero if it is above them today, and
-// [Farthest] if it never gets there.
-func (s Side) Reaches(bytes float64) float64 {
+// GrowthWithin returns the growth up to which the peak stays within so many bytes: zero if it is above them today, and
+// [MaxGrowth] if it never gets there.
+func (s Scenario) GrowthWithin(bytes float64) float64 {
 	if s.Peak(1) > bytes {
 		return 0
 	}
-	return lastWhere(1, Farthest, func(growth float64) bool { return s.Peak(growth) <= bytes })
+	return lastWhere(1, MaxGrowth, func(growth float64) bool { return s.Peak(growth) <= bytes })
 }
 
-// Squeezed reports whether GOMEMLIMIT makes the collector work much harder than Go's defaults would.
-func (s Side) Squeezed() bool {
+// LimitTooTight reports whether GOMEMLIMIT makes the collector work much harder than Go's defaults would.
+func (s Scenario) LimitTooTight() bool {
 	const muchHarder = 2
 	free := s.unlimited()
 	free.Settings.Percent = min(free.Settings.Percent, gcmodel.Defaults().Percent)
@@ -144,8 +144,8 @@ func (p Program) SharedLimit(budget float64) float64 {
 	// The processes are at their largest where Go's defaults would run out, and are given a GOGC that gains most of
 	// what there is to gain.
 	const percent = 400
-	defaults := Side{Program: p, Settings: gcmodel.Defaults()}
-	growth := max(defaults.Reaches(p.Outside+budget), 1)
+	defaults := Scenario{Program: p, Settings: gcmodel.Defaults()}
+	growth := max(defaults.GrowthWithin(p.Outside+budget), 1)
 	return lastWhere(budget/float64(len(p.Shares)), budget, func(limit float64) bool {
 		total := limit
 		for _, share := range p.Shares[1:] {

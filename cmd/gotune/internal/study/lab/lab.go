@@ -1,6 +1,6 @@
 // Package lab has ready studies of Go's scheduler and collector. Each is a sweep of the program in ./workloads.
 //
-// Begin with [NewPlan], give it toolchains, and let [Study.Lay] add the cells. [Study.Build] compiles the program, and
+// Begin with [NewPlan], give it toolchains, and let [Study.AddCells] add the cells. [Study.Build] compiles the program, and
 // once the sweep has run, [Conclude] says what it showed.
 package lab
 
@@ -22,14 +22,14 @@ type Size string
 
 // The sizes.
 const (
-	Quick Size = "quick"
-	Usual Size = "usual"
-	Full  Size = "full"
+	Quick    Size = "quick"
+	Standard Size = "usual"
+	Full     Size = "full"
 )
 
 // by chooses among the values for the three sizes.
 func by[T any](size Size, quick, usual, full T) T {
-	return map[Size]T{Quick: quick, Usual: usual, Full: full}[size]
+	return map[Size]T{Quick: quick, Standard: usual, Full: full}[size]
 }
 
 // A Study is a question, the cells that answer it, and the way to read them.
@@ -109,8 +109,8 @@ func NewPlan() record.Plan {
 	return p
 }
 
-// Lay gives p the study's cells for each of its toolchains, or says why the host cannot run them.
-func (s Study) Lay(p *record.Plan, size Size, host record.Host) error {
+// AddCells gives p the study's cells for each of its toolchains, or says why the host cannot run them.
+func (s Study) AddCells(p *record.Plan, size Size, host record.Host) error {
 	d := s.design(size, host)
 	if free := host.FreeMemory; free > 0 && d.memory > free {
 		err := fmt.Errorf("the study %s needs %s of memory, and only %s can be spared here", s.Name, space.Bytes.Format(float64(d.memory)), space.Bytes.Format(float64(free)))

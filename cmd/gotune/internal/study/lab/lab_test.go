@@ -51,7 +51,7 @@ func (m machine) study(t *testing.T, name string, toolchains ...record.Toolchain
 	s, _ := lab.Find(name)
 	e := &record.Experiment{Plan: lab.NewPlan(), Host: record.Host{CPUs: 8}}
 	e.Plan.Sweep.Toolchains, e.Plan.Runs = toolchains, 3
-	if err := s.Lay(&e.Plan, lab.Usual, e.Host); err != nil {
+	if err := s.AddCells(&e.Plan, lab.Standard, e.Host); err != nil {
 		t.Fatal(err)
 	}
 	if err := sweep.Run(t.Context(), e, tune.Options{Runner: m}); err != nil {
@@ -110,7 +110,7 @@ func TestAWorkloadThatIsNotComparedIsNotCounted(t *testing.T) {
 	s, _ := lab.Find("parallel")
 	e := &record.Experiment{Plan: lab.NewPlan(), Host: record.Host{CPUs: 2}}
 	e.Plan.Sweep.Toolchains = []record.Toolchain{newGo}
-	if err := s.Lay(&e.Plan, lab.Quick, e.Host); err != nil {
+	if err := s.AddCells(&e.Plan, lab.Quick, e.Host); err != nil {
 		t.Fatal(err)
 	}
 	if err := sweep.Run(t.Context(), e, tune.Options{Runner: machine(func(r run) float64 { return 1 / r.procs })}); err != nil {
@@ -138,11 +138,11 @@ func TestToolchainsAreCompared(t *testing.T) {
 
 func TestEveryStudyFitsEveryHost(t *testing.T) {
 	for _, s := range lab.Studies {
-		for _, size := range []lab.Size{lab.Quick, lab.Usual, lab.Full} {
+		for _, size := range []lab.Size{lab.Quick, lab.Standard, lab.Full} {
 			for _, host := range []record.Host{{CPUs: 1}, {CPUs: 2}, {CPUs: 192}, {CPUs: 16, CPUQuota: 0.25}} {
 				p := lab.NewPlan()
 				p.Sweep.Toolchains = []record.Toolchain{oldGo, newGo, {Name: "c"}}
-				err := s.Lay(&p, size, host)
+				err := s.AddCells(&p, size, host)
 				keys := map[string]bool{}
 				for _, c := range p.Sweep.Cells {
 					keys[c.Settings.Key()] = p.Sweep.Cells[c.Reference].Settings[record.GoKnob] == c.Settings[record.GoKnob]
@@ -158,7 +158,7 @@ func TestEveryStudyFitsEveryHost(t *testing.T) {
 func TestMemoryIsCheckedFirst(t *testing.T) {
 	s, _ := lab.Find("goroutines")
 	p := lab.NewPlan()
-	err := s.Lay(&p, lab.Usual, record.Host{CPUs: 2, FreeMemory: space.GiB})
+	err := s.AddCells(&p, lab.Standard, record.Host{CPUs: 2, FreeMemory: space.GiB})
 	if err == nil || !strings.Contains(err.Error(), "only 1.00 GiB") || !strings.Contains(strings.Join(hint.Steps(err), ""), "--quick") {
 		t.Errorf("got %v, with %q", err, hint.Steps(err))
 	}

@@ -162,9 +162,9 @@ func summarize(e *record.Experiment, planned record.Cell, h history) Cell {
 		c.Status = Pending
 		return c
 	}
-	c.Good, c.Centre, c.Metrics = h.good, finite(stats.Centre(values)), map[string]float64{}
+	c.Good, c.Centre, c.Metrics = h.good, finite(stats.GeoMean(values)), map[string]float64{}
 	if len(values) > 1 {
-		c.Interval = bounded(stats.Typical(values, errorRate))
+		c.Interval = bounded(stats.GeoMeanInterval(values, errorRate))
 	}
 	n, cases := float64(len(h.good)), map[string][]float64{}
 	for _, r := range h.good {
@@ -178,7 +178,7 @@ func summarize(e *record.Experiment, planned record.Cell, h history) Cell {
 		}
 	}
 	for name := range h.good[0].Result.Metrics {
-		c.Metrics[name] = stats.Centre(record.Values(h.good, name))
+		c.Metrics[name] = stats.GeoMean(record.Values(h.good, name))
 	}
 	if share, ok := c.Metrics[trial.Throttled]; ok {
 		c.Throttled = &share
@@ -186,7 +186,7 @@ func summarize(e *record.Experiment, planned record.Cell, h history) Cell {
 	if len(cases) > 1 {
 		c.Cases = map[string]float64{}
 		for name, values := range cases {
-			c.Cases[name] = stats.Centre(values)
+			c.Cases[name] = stats.GeoMean(values)
 		}
 	}
 	return c
@@ -218,8 +218,8 @@ func (a *Analysis) compare(e *record.Experiment, i int, finished bool) {
 	c, objective := &a.Cells[i], e.Plan.Objective
 	reference := a.Cells[c.Reference]
 	before, after := Paired(reference, *c, objective.Metric)
-	if len(before) > 0 && stats.Positive(before) && stats.Positive(after) {
-		speedup := stats.Centre(before) / stats.Centre(after)
+	if len(before) > 0 && stats.AllPositive(before) && stats.AllPositive(after) {
+		speedup := stats.GeoMean(before) / stats.GeoMean(after)
 		if objective.Maximize {
 			speedup = 1 / speedup
 		}

@@ -28,7 +28,7 @@ func change(reference, c Cell, metric string, level float64) *stats.Interval {
 		return bounded(stats.Compare(before, after, nil, nil, metric == c.rate || metric == trial.Throughput).Ratio(level))
 	}
 	// Two equal cells give zero in every round of one, and more in every round of the other, at most once in 4^rounds.
-	typical, least, most := stats.Typical(after, level), slices.Min(after), slices.Max(after)
+	typical, least, most := stats.GeoMeanInterval(after, level), slices.Min(after), slices.Max(after)
 	r := stats.Interval{Estimate: math.Copysign(math.Inf(1), typical.Estimate), Low: math.Inf(-1), High: math.Inf(1)}
 	switch {
 	case least > 0 || typical.Low > 0:

@@ -46,7 +46,7 @@ func (a *Analysis) doubts(e *record.Experiment, past []history) (warnings []stri
 			}
 		}
 		quota := p.Limits.Under(c.Settings).CPUs
-		spreads, void = append(spreads, stats.Spread(record.Values(c.Good, p.Objective.Metric))), void+c.Void
+		spreads, void = append(spreads, stats.RelativeStdDev(record.Values(c.Good, p.Objective.Metric))), void+c.Void
 		count(&short, c.Real < shortRun && p.Objective.Metric == trial.Time && !p.Target.Defines(trial.Time))
 		count(&unthrottled, quota > 0 && quota < float64(e.Host.CPUs) && c.Real < trial.ThrottleRun.Seconds())
 		count(&growing, slices.ContainsFunc(c.Good, func(r record.Run) bool { return r.Result.Window.Short(fullCycles) }) && e.Program.GoVersion != "")

@@ -95,7 +95,7 @@ func (a *Analysis) fit(e *record.Experiment, k space.Knob, s *Scaling, cells []i
 		switch n := value(i); {
 		case n > math.Ceil(cpus):
 			beyond++
-		case n >= 1 && c.Status == trial.OK && !slices.Contains(s.At, n) && stats.Positive(record.Values(c.Good, e.Plan.Objective.Metric)):
+		case n >= 1 && c.Status == trial.OK && !slices.Contains(s.At, n) && stats.AllPositive(record.Values(c.Good, e.Plan.Objective.Metric)):
 			s.Points, s.At = append(s.Points, i), append(s.At, n)
 		}
 	}
@@ -154,13 +154,13 @@ func (s *Scaling) describe(rounds [][]float64) {
 	fit := func(without int) stats.Law {
 		centres := make([]float64, len(s.At))
 		for i := range centres {
-			centres[i] = stats.Centre(column(rounds, i, without))
+			centres[i] = stats.GeoMean(column(rounds, i, without))
 		}
 		return stats.FitLaw(s.At, centres)
 	}
 	law, first, last := fit(-1), s.At[0], s.At[len(s.At)-1]
 	for i, n := range s.At {
-		measured := stats.Typical(column(rounds, i, -1), errorRate)
+		measured := stats.GeoMeanInterval(column(rounds, i, -1), errorRate)
 		if x := law.At(n); !(x >= measured.Low/(1+mostMisfit) && x <= measured.High*(1+mostMisfit)) {
 			s.Finding = fmt.Sprintf("The Universal Scalability Law does not describe these points: at %s=%g its best fit is %.0f%% off. No knee is named.",
 				s.Knob, n, 100*math.Abs(x/measured.Estimate-1))

@@ -51,7 +51,7 @@ type facts struct {
 	goVersion string
 }
 
-func (f facts) centre(metric string) float64 { return stats.Centre(record.Values(f.runs, metric)) }
+func (f facts) centre(metric string) float64 { return stats.GeoMean(record.Values(f.runs, metric)) }
 
 // baseline runs the program as the user has it, and learns from that.
 func (s *session) baseline(ctx context.Context) error {
@@ -181,7 +181,7 @@ func (s *session) learn() error {
 		if s.Plan.Warmup > 0 {
 			advice = fmt.Sprintf("a --warmup above %d may avoid that", s.Plan.Warmup)
 		}
-		s.warn("cold", "The first run was %.1f times slower than the next ones and is left out; %s.", times[0]/stats.Centre(times[1:]), advice)
+		s.warn("cold", "The first run was %.1f times slower than the next ones and is left out; %s.", times[0]/stats.GeoMean(times[1:]), advice)
 		f.runs = f.runs[1:]
 	}
 	if overloaded(f.runs) == "" && overloaded(slices.DeleteFunc(slices.Clone(f.runs), succeeded)) != "" {
@@ -217,8 +217,8 @@ func (s *session) breach(runs []record.Run, constraints []trial.Constraint) stri
 		return reason
 	}
 	for _, c := range constraints {
-		if values := record.Values(runs, c.Metric); len(values) > 0 && !c.Holds(stats.Centre(values)) {
-			return s.describeBreach(c, stats.Centre(values))
+		if values := record.Values(runs, c.Metric); len(values) > 0 && !c.Holds(stats.GeoMean(values)) {
+			return s.describeBreach(c, stats.GeoMean(values))
 		}
 	}
 	return ""

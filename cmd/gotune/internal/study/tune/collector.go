@@ -29,7 +29,7 @@ func (s *session) learnCollector() {
 	s.base.ownPercent = s.ownPercent()
 	side := s.newMemoryModel(s.base.runs).side(s.Plan.Knobs.Baseline())
 	s.base.program = side.Program
-	s.base.squeezed = !math.IsInf(s.baseRuntime().Limit, 1) && side.Squeezed()
+	s.base.squeezed = !math.IsInf(s.baseRuntime().Limit, 1) && side.LimitTooTight()
 }
 
 // ownPercent returns the GOGC that the baseline went by with the variable unset, or zero if that may have been Go's.

@@ -66,7 +66,7 @@ func (s *session) leaderTakes() (wall, objective float64) {
 			walls = append(walls, r.Result.Wall.Seconds())
 		}
 	}
-	return stats.Centre(walls), stats.Centre(record.Values(runs, s.Plan.Objective.Metric))
+	return stats.GeoMean(walls), stats.GeoMean(record.Values(runs, s.Plan.Objective.Metric))
 }
 
 // boundObjective gives a run that was cut short the least objective that it can have had.

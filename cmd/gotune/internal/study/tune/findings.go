@@ -78,9 +78,9 @@ func (s *session) describeBaseline() {
 	objective := s.Plan.Objective.Metric
 	values := record.Values(s.base.runs, objective)
 	if len(values) > 0 {
-		parts := []string{objective + " " + s.Unit(objective).Format(stats.Centre(values))}
+		parts := []string{objective + " " + s.Unit(objective).Format(stats.GeoMean(values))}
 		if len(values) > 1 {
-			parts[0] += fmt.Sprintf(" ± %.0f%%", 100*stats.Spread(values))
+			parts[0] += fmt.Sprintf(" ± %.0f%%", 100*stats.RelativeStdDev(values))
 		}
 		if objective != trial.RSS {
 			parts = append(parts, "peak RSS "+space.Bytes.Format(s.base.rss))
@@ -105,7 +105,7 @@ func (s *session) describeBaseline() {
 		s.warn("throttle", "A run takes only %s, too short to be throttled as a longer one would be under the CPU quota. Give the program a second of work or more.",
 			space.Seconds.Format(wall.Seconds()))
 	}
-	if spread := stats.Spread(values); spread > noisy {
+	if spread := stats.RelativeStdDev(values); spread > noisy {
 		s.warn("noise", "Baseline runs differ by %.0f%%, so only a large gain can be shown. A quieter machine or longer runs would help.", 100*spread)
 	}
 }

@@ -22,9 +22,9 @@ const leakGrowth = 1000
 func (s *session) factor() float64 { return max(s.Plan.Growth, 1) }
 
 // judge returns the judge of the plan's growth.
-func (m *memoryModel) judge() *growth.Judge {
+func (m *memoryModel) judge() *growth.Checker {
 	base := m.judged(ownKnobs(m.baseline), m.baseline)
-	rule := growth.Rule{Factor: m.factor(), Baseline: base, Priced: m.sizesMemory(), Rescue: m.base.broken != ""}
+	rule := growth.Rule{Factor: m.factor(), Baseline: base, Priced: m.sizesMemory(), BaselineFails: m.base.broken != ""}
 	if m.leak != nil {
 		rule.Factor = max(rule.Factor, leakGrowth)
 	}
@@ -39,11 +39,11 @@ func (m *memoryModel) judge() *growth.Judge {
 			rule.Bytes = policy.Tightest(rule.Bytes, c.Bound)
 		}
 	}
-	return growth.NewJudge(rule)
+	return growth.NewChecker(rule)
 }
 
 // judged returns a side as the rule sees it. Where a program chooses its own GOGC, the guard must not rest on that.
-func (m *memoryModel) judged(knobs string, settings space.Settings) growth.Side {
+func (m *memoryModel) judged(knobs string, settings space.Settings) growth.Scenario {
 	side := m.sideOf(knobs, settings)
 	if m.selfPaced(settings) {
 		return side.AtMostDefault()
@@ -58,12 +58,12 @@ func (m *memoryModel) predictable() bool {
 }
 
 // outlooks returns the function that tells the search how a setting does on the larger input, or nil if that is unknown.
-func (m *memoryModel) outlooks() func(space.Settings) search.Outlook {
+func (m *memoryModel) outlooks() func(space.Settings) search.Projection {
 	if !m.predictable() {
 		return nil
 	}
-	judge, usual, known := m.judge(), ownKnobs(m.baseline), map[string]search.Outlook{}
-	return func(settings space.Settings) search.Outlook {
+	judge, usual, known := m.judge(), ownKnobs(m.baseline), map[string]search.Projection{}
+	return func(settings space.Settings) search.Projection {
 		knobs := ownKnobs(settings)
 		if len(m.runs[knobs]) == 0 {
 			knobs = usual
@@ -74,10 +74,10 @@ func (m *memoryModel) outlooks() func(space.Settings) search.Outlook {
 		o, found := known[key]
 		if !found {
 			side := m.judged(knobs, settings)
-			strain := judge.Weigh(side).Strain
-			o = search.Outlook{Strain: strain, Usual: strain, Settled: side.Peak(1), Grown: side.Peak(m.factor())}
+			strain := judge.Check(side).Violation
+			o = search.Projection{Violation: strain, PriorViolation: strain, SteadyRSS: side.Peak(1), GrownRSS: side.Peak(m.factor())}
 			if knobs != usual {
-				o.Usual = judge.Weigh(m.judged(usual, settings)).Strain
+				o.PriorViolation = judge.Check(m.judged(usual, settings)).Violation
 			}
 			known[key] = o
 		}
@@ -94,8 +94,8 @@ func (s *session) outgrown(settings space.Settings, runs []record.Run, slack flo
 	if !m.predictable() {
 		return ""
 	}
-	f := m.judge().Weigh(m.judged(ownKnobs(settings), settings))
-	if f.Strain <= slack {
+	f := m.judge().Check(m.judged(ownKnobs(settings), settings))
+	if f.Violation <= slack {
 		return ""
 	}
 	where := fmt.Sprintf("with %.1f times the live heap", f.Growth)
@@ -167,7 +167,7 @@ func (s *session) predict(outcome *record.Outcome) {
 		g.Larger = &record.Peaks{Baseline: m.peak(baseline, g.Factor), Candidate: m.peak(candidate, g.Factor)}
 	}
 	if before.Memory > 0 && after.Memory > 0 && after.Traced {
-		g.RunsOut = &record.RunsOut{Baseline: before.Reaches(before.Memory), Candidate: after.Reaches(after.Memory)}
+		g.RunsOut = &record.RunsOut{Baseline: before.GrowthWithin(before.Memory), Candidate: after.GrowthWithin(after.Memory)}
 	}
 	outcome.Growth = g
 	s.checkSettledBaseline(before)
@@ -192,7 +192,7 @@ func (m *memoryModel) peak(settings space.Settings, liveGrowth float64) int64 {
 }
 
 // checkSettledBaseline warns of a baseline that held in its runs only because they ended before its heap had filled.
-func (s *session) checkSettledBaseline(base growth.Side) {
+func (s *session) checkSettledBaseline(base growth.Scenario) {
 	if s.factor() == 1 || s.base.broken != "" || !base.Traced || s.base.ownPercent != 0 {
 		return
 	}
@@ -207,7 +207,7 @@ func (s *session) checkSettledBaseline(base growth.Side) {
 }
 
 // headroom returns how far the live heap can grow on a side, or nil if no trace has shown it.
-func headroom(side growth.Side) *record.Headroom {
+func headroom(side growth.Scenario) *record.Headroom {
 	soft := side.Settings.Limit
 	h := &record.Headroom{Live: int64(side.Live) / space.MiB * space.MiB}
 	thrashesAt := side.MostLive(soft)
@@ -219,7 +219,7 @@ func headroom(side growth.Side) *record.Headroom {
 	case side.Peak(1) >= endless:
 		return nil // what grows is not the live heap but the garbage, which has a warning of its own
 	case side.Memory > 0:
-		h.Most, h.Limit = int64(side.Live*side.Reaches(side.Memory)), int64(side.Memory)
+		h.Most, h.Limit = int64(side.Live*side.GrowthWithin(side.Memory)), int64(side.Memory)
 	default:
 		const far = 100 // past the smallest heap goal, which hides the slope
 		h.Growth = (side.Peak(2*far) - side.Peak(far)) / (far * side.Live)

@@ -100,12 +100,12 @@ func (m *memoryModel) program(v variant) growth.Program {
 }
 
 // side returns the program under a whole setting.
-func (m *memoryModel) side(settings space.Settings) growth.Side {
+func (m *memoryModel) side(settings space.Settings) growth.Scenario {
 	return m.sideOf(ownKnobs(settings), settings)
 }
 
 // sideOf returns the program that has those values of the user's knobs, under the rest of settings.
-func (m *memoryModel) sideOf(knobs string, settings space.Settings) growth.Side {
+func (m *memoryModel) sideOf(knobs string, settings space.Settings) growth.Scenario {
 	under := m.defaults.Under(settings)
 	_, memory := m.LimitsUnder(settings)
 	runs := slices.DeleteFunc(slices.Clone(m.runs[knobs]), func(r growth.Run) bool { return r.Procs != under.Procs })
@@ -116,7 +116,7 @@ func (m *memoryModel) sideOf(knobs string, settings space.Settings) growth.Side 
 	if ceiling, adaptive := m.adaptiveCeiling(settings, side.Outside); adaptive {
 		side.Settings.Limit = min(side.Settings.Limit, ceiling)
 		if math.IsInf(ceiling, 1) {
-			side.Steered = pace.DefaultCeiling
+			side.AdaptiveExtra = pace.DefaultCeiling
 		}
 	}
 	return side

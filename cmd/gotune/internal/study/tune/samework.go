@@ -63,7 +63,7 @@ func (l *Ledger) ComparesWork(r trial.Result) bool {
 
 // workOf returns what the runs with those settings did. Warm-ups count only until there are two others, since a first
 // run may have more to do.
-func (l *Ledger) workOf(key string) (outputs []*work.Output, answers []*work.Answers) {
+func (l *Ledger) workOf(key string) (outputs []*work.Output, answers []*work.Responses) {
 	var runs []record.Run
 	for _, r := range l.Runs {
 		if (r.Result.Printed != nil || r.Result.Answers != nil) && succeeded(r) && r.Settings.Key() == key {

@@ -26,17 +26,17 @@ func (s *session) problem() search.Problem {
 	automatic := len(s.Plan.AutomaticKnobs()) > 0
 	p := search.Problem{
 		Space: s.space(), Objective: s.Plan.Objective, Constraints: s.searchBounds(), Seed: s.Plan.Seed,
-		Runs:   len(s.history()) + s.Plan.Runs - s.SearchRuns(),
-		Broken: s.base.broken != "", Optional: automatic, Complete: s.completer(), Ceiling: s.Host.FreeMemory,
-		Runtime: s.runtime(), CPUs: float64(s.Host.CPUs), Endless: s.Plan.Target.Service != nil, Exact: s.price(),
+		Runs:          len(s.history()) + s.Plan.Runs - s.SearchRuns(),
+		BaselineFails: s.base.broken != "", Optional: automatic, Complete: s.completer(), Ceiling: s.Host.FreeMemory,
+		Runtime: s.runtime(), CPUs: float64(s.Host.CPUs), Server: s.Plan.Target.Service != nil, Exact: s.price(),
 	}
 	if s.factor() > 1 {
-		p.Outlook = s.newMemoryModel(s.evidence()).outlooks()
+		p.Projection = s.newMemoryModel(s.evidence()).outlooks()
 	}
 	// What a soak has shown may rule out all that was tried. Another soak and the confirmation test what is picked then.
-	p.Untried = len(s.failedSoaks)+min(s.attempt, len(s.soaks)) > 0 && len(s.Plan.Knobs) == 0
+	p.PickUntried = len(s.failedSoaks)+min(s.attempt, len(s.soaks)) > 0 && len(s.Plan.Knobs) == 0
 	// A metric that the program prints may cover another span than the one that gotune measured.
-	if len(s.Plan.Target.Metrics) == 0 && !p.Endless && !s.base.killed && s.base.slowest > shortRun {
+	if len(s.Plan.Target.Metrics) == 0 && !p.Server && !s.base.killed && s.base.slowest > shortRun {
 		p.Busy = min(s.base.centre(trial.CPU)/s.base.centre(trial.Time), p.CPUs)
 	}
 	if automatic && s.Plan.Target.Benchmark != nil {
@@ -94,7 +94,7 @@ func (s *session) search(ctx context.Context) error {
 			problem.Runs = len(history) + 1
 		}
 		next := s.owed(problem, history)
-		if next == nil && s.maySettle() && search.Settled(problem, history) {
+		if next == nil && s.maySettle() && search.Converged(problem, history) {
 			s.Say(Message{Text: fmt.Sprintf("The search has settled after %d of its %d runs.", s.SearchRuns(), s.Plan.Runs)})
 			s.Plan.Runs = s.SearchRuns()
 			break
@@ -156,7 +156,7 @@ func (s *session) warnOfExhaustion(problem search.Problem) {
 		return
 	}
 	s.warn("exhausted", "The search ended after %d runs: every other setting has failed, or is predicted to take too much memory%s%s.",
-		s.SearchRuns(), map[bool]string{true: " on a larger input"}[problem.Outlook != nil], map[bool]string{true: " or to leave a round with too few collections"}[problem.MinCycles > 0])
+		s.SearchRuns(), map[bool]string{true: " on a larger input"}[problem.Projection != nil], map[bool]string{true: " or to leave a round with too few collections"}[problem.MinCycles > 0])
 }
 
 // searchEnded reports whether an earlier sitting went on to confirmation with the runs that the plan has now.
@@ -203,7 +203,7 @@ func (s *session) explainPick(candidate space.Settings) {
 		changes := s.space().Changes(r.Settings)
 		runs := s.Tried(changes)
 		values := record.Values(runs, goal.Metric)
-		ratio := stats.Centre(values) / base
+		ratio := stats.GeoMean(values) / base
 		gain := gainOf(&stats.Interval{Estimate: ratio}, goal.Maximize).Estimate
 		if reason := s.breach(runs, s.bounds()); len(values) > 0 && gain > best && reason != "" && s.hardBreach(runs, s.bounds()) == "" {
 			best, text = gain, fmt.Sprintf("%s changed %s by %+.0f%% in the search, but %s", shell.Line(changes.Entries(), nil), goal.Metric, 100*(ratio-1), reason)

@@ -58,7 +58,7 @@ func overloaded(runs []record.Run) string {
 // withinErrorNoise reports whether a candidate's errors pass for no worse than the baseline's. Where both have
 // some, equal shares would otherwise fail on the toss of a coin. Where the baseline has none, so must the candidate.
 func withinErrorNoise(c trial.Constraint, ratio stats.Interval, baseline []float64) bool {
-	return c.Metric == trial.Errors && c.Relative && !c.AtLeast && stats.Centre(baseline) > 0 &&
+	return c.Metric == trial.Errors && c.Relative && !c.AtLeast && stats.GeoMean(baseline) > 0 &&
 		ratio.Low <= c.Bound && ratio.Estimate <= errorNoise*c.Bound
 }
 

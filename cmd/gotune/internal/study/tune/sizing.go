@@ -66,7 +66,7 @@ func (s *session) hopeless() func(space.Settings) bool {
 
 // leavesNoRoom reports whether, with no GOMEMLIMIT to hold it, a heap would pass its memory limit if its live part grew
 // by an eighth of that limit. A high GOGC multiplies every MiB of growth, and a test's data is seldom production's.
-func leavesNoRoom(side growth.Side) bool {
+func leavesNoRoom(side growth.Scenario) bool {
 	return side.Memory > 0 && side.Peak(1+side.Memory/8/side.Live) > side.Memory
 }
 

@@ -42,7 +42,7 @@ func (s *session) weighStalls(ctx context.Context, o *record.Outcome) error {
 		ratio := c.Ratio(o.Level)
 		gain := gainOf(&ratio, s.Plan.Objective.Maximize)
 		// Stalls that chance can well explain need only leave the mean a gain. Any others must leave it a proved one.
-		alike := c.Matched() && c.Chance >= alikeStalls
+		alike := c.BaselineStallsToo() && c.PValue >= alikeStalls
 		doubted := o.Verdict == record.Improved && (gain.Estimate < search.Tie || gain.Low <= 0 && !alike)
 		if next, wanted := s.nextSingle(o, c, doubted); wanted > 0 && s.affords(record.Confirm, 1) {
 			if err := s.runAlone(ctx, next, wanted); err != nil {
@@ -51,7 +51,7 @@ func (s *session) weighStalls(ctx context.Context, o *record.Outcome) error {
 			}
 			continue
 		}
-		if c.Charge == 1 {
+		if c.Penalty == 1 {
 			return nil
 		}
 		counted := "That may well be chance, so the change is that of the other runs."
@@ -87,7 +87,7 @@ const (
 // its win in doubt, both sides run on. With Go's knobs alone there is less ground for suspicion, and only the runs that
 // the pairs have left are used.
 func (s *session) nextSingle(o *record.Outcome, c stats.Comparison, doubted bool) (next record.Run, wanted int) {
-	if o.Verdict != record.Improved || c.Candidate.Runs == 0 || c.Sure() && doubted {
+	if o.Verdict != record.Improved || c.Candidate.Runs == 0 || c.StallsMore() && doubted {
 		return next, 0
 	}
 	pairs, baseline := s.Confirmation(), o.Space.Baseline()
@@ -99,7 +99,7 @@ func (s *session) nextSingle(o *record.Outcome, c stats.Comparison, doubted bool
 	}
 	next = record.Run{Stage: record.Single, Settings: candidate, Candidate: true, Planned: planned}
 	switch {
-	case doubted && (!c.Matched() || c.Baseline.Runs <= c.Candidate.Runs):
+	case doubted && (!c.BaselineStallsToo() || c.Baseline.Runs <= c.Candidate.Runs):
 		next.Settings, next.Candidate = baseline, false
 		wanted = stallRuns*planned - c.Baseline.Runs
 	case doubted:

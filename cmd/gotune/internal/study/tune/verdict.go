@@ -83,7 +83,7 @@ func (s *session) weigh(runs []record.Run, at look, o *record.Outcome) (settled 
 	compared := s.compare(runs)
 	paired := compared.Paired
 	if len(baseline) >= 2 {
-		ratio := compared.Uncharged(at.Level) // the candidate's own stalls are weighed once the pairs have ended
+		ratio := compared.RatioWithoutPenalty(at.Level) // the candidate's own stalls are weighed once the pairs have ended
 		o.Ratio, o.Level = &ratio, at.Level
 	}
 	if lost := len(allBaseline) - len(baseline); lost > 0 && at.last && overloaded(allBaseline) == "" {
@@ -134,7 +134,7 @@ func (s *session) weigh(runs []record.Run, at look, o *record.Outcome) (settled 
 // futile reports whether the pairs that are left are too unlikely to prove a gain to be worth the wait. Giving up can
 // lose a small gain, but never makes a false one.
 func futile(paired stats.Paired, gain stats.Interval, at look, maximize bool) bool {
-	return 3*at.Pairs >= at.planned && gain.High < largeGain && paired.Prospect(at.planned, maximize) < leastProspect
+	return 3*at.Pairs >= at.planned && gain.High < largeGain && paired.PredictivePower(at.planned, maximize) < leastProspect
 }
 
 // gainOf returns a ratio as the share gained, for which more is better. With no ratio, anything is possible.
@@ -150,7 +150,7 @@ func gainOf(ratio *stats.Interval, maximize bool) stats.Interval {
 
 // pairsNeeded returns how many pairs a new confirmation would need, which is always more than this one was allowed.
 func (s *session) pairsNeeded(paired stats.Paired, gain stats.Interval, pairs int, at look) int {
-	deviation := math.Sqrt2 * stats.Spread(record.Values(s.base.runs, s.Plan.Objective.Metric))
+	deviation := math.Sqrt2 * stats.RelativeStdDev(record.Values(s.base.runs, s.Plan.Objective.Metric))
 	if pairs >= 2 {
 		deviation = paired.Deviation()
 	}
@@ -179,7 +179,7 @@ func (s *session) weighConstraints(baseline, candidate, allCandidate []record.Ru
 			continue
 		}
 		// A relative constraint bounds the ratio within pairs, and an absolute one the candidate's own mean.
-		value, shown := stats.Typical(record.Values(allCandidate, c.Metric), level), s.Unit(c.Metric).Format
+		value, shown := stats.GeoMeanInterval(record.Values(allCandidate, c.Metric), level), s.Unit(c.Metric).Format
 		if c.Relative {
 			value, shown = stats.Pair(before, after).Ratio(level), func(v float64) string { return fmt.Sprintf("%.2fx", v) }
 		}
@@ -191,8 +191,8 @@ func (s *session) weighConstraints(baseline, candidate, allCandidate []record.Ru
 		case !low || !high:
 			st.doubtful = append(st.doubtful, c)
 		}
-		if bound := c.Absolute(stats.Centre(before)); len(before) > 0 && !bound.Holds(stats.Centre(before)) {
-			st.baselineBreach = s.describeBreach(c, stats.Centre(before))
+		if bound := c.Absolute(stats.GeoMean(before)); len(before) > 0 && !bound.Holds(stats.GeoMean(before)) {
+			st.baselineBreach = s.describeBreach(c, stats.GeoMean(before))
 			ratio := stats.Pair(before, after).Ratio(level)
 			st.rescues = st.rescues || gainOf(&ratio, c.AtLeast).Low > 0
 		}

@@ -94,7 +94,7 @@ func (b *buffer) Write(p []byte) (int, error) { return b.body.Write(p) }
 
 // fail answers with an error: as JSON in the API, and as a page elsewhere.
 func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
-	status, text := http.StatusInternalServerError, hint.Sentence(err)
+	status, text := http.StatusInternalServerError, hint.OneLine(err)
 	var mistake statusError
 	switch {
 	case errors.As(err, &mistake):

@@ -53,7 +53,7 @@ func provedUnder(e *record.Experiment, candidate, settings space.Settings) polic
 		case r.Settings.Key() == key:
 			c.LiveHeap = max(c.LiveHeap, gc.Live, space.MiB) // the trace counts whole MiB
 		case sameProgram: // a run that collects seldom can miss the peak, which the others saw
-			c.LiveHeap = max(c.LiveHeap, cmp.Or(gc.Kept/space.MiB*space.MiB, gc.Live), space.MiB)
+			c.LiveHeap = max(c.LiveHeap, cmp.Or(gc.Reachable/space.MiB*space.MiB, gc.Live), space.MiB)
 		}
 	}
 	return c

@@ -45,7 +45,7 @@ func (v *view) fitEffects() *effects {
 		return nil
 	}
 	f.y = record.Values(f.runs, v.metric)
-	f.logs = stats.Positive(f.y)
+	f.logs = stats.AllPositive(f.y)
 	for i, value := range f.y {
 		if f.y[i] = v.ratio(value) - 1; f.logs {
 			f.y[i] = math.Log(value / v.reference)

@@ -122,7 +122,7 @@ func describeRunsOut(at record.RunsOut) string {
 		switch {
 		case factor == 0:
 			return "as it is"
-		case factor >= growth.Farthest:
+		case factor >= growth.MaxGrowth:
 			return "never"
 		case factor < 10:
 			return fmt.Sprintf("at %.1f times the live heap", factor)

@@ -231,7 +231,7 @@ func centre(metric string, values []float64) *float64 {
 	if len(values) == 0 {
 		return nil
 	}
-	v := stats.Centre(values)
+	v := stats.GeoMean(values)
 	if metric == trial.RSS {
 		v = slices.Max(values)
 	}

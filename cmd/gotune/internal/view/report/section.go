@@ -71,7 +71,7 @@ func newView(e *record.Experiment, r *Report) *view {
 	}
 	baseline := e.Stage(record.Baseline)
 	values := record.Values(baseline, v.metric)
-	if v.reference, v.measured = stats.Centre(values), len(values) > 0; !v.measured {
+	if v.reference, v.measured = stats.GeoMean(values), len(values) > 0; !v.measured {
 		v.reference = stats.Median(record.Values(v.searched, v.metric))
 	}
 	for _, c := range o.Constraints {

@@ -31,8 +31,8 @@ func (v *view) heat() *Section {
 	}
 	strongest := faintest
 	for _, runs := range tried {
-		if values := record.Values(runs, v.metric); len(values) > 0 && v.better(stats.Centre(values), v.reference) {
-			strongest = max(strongest, math.Abs(v.ratio(stats.Centre(values))-1))
+		if values := record.Values(runs, v.metric); len(values) > 0 && v.better(stats.GeoMean(values), v.reference) {
+			strongest = max(strongest, math.Abs(v.ratio(stats.GeoMean(values))-1))
 		}
 	}
 
@@ -103,7 +103,7 @@ func (v *view) triedCell(runs []record.Run) (chart.Cell, float64) {
 		}
 		return cell, 1
 	}
-	value := stats.Centre(values)
+	value := stats.GeoMean(values)
 	if cell.Text = v.unit.Format(value); v.measured {
 		cell.Text = Percent(v.ratio(value))
 	}

@@ -44,7 +44,7 @@ func (v *view) memory() *Section {
 		case len(values) == 0:
 			continue
 		default:
-			point.Y = stats.Centre(values)
+			point.Y = stats.GeoMean(values)
 			point.Tip = fmt.Sprintf("%s: %s %s, peak RSS %s, %s", name, metric, unit.Format(point.Y), peak, Count(len(g.Runs), "run"))
 			working = append(working, setting{point.X, point.Y, name})
 		}
