@@ -15,7 +15,7 @@ type rule struct {
 
 var rules = []rule{
 	{`^go install \./cmd/gotune$`, "the other commands run the gotune that this line installed", nil},
-	{`^go test \./\.\.\.$`, "it is what is running", nil},
+	{`^go test work$`, "it is what is running", nil},
 	{`^make release$|^sha256sum |^tar -x|^sudo dpkg |^git config |^export GOPRIVATE|^go (install|get) github`, "it builds or installs a release", inStep("70-release")},
 	{`^make `, "it builds for minutes", inMakefile},
 	{`^(go (run|test|build) |bench/|\.ci/)`, "the benchmarks and the other tests take minutes", inRepository},
