@@ -1,3 +1,3 @@
 module github.com/gotune/gotune
 
-go 1.25.0
+go 1.22

@@ -110,7 +110,7 @@ func TestEnviron(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			contain(t)
-			for entry := range strings.FieldsSeq(test.env) {
+			for _, entry := range strings.Fields(test.env) {
 				name, value, _ := strings.Cut(entry, "=")
 				t.Setenv(name, value)
 			}

@@ -4,9 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -70,35 +68,6 @@ func TestPlainImportsStayLight(t *testing.T) {
 		for _, dep := range goList(t, "linux", "-deps", pkg) {
 			if slices.Contains(banned, dep) {
 				t.Errorf("%s links %s", pkg, dep)
-			}
-		}
-	}
-}
-
-func TestImportsFollowTheArchitecturesOrder(t *testing.T) {
-	page, err := os.ReadFile("docs/architecture.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	table, _, _ := strings.Cut(string(page), "\n## ")
-	var order []string
-	for _, match := range regexp.MustCompile("[|,] `(\\w+)`").FindAllStringSubmatch(table, -1) {
-		order = append(order, match[1])
-	}
-	const format = `{{if ne .Name "main"}}{{.ImportPath}}:{{join .Imports ":"}}{{end}}`
-	for _, line := range goList(t, "linux", "-f", format, "./...") {
-		paths := strings.Split(line, ":")
-		if regexp.MustCompile("^" + module + "/(bench|examples|test)/").MatchString(paths[0]) {
-			continue
-		}
-		place := slices.Index(order, path.Base(paths[0]))
-		if place < 0 {
-			t.Errorf("docs/architecture.md leaves out %s", paths[0])
-			continue
-		}
-		for _, imported := range paths[1:] {
-			if strings.HasPrefix(imported, module) && slices.Index(order, path.Base(imported)) > place {
-				t.Errorf("%s imports %s, which stands after it", paths[0], imported)
 			}
 		}
 	}

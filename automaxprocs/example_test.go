@@ -15,11 +15,13 @@ func Example() {
 	var sum atomic.Int64
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
-		workers.Go(func() {
+		workers.Add(1)
+		go func() {
+			defer workers.Done()
 			for n := range jobs {
 				sum.Add(n * n)
 			}
-		})
+		}()
 	}
 	for n := range int64(10) {
 		jobs <- n

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gotune/gotune/internal/cgroup"
+	"github.com/gotune/gotune/internal/goprocs"
 	"github.com/gotune/gotune/internal/policy"
 )
 
@@ -97,7 +98,7 @@ func Set(options ...Option) (undo func(), err error) {
 	s.printf("maxprocs: GOMAXPROCS=%d, %s a CPU quota of %v", procs, why, quota)
 	return func() {
 		s.printf("maxprocs: back to GOMAXPROCS=%d", before)
-		runtime.SetDefaultGOMAXPROCS() // so that the runtime's updates go on, if the old value was its own
+		goprocs.SetDefault() // so that the runtime's updates go on, if the old value was its own
 		if inEnvironment || runtime.GOMAXPROCS(0) != before {
 			runtime.GOMAXPROCS(before)
 		}

@@ -15,7 +15,8 @@ func BenchmarkUpdate(b *testing.B) {
 	for key := range uint16(keys) {
 		t = t.Add(key)
 	}
-	for i := 0; b.Loop(); i++ {
+	b.ResetTimer()
+	for i := range b.N {
 		t = t.Add(uint16(i * 7919 % keys))
 	}
 }

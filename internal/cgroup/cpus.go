@@ -81,7 +81,7 @@ type span struct{ first, last int }
 // parseCPUList reads a list as the kernel writes it, in rising order and without overlaps.
 func parseCPUList(text string) ([]span, bool) {
 	var spans []span
-	for part := range strings.SplitSeq(text, ",") {
+	for _, part := range strings.Split(text, ",") {
 		from, to, isRange := strings.Cut(part, "-")
 		if !isRange {
 			to = from

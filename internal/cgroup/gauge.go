@@ -41,7 +41,9 @@ func (g *Gauge) Held() int64 {
 // group adds up the lines of a memory.stat that count.
 func group(text []byte) int64 {
 	var v1, v2 int64
-	for line := range bytes.Lines(text) {
+	for len(text) > 0 {
+		var line []byte
+		line, text, _ = bytes.Cut(text, []byte{'\n'})
 		switch name, value, _ := bytes.Cut(line, []byte{' '}); string(name) {
 		case "total_rss", "total_shmem":
 			v1 = min(v1+number(value), mostHeld)

@@ -22,8 +22,7 @@ func (host) Open(name string) (fs.File, error) {
 	return f, nil
 }
 
-func (host) ReadLink(name string) (string, error)   { return os.Readlink("/" + name) }
-func (host) Lstat(name string) (fs.FileInfo, error) { return os.Lstat("/" + name) }
+func (host) ReadLink(name string) (string, error) { return os.Readlink("/" + name) }
 
 // ReadFile takes four system calls for a small file. Package os takes ten, as it offers each file to the poller.
 func (host) ReadFile(name string) ([]byte, error) {

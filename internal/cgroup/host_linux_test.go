@@ -3,29 +3,36 @@ package cgroup
 import (
 	"os"
 	"runtime"
+	"slices"
+	"syscall"
 	"testing"
-
-	"golang.org/x/sys/unix"
+	"unsafe"
 )
 
 // The first thread is the main goroutine's alone, so that no test runs on it.
 func init() { runtime.LockOSThread() }
 
+// firstThreadAffinity gets or sets the CPUs of the process's first thread, as the system call says.
+func firstThreadAffinity(call uintptr, mask *[1024]byte) syscall.Errno {
+	_, _, errno := syscall.RawSyscall(call, uintptr(os.Getpid()), uintptr(len(mask)), uintptr(unsafe.Pointer(mask)))
+	return errno
+}
+
 func TestOneThreadDoesNotPinTheProcess(t *testing.T) {
-	var all, one unix.CPUSet
-	if err := unix.SchedGetaffinity(os.Getpid(), &all); err != nil || all.Count() < 2 {
+	var all, one [1024]byte
+	if firstThreadAffinity(syscall.SYS_SCHED_GETAFFINITY, &all) != 0 || runtime.NumCPU() < 2 {
 		t.Skip("needs two CPUs")
 	}
-	for cpu := 0; one.Count() == 0; cpu++ {
-		if all.IsSet(cpu) {
-			one.Set(cpu)
-		}
+	i := slices.IndexFunc(all[:], func(bits byte) bool { return bits != 0 })
+	one[i] = all[i] & -all[i] // its lowest bit
+	if errno := firstThreadAffinity(syscall.SYS_SCHED_SETAFFINITY, &one); errno != 0 {
+		t.Skip(errno)
 	}
-	if err := unix.SchedSetaffinity(os.Getpid(), &one); err != nil {
-		t.Skip(err)
+	pinned, got := threadCPUs(os.Getpid()), OwnCPUs()
+	if errno := firstThreadAffinity(syscall.SYS_SCHED_SETAFFINITY, &all); errno != 0 {
+		t.Fatal(errno)
 	}
-	got := OwnCPUs()
-	if err := unix.SchedSetaffinity(os.Getpid(), &all); err != nil || got != all.Count() {
-		t.Errorf("got %d of %d CPUs, %v", got, all.Count(), err)
+	if pinned != 1 || got != runtime.NumCPU() {
+		t.Errorf("with the first thread on %d CPUs, got %d of %d", pinned, got, runtime.NumCPU())
 	}
 }

@@ -80,8 +80,12 @@ func (r *reader) resolve(pid int, membership string) views {
 
 // sameNamespace reports whether a process is known to have the reader's cgroup namespace.
 func sameNamespace(fsys fs.FS, pid int) bool {
-	ours, err := fs.ReadLink(fsys, path.Join(".", procDir(Self), "ns/cgroup"))
-	theirs, _ := fs.ReadLink(fsys, path.Join(".", procDir(pid), "ns/cgroup"))
+	links, ok := fsys.(interface{ ReadLink(string) (string, error) }) // fs.ReadLink needs Go 1.25
+	if !ok {
+		return false
+	}
+	ours, err := links.ReadLink(path.Join(".", procDir(Self), "ns/cgroup"))
+	theirs, _ := links.ReadLink(path.Join(".", procDir(pid), "ns/cgroup"))
 	return err == nil && ours == theirs
 }
 
@@ -101,7 +105,7 @@ func (r *reader) parseMembership(file, text string) map[string]string {
 			r.malformed(file+":"+strconv.Itoa(i+1), line, "a cgroup")
 			continue
 		}
-		for controller := range strings.SplitSeq(controllers, ",") {
+		for _, controller := range strings.Split(controllers, ",") {
 			if controller != unified || id == "0" {
 				paths[controller] = cgroup
 			}

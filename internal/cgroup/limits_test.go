@@ -5,23 +5,21 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"testing/fstest"
 	"time"
-
-	"github.com/rogpeppe/go-internal/txtar"
 )
 
 // files makes a file system from names and contents in turn.
 func files(pairs ...string) fstest.MapFS {
 	fsys := fstest.MapFS{}
-	for pair := range slices.Chunk(pairs, 2) {
-		fsys[pair[0]] = &fstest.MapFile{Data: []byte(pair[1] + "\n")}
+	for i := 0; i < len(pairs); i += 2 {
+		fsys[pairs[i]] = &fstest.MapFile{Data: []byte(pairs[i+1] + "\n")}
 	}
 	return fsys
 }
@@ -50,6 +48,26 @@ func summary(l Limits) string {
 	return fmt.Sprintf("cpu_quota: %s\nmemory_limit: %s\nwarns: %s\n", quota, memory, warns)
 }
 
+// readLayout reads a txtar archive: a header, and then files that each begin with a line "-- NAME --".
+func readLayout(t *testing.T, name string) (header string, fsys fstest.MapFS) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	marker := regexp.MustCompile(`(?m)^-- (.+) --\n`)
+	parts := marker.Split(string(data), -1)
+	fsys = fstest.MapFS{}
+	for i, match := range marker.FindAllStringSubmatch(string(data), -1) {
+		fsys[match[1]] = &fstest.MapFile{Data: []byte(parts[i+1])}
+	}
+	return parts[0], fsys
+}
+
+// linkFS reads each file's content as the target of a link. A MapFS has links only from Go 1.25.
+type linkFS struct{ fstest.MapFS }
+
+func (l linkFS) ReadLink(name string) (string, error) { return readFile(l, name) }
+
 // Each layout's header ends with its right answer.
 func TestLayouts(t *testing.T) {
 	names, _ := filepath.Glob("testdata/layouts/*.txtar")
@@ -58,18 +76,11 @@ func TestLayouts(t *testing.T) {
 	}
 	for _, name := range names {
 		t.Run(filepath.Base(name), func(t *testing.T) {
-			archive, err := txtar.ParseFile(name)
-			if err != nil {
-				t.Fatal(err)
-			}
-			fsys := fstest.MapFS{}
-			for _, f := range archive.Files {
-				fsys[f.Name] = &fstest.MapFile{Data: f.Data}
-			}
+			header, fsys := readLayout(t, name)
 			w := Watcher{FS: fsys}
 			for _, l := range []Limits{Read(fsys, Self), w.Read(), w.Read()} {
-				if got := summary(l); !strings.HasSuffix(string(archive.Comment), got) {
-					t.Errorf("got\n%s%q\nwant\n%s", got, l.Warnings, archive.Comment)
+				if got := summary(l); !strings.HasSuffix(header, got) {
+					t.Errorf("got\n%s%q\nwant\n%s", got, l.Warnings, header)
 				}
 			}
 		})
@@ -262,9 +273,9 @@ func TestMisleadsGo125(t *testing.T) {
 	// From the host, a container with a namespace of its own has the same files as one without.
 	for namespace, want := range map[string]bool{"cgroup:[1]": true, "cgroup:[2]": false} {
 		fsys := machine("1:cpu:/", v1Mount, "proc/7/cgroup", "1:cpu:/docker/a", "proc/7/mountinfo", docker)
-		fsys["proc/self/ns/cgroup"] = &fstest.MapFile{Data: []byte("cgroup:[1]"), Mode: fs.ModeSymlink}
-		fsys["proc/7/ns/cgroup"] = &fstest.MapFile{Data: []byte(namespace), Mode: fs.ModeSymlink}
-		if got := Read(fsys, 7).MisleadsGo125; got != want {
+		fsys["proc/self/ns/cgroup"] = &fstest.MapFile{Data: []byte("cgroup:[1]")}
+		fsys["proc/7/ns/cgroup"] = &fstest.MapFile{Data: []byte(namespace)}
+		if got := Read(linkFS{fsys}, 7).MisleadsGo125; got != want {
 			t.Errorf("%s: got %v", namespace, got)
 		}
 	}

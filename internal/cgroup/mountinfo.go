@@ -21,9 +21,9 @@ type mount struct {
 func (r *reader) mounts(file string) []mount {
 	text, _ := r.read(file)
 	var mounts []mount
-	number := 0
-	for line := range strings.SplitSeq(text, "\n") {
-		number++
+	for number := 1; text != ""; number++ {
+		var line string
+		line, text, _ = strings.Cut(text, "\n")
 		if strings.TrimSpace(line) == "" {
 			continue
 		}

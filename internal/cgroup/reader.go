@@ -77,8 +77,10 @@ func procDir(pid int) string {
 
 // field returns what follows key on the line that starts with it, as in memory.stat or /proc/PID/status.
 func field(text, key string) (string, bool) {
-	for line := range strings.Lines(text) {
-		if rest, ok := strings.CutPrefix(line, key); ok && rest != "" && strings.ContainsRune(" \t\n", rune(rest[0])) {
+	for text != "" {
+		var line string
+		line, text, _ = strings.Cut(text, "\n")
+		if rest, ok := strings.CutPrefix(line, key); ok && (rest == "" || rest[0] == ' ' || rest[0] == '\t') {
 			return strings.TrimSpace(rest), true
 		}
 	}

@@ -38,12 +38,12 @@ func TestFetch(t *testing.T) {
 				_, _ = io.WriteString(w, body)
 			}
 		}))
-		if got, err := Fetch(t.Context(), server.URL+"/v4/id/"); got != test.want || (err != nil) != test.fails {
+		if got, err := Fetch(context.Background(), server.URL+"/v4/id/"); got != test.want || (err != nil) != test.fails {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
 		server.Close()
 	}
-	if got, err := Fetch(t.Context(), ""); got != (policy.Task{}) || err != nil {
+	if got, err := Fetch(context.Background(), ""); got != (policy.Task{}) || err != nil {
 		t.Errorf("off ECS: got %v, %v", got, err)
 	}
 }
@@ -51,7 +51,7 @@ func TestFetch(t *testing.T) {
 func TestFetchGivesUp(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer server.Close()
-	if _, err := Fetch(t.Context(), server.URL); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := Fetch(context.Background(), server.URL); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, want a time-out", err)
 	}
 }

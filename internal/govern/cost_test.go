@@ -58,7 +58,8 @@ func BenchmarkStep(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			g := steadyGovernor(b)
 			b.ReportAllocs()
-			for b.Loop() {
+			b.ResetTimer()
+			for range b.N {
 				g.tick(timed)
 			}
 		})

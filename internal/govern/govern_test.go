@@ -2,124 +2,13 @@ package govern
 
 import (
 	"fmt"
-	"io/fs"
-	"math"
-	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"testing/fstest"
-	"testing/synctest"
 	"time"
 
 	"github.com/gotune/gotune/internal/policy"
 )
-
-// A world is a machine with 8 CPUs, and a runtime that started in /pod/app and behaves as Go's does.
-type world struct {
-	*testing.T
-	*Governor
-	files  fstest.MapFS
-	env    map[string]string
-	log    []string
-	broken bool // no file can be opened
-
-	cpus, procs int
-	custom      bool // GOMAXPROCS was set, so the runtime does not update it
-	blind       bool // GODEBUG=containermaxprocs=0
-	homeQuota   float64
-	memory      int64
-
-	heapState
-}
-
-func newWorld(t *testing.T) *world {
-	w := &world{T: t, files: fstest.MapFS{}, env: map[string]string{}, cpus: 8, procs: 8, memory: math.MaxInt64}
-	w.gogc = 100
-	w.Governor = &Governor{Runtime: w, FS: w, Getenv: func(name string) string { return w.env[name] }}
-	w.write("proc/self/mountinfo", "30 1 0:1 / /cg rw - cgroup2 cgroup2 rw")
-	w.write("proc/self/cgroup", "0::/pod/app")
-	return w
-}
-
-func (w *world) Open(name string) (fs.File, error) {
-	if w.broken {
-		return nil, syscall.EMFILE
-	}
-	return w.files.Open(name)
-}
-
-func (w *world) NumCPU() int { return w.cpus }
-
-func (w *world) GOMAXPROCS(n int) int {
-	before := w.procs
-	if n > 0 {
-		w.procs, w.custom = n, true
-	}
-	return before
-}
-
-func (w *world) SetDefaultGOMAXPROCS() {
-	w.procs, w.custom = policy.GoMaxProcs(w.cpus, w.homeQuota, !w.blind), false
-}
-
-func (w *world) SetMemoryLimit(bytes int64) int64 {
-	before := w.memory
-	if bytes >= 0 {
-		w.memory = bytes
-	}
-	return before
-}
-
-func (w *world) write(name, text string) { w.files[name] = &fstest.MapFile{Data: []byte(text)} }
-
-// resize sets a cgroup's limits, 0 for none, and lets the runtime react.
-func (w *world) resize(cgroup string, cpus float64, mebibytes int64) {
-	w.write("cg/"+cgroup+"/cpu.max", "max 100000")
-	w.write("cg/"+cgroup+"/memory.max", "max")
-	if cpus > 0 {
-		w.write("cg/"+cgroup+"/cpu.max", fmt.Sprint(int(cpus*100000), " 100000"))
-	}
-	if mebibytes > 0 {
-		w.write("cg/"+cgroup+"/memory.max", fmt.Sprint(mebibytes<<20))
-	}
-	if cgroup == "pod/app" {
-		w.homeQuota = cpus
-	}
-	if !w.custom {
-		w.SetDefaultGOMAXPROCS()
-	}
-}
-
-func (w *world) apply(edits ...func(*Config)) func() {
-	c := Config{Policy: policy.Default(), Log: func(e Event) { w.log = append(w.log, e.String()) }}
-	for _, edit := range edits {
-		edit(&c)
-	}
-	return w.Apply(c)
-}
-
-// want lets the governor look, and checks the outcome, written like "4 pinned, 900".
-func (w *world) want(state string) {
-	w.Helper()
-	w.Refresh()
-	w.is(state)
-}
-
-func (w *world) is(state string) {
-	w.Helper()
-	mode, memory := "auto", "off"
-	if w.custom {
-		mode = "pinned"
-	}
-	if w.memory != math.MaxInt64 {
-		memory = fmt.Sprint(w.memory >> 20)
-	}
-	if got := fmt.Sprintf("%d %s, %s", w.procs, mode, memory); got != state {
-		w.Fatalf("got %s, want %s; log:\n%s", got, state, strings.Join(w.log, "\n"))
-	}
-}
 
 func TestLeavesTheRuntimeInChargeWhereItIsRight(t *testing.T) {
 	w := newWorld(t)
@@ -318,51 +207,18 @@ func TestSurvivesTheCallersFunctions(t *testing.T) {
 	w.is("3 pinned, off")
 }
 
-func TestSurvivesAFunctionThatEndsItsGoroutine(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		calls := 0
-		exit := func() { calls++; runtime.Goexit() }
-		a := &alarm{call: func(bool) { exit() }}
-		n := &newsroom{config: &Config{Log: func(Event) { exit() }}}
-		for _, on := range []bool{true, false} {
-			a.set(on)
-			synctest.Wait()
-			n.post(Event{})
-			go n.deliver()
-			synctest.Wait()
+// The hook runs among the program's finalizers, and the lock is held while the cgroup's files are read.
+func TestTheHookDoesNotWaitForTheLock(t *testing.T) {
+	w := newWorld(t)
+	defer w.apply(adaptive)()
+	returned := make(chan bool, 1)
+	w.edit(func() {
+		w.reading.Cycles, w.reading.Live = 1, 100*mib
+		go func() { returned <- w.hooks[0]() }()
+		select {
+		case <-returned:
+		case <-time.After(time.Minute):
+			t.Error("it waits")
 		}
-		if calls != 4 {
-			t.Errorf("got %d calls, want 4", calls)
-		}
-	})
-}
-
-func TestTimer(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("there is nothing to follow")
-	}
-	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(t)
-		after := func(d time.Duration, cpus float64, state string) {
-			t.Helper()
-			w.mu.Lock()
-			w.resize("pod", cpus, 0)
-			w.mu.Unlock()
-			time.Sleep(d)
-			synctest.Wait()
-			w.is(state)
-		}
-		undo := w.apply(func(c *Config) { c.Interval = DefaultInterval })
-		after(DefaultInterval, 3, "3 pinned, off")
-		after(DefaultInterval, 4, "4 pinned, off")
-		undo()
-		after(time.Hour, 5, "8 auto, off")
-
-		undo = w.apply()
-		after(time.Hour, 6, "5 pinned, off")
-		undo()
-		w.env[intervalVariable] = "1s"
-		defer w.apply()()
-		after(time.Second, 7, "7 pinned, off")
 	})
 }

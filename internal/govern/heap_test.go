@@ -1,56 +1,19 @@
+//go:build go1.25
+
 package govern
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"testing/fstest"
 	"testing/synctest"
 	"time"
 
 	"github.com/gotune/gotune/internal/pace"
 	"github.com/gotune/gotune/internal/policy"
 )
-
-const mib = 1 << 20
-
-// heapState is the collector's part of a world.
-type heapState struct {
-	gogc     int
-	reading  pace.Reading
-	hooks    []func() bool
-	freed    int
-	readings int
-	outside  float64         // in bytes
-	stat     *fstest.MapFile // the cgroup's memory.stat, if it has one
-}
-
-func (w *world) SetGCPercent(percent int) (before int) {
-	before, w.gogc = w.gogc, percent
-	return before
-}
-
-func (w *world) FreeOSMemory() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.freed, w.reading.Total = w.freed+1, w.reading.Live
-}
-
-func (w *world) ReadHeap() pace.Reading {
-	r := w.reading
-	if w.readings++; w.stat != nil {
-		w.stat.Data = fmt.Appendf(nil, "anon %.0f\nfile 999999999\n", r.Total+w.outside)
-	}
-	r.Percent, r.Limit = w.gogc, w.memory
-	return r
-}
-
-func (w *world) InUse() int64 { return int64(w.reading.Live) }
-
-func (w *world) AfterCycles(f func() bool) { w.hooks = append(w.hooks, f) }
 
 // inWorld runs a test on a false clock, in a container of 512 MiB.
 func inWorld(t *testing.T, test func(w *world)) {
@@ -61,13 +24,6 @@ func inWorld(t *testing.T, test func(w *world)) {
 		defer w.change(func() { w.configs = nil })
 		test(w)
 	})
-}
-
-// edit changes the world while the governor's timers may run.
-func (w *world) edit(f func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	f()
 }
 
 // work keeps a CPU busy for ten seconds with a live heap of so many MiB, allocating 400 MiB a second.
@@ -114,8 +70,6 @@ func (w *world) logged(part string, times int) {
 }
 
 const noMiB = math.MaxInt64 / mib
-
-func adaptive(c *Config) { c.Policy.Adaptive = true }
 
 func TestTheCollectorIsLeftAloneUnlessAsked(t *testing.T) {
 	inWorld(t, func(w *world) {
@@ -301,22 +255,6 @@ func TestPressureIsToldInOrder(t *testing.T) {
 			}
 		})
 	}
-}
-
-// The hook runs among the program's finalizers, and the lock is held while the cgroup's files are read.
-func TestTheHookDoesNotWaitForTheLock(t *testing.T) {
-	w := newWorld(t)
-	defer w.apply(adaptive)()
-	returned := make(chan bool, 1)
-	w.edit(func() {
-		w.reading.Cycles, w.reading.Live = 1, 100*mib
-		go func() { returned <- w.hooks[0]() }()
-		select {
-		case <-returned:
-		case <-time.After(time.Minute):
-			t.Error("it waits")
-		}
-	})
 }
 
 func TestACycleIsPassedOverUnlessItBringsNews(t *testing.T) {

@@ -2,7 +2,6 @@ package govern
 
 import (
 	"cmp"
-	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -95,7 +94,7 @@ func (p *profiles) inForce(plan Plan, getenv func(string) string) (*policy.Profi
 		return nil, policy.NotUsing(offer.Source, why)
 	}
 	var missing []string
-	for _, name := range slices.Sorted(maps.Keys(offer.Profile.Settings)) {
+	for _, name := range offer.Profile.Names() {
 		if getenv(name) == "" && !slices.Contains(policy.RuntimeVariables, name) && !slices.Contains(policy.Variables, name) {
 			missing = append(missing, name)
 		}

@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 
 	"github.com/gotune/gotune/internal/cgroup"
+	"github.com/gotune/gotune/internal/goprocs"
 	"github.com/gotune/gotune/internal/pace"
 )
 
@@ -32,7 +33,7 @@ func (goRuntime) SetGCPercent(percent int) int { return debug.SetGCPercent(perce
 func (goRuntime) FreeOSMemory()                { debug.FreeOSMemory() }
 
 func (goRuntime) GOMAXPROCS(n int) int             { return runtime.GOMAXPROCS(n) }
-func (goRuntime) SetDefaultGOMAXPROCS()            { runtime.SetDefaultGOMAXPROCS() }
+func (goRuntime) SetDefaultGOMAXPROCS()            { goprocs.SetDefault() }
 func (goRuntime) SetMemoryLimit(bytes int64) int64 { return debug.SetMemoryLimit(bytes) }
 
 func (goRuntime) NumCPU() int {

@@ -71,7 +71,7 @@ func Mark(set []string, task Task) string {
 // Remark returns the environment's marker with the entries of another in place of those of the same name.
 func Remark(getenv func(string) string, mark string) string {
 	entries := strings.FieldsFunc(mark, func(c rune) bool { return c == ',' })
-	for e := range strings.SplitSeq(getenv(Marker), ",") {
+	for _, e := range strings.Split(getenv(Marker), ",") {
 		if name, _, ok := strings.Cut(e, "="); ok && !strings.Contains(","+mark, ","+name+"=") {
 			entries = append(entries, e)
 		}
@@ -109,7 +109,9 @@ func MarkedTask(getenv func(string) string) Task {
 }
 
 func entry(getenv func(string) string, name string) string {
-	for e := range strings.SplitSeq(getenv(Marker), ",") {
+	for rest := getenv(Marker); rest != ""; {
+		var e string
+		e, rest, _ = strings.Cut(rest, ",")
 		if value, ok := strings.CutPrefix(e, name+"="); ok {
 			return value
 		}

@@ -21,6 +21,16 @@ type Profile struct {
 	Proved   Conditions
 }
 
+// Names returns the names of the settings, sorted.
+func (p *Profile) Names() []string {
+	names := make([]string, 0, len(p.Settings))
+	for name := range p.Settings {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Conditions are what settings depend on. Zero means no limit, and otherwise not known.
 type Conditions struct {
 	Go       string // as in go1.26.2

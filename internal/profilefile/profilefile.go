@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/gotune/gotune/internal/policy"
@@ -155,7 +153,7 @@ func check(p *policy.Profile) error {
 	case c.Go != "" && !strings.Contains(c.Go, "go1."):
 		return fmt.Errorf("%q is not a version of Go, like go1.26.2", c.Go)
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Settings)) {
+	for _, name := range p.Names() {
 		text := p.Settings[name]
 		if !isIdentifier(name) || name == policy.Marker || name == policy.ProfileVariable {
 			return fmt.Errorf("%q cannot name a setting", name)
