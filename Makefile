@@ -2,13 +2,17 @@ AGENT_IMAGE ?= localhost/gotune-agent:v2
 ARCH ?= $(shell go env GOARCH)
 OUT ?= dist
 
-.PHONY: build test release agent-image test-kube test-kube-control-plane
+.PHONY: build test tidy release agent-image test-kube test-kube-control-plane
 
 build:
 	go build ./cmd/gotune
 
 test:
-	go test ./...
+	go test work
+
+# Run this after changing what the command imports, in place of "go mod tidy".
+tidy:
+	deploy/tidy
 
 # Archives, Debian packages and checksums. TARGETS=linux/arm64 builds fewer. See docs/installing.md.
 release:
