@@ -61,7 +61,7 @@ func (j *job) conduct(ctx context.Context, s *sitting) (err error) {
 	}
 	prepared, err := prepare(ctx, e.Plan, target.Options{
 		Runner: feeder, Limits: e.Plan.Limits, Settings: e.Plan.Knobs.Baseline(), Timeout: e.Plan.Timeout,
-		BenchTime: j.benchTime, Dir: s.claim.Dir(), Progress: s.meter.Step, OweTeardown: debts.OweTeardown,
+		BenchTime: j.benchTime, Dir: s.claim.Dir(), Progress: s.meter.Step, NoteTeardown: debts.NoteTeardown,
 	})
 	if err != nil {
 		return err

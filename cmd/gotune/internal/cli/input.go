@@ -12,7 +12,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/local"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 // takesStdin reports whether gotune's own stdin is meant for the plan's program, although nothing says so.
@@ -27,13 +27,13 @@ const podPatience = 2 * time.Second
 func (j *job) settleStdin(ctx context.Context) error {
 	t := &j.plan.Target
 	if j.plan.Kube == nil {
-		if path := local.WholeFile(os.Stdin); path != "" && (takesStdin(j.plan) || t.Stdin == target.OwnStdin) {
+		if path := local.WholeFile(os.Stdin); path != "" && (takesStdin(j.plan) || t.Stdin == trial.OwnStdin) {
 			t.Stdin = path
 		}
 		return nil
 	}
 	const inImage = "put the input in the image or in a volume of --pod-template, and name it with --stdin FILE"
-	has, open := t.Stdin == target.OwnStdin, false
+	has, open := t.Stdin == trial.OwnStdin, false
 	if takesStdin(j.plan) {
 		has, open = local.Waiting(ctx, os.Stdin, podPatience)
 	}
@@ -62,10 +62,10 @@ func (s *sitting) feed(ctx context.Context, runner *local.Runner) (*local.Feeder
 	if takesStdin(s.e.Plan) && len(s.e.Runs) == 0 {
 		feeder.Offer(os.Stdin)
 	}
-	if !target.IsPiped(t.Stdin) || spool.Reopen(t.Stdin) {
+	if !trial.IsPiped(t.Stdin) || spool.Reopen(t.Stdin) {
 		return feeder, nil
 	}
-	asked := t.Stdin == target.OwnStdin
+	asked := t.Stdin == trial.OwnStdin
 	if asked {
 		if term.IsTerminal(int(os.Stdin.Fd())) {
 			return nil, hint.Usage(hint.With(errors.New("--stdin - is for a pipe, and gotune's stdin is a terminal"), "pipe the input in, or name a file"))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	requests "github.com/gotune/gotune/cmd/gotune/internal/target/load"
 )
 
@@ -67,8 +67,8 @@ func namedPaths(e *record.Experiment) (paths []string) {
 	for _, text := range texts {
 		for _, word := range pathWords(text) {
 			for _, dir := range dirs {
-				matches, _ := filepath.Glob(target.InDir(dir, word)) // it may be no pattern
-				paths = append(append(paths, target.InDir(dir, word)), matches...)
+				matches, _ := filepath.Glob(trial.InDir(dir, word)) // it may be no pattern
+				paths = append(append(paths, trial.InDir(dir, word)), matches...)
 			}
 		}
 	}
@@ -76,7 +76,7 @@ func namedPaths(e *record.Experiment) (paths []string) {
 		text, _ := textfile.Read(s.TargetsFile, requests.MaxBytes) // if it is gone, it names nothing
 		for line := range strings.Lines(text) {
 			if body, found := strings.CutPrefix(strings.TrimSpace(line), "@"); found {
-				paths = append(paths, target.InDir(filepath.Dir(s.TargetsFile), body))
+				paths = append(paths, trial.InDir(filepath.Dir(s.TargetsFile), body))
 			}
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
 
@@ -79,7 +78,7 @@ func (v *planView) service(s *trial.Service) {
 	case s.ClosedLoop:
 		pace = "in a closed loop"
 	case s.Rate == 0:
-		pace = fmt.Sprintf("at %.0f%% of the rate that saturates the baseline", 100*target.SaturationShare)
+		pace = fmt.Sprintf("at %.0f%% of the rate that saturates the baseline", 100*trial.SaturationShare)
 	}
 	request := cmp.Or(s.Method, when(s.Body+s.BodyFile != "", "POST"), "GET") + " " + s.URL
 	v.row("load", phrase(cmp.Or(when(s.TargetsFile != "", "the targets in %s", s.TargetsFile), request), pace, when(s.Connections > 0, "%d connections", s.Connections)),

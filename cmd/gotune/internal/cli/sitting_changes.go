@@ -84,7 +84,7 @@ func (s *sitting) checkProgram(now trial.Program) error {
 // has their originals. Later runs would take that value for the usual one, and set the knob back to it.
 func (s *sitting) checkScripts() {
 	e := s.e
-	if _, err := os.Stat(filepath.Join(s.claim.Dir(), local.DebtsFile)); err == nil || e.Outcome != nil || e.Failure != "" || e.Plan.Kube != nil {
+	if _, err := os.Stat(filepath.Join(s.claim.Dir(), local.UndoLogFile)); err == nil || e.Outcome != nil || e.Failure != "" || e.Plan.Kube != nil {
 		return
 	}
 	for _, script := range e.Plan.Target.Scripts {

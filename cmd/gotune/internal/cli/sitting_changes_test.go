@@ -30,7 +30,7 @@ func TestKnobWhoseOriginalIsUnknownIsNamed(t *testing.T) {
 	if killed, stopped := warnings(nil), warnings(&record.Outcome{Interrupted: true}); !strings.Contains(killed, "set cache back") || strings.Contains(killed, "pool") || stopped != "" {
 		t.Errorf("after a kill: %q; after an interrupt: %q", killed, stopped)
 	}
-	if _, err := local.OpenDebts(claim.Dir()); err != nil || warnings(nil) != "" {
+	if _, err := local.OpenUndoLog(claim.Dir()); err != nil || warnings(nil) != "" {
 		t.Errorf("with a file of debts: %q, %v", warnings(nil), err)
 	}
 }

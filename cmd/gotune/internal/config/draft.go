@@ -15,7 +15,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
 // ServerVariable names the variable that holds the default of the option server.
@@ -94,7 +93,7 @@ func (d *Draft) warn(format string, args ...any) {
 	d.Warnings = append(d.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (d *Draft) path(text string) string { return target.InDir(d.pathDir, text) }
+func (d *Draft) path(text string) string { return trial.InDir(d.pathDir, text) }
 
 // line returns a shell line that runs in the folder that it was written for.
 func (d *Draft) line(text string) string {

@@ -7,7 +7,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // A field is a key of a knob's map or a metric's.
@@ -148,7 +148,7 @@ func (d *Draft) readMetric(name, n *node) error {
 	case m.Pattern != "":
 		err = cmp.Or(n.get("pattern"), n).place.blame(hint.With(trial.CheckPattern(m.Name, m.Pattern), "%s", form))
 	case m.JSON != "":
-		_, err = target.ParseJSONPath(m.JSON)
+		_, err = metric.ParseJSONPath(m.JSON)
 		err = n.get("json").place.blame(err)
 	}
 	d.at = name.place

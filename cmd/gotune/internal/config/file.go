@@ -10,7 +10,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 // DefaultFile is the experiment file that is read when nothing else says what to tune.
@@ -25,7 +25,7 @@ func (d *Draft) Read(path string) error {
 	case err != nil:
 		return err
 	}
-	d.Plan.File = filepath.Clean(target.InDir(d.here, path))
+	d.Plan.File = filepath.Clean(trial.InDir(d.here, path))
 	d.pathDir = filepath.Dir(d.Plan.File)
 	if d.lineDir = d.pathDir; !d.commanded {
 		d.Plan.Target.Dir = d.pathDir

@@ -14,7 +14,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
 // buildVariables are those that only the go command reads.
@@ -163,7 +162,7 @@ func (d *Draft) finishBuild() error {
 	case t.Benchmark != nil && t.Build != "":
 		return d.places["build"].blame(hint.With(errors.New("gotune builds a benchmark itself"), "use setup for what must come first, and the knob GOFLAGS for the compiler's flags"))
 	case t.Benchmark != nil && len(t.Rebuild) > 0:
-		t.Build = target.BenchmarkBuild(*t.Benchmark)
+		t.Build = t.Benchmark.BuildLine()
 	case len(t.Rebuild) > 0 && !writes:
 		return d.places["knob "+t.Rebuild[0]].blame(hint.With(fmt.Errorf("%s needs a rebuild, and so a build line that writes {binary}", t.Rebuild[0]), form))
 	case writes && !runs:

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // finishReported has a command that runs Go benchmarks judged by what they report.
@@ -16,7 +16,7 @@ func (d *Draft) finishReported() error {
 	if t.Benchmark != nil || t.Service != nil {
 		return nil
 	}
-	runs := target.RunsBenchmarks(*t)
+	runs := metric.RunsBenchmarks(*t)
 	sizes := !d.sweeps() && d.sizes()
 	unsaid := p.Objective.Metric == "" && !sizes && !t.Defines(trial.Time)
 	if runs && unsaid || p.Objective.Metric == "ns/op" && !t.Defines("ns/op") {
@@ -24,7 +24,7 @@ func (d *Draft) finishReported() error {
 	}
 	for _, name := range p.Metrics() {
 		switch known := slices.Contains(t.MetricNames(), name); {
-		case runs && (name == trial.Time || name == trial.CPU) && !t.Defines(name) && !target.FixesIterations(*t):
+		case runs && (name == trial.Time || name == trial.CPU) && !t.Defines(name) && !metric.FixesIterations(*t):
 			return hint.With(fmt.Errorf("a Go benchmark runs until its -benchtime is up, so the command's %s says nothing of its speed", name),
 				"use %s in place of %s, or fix the work with -test.benchtime=1000x", trial.SecPerOp, name)
 		case !known && (strings.HasSuffix(name, "/op") || runs && name != "" && name != trial.Cost):

@@ -143,7 +143,7 @@ func (d *Draft) finishService() error {
 		return d.places[blamed].blame(err)
 	}
 	// A set-up command may yet write the files.
-	if _, err := target.NewEndpoint(s, target.SomePorts); err != nil && t.Setup == "" {
+	if _, err := target.NewEndpoint(s, trial.SomePorts); err != nil && t.Setup == "" {
 		return err
 	}
 	if !d.sweeps() && !slices.ContainsFunc([]string{"budget", "runs", "confirm", "duration", "max-duration", "warmup-time", "load", "repeats"}, d.said) {

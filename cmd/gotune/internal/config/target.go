@@ -11,7 +11,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
 // Command names the program and its arguments, or the package of a benchmark.
@@ -49,9 +48,9 @@ func (d *Draft) setDir(text string) error {
 
 func (d *Draft) setStdin(text string) error {
 	if text == "/dev/stdin" {
-		text = target.OwnStdin
+		text = trial.OwnStdin
 	}
-	if d.Plan.Target.Stdin = text; text != "" && text != target.OwnStdin && d.pathDir != d.Plan.Target.Dir {
+	if d.Plan.Target.Stdin = text; text != "" && text != trial.OwnStdin && d.pathDir != d.Plan.Target.Dir {
 		d.Plan.Target.Stdin = d.runPath(text)
 	}
 	return nil

@@ -43,8 +43,8 @@ func (p *Prepared) benchmark(ctx context.Context, o Options) error {
 	if err := checkBenchmark(p.Target); err != nil {
 		return hint.Usage(err)
 	}
-	if p.Target.Stdin != "" && !IsPiped(p.Target.Stdin) {
-		p.Target.Stdin = InDir(b.Dir, p.Target.Stdin)
+	if p.Target.Stdin != "" && !trial.IsPiped(p.Target.Stdin) {
+		p.Target.Stdin = trial.InDir(b.Dir, p.Target.Stdin)
 	}
 	// A resumed experiment goes on with the binary that it has measured so far.
 	if len(b.Cases) == 0 || len(p.Target.Command) == 0 || !exists(p.Target.Command[0]) {
@@ -176,7 +176,7 @@ func (p *Prepared) try(ctx context.Context, o Options, cases ...trial.Case) (tri
 	case trial.OutOfMemory:
 		return r, hint.With(err, "allow it more memory, or choose a smaller benchmark")
 	}
-	return r, hint.With(err, "make this work first: %s", Repeat(t, o.Settings))
+	return r, hint.With(err, "make this work first: %s", t.Repeat(o.Settings))
 }
 
 // noMatch says what there is to choose from.
@@ -194,7 +194,7 @@ func (p *Prepared) noMatch(ctx context.Context, o Options) error {
 	if re, reErr := regexp.Compile(top); reErr == nil && slices.ContainsFunc(all, re.MatchString) {
 		if !hasLevels {
 			return hint.Usage(hint.With(fmt.Errorf("every benchmark that matches %s was skipped", shell.Quote(top)),
-				"see why with: %s -v", Repeat(p.Target, nil)))
+				"see why with: %s -v", p.Target.Repeat(nil)))
 		}
 		parents := *p
 		parents.Target.Benchmark = &trial.Benchmark{Pattern: top, Package: b.Package, Dir: b.Dir}

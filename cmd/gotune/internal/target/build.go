@@ -65,7 +65,7 @@ func findPackage(ctx context.Context, box *sandbox.Sandbox, b trial.Benchmark) (
 	out, err := runGo(ctx, box, b.Dir, "list", "-json", "--", name)
 	if err != nil {
 		next := "name the package as you would to go test, from inside its module"
-		if info, err := os.Stat(InDir(b.Dir, name)); err == nil && info.IsDir() && !filepath.IsAbs(name) && name[0] != '.' {
+		if info, err := os.Stat(trial.InDir(b.Dir, name)); err == nil && info.IsDir() && !filepath.IsAbs(name) && name[0] != '.' {
 			next = "for the folder of that name, write " + shell.Quote("./"+name)
 		}
 		return goPackage{}, adviseGo(err, "cannot find the package "+name, next)

@@ -9,12 +9,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 func (p *Prepared) command(binary string, o Options) error {
@@ -23,7 +23,7 @@ func (p *Prepared) command(binary string, o Options) error {
 		return hint.Usage(hint.With(errors.New("there is no command to run"), "put it after --, as in: gotune tune -- ./app input.json"))
 	}
 	_, argv := t.Apply(o.Settings)
-	argv = WithBinary(argv, binary)
+	argv = trial.WithBinary(argv, binary)
 	path, err := Find(argv[0], t.Dir, o.Settings)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && t.Prepare != "":
@@ -36,7 +36,7 @@ func (p *Prepared) command(binary string, o Options) error {
 		return hint.Usage(err)
 	}
 	p.Program = inspect(path, o.Settings)
-	if verb := goVerb(argv); verb != "" {
+	if verb := trial.GoSubcommand(argv); verb != "" {
 		p.Warnings = append(p.Warnings, compilerWarning(verb))
 		// The go command's own version says nothing of a program that it has yet to build.
 		if verb == "run" || verb == "test" {
@@ -49,13 +49,13 @@ func (p *Prepared) command(binary string, o Options) error {
 // Find returns the file that a shell in dir would execute for name, in a run with these settings.
 func Find(name, dir string, settings space.Settings) (string, error) {
 	if strings.ContainsRune(name, '/') {
-		path, err := exec.LookPath(InDir(dir, name))
+		path, err := exec.LookPath(trial.InDir(dir, name))
 		for inner := err; inner != nil; inner = errors.Unwrap(inner) {
 			err = fmt.Errorf("cannot run %s: %w", name, inner) // only the last cause does not repeat the name
 		}
 		return path, err
 	}
-	for _, folder := range filepath.SplitList(Getenv(settings, "PATH")) {
+	for _, folder := range filepath.SplitList(trial.Getenv(settings, "PATH")) {
 		// Like os/exec, do not let a relative entry pick up a stranger's file.
 		if filepath.IsAbs(folder) {
 			if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
@@ -71,7 +71,7 @@ var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 // adviseMissing guesses what the user meant by a command that cannot be run.
 func adviseMissing(err error, argv []string, dir string) error {
 	name := argv[0]
-	info, statErr := os.Stat(InDir(dir, name))
+	info, statErr := os.Stat(trial.InDir(dir, name))
 	exists, local := statErr == nil, name
 	if !strings.ContainsRune(name, '/') {
 		local = "./" + name
@@ -120,18 +120,6 @@ func checkInterpreter(path string) error {
 	return nil
 }
 
-var goInLine = regexp.MustCompile(`(?:^|[\s;&|(/])go\s+(?:-C[ =]\S+\s+)?(run|test|build|install)(?:\s|$)`)
-
-// goVerb returns the subcommand if argv has the go command compile something, also by way of env or a shell.
-func goVerb(argv []string) string {
-	if slices.Contains([]string{"go", "env", "time", "nice", "taskset", "sh", "bash", "zsh", "dash"}, filepath.Base(argv[0])) {
-		if m := goInLine.FindStringSubmatch(strings.Join(argv, " ")); m != nil {
-			return m[1]
-		}
-	}
-	return ""
-}
-
 func compilerWarning(verb string) string {
 	warning := fmt.Sprintf("The knobs reach the compiler too, and the time of 'go %s' includes its work.", verb)
 	switch verb {
@@ -146,10 +134,10 @@ func compilerWarning(verb string) string {
 // checkStdin makes sure that every run can read the same input from its start.
 func (p *Prepared) checkStdin() error {
 	name := p.Target.Stdin
-	if name == "" || IsPiped(name) {
+	if name == "" || trial.IsPiped(name) {
 		return nil
 	}
-	path := InDir(p.Target.Dir, name)
+	path := trial.InDir(p.Target.Dir, name)
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && p.Target.Prepare != "":

@@ -113,18 +113,18 @@ func TestRepeatPastes(t *testing.T) {
 	}
 	write(t, filepath.Join(dir, "my input"), "input", 0o644)
 	command := trial.Target{Command: []string{"sh", "-c", `printf '%s|' "$MODE" "$1" "${N-unset}"; cat`, "sh", "$(x) {N}"}, Dir: dir, Stdin: "my input"}
-	line := target.Repeat(command, space.Settings{"MODE": "a 'b'", "N": "4"})
+	line := command.Repeat(space.Settings{"MODE": "a 'b'", "N": "4"})
 	if out, err := exec.Command("sh", "-c", line).CombinedOutput(); string(out) != "a 'b'|$(x) 4|unset|input" {
 		t.Errorf("%s\nprinted %q, %v", line, out, err)
 	}
 
 	here, _ := os.Getwd()
-	if got := target.Repeat(trial.Target{Command: []string{"./app"}, Dir: here}, space.Settings{"GOGC": "400"}); got != "GOGC=400 ./app" {
+	if got := (trial.Target{Command: []string{"./app"}, Dir: here}).Repeat(space.Settings{"GOGC": "400"}); got != "GOGC=400 ./app" {
 		t.Errorf("got %s", got)
 	}
 	bench := trial.Target{Command: []string{"/tmp/x.test"}, Dir: "/elsewhere", Benchmark: &trial.Benchmark{Pattern: "Parse$", Package: "go/parser", Dir: here}}
 	const want = `go test -run '^$' -bench 'Parse$' -benchmem -exec 'env GOGC=400 "MODE=a b"' go/parser`
-	if got := target.Repeat(bench, space.Settings{"GOGC": "400", "MODE": "a b"}); got != want {
+	if got := bench.Repeat(space.Settings{"GOGC": "400", "MODE": "a b"}); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
@@ -17,9 +16,9 @@ import (
 )
 
 func (p *Prepared) setUp(ctx context.Context, o Options) error {
-	if p.Target.Teardown != "" && o.OweTeardown != nil {
-		p.oweTeardown = o.OweTeardown
-		if err := p.oweTeardown(true); err != nil {
+	if p.Target.Teardown != "" && o.NoteTeardown != nil {
+		p.noteTeardown = o.NoteTeardown
+		if err := p.noteTeardown(true); err != nil {
 			return err
 		}
 	}
@@ -33,8 +32,8 @@ func (p *Prepared) setUp(ctx context.Context, o Options) error {
 // Close runs the tear-down command, also after an interrupt.
 func (p *Prepared) Close() error {
 	err := TearDown(p.Target)
-	if p.oweTeardown != nil {
-		err = errors.Join(err, p.oweTeardown(false))
+	if p.noteTeardown != nil {
+		err = errors.Join(err, p.noteTeardown(false))
 	}
 	return err
 }
@@ -44,7 +43,7 @@ func TearDown(t trial.Target) error {
 	if t.Teardown == "" {
 		return nil
 	}
-	return runOnce(context.Background(), "the tear-down command", t.Teardown, LineDir(t))
+	return runOnce(context.Background(), "the tear-down command", t.Teardown, t.LineDir())
 }
 
 // runOnce runs a line outside any sandbox, since what it starts, such as a database, must outlive it. Its output
@@ -95,40 +94,7 @@ func (p *Prepared) buildBaseline(ctx context.Context, o Options) (binary string,
 	}
 	o.tell("Building")
 	if binary, err = builder.Build(ctx, p.Target, o.Settings); errors.As(err, new(*LineError)) {
-		err = hint.With(err, "see it for yourself in %s: %s", shell.Quote(p.dir), subshell(BuildLine(p.Target, o.Settings, repeatBinary)))
+		err = hint.With(err, "see it for yourself in %s: %s", shell.Quote(p.dir), p.Target.RepeatBuild(o.Settings))
 	}
 	return binary, err
-}
-
-// BuildLine returns the variables and the line that build t with these settings into binary. The runtime's knobs
-// are not among them: they would only tune the compiler.
-func BuildLine(t trial.Target, s space.Settings, binary string) (env []string, line string) {
-	variables, values := space.Settings{}, map[string]string{"binary": binary}
-	for _, name := range t.Rebuild {
-		if value := s[name]; value != "" && shell.HasPlaceholder(t.Build, name) {
-			values[name] = value
-		} else if value != "" {
-			variables[name] = value
-		}
-	}
-	return variables.Entries(), shell.Fill(t.Build, values)
-}
-
-// BenchmarkBuild returns the build line of a benchmark whose knobs need a rebuild.
-func BenchmarkBuild(b trial.Benchmark) string {
-	return "go test -c -vet=off -o " + trial.BinaryPlaceholder + " " + shell.Quote(b.Package)
-}
-
-// WithBinary returns argv with a build's file in its place, if there is one.
-func WithBinary(argv []string, binary string) []string {
-	argv = slices.Clone(argv)
-	for i := 0; i < len(argv) && binary != ""; i++ {
-		argv[i] = strings.ReplaceAll(argv[i], trial.BinaryPlaceholder, binary)
-	}
-	return argv
-}
-
-// ScriptLine returns the variables and the line that give a script's knob this value.
-func ScriptLine(s trial.Script, value string) (env []string, line string) {
-	return []string{"KNOB_VAL=" + value}, shell.Fill(s.Set, map[string]string{"value": value})
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
@@ -23,9 +22,6 @@ const (
 	// openConnections lets an open loop reach 10,000 requests a second at 100 ms each. Past it requests wait in the
 	// generator, which keeps a stalled server from drowning in connections.
 	openConnections = 1000
-	// SaturationShare is the part of a server's highest throughput that it is tuned at, if the user gives no rate.
-	// It is about what people provision for: busy enough to queue, with room for a setting that is worse.
-	SaturationShare = 0.6
 )
 
 // An Endpoint is a service as one run sees it: with its ports and its files.
@@ -39,7 +35,7 @@ type Endpoint struct {
 }
 
 // NewEndpoint reads what s names, and finds what is wrong with it.
-func NewEndpoint(s *trial.Service, ports Ports) (_ *Endpoint, err error) {
+func NewEndpoint(s *trial.Service, ports trial.Ports) (_ *Endpoint, err error) {
 	e := &Endpoint{Command: s.Load, Load: load.Options{Rate: s.Rate, Connections: cmp.Or(s.Connections, openConnections), Timeout: s.RequestTimeout, Insecure: s.Insecure}}
 	if s.ClosedLoop {
 		e.Load.Rate, e.Load.Connections = 0, cmp.Or(s.Connections, closedConnections)
@@ -75,7 +71,7 @@ func NewEndpoint(s *trial.Service, ports Ports) (_ *Endpoint, err error) {
 func (p *Prepared) service(ctx context.Context, o Options) error {
 	s := *p.Target.Service
 	p.Target.Service = &s
-	if _, err := NewEndpoint(&s, SomePorts); err != nil {
+	if _, err := NewEndpoint(&s, trial.SomePorts); err != nil {
 		return hint.Usage(err)
 	}
 	if s.Rate > 0 || s.ClosedLoop || s.Load != "" {
@@ -86,14 +82,14 @@ func (p *Prepared) service(ctx context.Context, o Options) error {
 		return err
 	}
 	s.Saturation = most
-	s.Rate, _ = strconv.ParseFloat(strconv.FormatFloat(SaturationShare*most, 'g', 2, 64), 64) // two digits are all that it has
+	s.Rate, _ = strconv.ParseFloat(strconv.FormatFloat(trial.SaturationShare*most, 'g', 2, 64), 64) // two digits are all that it has
 	who := "the server saturated"
 	if strained {
 		who = "the load generator, not the server, was the bottleneck"
 	}
 	p.Warnings = append(p.Warnings, fmt.Sprintf(
 		"No rate was given: %s at %.0f requests a second, so it is tuned at %.0f%% of that, %g a second. Give your real traffic with --rate.",
-		who, most, 100*SaturationShare, s.Rate))
+		who, most, 100*trial.SaturationShare, s.Rate))
 	return nil
 }
 
@@ -115,8 +111,8 @@ func (p *Prepared) saturate(ctx context.Context, o Options) (most float64, strai
 			return most, strained, nil // so many connections were too many
 		case result.Status != trial.OK:
 			err = hint.With(withOutput(errors.New("the baseline failed while its saturation rate was sought: "+result.Reason), result.Output),
-				"see it for yourself: %s", Repeat(t, o.Settings))
-			if result.Window != nil && !strings.Contains(result.Reason, "status 4") {
+				"see it for yourself: %s", t.Repeat(o.Settings))
+			if result.Window != nil && result.Cause != trial.RequestsRejected {
 				err = hint.With(err, "if the load was too much for it, give a lower one with --rate")
 			}
 			return 0, false, err

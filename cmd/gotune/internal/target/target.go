@@ -34,8 +34,8 @@ type Options struct {
 	Dir string
 	// Progress, if not nil, is told of each slow step.
 	Progress func(string)
-	// OweTeardown, if not nil, is told before the set-up that the tear-down is owed, and after that that it is not.
-	OweTeardown func(bool) error
+	// NoteTeardown, if not nil, is called with true before the set-up, and with false after the tear-down.
+	NoteTeardown func(pending bool) error
 }
 
 func (o Options) tell(step string) {
@@ -51,8 +51,8 @@ type Prepared struct {
 	// Warnings are whole sentences for the user.
 	Warnings []string
 	// dir is the folder of the target's own shell lines.
-	dir         string
-	oweTeardown func(bool) error
+	dir          string
+	noteTeardown func(pending bool) error
 }
 
 // Prepare finds what can be wrong with t before it is run, and fills in what a run needs. It runs the set-up
@@ -64,7 +64,7 @@ func Prepare(ctx context.Context, t trial.Target, o Options) (*Prepared, error) 
 	if p.Target.Dir, err = filepath.Abs(t.Dir); err != nil {
 		return nil, err
 	}
-	p.dir = LineDir(p.Target)
+	p.dir = p.Target.LineDir()
 	if err := p.prepare(ctx, o); err != nil {
 		return nil, errors.Join(err, p.Close()) // a set-up that failed may have got half way
 	}
@@ -91,19 +91,11 @@ func (p *Prepared) prepare(ctx context.Context, o Options) error {
 	return p.service(ctx, o)
 }
 
-// LineDir returns the folder in which t's shell lines run, which is where the user wrote them.
-func LineDir(t trial.Target) string {
-	if b := t.Benchmark; b != nil && b.Dir != "" {
-		return b.Dir
-	}
-	return t.Dir
-}
-
 // inspect returns what can be read from a program's file, which is nothing if it may only be executed.
 func inspect(path string, settings space.Settings) trial.Program {
 	program := trial.Program{Path: path, Hash: Hash(path)}
 	if info, err := gobin.Read(path); err == nil {
-		program.GoVersion, program.ContainerAware = info.GoVersion, info.ContainerAware(Getenv(settings, "GODEBUG"))
+		program.GoVersion, program.ContainerAware = info.GoVersion, info.ContainerAware(trial.Getenv(settings, "GODEBUG"))
 		program.NoLibrary, program.SetsLimit = gobin.Scan(path)
 	}
 	return program
@@ -121,22 +113,6 @@ func Hash(path string) string {
 		return ""
 	}
 	return hex.EncodeToString(hash.Sum(nil))
-}
-
-// Getenv returns the value that a variable has in a run with these settings.
-func Getenv(settings space.Settings, name string) string {
-	if value, set := settings[name]; set {
-		return value
-	}
-	return os.Getenv(name)
-}
-
-// InDir returns the path that a program working in dir means by name.
-func InDir(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(dir, name)
 }
 
 // Check returns the warnings and the error that [Prepare] would, as far as they can be told without running anything.

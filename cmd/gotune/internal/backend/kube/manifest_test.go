@@ -209,7 +209,7 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 	there.BodyFile, there.TargetsFile = file(t, "b", string(c.parcel[filepath.Base(there.BodyFile)])), file(t, "t", string(c.parcel[filepath.Base(there.TargetsFile)]))
 	there = redact.Unmask(there, originalsIn(t, c))
 	requests := func(s *trial.Service) (all []string) {
-		e, err := target.NewEndpoint(s, target.Ports{"port": "1234"})
+		e, err := target.NewEndpoint(s, trial.Ports{"port": "1234"})
 		must(t, err)
 		for _, r := range e.Load.Requests {
 			all = append(all, fmt.Sprintln(r.Method, r.URL, r.Header, string(r.Body)))

@@ -30,7 +30,7 @@ func pack(s *trial.Service) (parcel, error) {
 	}
 	single := *s
 	single.TargetsFile = ""
-	endpoint, err := target.NewEndpoint(&single, target.SomePorts)
+	endpoint, err := target.NewEndpoint(&single, trial.SomePorts)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (b *builder) packSecrets() error {
 // from the service's own headers and body is left for the pod to add.
 func flatten(s trial.Service) ([]byte, error) {
 	s.Headers, s.Body, s.BodyFile = nil, "", ""
-	endpoint, err := target.NewEndpoint(&s, target.SomePorts)
+	endpoint, err := target.NewEndpoint(&s, trial.SomePorts)
 	if err != nil {
 		return nil, err
 	}

@@ -47,8 +47,8 @@ func (r *Runner) Build(ctx context.Context, t trial.Target, s space.Settings) (b
 	}
 	t.Cleanup = ""
 	t.Scripts = slices.DeleteFunc(slices.Clone(t.Scripts), func(script trial.Script) bool { return !slices.Contains(t.Rebuild, script.Knob) })
-	env, text := target.BuildLine(t, s, "")
-	key := strings.Join(append(env, target.LineDir(t), text), "\x00")
+	env, text := t.BuildLine(s, "")
+	key := strings.Join(append(env, t.LineDir(), text), "\x00")
 	if v, built := b.done[key]; built {
 		return v.binary, v.failure
 	}
@@ -72,8 +72,8 @@ func (r *Runner) Build(ctx context.Context, t trial.Target, s space.Settings) (b
 // compile runs the build line, and returns binary unless the line puts its program where it likes.
 func (r *run) compile(ctx context.Context, binary string) (string, error) {
 	t := r.spec.Target
-	dir := target.LineDir(t)
-	env, text := target.BuildLine(t, r.spec.Settings, binary)
+	dir := t.LineDir()
+	env, text := t.BuildLine(r.spec.Settings, binary)
 	var said target.Tail
 	exit, err := r.box.Run(ctx, sandbox.Config{
 		Path: "/bin/sh", Args: []string{"sh", "-c", text}, Env: append(environ(dir), env...), Dir: dir, Stdout: &said, Stderr: &said,

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 // A Spool is a private copy of gotune's own stdin, which each run can read from its start.
@@ -42,7 +42,7 @@ func (s *Spool) Reopen(name string) bool {
 	}
 	defer f.Close()
 	hash := sha256.New()
-	if n, err := io.Copy(hash, f); err == nil && target.PipedName(n, hash.Sum(nil)) == name {
+	if n, err := io.Copy(hash, f); err == nil && trial.PipedName(n, hash.Sum(nil)) == name {
 		s.name = name
 	}
 	return s.name != ""
@@ -96,7 +96,7 @@ func (s *Spool) fill(ctx context.Context, from io.Reader) (err error) {
 			if err != nil {
 				return hint.With(fmt.Errorf("cannot keep the input on stdin for each run: %w", err), saveTheInput)
 			}
-			s.name = target.PipedName(n, hash.Sum(nil))
+			s.name = trial.PipedName(n, hash.Sum(nil))
 			return nil
 		}
 	}

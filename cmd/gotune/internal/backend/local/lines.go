@@ -28,14 +28,14 @@ const (
 func (r *run) prepare(ctx context.Context) error {
 	t := r.spec.Target
 	if t.Cleanup != "" {
-		if err := r.debts.update(func(o *owed) { o.Cleanup, o.Ports = true, r.ports }); err != nil {
+		if err := r.undoLog.update(func(o *pending) { o.Cleanup, o.Ports = true, r.ports }); err != nil {
 			return err
 		}
 	}
 	if t.Prepare == "" {
 		return nil
 	}
-	return r.shell(ctx, line{what: "the prepare command", text: t.Prepare, failure: trial.Crashed})
+	return r.shell(ctx, line{what: "the prepare command", text: t.Prepare, failure: trial.Crashed, cause: trial.PrepareFailed})
 }
 
 func (r *run) check(ctx context.Context) error {
@@ -52,7 +52,7 @@ func (r *run) check(ctx context.Context) error {
 	if _, err := spool.file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	err := r.shell(ctx, line{what: "the check", text: r.spec.Target.Check, failure: trial.WrongOutput, stdin: spool.file})
+	err := r.shell(ctx, line{what: "the check", text: r.spec.Target.Check, failure: trial.WrongOutput, cause: trial.CheckFailed, stdin: spool.file})
 	if r.result.Status != trial.OK && r.result.Output == "" {
 		r.result.Output = r.output.lastWords() // a silent check leaves the output itself as the evidence
 	}
@@ -64,17 +64,18 @@ type line struct {
 	what, text string
 	// failure is the run's status if the line fails.
 	failure trial.Status
+	cause   trial.Cause
 	env     []string
 	stdin   *os.File
 	// stdout, if set, gets the line's stdout too.
 	stdout io.Writer
-	// paid, if set, is called once the line has worked.
-	paid func() error
+	// onSuccess, if set, is called once the line has worked.
+	onSuccess func() error
 }
 
 // config returns how l runs, free of the knobs and the limits, and where the end of what it says is kept.
 func (r *run) config(l line) (sandbox.Config, *sharedTail) {
-	dir, said := target.LineDir(r.spec.Target), &sharedTail{}
+	dir, said := r.spec.Target.LineDir(), &sharedTail{}
 	c := sandbox.Config{
 		Path: "/bin/sh", Args: []string{"sh", "-c", shell.Fill(l.text, r.ports)}, Env: append(environ(dir), l.env...), Dir: dir,
 		Stdin: l.stdin, Stdout: said, Stderr: said,
@@ -100,17 +101,17 @@ func (r *run) shell(ctx context.Context, l line) error {
 		if exit.Leftovers > 0 {
 			r.warn("Processes that %s left behind were ended; start a server that the program needs before gotune.", l.what)
 		}
-		if l.paid != nil {
-			return l.paid()
+		if l.onSuccess != nil {
+			return l.onSuccess()
 		}
 		return nil
 	case r.result.Status != trial.OK:
 		r.warn("After a run that failed or was cut short, %s failed: %s.", l.what, ending(exit))
 		return nil
 	case exit.TimedOut:
-		r.fail(l.failure, "%s was still running after %s", l.what, space.Seconds.Format(c.Timeout.Seconds()))
+		r.failBecause(l.failure, l.cause, "%s was still running after %s", l.what, space.Seconds.Format(c.Timeout.Seconds()))
 	default:
-		r.fail(l.failure, "%s failed: %s", l.what, ending(exit))
+		r.failBecause(l.failure, l.cause, "%s failed: %s", l.what, ending(exit))
 	}
 	r.result.Output = said.String()
 	return nil
@@ -130,15 +131,15 @@ func (t *sharedTail) Write(p []byte) (int, error) {
 
 // cleanUp runs the clean-up command. It is owed once, whether or not it works.
 func (r *run) cleanUp(ctx context.Context) error {
-	if err := r.shell(ctx, line{what: "the clean-up command", text: r.spec.Target.Cleanup, failure: trial.Crashed}); err != nil {
+	if err := r.shell(ctx, line{what: "the clean-up command", text: r.spec.Target.Cleanup, failure: trial.Crashed, cause: trial.CleanupFailed}); err != nil {
 		return err
 	}
-	return r.debts.update(func(o *owed) { o.Cleanup, o.Ports = false, nil })
+	return r.undoLog.update(func(o *pending) { o.Cleanup, o.Ports = false, nil })
 }
 
 // undo runs the lines that must follow the run however it went, the latest first.
 func (r *run) undo(ctx context.Context) (err error) {
-	if r.spec.Target.Cleanup != "" && r.debts.now().Cleanup {
+	if r.spec.Target.Cleanup != "" && r.undoLog.now().Cleanup {
 		err = r.cleanUp(ctx)
 	}
 	for _, l := range slices.Backward(r.afterwards) {

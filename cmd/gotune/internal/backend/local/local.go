@@ -21,7 +21,7 @@ type Runner struct {
 	// slowestLine is the longest that a prepare or check command has taken, as a time.Duration.
 	slowestLine atomic.Int64
 	builds      builds
-	debts       *Debts
+	undoLog     *UndoLog
 	loader      Loader
 	// contained says that the limits are those of the container that gotune is in.
 	contained bool
@@ -43,7 +43,7 @@ func Open(limits trial.Limits) (*Runner, error) {
 	if err := box.Check(kernel); err != nil {
 		return nil, errors.Join(err, box.Close())
 	}
-	return &Runner{box: box, debts: &Debts{}, loader: NewLoader(box)}, nil
+	return &Runner{box: box, undoLog: &UndoLog{}, loader: NewLoader(box)}, nil
 }
 
 // Close ends any run that is still going, and removes all that the runner made.

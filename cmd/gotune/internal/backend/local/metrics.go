@@ -9,7 +9,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 	"github.com/gotune/gotune/internal/policy"
 )
 
@@ -21,7 +21,7 @@ func (r *run) processMetrics() {
 		r.throttling(res.Periods, res.Throttled)
 	}
 	if res.Status == trial.OK { // a mean over some of the cases would not compare with one over all
-		means, warnings := target.Combine(res.Cases)
+		means, warnings := metric.Combine(res.Cases)
 		maps.Copy(res.Metrics, means)
 		res.Warnings = append(res.Warnings, warnings...)
 	}
@@ -56,8 +56,11 @@ func (r *run) ownMetrics() {
 	if t.Benchmark == nil && t.Service == nil && res.Status == trial.OK {
 		err = cmp.Or(err, r.reportedMetrics())
 	}
+	var notFound *metric.NotFoundError
 	switch {
-	case errors.Is(err, target.ErrInvalid):
+	case errors.As(err, &notFound) && notFound.OnStdout:
+		r.failBecause(trial.BadMetric, trial.NoMetricOnStdout, "%v", err)
+	case errors.Is(err, metric.ErrInvalid):
 		r.fail(trial.Invalid, "%v", err)
 	case err != nil:
 		r.fail(trial.BadMetric, "%v", err)
@@ -81,9 +84,9 @@ func (r *run) reportedMetrics() error {
 	if len(stdout) == 0 {
 		stdout = r.output.outTail.Bytes()
 	}
-	procs, set := policy.ParseMaxProcs(target.Getenv(r.spec.Settings, space.GOMAXPROCS))
+	procs, set := policy.ParseMaxProcs(trial.Getenv(r.spec.Settings, space.GOMAXPROCS))
 	if !set {
 		procs = runtime.NumCPU()
 	}
-	return target.FillReported(&r.result, r.spec.Target, string(stdout), procs == 1)
+	return metric.FillReported(&r.result, r.spec.Target, string(stdout), procs == 1)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/work"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 var goOutOfMemory = regexp.MustCompile(`(?m)^(fatal error|runtime): (runtime: )?(out of memory|cannot allocate memory)`)
@@ -25,7 +26,7 @@ var goOutOfMemory = regexp.MustCompile(`(?m)^(fatal error|runtime): (runtime: )?
 type output struct {
 	io.Writer
 	outTail, errTail target.Tail
-	metrics          *target.Scanner
+	metrics          *metric.Scanner
 	work             work.Recorder
 	// stderrBytes counts all that came on stderr, with the trace.
 	stderrBytes byteCounter
@@ -34,17 +35,17 @@ type output struct {
 	hash  hash.Hash
 	spool *spool
 	// printed is filled only if a metric needs more of stdout than the scanner keeps.
-	printed target.Printed
+	printed metric.Printed
 }
 
 func newOutput(spec trial.Spec) (*output, error) {
 	o := &output{}
 	var err error
-	if o.metrics, err = target.NewScanner(spec.Target.Metrics); err != nil {
+	if o.metrics, err = metric.NewScanner(spec.Target.Metrics); err != nil {
 		return nil, hint.Usage(err)
 	}
 	writers := []io.Writer{&o.outTail, o.metrics, &o.work}
-	if slices.ContainsFunc(spec.Target.Metrics, target.NeedsStdout) {
+	if slices.ContainsFunc(spec.Target.Metrics, metric.NeedsStdout) {
 		writers = append(writers, &o.printed)
 	}
 	if spec.Trace {

@@ -16,6 +16,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // A run is a trial under way.
@@ -33,11 +34,11 @@ type run struct {
 	written int64
 	// binary is the file that this run's build wrote, and ports are a service's.
 	binary string
-	ports  target.Ports
+	ports  trial.Ports
 	// afterwards holds the lines that undo what has been done so far.
 	afterwards []line
 	// readings are those of the metrics that are not a pattern on stdout.
-	readings []*target.Reading
+	readings []*metric.Reading
 }
 
 func (r *Runner) newRun(spec trial.Spec) (*run, error) {
@@ -71,15 +72,20 @@ func (r *run) warn(format string, args ...any) {
 
 // fail records why the run failed, unless it has failed before.
 func (r *run) fail(status trial.Status, format string, args ...any) {
+	r.failBecause(status, "", format, args...)
+}
+
+// failBecause is fail with a cause.
+func (r *run) failBecause(status trial.Status, cause trial.Cause, format string, args ...any) {
 	if r.result.Status == trial.OK {
-		r.result.Status, r.result.Reason = status, fmt.Sprintf(format, args...)
+		r.result.Status, r.result.Cause, r.result.Reason = status, cause, fmt.Sprintf(format, args...)
 	}
 }
 
 // measure runs the program and reads its metrics, as far as it got.
 func (r *run) measure(ctx context.Context) error {
 	t, res := r.spec.Target, &r.result
-	res.Metrics, r.readings = map[string]float64{}, target.BeginReadings(t)
+	res.Metrics, r.readings = map[string]float64{}, metric.BeginReadings(t)
 	var err error
 	rounds := 1
 	switch {
@@ -113,7 +119,7 @@ func (r *run) measure(ctx context.Context) error {
 	}
 	res.Output = cmp.Or(res.Output, r.output.lastWords())
 	if res.Status == trial.Crashed && goOutOfMemory.MatchString(res.Output) {
-		res.Status, res.Reason = trial.OutOfMemory, "the Go runtime could get no more memory"
+		res.Status, res.Cause, res.Reason = trial.OutOfMemory, "", "the Go runtime could get no more memory"
 	}
 	return nil
 }
@@ -121,8 +127,8 @@ func (r *run) measure(ctx context.Context) error {
 // benchmarks runs the rounds of b, up to the first that fails.
 func (r *run) benchmarks(ctx context.Context, b trial.Benchmark) error {
 	r.result.Cases = map[string]map[string]float64{}
-	for _, round := range target.Rounds(b) {
-		err := r.execute(ctx, round.Args, io.MultiWriter(r.output, target.NewBenchReader(round, r.result.Cases)))
+	for _, round := range metric.Rounds(b) {
+		err := r.execute(ctx, round.Args, io.MultiWriter(r.output, metric.NewBenchReader(round, r.result.Cases)))
 		if err != nil {
 			return err
 		}
@@ -182,7 +188,7 @@ func (r *run) await(ctx context.Context, process *sandbox.Process) (idle bool) {
 func (r *run) start(args []string, stdout, stderr io.Writer) (*sandbox.Process, error) {
 	t := r.spec.Target
 	knobs, argv := t.Apply(r.spec.Settings)
-	knobs, argv = r.ports.Apply(t, knobs, target.WithBinary(argv, r.binary))
+	knobs, argv = r.ports.Apply(t, knobs, trial.WithBinary(argv, r.binary))
 	if t.Benchmark != nil && r.binary != "" {
 		argv[0] = r.binary
 	}
@@ -203,7 +209,7 @@ func (r *run) start(args []string, stdout, stderr io.Writer) (*sandbox.Process, 
 		return nil, nil
 	}
 	if t.Stdin != "" {
-		if c.Stdin, err = openInput(target.InDir(t.Dir, t.Stdin), r.piped); err != nil {
+		if c.Stdin, err = openInput(trial.InDir(t.Dir, t.Stdin), r.piped); err != nil {
 			r.fail(trial.Crashed, "cannot read the input: %v", err)
 			return nil, nil
 		}

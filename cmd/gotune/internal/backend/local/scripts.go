@@ -11,10 +11,11 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
-// Keep has the runner note in d what it has yet to undo. It must come before the first run.
-func (r *Runner) Keep(d *Debts) { r.debts = d }
+// SetUndoLog has the runner note in d what it has yet to undo. It must come before the first run.
+func (r *Runner) SetUndoLog(d *UndoLog) { r.undoLog = d }
 
 // errand returns a run of t that has shell lines alone, and no program.
 func (r *Runner) errand(t trial.Target, s space.Settings) *run {
@@ -33,7 +34,7 @@ func (r *run) setKnobs(ctx context.Context) error {
 		if err != nil || r.result.Status != trial.OK {
 			return err
 		}
-		if err := r.debts.oweKnob(original{script.Knob, before}); err != nil {
+		if err := r.undoLog.noteKnob(original{script.Knob, before}); err != nil {
 			return err
 		}
 		r.afterwards = append(r.afterwards, r.settingBack(script, before))
@@ -49,26 +50,26 @@ func (r *run) readKnob(ctx context.Context, script trial.Script) (string, error)
 	if script.Get == "" {
 		return script.Baseline, nil
 	}
-	var printed target.Printed
+	var printed metric.Printed
 	err := r.shell(ctx, line{what: "the script that reads " + script.Knob, text: script.Get, failure: trial.Crashed, stdout: &printed})
 	return strings.TrimSpace(string(printed.Bytes())), err
 }
 
 func setting(script trial.Script, how, value string) line {
-	env, text := target.ScriptLine(script, value)
+	env, text := script.Line(value)
 	return line{what: "the script that sets " + script.Knob + how, text: text, failure: trial.Crashed, env: env}
 }
 
 func (r *Runner) settingBack(script trial.Script, value string) line {
 	l := setting(script, " back", value)
-	l.paid = func() error { return r.debts.forgetKnob(script.Knob) }
+	l.onSuccess = func() error { return r.undoLog.forgetKnob(script.Knob) }
 	return l
 }
 
 // SetBack gives each of t's knobs that is still owed its original value. While one is, no run may start: it would
 // measure another trial's value, and its script would read that for the original.
 func (r *Runner) SetBack(ctx context.Context, t trial.Target) (err error) {
-	for _, k := range slices.Backward(r.debts.now().Knobs) {
+	for _, k := range slices.Backward(r.undoLog.now().Knobs) {
 		if i := slices.IndexFunc(t.Scripts, func(s trial.Script) bool { return s.Knob == k.Knob }); i >= 0 {
 			err = errors.Join(err, r.setBack(ctx, t, t.Scripts[i], k.Value))
 		}
@@ -80,7 +81,7 @@ func (r *Runner) setBack(ctx context.Context, t trial.Target, script trial.Scrip
 	if script.Get != "" { // it may never have changed, or the user may have seen to it
 		reading := r.errand(t, nil)
 		if now, err := reading.readKnob(ctx, script); err == nil && reading.result.Status == trial.OK && now == value {
-			return r.debts.forgetKnob(script.Knob)
+			return r.undoLog.forgetKnob(script.Knob)
 		}
 	}
 	errand := r.errand(t, nil)
@@ -91,10 +92,10 @@ func (r *Runner) setBack(ctx context.Context, t trial.Target, script trial.Scrip
 	return hint.With(err, "make that script work; the next experiment with this knob, or 'gotune resume', then sets it back first")
 }
 
-// Pay undoes, with t's shell lines, what a process that was killed has left in the runner's debts. A knob that cannot
+// Undo undoes, with t's shell lines, what a process that was killed has left in the runner's undoLog. A knob that cannot
 // be set back stays owed, and so does a command that t lacks.
-func (r *Runner) Pay(ctx context.Context, t trial.Target) (err error) {
-	o := r.debts.now()
+func (r *Runner) Undo(ctx context.Context, t trial.Target) (err error) {
+	o := r.undoLog.now()
 	if o.Cleanup && t.Cleanup != "" {
 		errand := r.errand(t, nil)
 		errand.ports = o.Ports
@@ -102,7 +103,7 @@ func (r *Runner) Pay(ctx context.Context, t trial.Target) (err error) {
 	}
 	err = errors.Join(err, r.SetBack(ctx, t))
 	if o.Teardown && t.Teardown != "" {
-		err = errors.Join(err, target.TearDown(t), r.debts.OweTeardown(false))
+		err = errors.Join(err, target.TearDown(t), r.undoLog.NoteTeardown(false))
 	}
 	return err
 }

@@ -143,7 +143,7 @@ func (s *server) awaitReady(ctx context.Context) error {
 		next = min(waited+min(waited/8, time.Second), s.ReadyTimeout)
 		reason := s.unready(ctx, max(s.ReadyTimeout-waited, time.Second))
 		if reason != "" && time.Since(s.started) >= s.ReadyTimeout {
-			s.fail(trial.TimedOut, "the server was not ready after %s: %s", seconds(s.ReadyTimeout), reason)
+			s.failBecause(trial.TimedOut, trial.NotReady, "the server was not ready after %s: %s", seconds(s.ReadyTimeout), reason)
 			return true
 		}
 		return reason == ""
@@ -188,7 +188,7 @@ func (s *server) stop(when string, patient bool) error {
 	died, grace := false, s.StopTimeout
 	select {
 	case <-s.process.Done():
-		died, s.result.Status, s.result.Output = true, trial.OK, ""
+		died, s.result.Status, s.result.Cause, s.result.Output = true, trial.OK, "", ""
 	default:
 	}
 	if !patient || s.result.Status != trial.OK {
@@ -197,7 +197,7 @@ func (s *server) stop(when string, patient bool) error {
 	exit, err := s.process.Stop(grace)
 	switch {
 	case exit.OOMKills > 0 || exit.OverRSS || exit.TimedOut:
-		s.result.Status = trial.OK // these explain whatever else went wrong
+		s.result.Status, s.result.Cause = trial.OK, "" // these explain whatever else went wrong
 	case died && exit.Code == 0 && !strings.HasSuffix(when, "load"):
 		s.fail(trial.Crashed, "the server exited %s, with status 0; it must stay in the foreground", when)
 	case died:

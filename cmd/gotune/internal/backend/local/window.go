@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"time"
 
@@ -146,11 +145,13 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 		s.fail(trial.BadMetric, "no request was due in a window of %s: raise --rate or --duration", seconds(w.Length))
 		return
 	case tally.Failed > tally.Succeeded:
-		advice := ""
-		if strings.HasPrefix(tally.Cause(), "status 4") {
+		var cause trial.Cause
+		var advice string
+		if 2*tally.Rejected > tally.Failed {
+			cause = trial.RequestsRejected
 			advice = "; check the URL's path, and --method, --header and --body"
 		}
-		s.fail(trial.Crashed, "%d of %d requests failed, mostly with %s%s", tally.Failed, total, tally.Cause(), advice)
+		s.failBecause(trial.Crashed, cause, "%d of %d requests failed, mostly with %s%s", tally.Failed, total, tally.Cause(), advice)
 		return
 	case tally.Failed > 0:
 		s.warn("Some requests failed (%s). Each counts as taking the whole time-out of %s, and as no work done.", tally.Cause(), seconds(s.RequestTimeout))

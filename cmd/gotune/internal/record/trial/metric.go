@@ -95,3 +95,6 @@ func (t Target) MetricNames() []string {
 func (t Target) Defines(name string) bool {
 	return slices.ContainsFunc(t.Metrics, func(m Metric) bool { return m.Name == name })
 }
+
+// IsReported reports whether m has no source of its own, and so is a unit that Go benchmarks print on stdout.
+func (m Metric) IsReported() bool { return m == Metric{Name: m.Name} }

@@ -41,12 +41,14 @@ type Cause string
 const (
 	// NotReady means that a server never became ready.
 	NotReady Cause = "not-ready"
-	// NoMetricOnStdout means that stdout had no number where a metric's pattern looks for one.
+	// NoMetricOnStdout means that a metric which is read from stdout was not found there.
 	NoMetricOnStdout Cause = "no-metric-on-stdout"
 	// These three mean that one of the user's shell lines failed, and not the program.
 	PrepareFailed Cause = "prepare-failed"
 	CleanupFailed Cause = "cleanup-failed"
 	CheckFailed   Cause = "check-failed"
+	// RequestsRejected means that a server answered most requests with a status of 4xx.
+	RequestsRejected Cause = "requests-rejected"
 )
 
 // A Result is what came of one run.

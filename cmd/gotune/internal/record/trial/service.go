@@ -58,6 +58,9 @@ const (
 	ManyCycles = 20
 	// Lengthening is MaxDuration over Duration, unless the user says otherwise.
 	Lengthening = 4
+	// SaturationShare is the part of a server's highest throughput that it is tuned at, if the user gives no rate.
+	// It is about what people provision for: busy enough to queue, with room for a setting that is worse.
+	SaturationShare = 0.6
 )
 
 // NewService returns a service with the usual times. With them, the 90 runs of a usual experiment take under seven

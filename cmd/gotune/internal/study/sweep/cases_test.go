@@ -8,7 +8,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // gateOnBenchmarks runs a gate of 5% on two benchmarks, which each take 10 s in the reference.
@@ -19,7 +19,7 @@ func gateOnBenchmarks(t *testing.T, x, y float64) *sweep.Analysis {
 		if r.Cases = map[string]map[string]float64{"X": {trial.Time: 10}, "Y": {trial.Time: 10}}; spec.Settings["A"] == "2" {
 			r.Cases["X"][trial.Time], r.Cases["Y"][trial.Time] = x, y
 		}
-		r.Metrics, _ = target.Combine(r.Cases)
+		r.Metrics, _ = metric.Combine(r.Cases)
 	}
 	return f.sweep(t, e)
 }
@@ -47,7 +47,7 @@ func TestABenchmarkThatSeemsSlowerHoldsUpAPass(t *testing.T) {
 			slower := []float64{1, 4}[round%2]
 			r.Cases["X"][trial.Time], r.Cases["Y"][trial.Time], round = 10/slower, 10*slower, round+1
 		}
-		r.Metrics, _ = target.Combine(r.Cases)
+		r.Metrics, _ = metric.Combine(r.Cases)
 	}
 	if a := f.sweep(t, e); a.Verdict != record.Inconclusive || !a.Gate.Fails || !slices.Equal(a.Cells[1].MayBreak, []string{"the margin in Y (+150.0%)"}) {
 		t.Errorf("the gate is %+v, and the cell may break %q", a.Gate, a.Cells[1].MayBreak)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
 // mostVoid is how many of a cell's samples may be void before it counts as failed. The program calls a sample
@@ -25,7 +24,7 @@ type slot struct{ cell, round int }
 func schedule(p record.Plan) (slots []slot) {
 	cells := p.Sweep.Cells
 	warmups := p.Warmup
-	if p.Target.SameOutput || slices.ContainsFunc(p.Target.Metrics, target.IsReported) {
+	if p.Target.SameOutput || slices.ContainsFunc(p.Target.Metrics, trial.Metric.IsReported) {
 		warmups = max(warmups, 1) // it is the reference's output that the others are held to
 	}
 	for i, c := range cells {

@@ -7,7 +7,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
 // Trial returns the target and the settings that run a cell, with its toolchain in effect.
@@ -18,12 +17,12 @@ func Trial(p record.Plan, cell space.Settings) (trial.Target, space.Settings) {
 		return t, settings
 	}
 	if t.Benchmark != nil {
-		t.Build = target.BenchmarkBuild(*t.Benchmark)
+		t.Build = t.Benchmark.BuildLine()
 	}
 	if t.Build != "" {
 		t.Build = toolchain.Export() + "\n" + t.Build // builds are told apart by their text
 	}
-	return t, settings.With(toolchain.Variables(target.Getenv(settings, "PATH")))
+	return t, settings.With(toolchain.Variables(trial.Getenv(settings, "PATH")))
 }
 
 // withBinary takes the toolchain's name out of the settings, and puts its program, if it has one, in the command.
@@ -33,7 +32,7 @@ func withBinary(p record.Plan, cell space.Settings) (trial.Target, space.Setting
 	if !ok {
 		return t, cell
 	}
-	t.Command = target.WithBinary(t.Command, toolchain.Binary)
+	t.Command = trial.WithBinary(t.Command, toolchain.Binary)
 	return t, with(cell, record.GoKnob, "")
 }
 
@@ -46,7 +45,7 @@ func Repeat(p record.Plan, cell space.Settings) string {
 			unset[k.Name] = ""
 		}
 	}
-	line := target.Repeat(t, unset.With(settings))
+	line := t.Repeat(unset.With(settings))
 	switch toolchain, ok := p.Sweep.Toolchain(cell); {
 	case !ok || toolchain.Binary != "":
 		return line

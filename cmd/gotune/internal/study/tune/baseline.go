@@ -18,7 +18,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/search/growth"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
 const (
@@ -156,7 +155,7 @@ func (s *session) baselineError(r record.Run) error {
 			return hint.With(err, "make this work first: %s", line)
 		}
 	}
-	return hint.With(err, "see it for yourself: %s", target.Repeat(s.Plan.Target, s.Host.Runtime.With(r.Settings)))
+	return hint.With(err, "see it for yourself: %s", s.Plan.Target.Repeat(s.Host.Runtime.With(r.Settings)))
 }
 
 func (s *session) learn() error {

@@ -16,7 +16,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
@@ -161,7 +161,7 @@ func TestABenchmarkThatDropsOutOfTheMeanIsNoGain(t *testing.T) {
 	r.alter = func(s trial.Spec, result *trial.Result) {
 		small := map[string]float64{"a": 10, "b": 0, "c": 20}[s.Settings["MODE"]]
 		result.Cases = map[string]map[string]float64{"BenchmarkLarge": {"hits/op": 1000}, "BenchmarkSmall": {"hits/op": small}}
-		means, _ := target.Combine(result.Cases)
+		means, _ := metric.Combine(result.Cases)
 		maps.Copy(result.Metrics, means)
 	}
 	if o := r.finish(t); o.Verdict != record.Improved || o.Candidate["MODE"] != "c" {

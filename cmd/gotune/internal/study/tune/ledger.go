@@ -10,7 +10,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // Options connect an experiment to the world. Only Runner is required, or for a plan with Kube, Fleet.
@@ -129,7 +129,7 @@ func (l *Ledger) Check(run *record.Run, like *record.Run) {
 		return
 	}
 	if r.Status == trial.OK {
-		if err := target.MatchReported(r, like.Result, l.Plan.Target, l.Plan.Metrics()); err != nil {
+		if err := metric.MatchReported(r, like.Result, l.Plan.Target, l.Plan.Metrics()); err != nil {
 			fail(trial.BadMetric, "%v", err)
 		}
 	}
@@ -137,7 +137,7 @@ func (l *Ledger) Check(run *record.Run, like *record.Run) {
 		fail(trial.WrongOutput, "its output differs from that of run %d", like.Index+1)
 	}
 	for _, name := range l.Plan.Metrics() {
-		if odd := target.OddCase(like.Result.Cases, r.Cases, name); odd != "" {
+		if odd := metric.OddCase(like.Result.Cases, r.Cases, name); odd != "" {
 			fail(trial.BadMetric, "%s reported %s above zero in only one of this run and run %d, so their geometric means do not compare; measure it on its own", odd, name, like.Index+1)
 		}
 	}

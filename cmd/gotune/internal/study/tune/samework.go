@@ -8,7 +8,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/work"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // A baseline keeps what its first keptOutputs runs printed, and more up to mostOutputs if they print something new.
@@ -58,7 +58,7 @@ func (l *Ledger) checkWork(r *record.Run, like *record.Run) {
 // that, and so do the fixed iterations of a benchmark and the results that the lab's workloads verify.
 func (l *Ledger) ComparesWork(r trial.Result) bool {
 	t := l.Plan.Target
-	return (t.Check == "" || t.Service != nil) && !t.SameOutput && len(r.Cases) == 0 && !target.RunsBenchmarks(t) && (l.Plan.Sweep == nil || l.Plan.Sweep.Study == "")
+	return (t.Check == "" || t.Service != nil) && !t.SameOutput && len(r.Cases) == 0 && !metric.RunsBenchmarks(t) && (l.Plan.Sweep == nil || l.Plan.Sweep.Study == "")
 }
 
 // workOf returns what the runs with those settings did. Warm-ups count only until there are two others, since a first

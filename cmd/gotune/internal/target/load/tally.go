@@ -17,6 +17,8 @@ type Counts struct {
 	Planned, Succeeded, Failed int64
 	// Expired counts the failed ones that got no answer in time.
 	Expired int64
+	// Rejected counts the failed ones that got a status of 4xx.
+	Rejected int64
 	// Redirected counts those that succeeded with a redirect, which is never followed.
 	Redirected int64
 }
@@ -56,6 +58,9 @@ func (t *Tally) add(a answer, timeout time.Duration) {
 		t.causes[a.cause]++
 		if a.cause == TimedOut {
 			t.Expired++
+		}
+		if a.status/100 == 4 {
+			t.Rejected++
 		}
 		record(t.latency, max(a.latency, timeout))
 		return

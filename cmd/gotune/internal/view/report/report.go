@@ -13,7 +13,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/lab"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
 // A Report is an experiment's answer. Its JSON form is what --json prints.
@@ -134,7 +133,7 @@ func New(e *record.Experiment) *Report {
 	if o.Verdict.Recommends() {
 		r.Settings = r.Candidate
 		// A raised GOGC may have held only under a GOMEMLIMIT that was in gotune's environment, and is not in the user's next one.
-		r.Command = target.Repeat(e.Plan.Target, e.Host.Runtime.With(o.Space.Baseline()).With(o.Candidate))
+		r.Command = e.Plan.Target.Repeat(e.Host.Runtime.With(o.Space.Baseline()).With(o.Candidate))
 	}
 	r.compare(e, o)
 	r.aside, r.memory = savedCPU(e, o), append(describeMemory(e, o, r), describeMore(e, o)...)
@@ -142,7 +141,7 @@ func New(e *record.Experiment) *Report {
 		if run.Result.Status.Failed() {
 			r.Failures = append(r.Failures, Failure{
 				Run: run.Index + 1, Settings: o.Space.Changes(run.Settings), Status: run.Result.Status, Reason: run.Result.Reason,
-				Output: run.Result.Output, Command: target.Repeat(e.Plan.Target, e.Host.Runtime.With(run.Settings)),
+				Output: run.Result.Output, Command: e.Plan.Target.Repeat(e.Host.Runtime.With(run.Settings)),
 			})
 		}
 	}

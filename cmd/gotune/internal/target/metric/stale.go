@@ -1,4 +1,4 @@
-package target
+package metric
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 // A snapshot is a file as it was before a run. Comparing with it tells this run's metric from an earlier one's,
@@ -69,7 +70,7 @@ var readers = strings.Fields("cat head tail awk gawk sed grep egrep cut tr sort 
 func filesRead(command, dir string) (paths []string) {
 	const shortScript = 4 << 10
 	if words := strings.Fields(command); len(words) == 1 || len(words) == 2 && slices.Contains([]string{"sh", "bash"}, words[0]) {
-		if script, err := textfile.Read(InDir(dir, words[len(words)-1]), shortScript); err == nil {
+		if script, err := textfile.Read(trial.InDir(dir, words[len(words)-1]), shortScript); err == nil {
 			command = script
 		}
 	}
@@ -78,7 +79,7 @@ func filesRead(command, dir string) (paths []string) {
 			return nil
 		}
 		for _, word := range words[1:] {
-			path := InDir(dir, os.ExpandEnv(word))
+			path := trial.InDir(dir, os.ExpandEnv(word))
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 				paths = append(paths, path)
 			}

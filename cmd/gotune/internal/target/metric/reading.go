@@ -1,4 +1,4 @@
-package target
+package metric
 
 import (
 	"errors"
@@ -16,6 +16,22 @@ const maxReport = 16 << 20
 
 // ErrInvalid is a program's own word that a sample is void.
 var ErrInvalid = errors.New("the program marked the sample invalid")
+
+// A NotFoundError says that a metric is not in the text that it is read from.
+type NotFoundError struct {
+	error
+	// OnStdout says that this text is the program's stdout.
+	OnStdout bool
+}
+
+// A source says where a text came from, in words for a message.
+type source string
+
+const onStdout source = "on stdout"
+
+func (s source) notFound(format string, args ...any) error {
+	return &NotFoundError{fmt.Errorf(format, args...), s == onStdout}
+}
 
 // isScanned reports whether m is for a [Scanner]. Any other metric is for a [Reading].
 func isScanned(m trial.Metric) bool { return m.Pattern != "" && m.File == "" && m.Command == "" }
@@ -49,13 +65,13 @@ type Reading struct {
 // BeginReadings notes what earlier runs left behind. It must be called just before the program starts.
 func BeginReadings(t trial.Target) (readings []*Reading) {
 	for _, m := range t.Metrics {
-		if isScanned(m) || IsReported(m) {
+		if isScanned(m) || m.IsReported() {
 			continue
 		}
 		r := &Reading{Metric: m}
-		paths := filesRead(m.Command, LineDir(t))
+		paths := filesRead(m.Command, t.LineDir())
 		if m.File != "" {
-			paths = []string{InDir(t.Dir, m.File)}
+			paths = []string{trial.InDir(t.Dir, m.File)}
 		}
 		for _, path := range paths {
 			r.sources = append(r.sources, newSnapshot(path))
@@ -85,25 +101,25 @@ func (r *Reading) Fill(result *trial.Result, stdout *Printed) error {
 		return scanner.fill(result, where)
 	case r.JSON != "":
 		if last, err = findJSON(text, r.JSON); err != nil {
-			return fmt.Errorf("the metric %s cannot be found %s: %w", r.Name, where, err)
+			return where.notFound("the metric %s cannot be found %s: %w", r.Name, where, err)
 		}
 	case text == "":
-		return fmt.Errorf("the metric %s never appeared: there is nothing %s", r.Name, where)
+		return where.notFound("the metric %s never appeared: there is nothing %s", r.Name, where)
 	case strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}"):
-		return fmt.Errorf("the metric %s needs a json path, since there is JSON %s", r.Name, where)
+		return where.notFound("the metric %s needs a json path, since there is JSON %s", r.Name, where)
 	}
 	return storeMetric(result, r.Name, last)
 }
 
 // text returns what the metric is to be found in, and words for where that is.
-func (r *Reading) text(stdout *Printed) (text, where string, err error) {
+func (r *Reading) text(stdout *Printed) (text string, where source, err error) {
 	if err := checkFresh(r.sources); err != nil {
 		return "", "", err
 	}
-	data, where := stdout.Bytes(), "on stdout"
+	data, where := stdout.Bytes(), onStdout
 	switch {
 	case r.File != "":
-		where = "in " + r.sources[0].path
+		where = source("in " + r.sources[0].path)
 		if data, err = r.sources[0].added(); err != nil {
 			return "", "", err
 		}

@@ -1,4 +1,4 @@
-package target
+package metric
 
 import (
 	"bytes"
@@ -138,14 +138,14 @@ func (s *search) look(text []byte, low, high int) bool {
 
 // Fill puts the metrics into r, once the output has ended. The error tells of the first one that never appeared or
 // was no finite number. A built-in metric of that name is taken out then, so that it cannot pass for the user's.
-func (s *Scanner) Fill(r *trial.Result) error { return s.fill(r, "on stdout") }
+func (s *Scanner) Fill(r *trial.Result) error { return s.fill(r, onStdout) }
 
-func (s *Scanner) fill(r *trial.Result, where string) (first error) {
+func (s *Scanner) fill(r *trial.Result, where source) (first error) {
 	s.search(len(s.text))
 	for _, m := range s.searches {
 		err := storeMetric(r, m.name, m.last)
 		if !m.found {
-			err = fmt.Errorf("the metric %s never appeared: nothing %s matches %s", m.name, where, strings.TrimPrefix(m.re.String(), "(?m)"))
+			err = where.notFound("the metric %s never appeared: nothing %s matches %s", m.name, where, strings.TrimPrefix(m.re.String(), "(?m)"))
 		}
 		if _, own, _ := space.Number.Parse(m.group); own == space.Number && r.Units[m.name] != space.Number {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("The pattern of %s leaves out the unit that is printed, which is read all the same: "+

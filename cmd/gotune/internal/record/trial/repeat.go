@@ -1,4 +1,4 @@
-package target
+package trial
 
 import (
 	"maps"
@@ -8,12 +8,11 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
-	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 // Repeat returns the shell line that runs t with these settings. It changes folder, in a subshell, only if the
 // target's is not the present one.
-func Repeat(t trial.Target, s space.Settings) string {
+func (t Target) Repeat(s space.Settings) string {
 	env, argv := t.Apply(s)
 	if t.Service != nil {
 		env, argv = SomePorts.Apply(t, env, argv)
@@ -21,15 +20,15 @@ func Repeat(t trial.Target, s space.Settings) string {
 	var steps []string
 	for _, script := range t.Scripts {
 		if value := s[script.Knob]; value != "" {
-			steps = append(steps, subshell(ScriptLine(script, value)))
+			steps = append(steps, subshell(script.Line(value)))
 		}
 	}
-	if strings.Contains(t.Build, trial.BinaryPlaceholder) && t.Benchmark == nil {
-		steps = append(steps, subshell(BuildLine(t, s, repeatBinary)))
+	if strings.Contains(t.Build, BinaryPlaceholder) && t.Benchmark == nil {
+		steps = append(steps, t.RepeatBuild(s))
 	}
 	line, dir := shell.Line(env, WithBinary(argv, repeatBinary)), t.Dir
 	if t.Benchmark != nil {
-		buildEnv, _ := BuildLine(t, s, "")
+		buildEnv, _ := t.BuildLine(s, "")
 		line, dir = repeatBenchmark(*t.Benchmark, env, buildEnv), t.Benchmark.Dir
 	} else if t.Stdin != "" && !IsPiped(t.Stdin) {
 		line += " < " + shell.Quote(t.Stdin)
@@ -58,7 +57,7 @@ func subshell(env []string, line string) string {
 }
 
 // repeatBenchmark sets the variables with -exec, which keeps them from the compiler. Those in outside are for it.
-func repeatBenchmark(b trial.Benchmark, env, outside []string) string {
+func repeatBenchmark(b Benchmark, env, outside []string) string {
 	argv := []string{"go", "test", "-run", "^$", "-bench", b.Pattern, "-benchmem"}
 	wrapper := "env"
 	for _, entry := range env {
@@ -82,3 +81,6 @@ func repeatBenchmark(b trial.Benchmark, env, outside []string) string {
 	}
 	return shell.Line(outside, argv)
 }
+
+// RepeatBuild returns the shell line that builds t with these settings, for the folder [Target.LineDir].
+func (t Target) RepeatBuild(s space.Settings) string { return subshell(t.BuildLine(s, repeatBinary)) }

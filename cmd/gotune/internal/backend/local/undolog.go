@@ -12,28 +12,28 @@ import (
 	"sync"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// DebtsFile is the name of the file that holds an experiment's [Debts].
-const DebtsFile = "owed.json"
+// UndoLogFile is the name of the file that holds an experiment's [UndoLog].
+const UndoLogFile = "undo.json"
 
-// Debts are what gotune has yet to undo. Each is on the disk before the change that it undoes, so that neither
+// UndoLog are what gotune has yet to undo. Each is on the disk before the change that it undoes, so that neither
 // kill -9 nor a power cut loses it. They hold values alone: the shell lines are the target's.
-type Debts struct {
+type UndoLog struct {
 	mu sync.Mutex
-	// path is empty for debts that are kept in memory alone.
-	path string
-	owed owed
+	// path is empty for undoLog that are kept in memory alone.
+	path    string
+	pending pending
 }
 
-type owed struct {
+type pending struct {
 	// Knobs are those that a script has set, in that order.
 	Knobs []original `json:"knobs,omitempty"`
 	// Cleanup is for the run that had these Ports.
-	Cleanup  bool         `json:"cleanup,omitempty"`
-	Ports    target.Ports `json:"ports,omitempty"`
-	Teardown bool         `json:"teardown,omitempty"`
+	Cleanup  bool        `json:"cleanup,omitempty"`
+	Ports    trial.Ports `json:"ports,omitempty"`
+	Teardown bool        `json:"teardown,omitempty"`
 }
 
 // An original is the value that a knob must go back to.
@@ -42,29 +42,29 @@ type original struct {
 	Value string `json:"value"`
 }
 
-// OpenDebts returns the debts that are kept in dir. It makes their file if there is none.
-func OpenDebts(dir string) (*Debts, error) {
-	d := &Debts{path: filepath.Join(dir, DebtsFile)}
+// OpenUndoLog returns the undoLog that are kept in dir. It makes their file if there is none.
+func OpenUndoLog(dir string) (*UndoLog, error) {
+	d := &UndoLog{path: filepath.Join(dir, UndoLogFile)}
 	data, err := os.ReadFile(d.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return d, d.update(func(*owed) {})
+		return d, d.update(func(*pending) {})
 	}
-	if err = cmp.Or(err, json.Unmarshal(data, &d.owed)); err != nil {
+	if err = cmp.Or(err, json.Unmarshal(data, &d.pending)); err != nil {
 		return nil, hint.With(fmt.Errorf("cannot read what is left to undo: %w", err), "check that each knob has its usual value, and remove %s", d.path)
 	}
 	return d, nil
 }
 
-func (d *Debts) now() owed {
+func (d *UndoLog) now() pending {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	o := d.owed
+	o := d.pending
 	o.Knobs = slices.Clone(o.Knobs)
 	return o
 }
 
-// Describe names each debt, in the order that they are to be paid in.
-func (d *Debts) Describe() (all []string) {
+// Describe names each debt, in the order that they are to be onSuccess in.
+func (d *UndoLog) Describe() (all []string) {
 	o := d.now()
 	if o.Cleanup {
 		all = append(all, "run the clean-up command")
@@ -76,27 +76,29 @@ func (d *Debts) Describe() (all []string) {
 	return all
 }
 
-// Knobs is [Debts.Describe] for the knobs alone.
-func (d *Debts) Knobs() (all []string) {
+// Knobs is [UndoLog.Describe] for the knobs alone.
+func (d *UndoLog) Knobs() (all []string) {
 	for _, k := range slices.Backward(d.now().Knobs) {
 		all = append(all, fmt.Sprintf("set %s back to %q", k.Knob, k.Value))
 	}
 	return all
 }
 
-// Owes reports whether the named knob has yet to be set back.
-func (d *Debts) Owes(knob string) bool {
+// HasKnob reports whether the named knob has yet to be set back.
+func (d *UndoLog) HasKnob(knob string) bool {
 	return slices.ContainsFunc(d.now().Knobs, func(k original) bool { return k.Knob == knob })
 }
 
-// OweTeardown notes whether the tear-down command has yet to run.
-func (d *Debts) OweTeardown(owes bool) error { return d.update(func(o *owed) { o.Teardown = owes }) }
+// NoteTeardown notes whether the tear-down command has yet to run.
+func (d *UndoLog) NoteTeardown(owes bool) error {
+	return d.update(func(o *pending) { o.Teardown = owes })
+}
 
 // Adopt takes over another experiment's debt for the named knob, if it has one.
-func (d *Debts) Adopt(from *Debts, knob string) error {
+func (d *UndoLog) Adopt(from *UndoLog, knob string) error {
 	for _, k := range from.now().Knobs {
 		if k.Knob == knob {
-			if err := d.oweKnob(k); err != nil {
+			if err := d.noteKnob(k); err != nil {
 				return err
 			}
 		}
@@ -104,26 +106,28 @@ func (d *Debts) Adopt(from *Debts, knob string) error {
 	return from.forgetKnob(knob)
 }
 
-// oweKnob keeps the earlier value if there is one, since a later one may be a trial's.
-func (d *Debts) oweKnob(k original) error {
-	if d.Owes(k.Knob) {
+// noteKnob keeps the earlier value if there is one, since a later one may be a trial's.
+func (d *UndoLog) noteKnob(k original) error {
+	if d.HasKnob(k.Knob) {
 		return nil
 	}
-	return d.update(func(o *owed) { o.Knobs = append(o.Knobs, k) })
+	return d.update(func(o *pending) { o.Knobs = append(o.Knobs, k) })
 }
 
-func (d *Debts) forgetKnob(knob string) error {
-	return d.update(func(o *owed) { o.Knobs = slices.DeleteFunc(o.Knobs, func(k original) bool { return k.Knob == knob }) })
+func (d *UndoLog) forgetKnob(knob string) error {
+	return d.update(func(o *pending) {
+		o.Knobs = slices.DeleteFunc(o.Knobs, func(k original) bool { return k.Knob == knob })
+	})
 }
 
-func (d *Debts) update(change func(*owed)) error {
+func (d *UndoLog) update(change func(*pending)) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	change(&d.owed)
+	change(&d.pending)
 	if d.path == "" {
 		return nil
 	}
-	data, _ := json.Marshal(d.owed) // strings cannot fail
+	data, _ := json.Marshal(d.pending) // strings cannot fail
 	if err := replaceFile(d.path, data); err != nil {
 		return hint.With(fmt.Errorf("cannot note what is left to undo: %w", err), "make room there, or set GOTUNE_HOME to a folder that you can write to")
 	}

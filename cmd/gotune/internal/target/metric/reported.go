@@ -1,4 +1,4 @@
-package target
+package metric
 
 import (
 	"errors"
@@ -26,7 +26,7 @@ var (
 func RunsBenchmarks(t trial.Target) bool {
 	line := strings.Join(t.Command, " ")
 	return t.Benchmark == nil && t.Service == nil && len(t.Command) > 0 &&
-		(testBenchFlag.MatchString(line) || goVerb(t.Command) == "test" && goBenchFlag.MatchString(line))
+		(testBenchFlag.MatchString(line) || trial.GoSubcommand(t.Command) == "test" && goBenchFlag.MatchString(line))
 }
 
 // FixesIterations reports whether such a command does the same work in every run. If not, the testing package
@@ -34,9 +34,6 @@ func RunsBenchmarks(t trial.Target) bool {
 func FixesIterations(t trial.Target) bool {
 	return fixedCount.MatchString(strings.Join(t.Command, " "))
 }
-
-// IsReported reports whether m has no source of its own, and so is a unit that Go benchmarks print on stdout.
-func IsReported(m trial.Metric) bool { return m == trial.Metric{Name: m.Name} }
 
 // iterations stands among the units of a benchmark that was run by a command of the user's.
 const iterations = "iterations"
@@ -94,17 +91,17 @@ func readReported(output string, keepSuffix bool) map[string]map[string]float64 
 // asks for any of them. With oneProc, the testing package has added no suffix to their names. An answer from
 // the cache of go test is an error.
 func FillReported(r *trial.Result, t trial.Target, stdout string, oneProc bool) error {
-	if goVerb(t.Command) == "test" && cachedTest.MatchString(stdout) {
+	if trial.GoSubcommand(t.Command) == "test" && cachedTest.MatchString(stdout) {
 		return errors.New("go test answered from its cache, and ran nothing; add -count=1")
 	}
 	r.Cases = readReported(stdout, oneProc || cpuFlag.MatchString(strings.Join(t.Command, " ")))
-	if !slices.ContainsFunc(t.Metrics, IsReported) {
+	if !slices.ContainsFunc(t.Metrics, trial.Metric.IsReported) {
 		return nil
 	}
 	r.Warnings = append(r.Warnings, setMeans(r, t)...)
 	for _, m := range t.Metrics {
 		switch _, has := r.Metrics[m.Name]; {
-		case has || !IsReported(m):
+		case has || !m.IsReported():
 		case r.Cases == nil:
 			return fmt.Errorf("the metric %s never appeared: no Go benchmark printed a result; check the pattern of -test.bench", m.Name)
 		default:
@@ -119,7 +116,7 @@ func setMeans(r *trial.Result, t trial.Target) (warnings []string) {
 	means, warnings := Combine(r.Cases)
 	delete(means, iterations)
 	for _, m := range t.Metrics {
-		if !IsReported(m) {
+		if !m.IsReported() {
 			delete(means, m.Name)
 		}
 	}
@@ -134,7 +131,7 @@ func MatchReported(r *trial.Result, like trial.Result, t trial.Target, metrics [
 		return nil
 	}
 	timed := slices.IndexFunc(metrics, func(name string) bool { return (name == trial.Time || name == trial.CPU) && !t.Defines(name) })
-	reported := slices.ContainsFunc(t.Metrics, IsReported)
+	reported := slices.ContainsFunc(t.Metrics, trial.Metric.IsReported)
 	for _, name := range slices.Sorted(maps.Keys(like.Cases)) {
 		was, is := like.Cases[name][iterations], r.Cases[name][iterations]
 		switch {

@@ -1,0 +1,81 @@
+package trial
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+)
+
+// LineDir returns the folder in which t's shell lines run, which is where the user wrote them.
+func (t Target) LineDir() string {
+	if b := t.Benchmark; b != nil && b.Dir != "" {
+		return b.Dir
+	}
+	return t.Dir
+}
+
+// BuildLine returns the variables and the line that build t with these settings into binary. The runtime's knobs
+// are not among them: they would only tune the compiler.
+func (t Target) BuildLine(s space.Settings, binary string) (env []string, line string) {
+	variables, values := space.Settings{}, map[string]string{"binary": binary}
+	for _, name := range t.Rebuild {
+		if value := s[name]; value != "" && shell.HasPlaceholder(t.Build, name) {
+			values[name] = value
+		} else if value != "" {
+			variables[name] = value
+		}
+	}
+	return variables.Entries(), shell.Fill(t.Build, values)
+}
+
+// BuildLine returns the build line of a benchmark whose knobs need a rebuild.
+func (b Benchmark) BuildLine() string {
+	return "go test -c -vet=off -o " + BinaryPlaceholder + " " + shell.Quote(b.Package)
+}
+
+// WithBinary returns argv with a build's file in its place, if there is one.
+func WithBinary(argv []string, binary string) []string {
+	argv = slices.Clone(argv)
+	for i := 0; i < len(argv) && binary != ""; i++ {
+		argv[i] = strings.ReplaceAll(argv[i], BinaryPlaceholder, binary)
+	}
+	return argv
+}
+
+// Line returns the variables and the line that give a script's knob this value.
+func (s Script) Line(value string) (env []string, line string) {
+	return []string{"KNOB_VAL=" + value}, shell.Fill(s.Set, map[string]string{"value": value})
+}
+
+// Getenv returns the value that a variable has in a run with these settings.
+func Getenv(settings space.Settings, name string) string {
+	if value, set := settings[name]; set {
+		return value
+	}
+	return os.Getenv(name)
+}
+
+// InDir returns the path that a program working in dir means by name.
+func InDir(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}
+
+var goInLine = regexp.MustCompile(`(?:^|[\s;&|(/])go\s+(?:-C[ =]\S+\s+)?(run|test|build|install)(?:\s|$)`)
+
+// GoSubcommand returns the subcommand if argv has the go command compile something, also by way of env or a shell.
+func GoSubcommand(argv []string) string {
+	if slices.Contains([]string{"go", "env", "time", "nice", "taskset", "sh", "bash", "zsh", "dash"}, filepath.Base(argv[0])) {
+		if m := goInLine.FindStringSubmatch(strings.Join(argv, " ")); m != nil {
+			return m[1]
+		}
+	}
+	return ""
+}
