@@ -24,9 +24,9 @@ func (j *job) conductOnKube(ctx context.Context, s *sitting) error {
 		}
 	}
 	cluster, err := kube.Open(ctx, e, kube.Options{
-		Secrets: s.claim.Secrets,
-		Say:     func(text string) { s.say("%s", text) },
-		Warn:    s.warnNow,
+		Secrets:  s.claim.Secrets,
+		Progress: func(text string) { s.say("%s", text) },
+		Warn:     s.warnNow,
 	})
 	if err != nil {
 		return err

@@ -97,7 +97,7 @@ func (j *job) fitKube() error {
 	if j.plan.Kube == nil {
 		return nil
 	}
-	warnings, err := kube.Complete(&j.plan, config.BuildKnobs(j.plan))
+	warnings, err := kube.CompletePlan(&j.plan, config.BuildKnobs(j.plan))
 	j.warnings = append(j.warnings, warnings...)
 	return hint.Usage(err)
 }

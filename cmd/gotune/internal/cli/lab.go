@@ -24,7 +24,7 @@ import (
 func init() { register(newLab) }
 
 // labOptions are those of a sweep's options that a study leaves open.
-var labOptions = config.Only(config.SweepOptions(), "go", "runs", "budget", "timeout", "seed", "project", "server")
+var labOptions = config.Select(config.SweepOptions(), "go", "runs", "budget", "timeout", "seed", "project", "server")
 
 func newLab() *cobra.Command {
 	var start startFlags

@@ -49,11 +49,11 @@ func (f *planFlags) add(cmd *cobra.Command) {
 func addOption(cmd *cobra.Command, o config.Option) {
 	switch o.Type {
 	case config.Switch:
-		cmd.Flags().Bool(o.Name, false, o.About)
+		cmd.Flags().Bool(o.Name, false, o.Usage)
 	case config.List:
-		cmd.Flags().StringArray(o.Name, nil, o.About)
+		cmd.Flags().StringArray(o.Name, nil, o.Usage)
 	default:
-		cmd.Flags().String(o.Name, "", o.About)
+		cmd.Flags().String(o.Name, "", o.Usage)
 	}
 	switch {
 	case o.Name == "knob" || o.Name == "baseline":
@@ -110,7 +110,7 @@ func (f *planFlags) job(cmd *cobra.Command, args []string) (*job, error) {
 	if err := setOptions(cmd, d, options); err != nil {
 		return nil, err
 	}
-	if err := d.Command(args, cmd.ArgsLenAtDash() == 0); err != nil {
+	if err := d.SetCommand(args, cmd.ArgsLenAtDash() == 0); err != nil {
 		return nil, err
 	}
 	if err := d.Finish(); err != nil {

@@ -17,7 +17,7 @@ import (
 )
 
 // secretOptions are those whose values may hold what is never stored.
-var secretOptions = config.Only(config.Options, "build", "prepare", "cleanup", "check", "knob", "baseline", "url", "ready", "header", "body", "load")
+var secretOptions = config.Select(config.Options, "build", "prepare", "cleanup", "check", "knob", "baseline", "url", "ready", "header", "body", "load")
 
 // secretFields says what each field of a plan is called, and which flag gives it. The others come from a file.
 var secretFields = map[string]struct{ what, flag string }{
@@ -31,7 +31,7 @@ var secretFields = map[string]struct{ what, flag string }{
 // addSecretFlags lets a command that goes on with a stored experiment be told its secrets again.
 func addSecretFlags(cmd *cobra.Command) {
 	for _, o := range secretOptions {
-		o.About = "the `VALUE` that this flag had, again, if it held a secret"
+		o.Usage = "the `VALUE` that this flag had, again, if it held a secret"
 		addOption(cmd, o)
 	}
 }
@@ -45,7 +45,7 @@ func restoreSecrets(cmd *cobra.Command, e *record.Experiment, gaps redact.Withhe
 	if len(gaps) == 0 {
 		return nil
 	}
-	d, err := config.Repeat(e.Plan)
+	d, err := config.ForSecrets(e.Plan)
 	if err != nil {
 		return err
 	}
@@ -53,10 +53,10 @@ func restoreSecrets(cmd *cobra.Command, e *record.Experiment, gaps redact.Withhe
 	if e.Plan.File != "" {
 		unread = d.Read(e.Plan.File) // the flags may yet make up for it
 	}
-	if err := cmp.Or(setOptions(cmd, d, secretOptions), d.Command(command, true)); err != nil {
+	if err := cmp.Or(setOptions(cmd, d, secretOptions), d.SetCommand(command, true)); err != nil {
 		return hint.Usage(err)
 	}
-	lacks := secretsOf(cmd).Restore(e, gaps, d.Repeated(e.Plan))
+	lacks := secretsOf(cmd).Restore(e, gaps, d.SecretSources(e.Plan))
 	if len(lacks) == 0 {
 		return nil
 	}

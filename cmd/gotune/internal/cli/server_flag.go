@@ -11,7 +11,7 @@ import (
 )
 
 // addServerFlag is for a command that takes no plan.
-func addServerFlag(cmd *cobra.Command) { addOption(cmd, config.Only(config.Options, "server")[0]) }
+func addServerFlag(cmd *cobra.Command) { addOption(cmd, config.Select(config.Options, "server")[0]) }
 
 // chosenServer returns the flag's server, or else the environment's. An empty flag switches that off.
 func chosenServer(cmd *cobra.Command) string {

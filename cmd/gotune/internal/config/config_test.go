@@ -29,7 +29,7 @@ func draft(text string, flags ...string) (*Draft, error) {
 	for _, flag := range flags {
 		name, value, _ := strings.Cut(flag, "=")
 		if err == nil && name == "--" {
-			err = d.Command(strings.Fields(value), true)
+			err = d.SetCommand(strings.Fields(value), true)
 		} else if err == nil {
 			err = d.Set(Options[slices.IndexFunc(Options, func(o Option) bool { return o.Name == name })], value)
 		}
@@ -289,7 +289,7 @@ func FuzzFile(f *testing.F) {
 		if err != nil && !strings.HasPrefix(err.Error(), "f:") {
 			t.Errorf("an error with no place: %v", err)
 		}
-		if d.service.BodyFile, d.service.TargetsFile = "", ""; err == nil && d.Command([]string{"app"}, true) == nil && d.Finish() == nil {
+		if d.service.BodyFile, d.service.TargetsFile = "", ""; err == nil && d.SetCommand([]string{"app"}, true) == nil && d.Finish() == nil {
 			if _, err := json.Marshal(d.Plan); err != nil {
 				t.Error(err)
 			}

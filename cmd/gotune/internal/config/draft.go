@@ -39,7 +39,7 @@ type Draft struct {
 	imageDir string
 	// commanded says that the command line names what to run, which then runs here.
 	commanded bool
-	// repeats says that the draft is from [Repeat], and repeated holds the values that flags have given knobs.
+	// repeats says that the draft is from [ForSecrets], and repeated holds the values that flags have given knobs.
 	repeats  bool
 	repeated space.Space
 	// at is the place being read. places holds where each option was last said, and each item of a list by a key
@@ -51,7 +51,7 @@ type Draft struct {
 }
 
 // New returns a draft that begins with these defaults. If commanded is set, the caller will name what to run, by
-// [Draft.Command] or with the option bench, whatever a file says.
+// [Draft.SetCommand] or with the option bench, whatever a file says.
 func New(defaults record.Plan, commanded bool) (*Draft, error) {
 	here, err := os.Getwd()
 	d := &Draft{Plan: defaults, Server: os.Getenv(ServerVariable), service: trial.NewService(), here: here, commanded: commanded, places: map[string]place{}}

@@ -144,7 +144,7 @@ func (d *Draft) readOption(o Option, n *node) error {
 		return err
 	}
 	for _, value := range values {
-		if o.Closed && !slices.Contains(o.Choices, value.text) {
+		if o.OnlyChoices && !slices.Contains(o.Choices, value.text) {
 			return value.place.blame(hint.Unknown("value of "+o.key(), value.text, o.Choices))
 		}
 		if err := d.apply(o, value.text, value.place); err != nil {
@@ -171,7 +171,7 @@ func (d *Draft) readCommand(n *node) error {
 }
 
 func (d *Draft) readHeaders(n *node) error {
-	header := Only(Options, "header")[0]
+	header := Select(Options, "header")[0]
 	if n.kind == scalar {
 		return d.readOption(header, n)
 	}

@@ -27,7 +27,7 @@ func (d *Draft) setKnob(text string) error {
 		d.Plan.Automatic = append(d.Plan.Automatic, name)
 		return nil
 	}
-	k, err := listKnob(name, space.Words(values), func(words []string) (space.Knob, error) {
+	k, err := listKnob(name, space.SplitList(values), func(words []string) (space.Knob, error) {
 		if !strings.Contains(text, "=") {
 			return space.ParseKnob(text)
 		}

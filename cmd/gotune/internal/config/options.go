@@ -37,11 +37,11 @@ type Option struct {
 	// Name is the flag's. The key is the same with underscores, within Section.
 	Name, Section string
 	Type          Type
-	// About says what it does. A word in back quotes names the value.
-	About string
-	// Choices are the usual values, and the only ones if Closed is set.
-	Choices []string
-	Closed  bool
+	// Usage says what it does. A word in back quotes names the value.
+	Usage string
+	// Choices are the usual values, and the only ones if OnlyChoices is set.
+	Choices     []string
+	OnlyChoices bool
 	// FileOnly is set where there is no flag, and FlagOnly where a file says it in a form of its own.
 	FileOnly, FlagOnly bool
 
@@ -54,8 +54,8 @@ const (
 	limitsSection  = "limits"
 )
 
-// Only returns those of the options that have these names.
-func Only(options []Option, names ...string) []Option {
+// Select returns those of the options that have these names.
+func Select(options []Option, names ...string) []Option {
 	return slices.DeleteFunc(slices.Clone(options), func(o Option) bool { return !slices.Contains(names, o.Name) })
 }
 
@@ -91,63 +91,63 @@ var usualMetrics = []string{trial.Time, trial.CPU, trial.RSS, trial.SecPerOp, tr
 
 // Options lists them all, in the order that they take effect and are shown in.
 var Options = []Option{
-	{Name: "dir", Type: Path, FileOnly: true, About: "the folder that the command and the shell lines run in (default the file's)", set: (*Draft).setDir},
-	{Name: "bench", About: "tune the Go benchmarks of PACKAGE that match `REGEX`", set: (*Draft).setBench},
-	{Name: "package", FileOnly: true, About: "the package that has the benchmarks (default .)", set: text(func(d *Draft) *string { return &d.benchPackage })},
-	{Name: "benchtime", Type: Quantity, About: "the `TIME` that one round of the benchmarks takes", set: into(func(d *Draft) *time.Duration { return &d.BenchTime }, space.ParseDuration)},
-	{Name: "stdin", Type: Path, About: "read each run's input from `FILE`; - waits for all of gotune's own stdin (default that stdin, if the program reads it)", set: (*Draft).setStdin},
-	{Name: "setup", FileOnly: true, About: "a shell line to run once, before the first build; what it starts stays up", set: line(func(d *Draft) *string { return &d.Plan.Target.Setup })},
-	{Name: "teardown", FileOnly: true, About: "a shell line to run once at the end, also after a failure or an interrupt", set: line(func(d *Draft) *string { return &d.Plan.Target.Teardown })},
-	{Name: "build", About: "a shell `LINE` that builds the program, once for each variant; it and the command call the result {binary}", set: line(func(d *Draft) *string { return &d.Plan.Target.Build })},
-	{Name: "prepare", About: "run the shell `LINE` before each run, untimed", set: line(func(d *Draft) *string { return &d.Plan.Target.Prepare })},
-	{Name: "cleanup", About: "run the shell `LINE` after each run, untimed", set: line(func(d *Draft) *string { return &d.Plan.Target.Cleanup })},
-	{Name: "same-output", Type: Switch, About: "fail a run whose stdout differs from the baseline's in any byte", set: into(func(d *Draft) *bool { return &d.Plan.Target.SameOutput }, parseSwitch)},
-	{Name: "changes-output", Type: List, About: "the knob `NAME` is meant to change what the program prints or answers; repeatable", set: (*Draft).setChangesOutput},
-	{Name: "check", About: "fail a run if the shell `LINE`, reading its stdout, fails; it replaces the usual comparison with the baseline's", set: line(func(d *Draft) *string { return &d.Plan.Target.Check })},
-	{Name: "metric", Type: List, FlagOnly: true, About: "read `NAME=REGEX` from stdout: the first group of the last match; repeatable", set: (*Draft).setMetric},
+	{Name: "dir", Type: Path, FileOnly: true, Usage: "the folder that the command and the shell lines run in (default the file's)", set: (*Draft).setDir},
+	{Name: "bench", Usage: "tune the Go benchmarks of PACKAGE that match `REGEX`", set: (*Draft).setBench},
+	{Name: "package", FileOnly: true, Usage: "the package that has the benchmarks (default .)", set: text(func(d *Draft) *string { return &d.benchPackage })},
+	{Name: "benchtime", Type: Quantity, Usage: "the `TIME` that one round of the benchmarks takes", set: into(func(d *Draft) *time.Duration { return &d.BenchTime }, space.ParseDuration)},
+	{Name: "stdin", Type: Path, Usage: "read each run's input from `FILE`; - waits for all of gotune's own stdin (default that stdin, if the program reads it)", set: (*Draft).setStdin},
+	{Name: "setup", FileOnly: true, Usage: "a shell line to run once, before the first build; what it starts stays up", set: line(func(d *Draft) *string { return &d.Plan.Target.Setup })},
+	{Name: "teardown", FileOnly: true, Usage: "a shell line to run once at the end, also after a failure or an interrupt", set: line(func(d *Draft) *string { return &d.Plan.Target.Teardown })},
+	{Name: "build", Usage: "a shell `LINE` that builds the program, once for each variant; it and the command call the result {binary}", set: line(func(d *Draft) *string { return &d.Plan.Target.Build })},
+	{Name: "prepare", Usage: "run the shell `LINE` before each run, untimed", set: line(func(d *Draft) *string { return &d.Plan.Target.Prepare })},
+	{Name: "cleanup", Usage: "run the shell `LINE` after each run, untimed", set: line(func(d *Draft) *string { return &d.Plan.Target.Cleanup })},
+	{Name: "same-output", Type: Switch, Usage: "fail a run whose stdout differs from the baseline's in any byte", set: into(func(d *Draft) *bool { return &d.Plan.Target.SameOutput }, parseSwitch)},
+	{Name: "changes-output", Type: List, Usage: "the knob `NAME` is meant to change what the program prints or answers; repeatable", set: (*Draft).setChangesOutput},
+	{Name: "check", Usage: "fail a run if the shell `LINE`, reading its stdout, fails; it replaces the usual comparison with the baseline's", set: line(func(d *Draft) *string { return &d.Plan.Target.Check })},
+	{Name: "metric", Type: List, FlagOnly: true, Usage: "read `NAME=REGEX` from stdout: the first group of the last match; repeatable", set: (*Draft).setMetric},
 
-	{Name: "knob", Type: List, FlagOnly: true, About: "vary a variable, a {NAME} placeholder, limits.cpus or limits.memory: `NAME=a,b,c` or NAME=lo..hi[:log]; repeatable", set: (*Draft).setKnob},
-	{Name: "baseline", Type: List, FlagOnly: true, About: "a knob's value today, as `NAME=VALUE` (default from the environment)", set: (*Draft).setBaseline},
-	{Name: "minimize", Choices: usualMetrics, About: "lower the metric `NAME` (default time; sec/op with --bench, cpu/request with --url)", set: objective(false)},
-	{Name: "maximize", Choices: usualMetrics, About: "raise the metric `NAME`", set: objective(true)},
-	{Name: "require", Type: List, About: "keep to `'NAME<=VALUE'` or >=; 1.1x is relative to the baseline; repeatable", set: (*Draft).setConstraint},
-	{Name: "growth", Type: Quantity, About: "the answer must hold on `N` times the input; 1 if this input is the largest there will be (default 10)", set: into(func(d *Draft) *float64 { return &d.Plan.Growth }, parseGrowth)},
-	{Name: "runs", Type: Count, About: "`N` runs before confirmation (default: until the search settles, or 10 a knob and at least 20)", set: into(func(d *Draft) *int { return &d.Plan.Runs }, parseRuns)},
-	{Name: "confirm", Type: Count, About: "at most `N` confirmation pairs; 0 skips them (default 30)", set: into(func(d *Draft) *int { return &d.Plan.Confirm }, space.ParseCount)},
-	{Name: "warmup", Type: Count, About: "`N` runs to discard first; they count toward --runs", set: into(func(d *Draft) *int { return &d.Plan.Warmup }, space.ParseCount)},
-	{Name: "baseline-runs", Type: Count, FileOnly: true, About: "the fewest runs of the baseline", set: into(func(d *Draft) *int { return &d.Plan.BaselineRuns }, space.ParseCount)},
-	{Name: "repeats", Type: Count, FileOnly: true, About: "the fewest runs of each setting that is tried", set: into(func(d *Draft) *int { return &d.Plan.Repeats }, space.ParseCount)},
-	{Name: "budget", Type: Quantity, About: "real `TIME` for the whole experiment, such as 5m", set: into(func(d *Draft) *time.Duration { return &d.Plan.Budget }, space.ParseDuration)},
-	{Name: "timeout", Type: Quantity, About: "real `TIME` for one run (default: it hangs after 10 times the baseline's, plus 30s)", set: into(func(d *Draft) *time.Duration { return &d.Plan.Timeout }, space.ParseDuration)},
-	{Name: "cut-short", Type: Switch, About: "kill a run that is far behind the best; only for a program that can leave nothing half done", set: into(func(d *Draft) *bool { return &d.Plan.CutShort }, parseSwitch)},
-	{Name: "search", Choices: []string{search.Bayes, search.Random}, Closed: true, About: "the `STRATEGY`: bayes, or random as a yardstick (default bayes)", set: text(func(d *Draft) *string { return &d.Plan.Search })},
-	{Name: "seed", Type: Count, About: "make the choices repeatable with seed `N`", set: into(func(d *Draft) *uint64 { return &d.Plan.Seed }, parseSeed)},
-	{Name: "project", About: "file the experiment under the project `NAME`", set: text(func(d *Draft) *string { return &d.Plan.Project })},
-	{Name: "from", About: "try the best settings of the experiment `ID` first", set: text(func(d *Draft) *string { return &d.From })},
-	{Name: "server", About: "send the trials to the 'gotune serve' at `URL` (default $GOTUNE_SERVER)", set: text(func(d *Draft) *string { return &d.Server })},
+	{Name: "knob", Type: List, FlagOnly: true, Usage: "vary a variable, a {NAME} placeholder, limits.cpus or limits.memory: `NAME=a,b,c` or NAME=lo..hi[:log]; repeatable", set: (*Draft).setKnob},
+	{Name: "baseline", Type: List, FlagOnly: true, Usage: "a knob's value today, as `NAME=VALUE` (default from the environment)", set: (*Draft).setBaseline},
+	{Name: "minimize", Choices: usualMetrics, Usage: "lower the metric `NAME` (default time; sec/op with --bench, cpu/request with --url)", set: objective(false)},
+	{Name: "maximize", Choices: usualMetrics, Usage: "raise the metric `NAME`", set: objective(true)},
+	{Name: "require", Type: List, Usage: "keep to `'NAME<=VALUE'` or >=; 1.1x is relative to the baseline; repeatable", set: (*Draft).setConstraint},
+	{Name: "growth", Type: Quantity, Usage: "the answer must hold on `N` times the input; 1 if this input is the largest there will be (default 10)", set: into(func(d *Draft) *float64 { return &d.Plan.Growth }, parseGrowth)},
+	{Name: "runs", Type: Count, Usage: "`N` runs before confirmation (default: until the search settles, or 10 a knob and at least 20)", set: into(func(d *Draft) *int { return &d.Plan.Runs }, parseRuns)},
+	{Name: "confirm", Type: Count, Usage: "at most `N` confirmation pairs; 0 skips them (default 30)", set: into(func(d *Draft) *int { return &d.Plan.Confirm }, space.ParseCount)},
+	{Name: "warmup", Type: Count, Usage: "`N` runs to discard first; they count toward --runs", set: into(func(d *Draft) *int { return &d.Plan.Warmup }, space.ParseCount)},
+	{Name: "baseline-runs", Type: Count, FileOnly: true, Usage: "the fewest runs of the baseline", set: into(func(d *Draft) *int { return &d.Plan.BaselineRuns }, space.ParseCount)},
+	{Name: "repeats", Type: Count, FileOnly: true, Usage: "the fewest runs of each setting that is tried", set: into(func(d *Draft) *int { return &d.Plan.Repeats }, space.ParseCount)},
+	{Name: "budget", Type: Quantity, Usage: "real `TIME` for the whole experiment, such as 5m", set: into(func(d *Draft) *time.Duration { return &d.Plan.Budget }, space.ParseDuration)},
+	{Name: "timeout", Type: Quantity, Usage: "real `TIME` for one run (default: it hangs after 10 times the baseline's, plus 30s)", set: into(func(d *Draft) *time.Duration { return &d.Plan.Timeout }, space.ParseDuration)},
+	{Name: "cut-short", Type: Switch, Usage: "kill a run that is far behind the best; only for a program that can leave nothing half done", set: into(func(d *Draft) *bool { return &d.Plan.CutShort }, parseSwitch)},
+	{Name: "search", Choices: []string{search.Bayes, search.Random}, OnlyChoices: true, Usage: "the `STRATEGY`: bayes, or random as a yardstick (default bayes)", set: text(func(d *Draft) *string { return &d.Plan.Search })},
+	{Name: "seed", Type: Count, Usage: "make the choices repeatable with seed `N`", set: into(func(d *Draft) *uint64 { return &d.Plan.Seed }, parseSeed)},
+	{Name: "project", Usage: "file the experiment under the project `NAME`", set: text(func(d *Draft) *string { return &d.Plan.Project })},
+	{Name: "from", Usage: "try the best settings of the experiment `ID` first", set: text(func(d *Draft) *string { return &d.From })},
+	{Name: "server", Usage: "send the trials to the 'gotune serve' at `URL` (default $GOTUNE_SERVER)", set: text(func(d *Draft) *string { return &d.Server })},
 
-	{Section: limitsSection, Name: "cpus", Type: Quantity, About: "a quota of `N` CPUs for each run, such as 1.5 or 500m", set: into(func(d *Draft) *float64 { return &d.Plan.Limits.CPUs }, space.ParseCPUs)},
-	{Section: limitsSection, Name: "memory", Type: Quantity, About: "a memory limit of `SIZE` for each run, such as 512Mi", set: into(func(d *Draft) *int64 { return &d.Plan.Limits.Memory }, trial.ParseMemory)},
-	{Section: limitsSection, Name: "enforce", Choices: []string{"auto", "cgroup", "watch"}, Closed: true, About: "`HOW` to hold --memory: auto, cgroup, or watch to sample RSS (default auto)", set: text(func(d *Draft) *string { return &d.Plan.Limits.Enforce })},
-	{Section: limitsSection, Name: "cpu-price", Type: Quantity, About: "the `PRICE` of a core, for the metric cost (default 30)", set: into(func(d *Draft) *float64 { return &d.Plan.Limits.Prices.CPU }, trial.ParsePositive)},
-	{Section: limitsSection, Name: "memory-price", Type: Quantity, About: "the `PRICE` of a GiB, for the metric cost (default 4)", set: into(func(d *Draft) *float64 { return &d.Plan.Limits.Prices.Memory }, trial.ParsePositive)},
+	{Section: limitsSection, Name: "cpus", Type: Quantity, Usage: "a quota of `N` CPUs for each run, such as 1.5 or 500m", set: into(func(d *Draft) *float64 { return &d.Plan.Limits.CPUs }, space.ParseCPUs)},
+	{Section: limitsSection, Name: "memory", Type: Quantity, Usage: "a memory limit of `SIZE` for each run, such as 512Mi", set: into(func(d *Draft) *int64 { return &d.Plan.Limits.Memory }, trial.ParseMemory)},
+	{Section: limitsSection, Name: "enforce", Choices: []string{"auto", "cgroup", "watch"}, OnlyChoices: true, Usage: "`HOW` to hold --memory: auto, cgroup, or watch to sample RSS (default auto)", set: text(func(d *Draft) *string { return &d.Plan.Limits.Enforce })},
+	{Section: limitsSection, Name: "cpu-price", Type: Quantity, Usage: "the `PRICE` of a core, for the metric cost (default 30)", set: into(func(d *Draft) *float64 { return &d.Plan.Limits.Prices.CPU }, trial.ParsePositive)},
+	{Section: limitsSection, Name: "memory-price", Type: Quantity, Usage: "the `PRICE` of a GiB, for the metric cost (default 4)", set: into(func(d *Draft) *float64 { return &d.Plan.Limits.Prices.Memory }, trial.ParsePositive)},
 
-	{Section: serviceSection, Name: "url", About: "tune the command as a server, under load on `URL`; {port} is a free port", set: (*Draft).setURL},
-	{Section: serviceSection, Name: "rate", Type: Quantity, About: "send `N` requests a second, or max for a closed loop (default 60% of saturation)", set: (*Draft).setRate},
-	{Section: serviceSection, Name: "connections", Type: Count, About: "`N` connections for a closed loop (default 32), or the most at a fixed rate (default 1000)", set: into(func(d *Draft) *int { return &d.service.Connections }, parseConnections)},
-	{Section: serviceSection, Name: "method", Choices: []string{"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"}, About: "the requests' `METHOD` (default GET, or POST with a body)", set: into(func(d *Draft) *string { return &d.service.Method }, load.ParseMethod)},
-	{Section: serviceSection, Name: "header", Type: List, FlagOnly: true, About: "send the header `'NAME: VALUE'`; repeatable; secret values are not stored", set: (*Draft).setHeader},
-	{Section: serviceSection, Name: "body", About: "the requests' body: `TEXT`, or @FILE", set: (*Draft).setBody},
-	{Section: serviceSection, Name: "targets", Type: Path, About: "send the requests of a vegeta targets `FILE` in turn", set: func(d *Draft, text string) error { d.service.TargetsFile = d.path(text); return nil }},
-	{Section: serviceSection, Name: "insecure", Type: Switch, About: "accept any certificate from the server", set: into(func(d *Draft) *bool { return &d.service.Insecure }, parseSwitch)},
-	{Section: serviceSection, Name: "load", About: "load the server with the shell `LINE` instead, and read metrics from its stdout; it may use {url} and {port}", set: line(func(d *Draft) *string { return &d.service.Load })},
-	{Section: serviceSection, Name: "ready", About: "wait until this `PATH` or URL succeeds (default: until the server answers)", set: text(func(d *Draft) *string { return &d.service.Ready })},
-	{Section: serviceSection, Name: "warmup-time", Type: Quantity, About: "load each server for `TIME` before measuring (default 1s)", set: into(func(d *Draft) *time.Duration { return &d.service.Warmup }, space.ParseDuration)},
-	{Section: serviceSection, Name: "duration", Type: Quantity, About: "measure each server for `TIME` (default 3s)", set: span(func(d *Draft) *time.Duration { return &d.service.Duration })},
-	{Section: serviceSection, Name: "max-duration", Type: Quantity, About: "measure for up to `TIME` to see several collections (default 4 times --duration)", set: span(func(d *Draft) *time.Duration { return &d.service.MaxDuration })},
-	{Section: serviceSection, Name: "ready-timeout", Type: Quantity, About: "fail a server that is not ready after `TIME` (default 30s)", set: span(func(d *Draft) *time.Duration { return &d.service.ReadyTimeout })},
-	{Section: serviceSection, Name: "request-timeout", Type: Quantity, About: "fail a request after `TIME` (default 5s)", set: span(func(d *Draft) *time.Duration { return &d.service.RequestTimeout })},
-	{Section: serviceSection, Name: "stop-timeout", Type: Quantity, About: "kill and fail a server `TIME` after SIGTERM (default 10s)", set: span(func(d *Draft) *time.Duration { return &d.service.StopTimeout })},
+	{Section: serviceSection, Name: "url", Usage: "tune the command as a server, under load on `URL`; {port} is a free port", set: (*Draft).setURL},
+	{Section: serviceSection, Name: "rate", Type: Quantity, Usage: "send `N` requests a second, or max for a closed loop (default 60% of saturation)", set: (*Draft).setRate},
+	{Section: serviceSection, Name: "connections", Type: Count, Usage: "`N` connections for a closed loop (default 32), or the most at a fixed rate (default 1000)", set: into(func(d *Draft) *int { return &d.service.Connections }, parseConnections)},
+	{Section: serviceSection, Name: "method", Choices: []string{"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"}, Usage: "the requests' `METHOD` (default GET, or POST with a body)", set: into(func(d *Draft) *string { return &d.service.Method }, load.ParseMethod)},
+	{Section: serviceSection, Name: "header", Type: List, FlagOnly: true, Usage: "send the header `'NAME: VALUE'`; repeatable; secret values are not stored", set: (*Draft).setHeader},
+	{Section: serviceSection, Name: "body", Usage: "the requests' body: `TEXT`, or @FILE", set: (*Draft).setBody},
+	{Section: serviceSection, Name: "targets", Type: Path, Usage: "send the requests of a vegeta targets `FILE` in turn", set: func(d *Draft, text string) error { d.service.TargetsFile = d.path(text); return nil }},
+	{Section: serviceSection, Name: "insecure", Type: Switch, Usage: "accept any certificate from the server", set: into(func(d *Draft) *bool { return &d.service.Insecure }, parseSwitch)},
+	{Section: serviceSection, Name: "load", Usage: "load the server with the shell `LINE` instead, and read metrics from its stdout; it may use {url} and {port}", set: line(func(d *Draft) *string { return &d.service.Load })},
+	{Section: serviceSection, Name: "ready", Usage: "wait until this `PATH` or URL succeeds (default: until the server answers)", set: text(func(d *Draft) *string { return &d.service.Ready })},
+	{Section: serviceSection, Name: "warmup-time", Type: Quantity, Usage: "load each server for `TIME` before measuring (default 1s)", set: into(func(d *Draft) *time.Duration { return &d.service.Warmup }, space.ParseDuration)},
+	{Section: serviceSection, Name: "duration", Type: Quantity, Usage: "measure each server for `TIME` (default 3s)", set: span(func(d *Draft) *time.Duration { return &d.service.Duration })},
+	{Section: serviceSection, Name: "max-duration", Type: Quantity, Usage: "measure for up to `TIME` to see several collections (default 4 times --duration)", set: span(func(d *Draft) *time.Duration { return &d.service.MaxDuration })},
+	{Section: serviceSection, Name: "ready-timeout", Type: Quantity, Usage: "fail a server that is not ready after `TIME` (default 30s)", set: span(func(d *Draft) *time.Duration { return &d.service.ReadyTimeout })},
+	{Section: serviceSection, Name: "request-timeout", Type: Quantity, Usage: "fail a request after `TIME` (default 5s)", set: span(func(d *Draft) *time.Duration { return &d.service.RequestTimeout })},
+	{Section: serviceSection, Name: "stop-timeout", Type: Quantity, Usage: "kill and fail a server `TIME` after SIGTERM (default 10s)", set: span(func(d *Draft) *time.Duration { return &d.service.StopTimeout })},
 }
 
 func parseSwitch(text string) (bool, error) {

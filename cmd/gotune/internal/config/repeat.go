@@ -9,9 +9,9 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// Repeat returns a draft in which parts of a stored plan can be said again, for the sake of their secrets. It is
-// never finished: [Draft.Repeated] gives what was said.
-func Repeat(p record.Plan) (*Draft, error) {
+// ForSecrets returns a draft in which parts of a stored plan can be said again, for the sake of their secrets. It is
+// never finished: [Draft.SecretSources] gives what was said.
+func ForSecrets(p record.Plan) (*Draft, error) {
 	d, err := New(record.Plan{Kube: p.Kube}, true)
 	if p.Sweep != nil {
 		d.Plan.Sweep = &record.Sweep{}
@@ -20,8 +20,8 @@ func Repeat(p record.Plan) (*Draft, error) {
 	return d, err
 }
 
-// Repeated returns all that a draft from [Repeat] was told, in each form that the stored plan may have it in.
-func (d *Draft) Repeated(stored record.Plan) []record.Plan {
+// SecretSources returns all that a draft from [ForSecrets] was told, in each form that the stored plan may have it in.
+func (d *Draft) SecretSources(stored record.Plan) []record.Plan {
 	said := d.Plan
 	said.Target.Service, said.Knobs = d.service, append(d.repeated, said.Knobs...)
 	for _, k := range stored.Knobs { // a baseline may have come from the environment

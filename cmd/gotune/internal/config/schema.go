@@ -38,7 +38,7 @@ func fieldsSchema(fields []field) object {
 
 func (o Option) schema() object {
 	switch {
-	case o.Closed:
+	case o.OnlyChoices:
 		return object{"enum": o.Choices}
 	case o.Choices != nil:
 		return object{"type": "string", "examples": o.Choices}
@@ -56,7 +56,7 @@ func sectionSchema(section string) object {
 	properties := object{}
 	for _, o := range Options {
 		if o.Section == section && !o.FlagOnly {
-			properties[o.key()] = described(o.schema(), o.About)
+			properties[o.key()] = described(o.schema(), o.Usage)
 		}
 	}
 	for _, p := range parts() {

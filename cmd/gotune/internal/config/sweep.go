@@ -43,27 +43,27 @@ func SweepOptions() []Option {
 	var limits, rest []Option
 	for _, o := range Options {
 		if about, differs := sweepWords[o.Name]; differs {
-			o.About = about
+			o.Usage = about
 		}
 		if o.Name == "cpus" || o.Name == "memory" { // as knobs, they must be there before --baseline
 			o.set = oneOrSwept("limits."+o.Name, o.set)
 			limits = append(limits, o)
 			continue
 		}
-		if o.About != "" {
+		if o.Usage != "" {
 			rest = append(rest, o)
 		}
 	}
 	return slices.Concat([]Option{
-		{Name: "go", About: "compile with each of the `TOOLCHAINS`: releases such as 1.24.9,1.26.8, paths, or local", set: (*Draft).setToolchains},
+		{Name: "go", Usage: "compile with each of the `TOOLCHAINS`: releases such as 1.24.9,1.26.8, paths, or local", set: (*Draft).setToolchains},
 	}, limits, rest, []Option{
-		{Name: "per", Type: List, About: "give each value of the knob `NAME` a reference of its own; repeatable", set: func(d *Draft, name string) error {
+		{Name: "per", Type: List, Usage: "give each value of the knob `NAME` a reference of its own; repeatable", set: func(d *Draft, name string) error {
 			d.Layout.Per = append(d.Layout.Per, name)
 			return nil
 		}},
-		{Name: "scale", About: "the knob `NAME` that says how much runs in parallel (default GOMAXPROCS, the quota, or one named like workers)", set: text(func(d *Draft) *string { return &d.Plan.Sweep.Scale })},
-		{Name: "fail-if-slower", About: "exit with 1 if a cell fails, or is shown to be worse than its reference by more than `PERCENT`", set: (*Draft).setGate},
-		{Name: "strict", Type: Switch, About: "with --fail-if-slower, also exit with 1 if the runs cannot tell", set: (*Draft).setStrict},
+		{Name: "scale", Usage: "the knob `NAME` that says how much runs in parallel (default GOMAXPROCS, the quota, or one named like workers)", set: text(func(d *Draft) *string { return &d.Plan.Sweep.Scale })},
+		{Name: "fail-if-slower", Usage: "exit with 1 if a cell fails, or is shown to be worse than its reference by more than `PERCENT`", set: (*Draft).setGate},
+		{Name: "strict", Type: Switch, Usage: "with --fail-if-slower, also exit with 1 if the runs cannot tell", set: (*Draft).setStrict},
 	})
 }
 

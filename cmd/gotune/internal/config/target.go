@@ -13,8 +13,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// Command names the program and its arguments, or the package of a benchmark.
-func (d *Draft) Command(args []string, afterDashes bool) error {
+// SetCommand names the program and its arguments, or the package of a benchmark.
+func (d *Draft) SetCommand(args []string, afterDashes bool) error {
 	t := &d.Plan.Target
 	switch isBench := t.Benchmark != nil && (!afterDashes || d.places["bench"].isFlag()); {
 	case len(args) == 0:

@@ -69,7 +69,7 @@ func newFake(t *testing.T) *fake {
 
 func (f *fake) open(p record.Plan) *Cluster {
 	say := func(text string) { f.said = append(f.said, text) }
-	c, err := open(f.t.Context(), &record.Experiment{ID: "abc", Plan: p}, Options{Say: say, Warn: say}, f.run, clock{
+	c, err := open(f.t.Context(), &record.Experiment{ID: "abc", Plan: p}, Options{Progress: say, Warn: say}, f.run, clock{
 		func() time.Time { return f.now },
 		func(ctx context.Context, d time.Duration) error {
 			if f.now = f.now.Add(d); f.elapsed() > 24*time.Hour {

@@ -88,7 +88,7 @@ func (c *Cluster) Wait(ctx context.Context) ([]trial.BatchResult, error) {
 			return nil, hint.With(err, "that was the last of %d tries; see for yourself: %s", failures+1, c.line("get", "jobs"))
 		default:
 			if failures, pause = failures+1, min(time.Second<<failures, longestBackoff); failures > 2 {
-				c.tell(c.Say, "api", "The cluster does not answer, and is tried again: %v", err)
+				c.tell(c.Progress, "api", "The cluster does not answer, and is tried again: %v", err)
 			}
 		}
 	}
@@ -133,7 +133,7 @@ func (c *Cluster) adopt(f *flight) {
 		}
 	}
 	if f.name != "" {
-		c.tell(c.Say, f.name, "Adopted the Job %s.", f.name)
+		c.tell(c.Progress, f.name, "Adopted the Job %s.", f.name)
 	} else {
 		c.rename(f)
 	}
@@ -149,7 +149,7 @@ func (c *Cluster) retry(f *flight, reason error) error {
 		return hint.With(fmt.Errorf("gave up after %d pods for the same trials; the last time, %w", f.tries, reason),
 			"see what happened to them: %s", c.line("get", "events"))
 	}
-	c.tell(c.Say, "lost "+f.name, "The Job %s is run again, since %v.", f.name, reason)
+	c.tell(c.Progress, "lost "+f.name, "The Job %s is run again, since %v.", f.name, reason)
 	c.rename(f)
 	f.Node = "" // that may be what was lost
 	return nil

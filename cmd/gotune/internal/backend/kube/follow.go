@@ -221,11 +221,11 @@ func (c *Cluster) endure(f *flight, obstacle string, queued bool, patience time.
 	switch {
 	case queued:
 		f.since = c.clock.now()
-		c.tell(c.Say, "queue", "There is no room for all the pods at once, so some wait: %v", cause)
+		c.tell(c.Progress, "queue", "There is no room for all the pods at once, so some wait: %v", cause)
 	case waited >= patience:
 		return cause
 	case waited >= firstPatience:
-		c.tell(c.Say, "wait "+obstacle, "Waiting for up to %s, since %v", patience, cause)
+		c.tell(c.Progress, "wait "+obstacle, "Waiting for up to %s, since %v", patience, cause)
 	}
 	return nil
 }

@@ -28,8 +28,8 @@ const DefaultAgentImage = "localhost/gotune-agent:v2"
 
 // Options connect a cluster to the user. Each may be nil.
 type Options struct {
-	// Say is told of waits and retries, and Warn of what makes the results less sure.
-	Say, Warn func(text string)
+	// Progress is told of waits and retries, and Warn of what makes the results less sure.
+	Progress, Warn func(text string)
 	// Secrets are kept out of the Jobs, beside those that the plan gives away itself.
 	Secrets *redact.Set
 }

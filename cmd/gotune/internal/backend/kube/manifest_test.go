@@ -108,7 +108,7 @@ spec:
           resources: {requests: {cpu: 250m}, limits: {cpu: 3, memory: 2Gi}}
         - {name: proxy, image: proxy:1}
 `)
-	warnings, err := Complete(&p, nil)
+	warnings, err := CompletePlan(&p, nil)
 	must(t, err)
 	pod, text := podFor(t, p, trial.Spec{Target: p.Target, Limits: p.Limits})
 	equal(t, containersOf(pod), []string{
@@ -156,7 +156,7 @@ func TestBadTemplates(t *testing.T) {
 	} {
 		p := plan()
 		p.Kube.Template, p.Limits = file(t, "pod.yaml", text), trial.Limits{}
-		_, err := Complete(&p, nil)
+		_, err := CompletePlan(&p, nil)
 		wantError(t, err, want)
 	}
 }

@@ -16,9 +16,9 @@ import (
 // whatever its neighbours leave.
 var usualLimits = trial.Limits{CPUs: 1, Memory: space.GiB}
 
-// Complete fills in what a plan leaves to its template, and finds what a cluster cannot do. The knobs named in
+// CompletePlan fills in what a plan leaves to its template, and finds what a cluster cannot do. The knobs named in
 // built need a rebuild, and so an image for each value. It returns warnings.
-func Complete(p *record.Plan, built []string) (warnings []string, err error) {
+func CompletePlan(p *record.Plan, built []string) (warnings []string, err error) {
 	t, err := readTemplate(p.Kube.Template)
 	if err != nil {
 		return nil, err

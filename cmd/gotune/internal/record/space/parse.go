@@ -62,8 +62,8 @@ func looksLikeRange(low, high string) bool {
 		(quantity.MatchString(strings.TrimSpace(low)) || quantity.MatchString(strings.TrimSpace(high)))
 }
 
-// Words cuts a list at its unescaped commas, and leaves each word as it is written.
-func Words(list string) (words []string) {
+// SplitList cuts a list at its unescaped commas, and leaves each word as it is written.
+func SplitList(list string) (words []string) {
 	_, offsets := splitList(list)
 	for i, start := range offsets {
 		end := len(list)
