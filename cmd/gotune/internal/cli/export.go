@@ -19,7 +19,7 @@ func newExport() *cobra.Command {
 	var names []string
 	list := ""
 	for _, f := range export.Formats() {
-		names, list = append(names, f.Name), list+fmt.Sprintf("\n  %-11s %s", f.Name, f.About)
+		names, list = append(names, f.Name), list+fmt.Sprintf("\n  %-11s %s", f.Name, f.Description)
 	}
 	cmd := &cobra.Command{
 		Use:   "export ID",

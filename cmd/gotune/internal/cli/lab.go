@@ -17,6 +17,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/store"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/lab"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/lab/builder"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
 )
@@ -138,5 +139,5 @@ func buildWorkloads(ctx context.Context, t record.Toolchain, s lab.Study, progre
 	if err != nil {
 		return "", err
 	}
-	return s.Build(ctx, t, filepath.Join(home, "lab"), progress)
+	return builder.Build(ctx, t, filepath.Join(home, "lab"), s.Warmup, progress)
 }

@@ -138,7 +138,7 @@ func (m module) routePromises(s *store.Store) (lines []string) {
 		{"GET " + one + "/runs", "run", []record.Run{}},
 		{"GET " + one + "/runs?from=x", "error", errorDocument{}},
 		{"GET " + one + "/export/{format}", "export", exportDocument{}},
-		{"PUT " + one, "receipt", upload.Receipt{}},
+		{"PUT " + one, "receipt", upload.Response{}},
 	} {
 		method, path, _ := strings.Cut(strings.NewReplacer("{$}", "", "{id}", sample.ID, "{format}", "json").Replace(c.route), " ")
 		request, answer := httptest.NewRequest(method, path, bytes.NewReader(sent)), httptest.NewRecorder()

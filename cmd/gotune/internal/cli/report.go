@@ -44,7 +44,7 @@ It goes to stdout, except that HTML meant for a terminal goes to gotune-ID.html.
 				if output == "" && term.Open(cmd.OutOrStdout()).Width > 0 {
 					output = "gotune-" + e.ID + ".html"
 				}
-				return writeOutput(cmd, e, output, func(w io.Writer) error { return page.HTML(w, e, page.Frame{}) })
+				return writeOutput(cmd, e, output, func(w io.Writer) error { return page.HTML(w, e, page.Options{}) })
 			})
 		},
 	}

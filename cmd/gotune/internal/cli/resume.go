@@ -115,7 +115,7 @@ func earlierServer(cmd *cobra.Command, s *sitting) (string, error) {
 	if server := chosenServer(cmd); server != "" || cmd.Flags().Changed("server") {
 		return server, nil
 	}
-	deliveries, err := s.store.Deliveries()
+	deliveries, err := s.store.Uploads()
 	for _, d := range deliveries {
 		if d.ID == s.e.ID {
 			return d.Server, nil

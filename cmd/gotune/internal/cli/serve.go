@@ -76,7 +76,7 @@ func (f serveFlags) serve(cmd *cobra.Command) error {
 			if token, err = s.Token(); err != nil {
 				return err
 			}
-			withdraw, err := s.Announce(listener.Addr().(*net.TCPAddr).AddrPort())
+			withdraw, err := s.RegisterServer(listener.Addr().(*net.TCPAddr).AddrPort())
 			if err != nil {
 				return err
 			}
@@ -130,7 +130,7 @@ func (f serveFlags) token() (string, error) {
 	}
 	token = strings.TrimSpace(token)
 	if !store.IsToken(token) {
-		return "", hint.With(fmt.Errorf("a token is at least %d ASCII characters, with no spaces", store.MinToken), advice)
+		return "", hint.With(fmt.Errorf("a token is at least %d ASCII characters, with no spaces", store.MinTokenLength), advice)
 	}
 	return token, nil
 }

@@ -29,7 +29,7 @@ func dial(cmd *cobra.Command, server string) (*upload.Client, error) {
 		return nil, err
 	}
 	client, err := upload.NewClient(server, token)
-	if err == nil && client.Exposed() {
+	if err == nil && client.SendsTokenInClear() {
 		printWarnings(cmd, "the token goes to "+client.Server+" unencrypted; serve it with --tls-cert and --tls-key, and use https.")
 	}
 	return client, hint.Usage(err)

@@ -23,7 +23,7 @@ func newShow() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withExperiment(args[0], func(e *record.Experiment) error {
 				if !asJSON {
-					if err := term.Open(cmd.OutOrStdout()).Background(e, runs); err != nil {
+					if err := term.Open(cmd.OutOrStdout()).Details(e, runs); err != nil {
 						return err
 					}
 				}

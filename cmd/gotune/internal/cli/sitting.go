@@ -21,13 +21,13 @@ import (
 
 // A sitting is one process's work on an experiment. It ties the experiment to the store, the screen and a server.
 type sitting struct {
-	job     *job
-	e       *record.Experiment
-	store   *store.Store
-	claim   *store.Claim
-	meter   *term.Meter
-	courier *upload.Courier
-	started time.Time
+	job      *job
+	e        *record.Experiment
+	store    *store.Store
+	claim    *store.Claim
+	meter    *term.Meter
+	uploader *upload.Uploader
+	started  time.Time
 	// resumed says that the experiment is from the store, and begun that this sitting has stored it.
 	resumed, begun bool
 	// gaps are what a resumed experiment was stored without.
@@ -69,7 +69,7 @@ func (s *sitting) begin(prepared *target.Prepared) error {
 	s.program, _ = os.Stat(e.Program.Path) // with no file there is nothing to watch
 	if server := s.job.client; server != nil {
 		var err error
-		if s.courier, err = upload.Start(server, s.store, e.ID); err != nil {
+		if s.uploader, err = upload.Start(server, s.store, e.ID); err != nil {
 			return err
 		}
 		s.say("Sending the trials to %s/e/%s", server.Server, e.ID)
@@ -97,10 +97,10 @@ func (s *sitting) save(r record.Run) error {
 	if err := s.claim.Save(s.e); err != nil {
 		return err
 	}
-	if s.courier != nil {
-		s.courier.Nudge()
+	if s.uploader != nil {
+		s.uploader.Notify()
 	}
-	s.meter.Ran(s.e, redact.Copy(s.claim.Secrets, r))
+	s.meter.RunFinished(s.e, redact.Copy(s.claim.Secrets, r))
 	return nil
 }
 
@@ -120,10 +120,10 @@ func (s *sitting) end(err error) error {
 
 // deliver gives the server its last chance, and says so if it lacks anything.
 func (s *sitting) deliver() {
-	if s.courier == nil {
+	if s.uploader == nil {
 		return
 	}
-	if err := s.courier.Close(); err != nil {
+	if err := s.uploader.Close(); err != nil {
 		s.meter.Say(tune.Message{Warning: true, Text: fmt.Sprintf(
 			"The upload is not complete: %s. The rest goes with the next experiment for that server, or with 'gotune upload'.", hint.OneLine(err))})
 	}

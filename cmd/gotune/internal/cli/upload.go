@@ -53,7 +53,7 @@ func send(cmd *cobra.Command, s *store.Store, server string, refs []string) erro
 	for _, ref := range refs {
 		id, err := s.Find(ref)
 		if err == nil {
-			err = s.Delivered(id, client.Server, 0)
+			err = s.SetUploaded(id, client.Server, 0)
 		}
 		if err != nil {
 			return wrongID(err)
@@ -61,7 +61,7 @@ func send(cmd *cobra.Command, s *store.Store, server string, refs []string) erro
 	}
 	var sent []string
 	if client != nil {
-		sent, err = client.SendDue(cmd.Context(), s)
+		sent, err = client.SendPending(cmd.Context(), s)
 	}
 	for _, id := range sent {
 		fmt.Fprintf(cmd.OutOrStdout(), "%s/e/%s\n", client.Server, id)
@@ -74,9 +74,9 @@ func send(cmd *cobra.Command, s *store.Store, server string, refs []string) erro
 
 // owedServers returns those that lack something.
 func owedServers(s *store.Store) (servers []string, err error) {
-	deliveries, err := s.Deliveries()
+	deliveries, err := s.Uploads()
 	for _, d := range deliveries {
-		if d.Due && !slices.Contains(servers, d.Server) {
+		if d.Pending && !slices.Contains(servers, d.Server) {
 			servers = append(servers, d.Server)
 		}
 	}

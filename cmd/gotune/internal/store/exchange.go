@@ -92,16 +92,16 @@ func (p Part) check() error {
 	return nil
 }
 
-// A Delivery is the duty to keep a server's copy of an experiment up to date.
-type Delivery struct {
+// A Upload is the duty to keep a server's copy of an experiment up to date.
+type Upload struct {
 	ID, Server string
-	// Due says that the server is not known to have the last revision.
-	Due bool
+	// Pending says that the server is not known to have the last revision.
+	Pending bool
 }
 
-// Delivered notes that server is to have the experiment, and that it now has that revision whole. Zero means
+// SetUploaded notes that server is to have the experiment, and that it now has that revision whole. Zero means
 // that nothing is known.
-func (s *Store) Delivered(id, server string, revision int64) error {
+func (s *Store) SetUploaded(id, server string, revision int64) error {
 	return s.write(func(tx *sql.Tx) error {
 		_, err := tx.Exec(`INSERT INTO deliveries SELECT id, ?2, ?3 FROM experiments WHERE id = ?1
 			ON CONFLICT DO UPDATE SET revision = ?3`, id, server, revision)
@@ -109,12 +109,12 @@ func (s *Store) Delivered(id, server string, revision int64) error {
 	})
 }
 
-// Deliveries returns all the deliveries, the newest experiment's first.
-func (s *Store) Deliveries() (all []Delivery, err error) {
+// Uploads returns all the deliveries, the newest experiment's first.
+func (s *Store) Uploads() (all []Upload, err error) {
 	err = s.read(func(tx *sql.Tx) error {
-		var d Delivery
+		var d Upload
 		return each(tx, `SELECT id, server, d.revision < e.revision FROM deliveries d JOIN experiments e ON id = experiment
-			ORDER BY created DESC, server`, nil, []any{&d.ID, &d.Server, &d.Due}, func() error { all = append(all, d); return nil })
+			ORDER BY created DESC, server`, nil, []any{&d.ID, &d.Server, &d.Pending}, func() error { all = append(all, d); return nil })
 	})
 	return all, err
 }

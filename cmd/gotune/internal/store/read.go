@@ -171,9 +171,9 @@ func readRuns(tx *sql.Tx, id string, first, size int) (runs []record.Run, err er
 	return runs, err
 }
 
-// Stamp returns a word that changes whenever anything about these experiments does, or with no IDs about any.
+// Fingerprint returns a word that changes whenever anything about these experiments does, or with no IDs about any.
 // It reads no runs.
-func (s *Store) Stamp(ids ...string) (string, error) {
+func (s *Store) Fingerprint(ids ...string) (string, error) {
 	query, args := "SELECT id, revision, runs, uploaded, updated, "+unended+" FROM experiments", []any{}
 	if len(ids) > 0 {
 		query += " WHERE id IN (?" + strings.Repeat(", ?", len(ids)-1) + ")"

@@ -124,7 +124,7 @@ func TestClaims(t *testing.T) {
 		if check(t, err); entries[0].State != want {
 			t.Errorf("it is %s, want %s", entries[0].State, want)
 		}
-		stamp, err := other.Stamp(e.ID)
+		stamp, err := other.Fingerprint(e.ID)
 		check(t, err)
 		return stamp
 	}

@@ -18,13 +18,13 @@ const (
 	tokenFile = "token"
 	// servingFolder has a file for each address that such a server has listened on, which is locked while it does.
 	servingFolder = "serving"
-	// MinToken is the fewest characters of a token. Guesses are not rationed, so it must be beyond guessing.
-	MinToken = 16
+	// MinTokenLength is the fewest characters of a token. Guesses are not rationed, so it must be beyond guessing.
+	MinTokenLength = 16
 )
 
 // IsToken reports whether text can serve as a token.
 func IsToken(text string) bool {
-	return len(text) >= MinToken && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
+	return len(text) >= MinTokenLength && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 // TokenPath returns the file that holds the store's own token.
@@ -79,8 +79,8 @@ func servingName(addr netip.AddrPort) string {
 	return fmt.Sprintf("%s-%d", strings.ReplaceAll(addr.Addr().Unmap().String(), ":", "."), addr.Port())
 }
 
-// Announce says that this process listens at addr with the store's own token, until it calls withdraw or ends.
-func (s *Store) Announce(addr netip.AddrPort) (withdraw func(), err error) {
+// RegisterServer says that this process listens at addr with the store's own token, until it calls withdraw or ends.
+func (s *Store) RegisterServer(addr netip.AddrPort) (withdraw func(), err error) {
 	if s.ReadOnly() {
 		return func() {}, nil
 	}

@@ -33,8 +33,8 @@ const (
 	timeout = 30 * time.Second
 )
 
-// A Receipt is a server's answer to an upload.
-type Receipt struct {
+// A Response is a server's answer to an upload.
+type Response struct {
 	// Runs counts the runs that the server now has.
 	Runs *int `json:"runs"`
 }
@@ -69,8 +69,8 @@ func NewClient(server, token string) (*Client, error) {
 	}, nil
 }
 
-// Exposed reports whether the token would cross a network unencrypted.
-func (c *Client) Exposed() bool {
+// SendsTokenInClear reports whether the token would cross a network unencrypted.
+func (c *Client) SendsTokenInClear() bool {
 	u, err := url.Parse(c.Server)
 	return err == nil && c.token != "" && u.Scheme == "http" && !isLoopback(u.Hostname())
 }
@@ -102,7 +102,7 @@ func (c *Client) Send(ctx context.Context, s *store.Store, id string) error {
 		case has >= part.Total && part.Experiment.State() == record.Running:
 			return nil // it stays due, which spares a write while the next trial is measured
 		case has >= part.Total:
-			return s.Delivered(id, c.Server, part.Revision)
+			return s.SetUploaded(id, c.Server, part.Revision)
 		case known && has <= first:
 			// Once, the server has lost its copy and wants it from the start.
 			if stalled++; stalled > 1 {
@@ -112,12 +112,12 @@ func (c *Client) Send(ctx context.Context, s *store.Store, id string) error {
 	}
 }
 
-// SendDue sends every experiment that the server is owed, and returns the IDs of those that arrived. It goes on
+// SendPending sends every experiment that the server is owed, and returns the IDs of those that arrived. It goes on
 // past one that is refused, and stops where the fault is the server's.
-func (c *Client) SendDue(ctx context.Context, s *store.Store) (sent []string, err error) {
-	deliveries, err := s.Deliveries()
+func (c *Client) SendPending(ctx context.Context, s *store.Store) (sent []string, err error) {
+	deliveries, err := s.Uploads()
 	for _, d := range deliveries {
-		if !d.Due || d.Server != c.Server {
+		if !d.Pending || d.Server != c.Server {
 			continue
 		}
 		failure := c.Send(ctx, s, d.ID)
@@ -180,7 +180,7 @@ func (c *Client) put(ctx context.Context, s *store.Store, part store.Part) (has 
 	}
 	defer resp.Body.Close()
 	var answer struct {
-		Receipt
+		Response
 		Error string `json:"error"`
 	}
 	unreadable := json.NewDecoder(io.LimitReader(resp.Body, 4<<10)).Decode(&answer)

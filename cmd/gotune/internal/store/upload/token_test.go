@@ -20,7 +20,7 @@ func TestTheStoresTokenGoesOnlyToItsOwnServer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	withdraw, err := s.Announce(netip.MustParseAddrPort("127.0.0.1:7788"))
+	withdraw, err := s.RegisterServer(netip.MustParseAddrPort("127.0.0.1:7788"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -60,7 +60,7 @@ func owe(t *testing.T, s *store.Store, c *upload.Client, e *record.Experiment) {
 	t.Helper()
 	claim, err := s.Claim(e.ID)
 	check(t, err)
-	check(t, errors.Join(claim.Save(e), claim.Release(), s.Delivered(e.ID, c.Server, 0)))
+	check(t, errors.Join(claim.Save(e), claim.Release(), s.SetUploaded(e.ID, c.Server, 0)))
 }
 
 func named(id int, e *record.Experiment) *record.Experiment {
@@ -79,10 +79,10 @@ func arrived(t *testing.T, s *store.Store, e *record.Experiment) {
 
 func due(t *testing.T, s *store.Store) (n int) {
 	t.Helper()
-	all, err := s.Deliveries()
+	all, err := s.Uploads()
 	check(t, err)
 	for _, d := range all {
-		if d.Due {
+		if d.Pending {
 			n++
 		}
 	}
@@ -109,7 +109,7 @@ func TestFailuresLeaveNoGapAndNoDuplicate(t *testing.T) {
 	owe(t, local, c, e)
 	failures := 0
 	for ; due(t, local) > 0 && failures < 50; failures++ {
-		_, _ = c.SendDue(t.Context(), local)
+		_, _ = c.SendPending(t.Context(), local)
 	}
 	arrived(t, remote, e)
 	if failures < 4 || failures == 50 || largest.Load() > 1<<20 {
@@ -130,7 +130,7 @@ func TestRefusalHoldsUpNoOther(t *testing.T) {
 	owe(t, remote, c, namesake)
 	owe(t, local, c, named(1, sample.Improved()))
 	owe(t, local, c, named(2, sample.Improved()))
-	if sent, err := c.SendDue(t.Context(), local); fmt.Sprint(sent) != "[00000002]" || !strings.Contains(fmt.Sprint(err), "another experiment has this ID") || due(t, local) != 1 {
+	if sent, err := c.SendPending(t.Context(), local); fmt.Sprint(sent) != "[00000002]" || !strings.Contains(fmt.Sprint(err), "another experiment has this ID") || due(t, local) != 1 {
 		t.Errorf("sent %v: %v", sent, err)
 	}
 }
@@ -155,13 +155,13 @@ func TestServerURLs(t *testing.T) {
 		"example.com:7788": "", "ftp://example.com": "", "https://me:secret@example.com": "", "https://example.com?token=secret": "",
 	} {
 		c, err := upload.NewClient(url, token)
-		if (err != nil) != (want == "") || err == nil && fmt.Sprint(c.Server, " ", c.Exposed()) != want || strings.Contains(fmt.Sprint(err), "secret") {
+		if (err != nil) != (want == "") || err == nil && fmt.Sprint(c.Server, " ", c.SendsTokenInClear()) != want || strings.Contains(fmt.Sprint(err), "secret") {
 			t.Errorf("%s: %+v, %v", url, c, err)
 		}
 	}
 }
 
-// conduct saves e run by run beside a courier, as tune does, and returns what the courier says at the end.
+// conduct saves e run by run beside a uploader, as tune does, and returns what the uploader says at the end.
 func conduct(s *store.Store, c *upload.Client, e *record.Experiment, after func(runs int)) (err error) {
 	claim, err := s.Claim(e.ID)
 	if err != nil {
@@ -171,16 +171,16 @@ func conduct(s *store.Store, c *upload.Client, e *record.Experiment, after func(
 	if err := claim.Save(sample.Until(e, 0)); err != nil {
 		return err
 	}
-	courier, err := upload.Start(c, s, e.ID)
+	uploader, err := upload.Start(c, s, e.ID)
 	if err != nil {
 		return err
 	}
 	for n := 1; n <= len(e.Runs); n++ {
 		err = errors.Join(err, claim.Save(sample.Until(e, n)))
-		courier.Nudge()
+		uploader.Notify()
 		after(n)
 	}
-	return errors.Join(err, claim.Save(e), courier.Close())
+	return errors.Join(err, claim.Save(e), uploader.Close())
 }
 
 func await(t *testing.T, s *store.Store, id string, runs int) {
@@ -194,7 +194,7 @@ func await(t *testing.T, s *store.Store, id string, runs int) {
 	}
 }
 
-func TestCourierSendsEachRunAndWhatWasOwed(t *testing.T) {
+func TestUploaderSendsEachRunAndWhatWasOwed(t *testing.T) {
 	var requests atomic.Int64
 	remote, client := serve(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if requests.Add(1) == 1 {
@@ -225,7 +225,7 @@ func TestSilentServerHoldsNothingUp(t *testing.T) {
 	if !strings.Contains(fmt.Sprint(err), "did not answer in time") || due(t, local) != 1 {
 		t.Errorf("%v, with %d due", err, due(t, local))
 	}
-	_, err = client().SendDue(t.Context(), local)
+	_, err = client().SendPending(t.Context(), local)
 	check(t, err)
 	arrived(t, remote, e)
 }
@@ -237,7 +237,7 @@ func TestTwentyAtOnce(t *testing.T) {
 		local, c, e := open(t), client(), named(i, sample.Improved())
 		wg.Go(func() {
 			if conduct(local, c, e, func(runs int) { await(t, remote, e.ID, runs-8) }) != nil {
-				if _, err := c.SendDue(t.Context(), local); err != nil { // as above
+				if _, err := c.SendPending(t.Context(), local); err != nil { // as above
 					t.Error(err)
 				}
 			}

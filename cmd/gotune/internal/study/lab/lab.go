@@ -1,6 +1,6 @@
-// Package lab has ready studies of Go's scheduler and collector. Each is a sweep of the program in ./workloads.
+// Package lab has ready studies of Go's scheduler and collector. Each is a sweep of the program in ./builder/workloads.
 //
-// Begin with [NewPlan], give it toolchains, and let [Study.AddCells] add the cells. [Study.Build] compiles the program, and
+// Begin with [NewPlan], give it toolchains, and let [Study.AddCells] add the cells. Package builder compiles the program, and
 // once the sweep has run, [Conclude] says what it showed.
 package lab
 
@@ -37,13 +37,13 @@ type Study struct {
 	Name, Question string
 	// Published is what others have measured.
 	Published string
+	// Warmup names a workload to run first, if the others need one.
+	Warmup string
 
 	design func(Size, record.Host) design
 	// tables and conclude read the cells of one toolchain. The conclusion lacks its capital and its full stop.
 	tables   func(results) []sweep.Table
 	conclude func(results) string
-	// warm names a workload to run first, if the others need one.
-	warm string
 }
 
 // Studies lists them all.

@@ -3,7 +3,6 @@ package lab_test
 import (
 	"context"
 	"math"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -161,24 +160,5 @@ func TestMemoryIsCheckedFirst(t *testing.T) {
 	err := s.AddCells(&p, lab.Standard, record.Host{CPUs: 2, FreeMemory: space.GiB})
 	if err == nil || !strings.Contains(err.Error(), "only 1.00 GiB") || !strings.Contains(strings.Join(hint.Steps(err), ""), "--quick") {
 		t.Errorf("got %v, with %q", err, hint.Steps(err))
-	}
-}
-
-// A toolchain that claims to be old makes the compiler hold the workloads to that language.
-func TestWorkloadsKeepToTheOldLanguage(t *testing.T) {
-	found, err := sweep.FindToolchains(t.Context(), []string{sweep.Local}, func(string) {})
-	if err != nil {
-		t.Fatal(err)
-	}
-	found[0].Version = "go" + lab.Language
-	dir, builds := t.TempDir(), 0
-	for range 2 {
-		binary, err := lab.Study{}.Build(t.Context(), found[0], dir, func(string) { builds++ })
-		if err != nil {
-			t.Fatal(err)
-		}
-		if out, err := exec.Command(binary, "sieve", "10").Output(); err != nil || !strings.Contains(string(out), " ops=10 ") || builds != 1 {
-			t.Errorf("after %d builds: %s, %v", builds, out, err)
-		}
 	}
 }

@@ -58,7 +58,7 @@ var scheduler = Study{
 
 var parallel = Study{
 	Name: "parallel", Question: "What do more threads gain a program that has work for them?",
-	warm: "warm",
+	Warmup: "warm",
 	design: func(size Size, host record.Host) design {
 		d := design{rounds: by(size, 3, 8, 5), memory: by[int64](size, 512, 768, 2048) * space.MiB, scale: space.GOMAXPROCS}
 		d.ladder(host, 0.6,

@@ -38,8 +38,8 @@ type Tick struct {
 	Minor bool `json:"minor,omitempty"`
 }
 
-// Place returns where a value lies, in percent of the axis. What is beyond an end lies on it.
-func (a Axis) Place(v float64) float64 {
+// Position returns where a value lies, in percent of the axis. What is beyond an end lies on it.
+func (a Axis) Position(v float64) float64 {
 	if a.log {
 		v = math.Log(max(v, 0))
 	}
@@ -56,14 +56,14 @@ func Numeric(title string, unit space.Unit, values []float64) Axis {
 	scale, suffix := multiple(unit, max(math.Abs(low), math.Abs(high)))
 	if !a.log {
 		for _, v := range steps(low/scale, high/scale, 0) {
-			a.Ticks = append(a.Ticks, Tick{At: a.Place(v * scale), Label: number(v) + suffix})
+			a.Ticks = append(a.Ticks, Tick{At: a.Position(v * scale), Label: number(v) + suffix})
 		}
 		return a.thinned()
 	}
 	a.Title += " (log scale)"
 	for _, v := range powers(low, high, unit == space.Bytes) {
 		scale, suffix := multiple(unit, v)
-		a.Ticks = append(a.Ticks, Tick{At: a.Place(v), Label: number(v/scale) + suffix})
+		a.Ticks = append(a.Ticks, Tick{At: a.Position(v), Label: number(v/scale) + suffix})
 	}
 	return a.thinned()
 }
@@ -76,7 +76,7 @@ func Change(title string, ratios []float64) Axis {
 		if v > 0 {
 			label = "+" + label
 		}
-		a.Ticks = append(a.Ticks, Tick{At: a.Place(1 + v/100), Label: label})
+		a.Ticks = append(a.Ticks, Tick{At: a.Position(1 + v/100), Label: label})
 	}
 	return a.thinned()
 }
@@ -86,7 +86,7 @@ func Count(title string, n int) Axis {
 	pad := max(0.6, 0.015*float64(n))
 	a := Axis{Title: title, low: 1 - pad, high: float64(n) + pad}
 	for _, v := range steps(1, float64(n), 1) {
-		a.Ticks = append(a.Ticks, Tick{At: a.Place(v), Label: number(v)})
+		a.Ticks = append(a.Ticks, Tick{At: a.Position(v), Label: number(v)})
 	}
 	return a.thinned()
 }
@@ -95,7 +95,7 @@ func Count(title string, n int) Axis {
 func Categories(title string, labels []string) Axis {
 	a := Axis{Title: title, low: -0.5, high: float64(len(labels)) - 0.5}
 	for i, label := range labels {
-		a.Ticks = append(a.Ticks, Tick{At: a.Place(float64(i)), Label: shell.Shorten(label, 14)})
+		a.Ticks = append(a.Ticks, Tick{At: a.Position(float64(i)), Label: shell.Shorten(label, 14)})
 	}
 	return a.thinned()
 }

@@ -5,24 +5,24 @@
 // Charting libraries draw at a fixed size in fixed colours, or need a script.
 package chart
 
-// A Look says what a mark stands for. It is the mark's class in the page's style sheet.
-type Look string
+// A Style says what a mark stands for. It is the mark's class in the page's style sheet.
+type Style string
 
 // The looks.
 const (
-	Baseline  Look = "baseline"
-	Candidate Look = "candidate"
-	Tried     Look = "tried"
-	// Outside is for what is left out: a warm-up, or a setting that breaks a constraint.
-	Outside Look = "outside"
-	Failed  Look = "failed"
-	Limit   Look = "limit"
-	Trend   Look = "trend"
-	Guide   Look = "guide"
+	Baseline  Style = "baseline"
+	Candidate Style = "candidate"
+	Tried     Style = "tried"
+	// Excluded is for what is left out: a warm-up, or a setting that breaks a constraint.
+	Excluded Style = "outside"
+	Failed   Style = "failed"
+	Limit    Style = "limit"
+	Trend    Style = "trend"
+	Guide    Style = "guide"
 )
 
 // Series returns one of six looks for lines and points that only need telling apart.
-func Series(i int) Look { return Look("series" + string(rune('0'+i%6))) }
+func Series(i int) Style { return Style("series" + string(rune('0'+i%6))) }
 
 // A Plot is marks between two axes. They are drawn in the order of the fields.
 type Plot struct {
@@ -33,41 +33,41 @@ type Plot struct {
 	Rules  []Rule
 	Lines  []Line
 	Points []Point
-	Legend []Key
+	Legend []LegendItem
 }
 
-// A Point is a dot, or a cross if it [Failed]. Tip is what it says when it is pointed at.
+// A Point is a dot, or a cross if it [Failed]. Tooltip is what it says when it is pointed at.
 type Point struct {
-	X, Y float64
-	Look Look
-	Tip  string
+	X, Y    float64
+	Style   Style
+	Tooltip string
 }
 
 // A Line joins places, given as x and y.
 type Line struct {
-	Through [][2]float64
-	Look    Look
+	Points [][2]float64
+	Style  Style
 }
 
 // A Rule marks one value across the whole plot: of y, or of x if it is upright.
 type Rule struct {
-	At      float64
-	Upright bool
-	Look    Look
-	Label   string
+	At       float64
+	Vertical bool
+	Style    Style
+	Label    string
 }
 
 // A Band shades a range of y.
 type Band struct{ Low, High float64 }
 
-// A Key explains a look. Shape is dot, line or band.
-type Key struct {
-	Look         Look
+// A LegendItem explains a look. Shape is dot, line or band.
+type LegendItem struct {
+	Style        Style
 	Shape, Label string
 }
 
-// A Heat is a table of cells that are shaded by how good they are.
-type Heat struct {
+// A HeatMap is a table of cells that are shaded by how good they are.
+type HeatMap struct {
 	RowTitle, ColumnTitle string
 	Rows, Columns         []string
 	Cells                 [][]Cell
@@ -75,18 +75,18 @@ type Heat struct {
 	Measured bool
 }
 
-// A Cell is one place in a [Heat].
+// A Cell is one place in a [HeatMap].
 type Cell struct {
-	Text, Tip string
+	Text, Tooltip string
 	// Shade runs from -Shades, far worse, to Shades, far better.
 	Shade int
 	// Runs counts the measurements. With none, the cell holds an estimate or nothing.
 	Runs int
-	// Look is empty, or marks the cell as the baseline's, the candidate's, failed or outside.
-	Look Look
+	// Style is empty, or marks the cell as the baseline's, the candidate's, failed or outside.
+	Style Style
 }
 
-// Shades is how many steps of colour a [Heat] has on each side of no change.
+// Shades is how many steps of colour a [HeatMap] has on each side of no change.
 const Shades = 4
 
 // Bars is one quantity on both sides.
@@ -100,17 +100,17 @@ type Bars struct {
 // An Explorer holds every measure of every run already placed on its axis, so that a page can plot any against any.
 type Explorer struct {
 	Measures []Measure `json:"measures"`
-	Looks    []Look    `json:"looks"`
-	Tips     []string  `json:"tips"`
+	Styles   []Style   `json:"looks"`
+	Tooltips []string  `json:"tips"`
 	// X and Y are the measures to show first.
-	X, Y   int   `json:"-"`
-	Legend []Key `json:"-"`
+	X, Y   int          `json:"-"`
+	Legend []LegendItem `json:"-"`
 }
 
 // A Measure is one number about each run. A run that lacks it has the place -1.
 type Measure struct {
-	Name   string    `json:"name"`
-	Axis   Axis      `json:"axis"`
-	Places []float64 `json:"places"`
-	Texts  []string  `json:"texts"`
+	Name      string    `json:"name"`
+	Axis      Axis      `json:"axis"`
+	Positions []float64 `json:"places"`
+	Texts     []string  `json:"texts"`
 }

@@ -43,7 +43,7 @@ func TestAnyValuesHaveAPlace(t *testing.T) {
 		for _, axis := range []chart.Axis{chart.Numeric("", unit, values), chart.Change("", values)} {
 			for _, a := range values {
 				for _, b := range values {
-					if x, y := axis.Place(a), axis.Place(b); !(x >= 0 && x <= 100) || a < b && x > y {
+					if x, y := axis.Position(a), axis.Position(b); !(x >= 0 && x <= 100) || a < b && x > y {
 						t.Fatalf("%v lies at %v, and %v at %v", a, x, b, y)
 					}
 				}
@@ -59,9 +59,9 @@ type drawing struct {
 	Label   string   `xml:"aria-label,attr"`
 	Texts   []string `xml:"text"`
 	Circles []struct {
-		Tip string `xml:"data-tip,attr"`
-		X   string `xml:"cx,attr"`
-		Y   string `xml:"cy,attr"`
+		Tooltip string `xml:"data-tip,attr"`
+		X       string `xml:"cx,attr"`
+		Y       string `xml:"cy,attr"`
 	} `xml:"circle"`
 }
 
@@ -76,8 +76,8 @@ func draw(t *testing.T, p chart.Plot) (d drawing) {
 func TestTextStaysText(t *testing.T) {
 	for _, text := range sample.Texts() {
 		axis := chart.Categories("", []string{text, "b"})
-		d := draw(t, chart.Plot{Title: text, X: axis, Y: axis, Rules: []chart.Rule{{Label: text}}, Points: []chart.Point{{Tip: text, Look: chart.Look(text)}}})
-		if want := shell.Printable(text); d.Label != want || d.Circles[0].Tip != want || !slices.Contains(d.Texts, want) {
+		d := draw(t, chart.Plot{Title: text, X: axis, Y: axis, Rules: []chart.Rule{{Label: text}}, Points: []chart.Point{{Tooltip: text, Style: chart.Style(text)}}})
+		if want := shell.Printable(text); d.Label != want || d.Circles[0].Tooltip != want || !slices.Contains(d.Texts, want) {
 			t.Errorf("%q became %+v", text, d)
 		}
 		if dot := d.Circles[0]; dot.X != "25%" || dot.Y != "75%" {
@@ -88,9 +88,9 @@ func TestTextStaysText(t *testing.T) {
 
 func TestCrowdKeepsWhatStandsOut(t *testing.T) {
 	p := chart.Plot{X: chart.Count("", 10), Y: chart.Count("", 10)}
-	p.Points = append([]chart.Point{{X: 1, Y: 1, Look: chart.Candidate, Tip: "candidate"}}, slices.Repeat([]chart.Point{{X: 1, Y: 1}}, 5000)...)
-	p.Points = append(p.Points, chart.Point{X: 9, Y: 9, Tip: "outlier"})
-	if dots := draw(t, p).Circles; len(dots) != 3 || dots[1].Tip != "outlier" || dots[2].Tip != "candidate" {
+	p.Points = append([]chart.Point{{X: 1, Y: 1, Style: chart.Candidate, Tooltip: "candidate"}}, slices.Repeat([]chart.Point{{X: 1, Y: 1}}, 5000)...)
+	p.Points = append(p.Points, chart.Point{X: 9, Y: 9, Tooltip: "outlier"})
+	if dots := draw(t, p).Circles; len(dots) != 3 || dots[1].Tooltip != "outlier" || dots[2].Tooltip != "candidate" {
 		t.Errorf("%d dots: %.3v", len(dots), dots[:min(len(dots), 5)])
 	}
 }

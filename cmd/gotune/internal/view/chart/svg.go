@@ -23,37 +23,37 @@ func (p Plot) SVG() string {
 		fmt.Fprintf(&b, `<text class="tick x%s" x="%g%%" y="100%%" dy="18">%s</text>`, map[bool]string{true: " minor"}[t.Minor], t.At, escape(t.Label))
 	}
 	b.WriteString(`<line class="frame" x2="100%" y1="100%" y2="100%"/>`)
-	y := func(v float64) float64 { return 100 - p.Y.Place(v) }
+	y := func(v float64) float64 { return 100 - p.Y.Position(v) }
 	for _, band := range p.Bands {
 		fmt.Fprintf(&b, `<rect class="band" width="100%%" y="%.5g%%" height="%.5g%%"/>`, y(band.High), max(y(band.Low)-y(band.High), 0.5))
 	}
 	for i, r := range p.Rules {
-		if !r.Upright {
+		if !r.Vertical {
 			fmt.Fprintf(&b, `<line class="rule %s" x2="100%%" y1="%.5[2]g%%" y2="%.5[2]g%%"/><text class="note end %[1]s" x="100%%" y="%.5[2]g%%" dy="-5">%[3]s</text>`,
-				escape(string(r.Look)), y(r.At), escape(r.Label))
+				escape(string(r.Style)), y(r.At), escape(r.Label))
 			continue
 		}
 		// The label stands on the side that has more room, and below that of the rule before.
-		x, side, dx := p.X.Place(r.At), "", 5
+		x, side, dx := p.X.Position(r.At), "", 5
 		if x > 60 {
 			side, dx = " end", -5
 		}
 		fmt.Fprintf(&b, `<line class="rule %s" y2="100%%" x1="%[2]g%%" x2="%[2]g%%"/><text class="note%[3]s %[1]s" x="%[2]g%%" dx="%[4]d" y="%[5]d">%[6]s</text>`,
-			escape(string(r.Look)), x, side, dx, 10+15*(i%2), escape(r.Label))
+			escape(string(r.Style)), x, side, dx, 10+15*(i%2), escape(r.Label))
 	}
 	for _, l := range p.Lines {
-		for i := 1; i < len(l.Through); i++ {
-			from, to := l.Through[i-1], l.Through[i]
+		for i := 1; i < len(l.Points); i++ {
+			from, to := l.Points[i-1], l.Points[i]
 			fmt.Fprintf(&b, `<line class="line %s" x1="%g%%" y1="%.5g%%" x2="%g%%" y2="%.5g%%"/>`,
-				escape(string(l.Look)), p.X.Place(from[0]), y(from[1]), p.X.Place(to[0]), y(to[1]))
+				escape(string(l.Style)), p.X.Position(from[0]), y(from[1]), p.X.Position(to[0]), y(to[1]))
 		}
 	}
 	for _, point := range p.visible() {
 		form := `<circle class="dot %s" cx="%g%%" cy="%.5g%%" r="4" data-tip="%s"/>`
-		if point.Look == Failed {
+		if point.Style == Failed {
 			form = `<text class="dot %s" x="%g%%" y="%.5g%%" data-tip="%s">×</text>`
 		}
-		fmt.Fprintf(&b, form, escape(string(point.Look)), p.X.Place(point.X), y(point.Y), escape(point.Tip))
+		fmt.Fprintf(&b, form, escape(string(point.Style)), p.X.Position(point.X), y(point.Y), escape(point.Tooltip))
 	}
 	b.WriteString("</svg>")
 	return b.String()
@@ -64,19 +64,19 @@ func (p Plot) visible() []Point {
 	points := slices.Clone(p.Points)
 	if len(points) > crowd {
 		type spot struct {
-			look Look
+			look Style
 			x, y int
 		}
 		taken := map[spot]bool{}
 		points = slices.DeleteFunc(points, func(point Point) bool {
-			at := spot{point.Look, int(p.X.Place(point.X)), int(p.Y.Place(point.Y) / 2)}
+			at := spot{point.Style, int(p.X.Position(point.X)), int(p.Y.Position(point.Y) / 2)}
 			hidden := taken[at]
 			taken[at] = true
 			return hidden
 		})
 	}
-	layer := map[Look]int{Baseline: 1, Candidate: 2}
-	slices.SortStableFunc(points, func(a, b Point) int { return layer[a.Look] - layer[b.Look] })
+	layer := map[Style]int{Baseline: 1, Candidate: 2}
+	slices.SortStableFunc(points, func(a, b Point) int { return layer[a.Style] - layer[b.Style] })
 	return points
 }
 

@@ -82,7 +82,7 @@ func (s *server) apiExport(w http.ResponseWriter, r *http.Request) error {
 	switch r.PathValue("format") {
 	case "html":
 		attach("report.html", "text/html")
-		return page.HTML(w, e, page.Frame{})
+		return page.HTML(w, e, page.Options{})
 	case "markdown":
 		attach("report.md", "text/markdown")
 		return page.Markdown(w, e)
@@ -125,5 +125,5 @@ func (s *server) apiUpload(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	}
-	return writeJSON(w, upload.Receipt{Runs: &has})
+	return writeJSON(w, upload.Response{Runs: &has})
 }

@@ -15,9 +15,9 @@ import (
 // pageSize is how many experiments one page of the list shows.
 const pageSize = 100
 
-func (s *server) frame(w http.ResponseWriter, tag string) page.Frame {
+func (s *server) frame(w http.ResponseWriter, tag string) page.Options {
 	setType(w, "text/html")
-	return page.Frame{Served: true, Stamp: tag, SignedIn: true}
+	return page.Options{Served: true, ETag: tag}
 }
 
 func (s *server) index(w http.ResponseWriter, r *http.Request) error {

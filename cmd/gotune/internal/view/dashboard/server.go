@@ -115,7 +115,7 @@ func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	setType(w, "text/html")
 	w.WriteHeader(status)
-	_ = page.Problem(w, http.StatusText(status), strings.ToUpper(text[:1])+text[1:]+".", page.Frame{Served: true}) // likewise
+	_ = page.Error(w, http.StatusText(status), strings.ToUpper(text[:1])+text[1:]+".", page.Options{Served: true}) // likewise
 }
 
 func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/api/") }
@@ -127,7 +127,7 @@ func setType(w http.ResponseWriter, mediaType string) {
 // unchanged tags the answer with the state of these experiments, or with no IDs of all, and answers for good if the
 // client has that state already. The tag is taken before the data is read, so a change in between is not missed.
 func (s *server) unchanged(w http.ResponseWriter, r *http.Request, ids ...string) (tag string, done bool, err error) {
-	stamp, err := s.store.Stamp(ids...)
+	stamp, err := s.store.Fingerprint(ids...)
 	if err != nil {
 		return "", true, err
 	}

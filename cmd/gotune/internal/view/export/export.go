@@ -22,7 +22,7 @@ type Options struct {
 
 // A Format is one way to write an experiment.
 type Format struct {
-	Name, About string
+	Name, Description string
 	// File is a fitting name for the output, and Type its media type.
 	File, Type string
 
@@ -34,15 +34,15 @@ type Format struct {
 // Formats lists them all.
 func Formats() []Format {
 	return []Format{
-		{Name: "env", About: "NAME=value lines for a shell or an env file", File: "gotune.env", Type: "text/plain", deploy: writeEnv},
-		{Name: "dockerfile", About: "ENV instructions", File: "gotune.dockerfile", Type: "text/plain", deploy: writeDockerfile},
-		{Name: "compose", About: "an override file with environment and limits", File: "compose.gotune.yaml", Type: "application/yaml", deploy: writeCompose},
-		{Name: "kubernetes", About: "a patch with env and resources", File: "patch.yaml", Type: "application/yaml", deploy: writeKubernetes},
-		{Name: "systemd", About: "a drop-in with Environment and limits", File: "gotune.conf", Type: "text/plain", deploy: writeSystemd},
-		{Name: "profile", About: "the settings and their conditions, for the library or gotune run", File: "gotune.profile.json", Type: "application/json", deploy: writeProfile},
-		{Name: "csv", About: "a row for each run", File: "runs.csv", Type: "text/csv", data: writeCSV},
-		{Name: "json", About: "the report, the plan and every run", File: "experiment.json", Type: "application/json", data: writeJSON},
-		{Name: "benchstat", About: "the confirmation as Go benchmark text", File: "bench.txt", Type: "text/plain", data: writeBenchmarks},
+		{Name: "env", Description: "NAME=value lines for a shell or an env file", File: "gotune.env", Type: "text/plain", deploy: writeEnv},
+		{Name: "dockerfile", Description: "ENV instructions", File: "gotune.dockerfile", Type: "text/plain", deploy: writeDockerfile},
+		{Name: "compose", Description: "an override file with environment and limits", File: "compose.gotune.yaml", Type: "application/yaml", deploy: writeCompose},
+		{Name: "kubernetes", Description: "a patch with env and resources", File: "patch.yaml", Type: "application/yaml", deploy: writeKubernetes},
+		{Name: "systemd", Description: "a drop-in with Environment and limits", File: "gotune.conf", Type: "text/plain", deploy: writeSystemd},
+		{Name: "profile", Description: "the settings and their conditions, for the library or gotune run", File: "gotune.profile.json", Type: "application/json", deploy: writeProfile},
+		{Name: "csv", Description: "a row for each run", File: "runs.csv", Type: "text/csv", data: writeCSV},
+		{Name: "json", Description: "the report, the plan and every run", File: "experiment.json", Type: "application/json", data: writeJSON},
+		{Name: "benchstat", Description: "the confirmation as Go benchmark text", File: "bench.txt", Type: "text/plain", data: writeBenchmarks},
 	}
 }
 

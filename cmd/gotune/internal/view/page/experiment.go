@@ -29,7 +29,7 @@ func newDocument(e *record.Experiment) *document {
 }
 
 // HTML writes e's report as one page.
-func HTML(w io.Writer, e *record.Experiment, frame Frame) error {
+func HTML(w io.Writer, e *record.Experiment, frame Options) error {
 	return render(w, "experiment", e.Title(), frame, newDocument(e))
 }
 

@@ -42,7 +42,7 @@ var load = sync.OnceValue(func() kit {
 		"dots":   func(n int) string { return strings.Repeat("•", min(n, 5)) },
 		"case":   func(name string) bool { return strings.HasPrefix(name, " ") },
 		"part":   func(prefix string, s report.Section) part { return part{s, prefix + s.ID} },
-		"result": report.Result, "describe": report.Describe, "span": report.Range, "count": report.Count[int],
+		"result": report.EntryResult, "describe": report.Describe, "span": report.Range, "count": report.Count[int],
 	}
 	return kit{
 		templates: template.Must(template.New("").Funcs(funcs).ParseFS(assets, "assets/*.html")),
@@ -69,23 +69,21 @@ func Policy() string {
 	return load().policy + "; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
 }
 
-// A Frame says how a page is served. The zero value is for a file that stands alone.
-type Frame struct {
+// A Options says how a page is served. The zero value is for a file that stands alone.
+type Options struct {
 	Served bool
-	// Stamp is the page's entity tag. With one, the page asks the server for changes.
-	Stamp string
-	// SignedIn offers to sign out.
-	SignedIn bool
+	// Fingerprint is the page's entity tag. A page that has one polls the server for changes, and offers to sign out.
+	ETag string
 }
 
-func render(w io.Writer, name, title string, frame Frame, body any) error {
+func render(w io.Writer, name, title string, frame Options, body any) error {
 	k, policy := load(), Policy()
 	if !frame.Served {
 		policy = k.policy + "; form-action 'none'"
 	}
 	out := bufio.NewWriter(w)
 	if err := k.templates.ExecuteTemplate(out, name+".html", struct {
-		Frame
+		Options
 		Title, Policy string
 		Body          any
 	}{frame, title, policy, body}); err != nil {

@@ -28,7 +28,7 @@ func rendered(t *testing.T, f func(io.Writer) error) string {
 
 func file(t *testing.T, e *record.Experiment) string {
 	t.Helper()
-	return rendered(t, func(w io.Writer) error { return page.HTML(w, e, page.Frame{}) })
+	return rendered(t, func(w io.Writer) error { return page.HTML(w, e, page.Options{}) })
 }
 
 // groups returns the first group of each match.
@@ -80,7 +80,7 @@ func TestFileStandsAlone(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	pages := func(text string) []string {
-		e, served := sample.Hostile(text), page.Frame{Served: true, Stamp: text}
+		e, served := sample.Hostile(text), page.Options{Served: true, ETag: text}
 		e.Failure, e.Uploaded = text, true
 		entries := []record.Entry{sample.Hostile(text).Entry()}
 		return []string{
@@ -90,7 +90,7 @@ func TestTextStaysText(t *testing.T) {
 			rendered(t, func(w io.Writer) error {
 				return page.List(w, page.Index{All: entries, Shown: entries, Project: &text, Search: text}, served)
 			}),
-			rendered(t, func(w io.Writer) error { return page.Problem(w, text, text, served) }),
+			rendered(t, func(w io.Writer) error { return page.Error(w, text, text, served) }),
 		}
 	}
 	// The skeleton is each kind of tag with the names of its attributes.

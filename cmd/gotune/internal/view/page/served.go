@@ -43,7 +43,7 @@ func (x Index) Projects() []Project {
 }
 
 // List writes the list of experiments.
-func List(w io.Writer, x Index, frame Frame) error {
+func List(w io.Writer, x Index, frame Options) error {
 	return render(w, "index", "Experiments", frame, x)
 }
 
@@ -67,7 +67,7 @@ type sectionPair struct {
 }
 
 // Compare writes two experiments side by side.
-func Compare(w io.Writer, a, b *record.Experiment, frame Frame) error {
+func Compare(w io.Writer, a, b *record.Experiment, frame Options) error {
 	c := comparison{Sides: [2]*document{newDocument(a), newDocument(b)}}
 	for side, d := range c.Sides {
 		// What only the second has goes after the last part that they share.
@@ -96,13 +96,13 @@ func Compare(w io.Writer, a, b *record.Experiment, frame Frame) error {
 
 // SignIn writes the form that asks for the server's token, and then leads to the path next.
 func SignIn(w io.Writer, next string, wrong bool) error {
-	return render(w, "signin", "Sign in", Frame{Served: true}, struct {
+	return render(w, "signin", "Sign in", Options{Served: true}, struct {
 		Next  string
 		Wrong bool
 	}{next, wrong})
 }
 
-// Problem writes a page that says what went wrong.
-func Problem(w io.Writer, title, text string, frame Frame) error {
+// Error writes a page that says what went wrong.
+func Error(w io.Writer, title, text string, frame Options) error {
 	return render(w, "problem", title, frame, text)
 }

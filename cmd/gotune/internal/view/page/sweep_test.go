@@ -52,7 +52,7 @@ func TestAnySweepCanBeShown(t *testing.T) {
 		e := anySweep(t)
 		var web, screen strings.Builder
 		for _, err := range []error{
-			page.HTML(&web, e, page.Frame{}), page.Markdown(io.Discard, e), json.NewEncoder(io.Discard).Encode(report.New(e)),
+			page.HTML(&web, e, page.Options{}), page.Markdown(io.Discard, e), json.NewEncoder(io.Discard).Encode(report.New(e)),
 			term.Screen{Writer: &screen, Width: 40}.Report(report.New(e)),
 		} {
 			if err != nil {

@@ -115,8 +115,8 @@ func span(d time.Duration) string {
 	return d.Round(time.Second).String()
 }
 
-// Result says in a few words what came of a listed experiment, or how far it is.
-func Result(e record.Entry) string {
+// EntryResult says in a few words what came of a listed experiment, or how far it is.
+func EntryResult(e record.Entry) string {
 	switch {
 	case e.State != record.Finished && e.Most > 0:
 		return fmt.Sprintf("%d of up to %d runs", e.Runs, e.Most)

@@ -63,7 +63,7 @@ func TestEffectsAreToldApart(t *testing.T) {
 		return r.Settings[space.GOMAXPROCS] == "1" && r.Settings[space.GOGC] != "1600"
 	})
 	plots := section(t, e, "knobs").Plots
-	trend := func(plot int) [][2]float64 { return plots[plot].Lines[len(plots[plot].Lines)-1].Through }
+	trend := func(plot int) [][2]float64 { return plots[plot].Lines[len(plots[plot].Lines)-1].Points }
 	for name, c := range map[string][2]float64{"GOGC=50": {trend(0)[0][1], 1.4}, "GOGC=400": {trend(0)[3][1], 0.7}, "GOMAXPROCS=1": {trend(1)[0][1], 1.2}} {
 		if math.Abs(c[0]-c[1]) > 0.04 {
 			t.Errorf("%s has the effect %.3f, want %v", name, c[0], c[1])
@@ -87,15 +87,15 @@ func TestHeatMap(t *testing.T) {
 	for _, maximize := range []bool{false, true} {
 		e := sample.Improved()
 		e.Plan.Objective.Maximize = maximize
-		h := section(t, e, "heat").Heat
+		h := section(t, e, "heat").HeatMap
 		if got := strings.Join(slices.Concat([]string{h.RowTitle}, h.Rows, []string{h.ColumnTitle}, h.Columns), " "); got != "GOGC 50 100 200 400 800 1600 3200 GOMAXPROCS 1 2" {
 			t.Fatal(got)
 		}
-		var looks []chart.Look
+		var looks []chart.Style
 		for _, row := range h.Cells {
-			looks = append(looks, row[1].Look)
+			looks = append(looks, row[1].Style)
 		}
-		if !slices.Equal(looks, []chart.Look{"", chart.Baseline, "", chart.Candidate, chart.Outside, chart.Outside, chart.Failed}) || h.Cells[1][1].Runs != 4 {
+		if !slices.Equal(looks, []chart.Style{"", chart.Baseline, "", chart.Candidate, chart.Excluded, chart.Excluded, chart.Failed}) || h.Cells[1][1].Runs != 4 {
 			t.Errorf("the looks are %q, and the baseline's cell %+v", looks, h.Cells[1][1])
 		}
 		if slow, quick := h.Cells[0][1].Shade, h.Cells[3][1].Shade; (slow > 0) != maximize || (quick < 0) != maximize {
@@ -106,10 +106,10 @@ func TestHeatMap(t *testing.T) {
 
 func TestFrontier(t *testing.T) {
 	plot := section(t, sample.Sized(70, 0), "memory").Plots[0]
-	for _, corner := range plot.Lines[0].Through {
+	for _, corner := range plot.Lines[0].Points {
 		for _, p := range plot.Points {
 			if p.X < corner[0] && p.Y < corner[1] {
-				t.Errorf("%s beats the frontier at %v", p.Tip, corner)
+				t.Errorf("%s beats the frontier at %v", p.Tooltip, corner)
 			}
 		}
 	}

@@ -21,7 +21,7 @@ type Section struct {
 	Wide bool
 
 	Plots    []chart.Plot
-	Heat     *chart.Heat
+	HeatMap  *chart.HeatMap
 	Bars     []chart.Bars
 	Explorer *chart.Explorer
 	// Table holds rows under a heading, for renderings that have no plots.
@@ -113,19 +113,19 @@ func (v *view) holds(runs ...record.Run) bool {
 }
 
 // look returns the look of runs of one setting.
-func (v *view) look(runs ...record.Run) chart.Look {
+func (v *view) look(runs ...record.Run) chart.Style {
 	first := runs[0]
 	switch key := first.Settings.Key(); {
 	case record.Group{Runs: runs}.Failed() > 0 || !slices.ContainsFunc(runs, func(r record.Run) bool { return r.Result.Status == trial.OK }):
 		return chart.Failed
 	case first.Stage == record.Warmup:
-		return chart.Outside
+		return chart.Excluded
 	case key == v.baselineKey:
 		return chart.Baseline
 	case key == v.candidateKey:
 		return chart.Candidate
 	case !v.holds(runs...):
-		return chart.Outside
+		return chart.Excluded
 	}
 	return chart.Tried
 }
@@ -138,18 +138,18 @@ func (v *view) name(settings space.Settings) string {
 func (v *view) tip(r record.Run) string {
 	text := fmt.Sprintf("Run %d (%s), %s", r.Index+1, r.Stage, v.name(r.Settings))
 	if r.Result.Status != trial.OK {
-		text += ", " + Ending(r.Result)
+		text += ", " + FailureText(r.Result)
 	}
 	return text
 }
 
 // legend returns keys for the looks that the points have.
-func legend(points []chart.Point) (keys []chart.Key) {
-	for _, key := range []chart.Key{
-		{Look: chart.Baseline, Label: "baseline"}, {Look: chart.Candidate, Label: "candidate"}, {Look: chart.Tried, Label: "tried"},
-		{Look: chart.Outside, Label: "ruled out"}, {Look: chart.Failed, Label: "failed or cut short"},
+func legend(points []chart.Point) (keys []chart.LegendItem) {
+	for _, key := range []chart.LegendItem{
+		{Style: chart.Baseline, Label: "baseline"}, {Style: chart.Candidate, Label: "candidate"}, {Style: chart.Tried, Label: "tried"},
+		{Style: chart.Excluded, Label: "ruled out"}, {Style: chart.Failed, Label: "failed or cut short"},
 	} {
-		if key.Shape = "dot"; slices.ContainsFunc(points, func(p chart.Point) bool { return p.Look == key.Look }) {
+		if key.Shape = "dot"; slices.ContainsFunc(points, func(p chart.Point) bool { return p.Style == key.Style }) {
 			keys = append(keys, key)
 		}
 	}
@@ -159,7 +159,7 @@ func legend(points []chart.Point) (keys []chart.Key) {
 // coordinates returns the points' values on each axis.
 func coordinates(points []chart.Point) (xs, ys []float64) {
 	for _, p := range points {
-		if xs = append(xs, p.X); p.Look != chart.Failed {
+		if xs = append(xs, p.X); p.Style != chart.Failed {
 			ys = append(ys, p.Y)
 		}
 	}

@@ -36,9 +36,9 @@ func (v *view) heat() *Section {
 		}
 	}
 
-	h := &chart.Heat{RowTitle: rows.knob.Name, ColumnTitle: columns.knob.Name, Rows: rows.labels, Columns: columns.labels}
+	h := &chart.HeatMap{RowTitle: rows.knob.Name, ColumnTitle: columns.knob.Name, Rows: rows.labels, Columns: columns.labels}
 	s := &Section{
-		ID: "heat", Title: h.RowTitle + " by " + h.ColumnTitle, Heat: h,
+		ID: "heat", Title: h.RowTitle + " by " + h.ColumnTitle, HeatMap: h,
 		Finding: fmt.Sprintf("The search tried %d of these %d combinations.", len(tried), len(h.Rows)*len(h.Columns)),
 		Caption: "A cell with a figure was tried, once for each dot; the figure is the change in " + v.metric + " in the search, where luck plays a part. Pale cells are estimates from the knobs' effects.",
 		Table:   [][]string{append([]string{h.RowTitle + " \\ " + h.ColumnTitle}, h.Columns...)},
@@ -53,11 +53,11 @@ func (v *view) heat() *Section {
 		cells, texts := make([]chart.Cell, len(h.Columns)), []string{rowLabel}
 		for j, columnLabel := range h.Columns {
 			ratio := f.ratio(f.centre + f.mean[down][i] + f.mean[across][j])
-			cell := chart.Cell{Tip: "not tried; estimated at " + Percent(ratio)}
+			cell := chart.Cell{Tooltip: "not tried; estimated at " + Percent(ratio)}
 			if runs := tried[[2]int{i, j}]; len(runs) > 0 {
 				cell, ratio = v.triedCell(runs)
 			}
-			cell.Tip = fmt.Sprintf("%s=%s %s=%s: %s", h.RowTitle, rowLabel, h.ColumnTitle, columnLabel, cell.Tip)
+			cell.Tooltip = fmt.Sprintf("%s=%s %s=%s: %s", h.RowTitle, rowLabel, h.ColumnTitle, columnLabel, cell.Tooltip)
 			if shade := math.Round(chart.Shades * min(max((1-ratio)/strongest, -1), 1)); !math.IsNaN(shade) {
 				if cell.Shade = int(shade); v.Plan.Objective.Maximize {
 					cell.Shade = -cell.Shade
@@ -97,7 +97,7 @@ func (f *effects) heatKnobs() (down, across int) {
 func (v *view) triedCell(runs []record.Run) (chart.Cell, float64) {
 	cell, values := chart.Cell{Runs: len(runs)}, record.Values(runs, v.metric)
 	if len(values) == 0 {
-		cell.Text, cell.Look, cell.Tip = "failed", chart.Failed, Ending(runs[0].Result)
+		cell.Text, cell.Style, cell.Tooltip = "failed", chart.Failed, FailureText(runs[0].Result)
 		if runs[0].Result.Status == trial.Outrun {
 			cell.Text = "slow"
 		}
@@ -107,20 +107,20 @@ func (v *view) triedCell(runs []record.Run) (chart.Cell, float64) {
 	if cell.Text = v.unit.Format(value); v.measured {
 		cell.Text = Percent(v.ratio(value))
 	}
-	cell.Tip = fmt.Sprintf("%s %s in %s", v.metric, v.unit.Format(value), Count(len(values), "run"))
+	cell.Tooltip = fmt.Sprintf("%s %s in %s", v.metric, v.unit.Format(value), Count(len(values), "run"))
 	if failed := (record.Group{Runs: runs}).Failed(); failed > 0 {
-		cell.Tip += fmt.Sprintf(", and %d failed", failed)
+		cell.Tooltip += fmt.Sprintf(", and %d failed", failed)
 	}
 	has := func(key string) bool {
 		return slices.ContainsFunc(runs, func(r record.Run) bool { return r.Settings.Key() == key })
 	}
 	switch {
 	case has(v.baselineKey):
-		cell.Look, cell.Tip = chart.Baseline, cell.Tip+"; the baseline"
+		cell.Style, cell.Tooltip = chart.Baseline, cell.Tooltip+"; the baseline"
 	case has(v.candidateKey):
-		cell.Look, cell.Tip = chart.Candidate, cell.Tip+"; the candidate"
+		cell.Style, cell.Tooltip = chart.Candidate, cell.Tooltip+"; the candidate"
 	case !v.holds(runs...):
-		cell.Look, cell.Tip = chart.Outside, cell.Tip+"; breaks a constraint"
+		cell.Style, cell.Tooltip = chart.Excluded, cell.Tooltip+"; breaks a constraint"
 	}
 	return cell, v.ratio(value)
 }

@@ -31,22 +31,22 @@ func (v *view) knobs() *Section {
 	var all []float64
 	var findings, idle []string
 	for k, l := range f.knobs {
-		plot := chart.Plot{Title: "The effect of " + l.knob.Name, X: chart.Categories(l.knob.Name, l.labels), Rules: []chart.Rule{{At: 1, Look: chart.Guide}}}
-		line := chart.Line{Look: chart.Trend}
+		plot := chart.Plot{Title: "The effect of " + l.knob.Name, X: chart.Categories(l.knob.Name, l.labels), Rules: []chart.Rule{{At: 1, Style: chart.Guide}}}
+		line := chart.Line{Style: chart.Trend}
 		for i, r := range f.runs[:min(len(f.runs), 2000)] { // more would only be a blot
 			y := f.ratio(f.mean[k][l.of(r)] + residuals[i])
-			plot.Points, all = append(plot.Points, chart.Point{X: float64(l.of(r)), Y: y, Look: chart.Outside, Tip: tips[i]}), append(all, y)
+			plot.Points, all = append(plot.Points, chart.Point{X: float64(l.of(r)), Y: y, Style: chart.Excluded, Tooltip: tips[i]}), append(all, y)
 		}
 		best, worst, shown := l.base, l.base, false
 		for level, mean := range f.mean[k] {
 			x, low, high := float64(level), f.ratio(mean-2*f.doubt[k][level]), f.ratio(mean+2*f.doubt[k][level])
-			point := chart.Point{X: x, Y: f.ratio(mean), Look: chart.Tried}
-			point.Tip = fmt.Sprintf("%s=%s: %s (%s to %s)", l.knob.Name, l.labels[level], Percent(point.Y), Percent(low), Percent(high))
+			point := chart.Point{X: x, Y: f.ratio(mean), Style: chart.Tried}
+			point.Tooltip = fmt.Sprintf("%s=%s: %s (%s to %s)", l.knob.Name, l.labels[level], Percent(point.Y), Percent(low), Percent(high))
 			if level == l.base {
-				point.Look, point.Tip = chart.Baseline, fmt.Sprintf("%s=%s, as in the baseline", l.knob.Name, l.labels[level])
+				point.Style, point.Tooltip = chart.Baseline, fmt.Sprintf("%s=%s, as in the baseline", l.knob.Name, l.labels[level])
 			}
-			line.Through, all = append(line.Through, [2]float64{x, point.Y}), append(all, low, high)
-			plot.Points, plot.Lines = append(plot.Points, point), append(plot.Lines, chart.Line{Through: [][2]float64{{x, low}, {x, high}}, Look: chart.Tried})
+			line.Points, all = append(line.Points, [2]float64{x, point.Y}), append(all, low, high)
+			plot.Points, plot.Lines = append(plot.Points, point), append(plot.Lines, chart.Line{Points: [][2]float64{{x, low}, {x, high}}, Style: chart.Tried})
 			if v.better(mean, f.mean[k][best]) {
 				best = level
 			} else if v.better(f.mean[k][worst], mean) {

@@ -31,7 +31,7 @@ func (v *view) memory() *Section {
 	}
 	var working []setting
 	for _, g := range record.Groups(v.searched) {
-		point := chart.Point{Look: v.look(g.Runs...), Y: math.Inf(1)}
+		point := chart.Point{Style: v.look(g.Runs...), Y: math.Inf(1)}
 		for _, r := range g.Runs {
 			point.X = max(point.X, r.Result.Metrics[trial.RSS])
 		}
@@ -39,13 +39,13 @@ func (v *view) memory() *Section {
 		switch values := record.Values(g.Runs, metric); {
 		case point.X <= 0, len(values) == 0 && g.Failed() == 0: // a run that was cut short never reached its peak
 			continue
-		case point.Look == chart.Failed:
-			point.Tip = fmt.Sprintf("%s: failed in %d of %s, peak RSS %s", name, g.Failed(), Count(len(g.Runs), "run"), peak)
+		case point.Style == chart.Failed:
+			point.Tooltip = fmt.Sprintf("%s: failed in %d of %s, peak RSS %s", name, g.Failed(), Count(len(g.Runs), "run"), peak)
 		case len(values) == 0:
 			continue
 		default:
 			point.Y = stats.GeoMean(values)
-			point.Tip = fmt.Sprintf("%s: %s %s, peak RSS %s, %s", name, metric, unit.Format(point.Y), peak, Count(len(g.Runs), "run"))
+			point.Tooltip = fmt.Sprintf("%s: %s %s, peak RSS %s, %s", name, metric, unit.Format(point.Y), peak, Count(len(g.Runs), "run"))
 			working = append(working, setting{point.X, point.Y, name})
 		}
 		plot.Points = append(plot.Points, point)
@@ -59,14 +59,14 @@ func (v *view) memory() *Section {
 		Caption: "A dot is one setting in the search. Nothing tried beats the frontier with less memory; a dot from one run may lie there by luck.",
 	}
 	slices.SortStableFunc(working, func(a, b setting) int { return cmp.Compare(a.rss, b.rss) })
-	frontier, best := chart.Line{Look: chart.Trend}, working[0]
+	frontier, best := chart.Line{Style: chart.Trend}, working[0]
 	for i, next := range working {
 		if i == 0 || better(next.value, best.value) {
-			frontier.Through = append(frontier.Through, [2]float64{next.rss, best.value}, [2]float64{next.rss, next.value})
+			frontier.Points = append(frontier.Points, [2]float64{next.rss, best.value}, [2]float64{next.rss, next.value})
 			s.Table, best = append(s.Table, []string{next.name, space.Bytes.Format(next.rss), unit.Format(next.value)}), next
 		}
 	}
-	frontier.Through = append(frontier.Through, [2]float64{working[len(working)-1].rss, best.value})
+	frontier.Points = append(frontier.Points, [2]float64{working[len(working)-1].rss, best.value})
 	s.Finding = fmt.Sprintf("The best %s seen, %s, took %s.", metric, unit.Format(best.value), space.Bytes.Format(best.rss))
 	if least := working[0]; least != best {
 		s.Finding += fmt.Sprintf(" With the least memory, %s, it was %s.", space.Bytes.Format(least.rss), unit.Format(least.value))
@@ -75,17 +75,17 @@ func (v *view) memory() *Section {
 	xs, ys := coordinates(plot.Points)
 	for _, c := range v.bounds {
 		if c.PerRun() {
-			plot.Rules = append(plot.Rules, chart.Rule{At: c.Bound, Upright: true, Look: chart.Limit, Label: "allowed: " + space.Bytes.Format(c.Bound)})
+			plot.Rules = append(plot.Rules, chart.Rule{At: c.Bound, Vertical: true, Style: chart.Limit, Label: "allowed: " + space.Bytes.Format(c.Bound)})
 			xs = append(xs, c.Bound)
 		}
 	}
 	// A machine's own limit far above all that was allowed would only squeeze the dots together.
 	if _, limit := v.Limits(); limit > 0 && (limit == v.Plan.Limits.Memory || float64(limit) < 2*slices.Max(xs)) {
-		plot.Rules = append(plot.Rules, chart.Rule{At: float64(limit), Upright: true, Look: chart.Limit, Label: "limit: " + space.Bytes.Format(float64(limit))})
+		plot.Rules = append(plot.Rules, chart.Rule{At: float64(limit), Vertical: true, Style: chart.Limit, Label: "limit: " + space.Bytes.Format(float64(limit))})
 		xs = append(xs, float64(limit))
 	}
 	plot.X, plot.Y = chart.Numeric("peak RSS", space.Bytes, xs), chart.Numeric(v.direction(metric), unit, ys)
-	plot.Lines, plot.Legend = []chart.Line{frontier}, append(legend(plot.Points), chart.Key{Look: chart.Trend, Shape: "line", Label: "frontier"})
+	plot.Lines, plot.Legend = []chart.Line{frontier}, append(legend(plot.Points), chart.LegendItem{Style: chart.Trend, Shape: "line", Label: "frontier"})
 	s.Plots = []chart.Plot{plot}
 	return s
 }

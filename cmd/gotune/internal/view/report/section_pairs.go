@@ -20,22 +20,22 @@ func (v *view) pairs() *Section {
 	sides := chart.Plot{Title: "Both runs of each pair"}
 	first, count := runs[0].Pair, 1
 	for _, r := range runs {
-		point := chart.Point{X: float64(r.Pair - first + 1), Y: r.Result.Metrics[v.metric], Look: chart.Baseline, Tip: v.tip(r)}
+		point := chart.Point{X: float64(r.Pair - first + 1), Y: r.Result.Metrics[v.metric], Style: chart.Baseline, Tooltip: v.tip(r)}
 		switch count = max(count, r.Pair-first+1); {
 		case r.Result.Status != trial.OK:
-			point.Y, point.Look = math.Inf(1), chart.Failed
+			point.Y, point.Style = math.Inf(1), chart.Failed
 		case r.Candidate:
-			point.Look = chart.Candidate
+			point.Style = chart.Candidate
 			fallthrough
 		default:
-			point.Tip += ": " + v.unit.Format(point.Y)
+			point.Tooltip += ": " + v.unit.Format(point.Y)
 		}
 		sides.Points = append(sides.Points, point)
 	}
 	_, values := coordinates(sides.Points)
 	sides.X, sides.Y, sides.Legend = chart.Count("pair", count), chart.Numeric(v.direction(v.metric), v.unit, values), legend(sides.Points)
 
-	changes := chart.Plot{Title: "The change within each pair", X: sides.X, Rules: []chart.Rule{{At: 1, Look: chart.Guide, Label: "no change"}}}
+	changes := chart.Plot{Title: "The change within each pair", X: sides.X, Rules: []chart.Rule{{At: 1, Style: chart.Guide, Label: "no change"}}}
 	before, after := record.Pairs(runs)
 	s.Table = [][]string{{"pair", "baseline", "candidate", "change"}}
 	won := 0
@@ -44,11 +44,11 @@ func (v *view) pairs() *Section {
 		if v.better(c, b) {
 			won++
 		}
-		sides.Lines = append(sides.Lines, chart.Line{Through: [][2]float64{{x, b}, {x, c}}, Look: chart.Guide})
+		sides.Lines = append(sides.Lines, chart.Line{Points: [][2]float64{{x, b}, {x, c}}, Style: chart.Guide})
 		row := append([]string{strconv.Itoa(before[i].Pair)}, append(v.unit.Align(b, c), "")...)
 		if b > 0 {
 			row[3] = Percent(c / b)
-			changes.Points = append(changes.Points, chart.Point{X: x, Y: c / b, Look: chart.Candidate, Tip: fmt.Sprintf("Pair %s: %s to %s, %s", row[0], row[1], row[2], row[3])})
+			changes.Points = append(changes.Points, chart.Point{X: x, Y: c / b, Style: chart.Candidate, Tooltip: fmt.Sprintf("Pair %s: %s to %s, %s", row[0], row[1], row[2], row[3])})
 		}
 		s.Table = append(s.Table, row)
 	}
@@ -66,8 +66,8 @@ func (v *view) pairs() *Section {
 	if ratio := v.outcome.Ratio; ratio != nil {
 		s.Finding += fmt.Sprintf(" Together they put the change in %s at %s, between %s and %s.", v.metric, Percent(ratio.Estimate), Percent(ratio.Low), Percent(ratio.High))
 		changes.Bands = []chart.Band{{Low: ratio.Low, High: ratio.High}}
-		changes.Rules = append(changes.Rules, chart.Rule{At: ratio.Estimate, Look: chart.Trend})
-		changes.Legend = []chart.Key{{Look: chart.Trend, Shape: "line", Label: "estimate"}, {Shape: "band", Label: "95% interval"}}
+		changes.Rules = append(changes.Rules, chart.Rule{At: ratio.Estimate, Style: chart.Trend})
+		changes.Legend = []chart.LegendItem{{Style: chart.Trend, Shape: "line", Label: "estimate"}, {Shape: "band", Label: "95% interval"}}
 		ratios = append(ratios, ratio.Low, ratio.High)
 	} else if v.State() != record.Finished {
 		s.Finding += " That is no verdict yet: the test draws its interval only where it planned to."

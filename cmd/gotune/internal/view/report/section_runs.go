@@ -17,26 +17,26 @@ const mostMeasures = 16
 // progress plots the objective run by run.
 func (v *view) progress() *Section {
 	plot := chart.Plot{Title: v.metric + " in each run"}
-	best := chart.Line{Look: chart.Trend}
+	best := chart.Line{Style: chart.Trend}
 	bestRun, bestValue, lastSearched := 0, 0.0, 0.0
 	for i, r := range v.Runs {
-		point := chart.Point{X: float64(i + 1), Y: math.Inf(1), Look: v.look(r), Tip: v.tip(r)}
-		if point.Look != chart.Failed {
+		point := chart.Point{X: float64(i + 1), Y: math.Inf(1), Style: v.look(r), Tooltip: v.tip(r)}
+		if point.Style != chart.Failed {
 			point.Y = r.Result.Metrics[v.metric]
-			point.Tip += ": " + v.unit.Format(point.Y)
+			point.Tooltip += ": " + v.unit.Format(point.Y)
 		}
 		plot.Points = append(plot.Points, point)
 		if i > 0 && (r.Stage != v.Runs[i-1].Stage || i == v.ConfirmFrom) && len(plot.Rules) < 8 {
-			plot.Rules = append(plot.Rules, chart.Rule{At: point.X - 0.5, Upright: true, Look: chart.Guide, Label: string(r.Stage)})
+			plot.Rules = append(plot.Rules, chart.Rule{At: point.X - 0.5, Vertical: true, Style: chart.Guide, Label: string(r.Stage)})
 		}
 		if r.Stage != record.Baseline && r.Stage != record.Search {
 			continue
 		}
-		if lastSearched = point.X; point.Look != chart.Failed && v.holds(r) && (bestRun == 0 || v.better(point.Y, bestValue)) {
+		if lastSearched = point.X; point.Style != chart.Failed && v.holds(r) && (bestRun == 0 || v.better(point.Y, bestValue)) {
 			if bestRun > 0 {
-				best.Through = append(best.Through, [2]float64{point.X, bestValue})
+				best.Points = append(best.Points, [2]float64{point.X, bestValue})
 			}
-			best.Through, bestRun, bestValue = append(best.Through, [2]float64{point.X, point.Y}), i+1, point.Y
+			best.Points, bestRun, bestValue = append(best.Points, [2]float64{point.X, point.Y}), i+1, point.Y
 		}
 	}
 	_, ys := coordinates(plot.Points)
@@ -47,8 +47,8 @@ func (v *view) progress() *Section {
 	plot.X, plot.Y = chart.Count("run", len(v.Runs)), chart.Numeric(v.direction(v.metric), v.unit, ys)
 	plot.Legend = legend(plot.Points)
 	if bestRun > 0 {
-		best.Through = append(best.Through, [2]float64{lastSearched, bestValue})
-		plot.Lines, plot.Legend = []chart.Line{best}, append(plot.Legend, chart.Key{Look: chart.Trend, Shape: "line", Label: "best so far"})
+		best.Points = append(best.Points, [2]float64{lastSearched, bestValue})
+		plot.Lines, plot.Legend = []chart.Line{best}, append(plot.Legend, chart.LegendItem{Style: chart.Trend, Shape: "line", Label: "best so far"})
 		s.Finding = fmt.Sprintf("The search's best run within the constraints was run %d, with %s.", bestRun, v.unit.Format(bestValue))
 	}
 	s.Plots = []chart.Plot{plot}
@@ -64,7 +64,7 @@ func (v *view) explorer() *Section {
 	x := &chart.Explorer{}
 	var points []chart.Point
 	for _, r := range runs {
-		x.Looks, x.Tips, points = append(x.Looks, v.look(r)), append(x.Tips, v.tip(r)), append(points, chart.Point{Look: v.look(r)})
+		x.Styles, x.Tooltips, points = append(x.Styles, v.look(r)), append(x.Tooltips, v.tip(r)), append(points, chart.Point{Style: v.look(r)})
 	}
 	x.Legend = legend(points)
 	add := func(name string, unit space.Unit, value func(record.Run) (float64, bool)) {
@@ -92,14 +92,14 @@ func (v *view) explorer() *Section {
 		for _, l := range f.knobs[:min(len(f.knobs), mostMeasures)] {
 			m := chart.Measure{Name: l.knob.Name, Axis: chart.Categories(l.knob.Name, l.labels)}
 			for _, r := range runs {
-				m.Places, m.Texts = append(m.Places, m.Axis.Place(float64(l.of(r)))), append(m.Texts, l.labels[l.of(r)])
+				m.Positions, m.Texts = append(m.Positions, m.Axis.Position(float64(l.of(r)))), append(m.Texts, l.labels[l.of(r)])
 			}
 			x.Measures = append(x.Measures, m)
 		}
 	}
 	order := chart.Measure{Name: "run", Axis: chart.Count("run", len(v.Runs))}
 	for _, r := range runs {
-		order.Places, order.Texts = append(order.Places, order.Axis.Place(float64(r.Index+1))), append(order.Texts, fmt.Sprint(r.Index+1))
+		order.Positions, order.Texts = append(order.Positions, order.Axis.Position(float64(r.Index+1))), append(order.Texts, fmt.Sprint(r.Index+1))
 	}
 	x.Measures = append(x.Measures, order)
 	return &Section{ID: "explore", Title: "Anything against anything", Explorer: x, Caption: "A dot is a run that finished."}
@@ -114,10 +114,10 @@ func measure(name string, unit space.Unit, runs []record.Run, value func(record.
 			values[i] = math.NaN()
 		}
 	}
-	m := chart.Measure{Name: name, Axis: chart.Numeric(name, unit, values), Places: make([]float64, len(runs)), Texts: make([]string, len(runs))}
+	m := chart.Measure{Name: name, Axis: chart.Numeric(name, unit, values), Positions: make([]float64, len(runs)), Texts: make([]string, len(runs))}
 	for i, n := range values {
-		if m.Places[i] = -1; !math.IsNaN(n) {
-			m.Places[i], m.Texts[i] = m.Axis.Place(n), unit.Format(n)
+		if m.Positions[i] = -1; !math.IsNaN(n) {
+			m.Positions[i], m.Texts[i] = m.Axis.Position(n), unit.Format(n)
 		}
 	}
 	return m, found

@@ -105,21 +105,21 @@ func (g grid) lines(id, name string, unit space.Unit, caption string, figure fun
 			plot := chart.Plot{Title: strings.TrimSpace(s.Title + " " + f.name), X: chart.Categories(g.across.Name, f.columns)}
 			var ys []float64
 			for i, row := range rows {
-				line := chart.Line{Look: chart.Series(i)}
+				line := chart.Line{Style: chart.Series(i)}
 				for j, column := range f.columns {
 					at, has := f.cells[[2]string{row, column}]
 					c, x := g.Cells[at], float64(j)+0.04*(float64(i)-float64(len(rows)-1)/2) // apart, so that strokes do not hide each other
 					if has && c.Failed() {
-						plot.Points = append(plot.Points, chart.Point{X: x, Y: math.Inf(1), Look: chart.Failed, Tip: g.name(c) + " failed: " + c.Reason})
+						plot.Points = append(plot.Points, chart.Point{X: x, Y: math.Inf(1), Style: chart.Failed, Tooltip: g.name(c) + " failed: " + c.Reason})
 					} else if has && c.Centre != nil {
 						low, y, high := figure(c)
-						plot.Points = append(plot.Points, chart.Point{X: x, Y: y, Look: line.Look, Tip: g.name(c) + ": " + unit.Format(y)})
-						plot.Lines = append(plot.Lines, chart.Line{Through: [][2]float64{{x, low}, {x, high}}, Look: line.Look})
-						line.Through, ys = append(line.Through, [2]float64{x, y}), append(ys, low, high)
+						plot.Points = append(plot.Points, chart.Point{X: x, Y: y, Style: line.Style, Tooltip: g.name(c) + ": " + unit.Format(y)})
+						plot.Lines = append(plot.Lines, chart.Line{Points: [][2]float64{{x, low}, {x, high}}, Style: line.Style})
+						line.Points, ys = append(line.Points, [2]float64{x, y}), append(ys, low, high)
 					}
 				}
 				if plot.Lines = append(plot.Lines, line); len(f.rows) > 1 {
-					plot.Legend = append(plot.Legend, chart.Key{Look: line.Look, Shape: "line", Label: g.down.Name + "=" + row})
+					plot.Legend = append(plot.Legend, chart.LegendItem{Style: line.Style, Shape: "line", Label: g.down.Name + "=" + row})
 				}
 			}
 			plot.Y = chart.Numeric(strings.TrimSuffix(name+", "+f.name, ", "), unit, ys)
@@ -134,9 +134,9 @@ func (g grid) lines(id, name string, unit space.Unit, caption string, figure fun
 
 // heat maps a facet. Only a difference that was shown has a colour.
 func (g grid) heat(index int, f *facet) Section {
-	h := &chart.Heat{RowTitle: g.down.Name, ColumnTitle: g.across.Name, Rows: f.rows, Columns: f.columns, Measured: true}
+	h := &chart.HeatMap{RowTitle: g.down.Name, ColumnTitle: g.across.Name, Rows: f.rows, Columns: f.columns, Measured: true}
 	s := Section{
-		ID: fmt.Sprint("heat", index+1), Title: strings.TrimSuffix(h.RowTitle+" by "+h.ColumnTitle+", "+f.name, ", "), Heat: h,
+		ID: fmt.Sprint("heat", index+1), Title: strings.TrimSuffix(h.RowTitle+" by "+h.ColumnTitle+", "+f.name, ", "), HeatMap: h,
 		Caption: "The figure is a cell's " + g.Plan.Objective.Metric + ". It has a colour only where it was shown to differ from its reference.",
 		Table:   [][]string{append([]string{h.RowTitle + " \\ " + h.ColumnTitle}, h.Columns...)},
 	}
@@ -154,11 +154,11 @@ func (g grid) heat(index int, f *facet) Section {
 			at, has := f.cells[[2]string{row, column}]
 			switch c := g.Cells[at]; {
 			case has && c.Failed():
-				cells[j] = chart.Cell{Text: "failed", Tip: g.name(c) + " failed: " + c.Reason, Runs: 1, Look: chart.Failed}
+				cells[j] = chart.Cell{Text: "failed", Tooltip: g.name(c) + " failed: " + c.Reason, Runs: 1, Style: chart.Failed}
 			case has && c.Centre != nil:
-				cell := chart.Cell{Text: unit.Format(*c.Centre), Tip: g.name(c), Runs: c.Runs}
+				cell := chart.Cell{Text: unit.Format(*c.Centre), Tooltip: g.name(c), Runs: c.Runs}
 				if c.Change != nil {
-					cell.Tip = g.change(c)
+					cell.Tooltip = g.change(c)
 				}
 				if c.Mark != "" {
 					cell.Shade = int(math.Ceil(chart.Shades * strength(c) / strongest))
@@ -167,13 +167,13 @@ func (g grid) heat(index int, f *facet) Section {
 					cell.Shade = -cell.Shade
 				}
 				if c.Reference == at {
-					cell.Look, cell.Tip = chart.Baseline, cell.Tip+", a reference"
+					cell.Style, cell.Tooltip = chart.Baseline, cell.Tooltip+", a reference"
 				} else if len(c.Breaks) > 0 {
-					cell.Look, cell.Tip = chart.Outside, cell.Tip+"; "+c.Remark()
+					cell.Style, cell.Tooltip = chart.Excluded, cell.Tooltip+"; "+c.Remark()
 				}
 				cells[j] = cell
 			default:
-				cells[j].Tip = "not run"
+				cells[j].Tooltip = "not run"
 			}
 			texts = append(texts, cells[j].Text)
 		}
@@ -191,22 +191,22 @@ func (v sweepView) scaling() Section {
 			continue
 		}
 		first, last, name := fit.At[0], fit.At[len(fit.At)-1], cmp.Or(fit.Others.Line(), "against the first")
-		plot, curve, base := chart.Plot{Title: "Throughput by " + fit.Knob + ", " + name}, chart.Line{Look: chart.Trend}, fit.Law.At(first)
+		plot, curve, base := chart.Plot{Title: "Throughput by " + fit.Knob + ", " + name}, chart.Line{Style: chart.Trend}, fit.Law.At(first)
 		for i, at := range fit.Points {
 			c := v.Cells[at]
 			y := *c.Centre
 			if !v.Plan.Objective.Maximize {
 				y = 1 / y
 			}
-			plot.Points = append(plot.Points, chart.Point{X: fit.At[i], Y: y / base, Look: chart.Tried, Tip: fmt.Sprintf("%s: %.2fx", v.name(c), y/base)})
+			plot.Points = append(plot.Points, chart.Point{X: fit.At[i], Y: y / base, Style: chart.Tried, Tooltip: fmt.Sprintf("%s: %.2fx", v.name(c), y/base)})
 		}
 		xs, ys := coordinates(plot.Points)
 		for i := range steps + 1 {
 			x := first * math.Pow(last/first, float64(i)/steps)
-			curve.Through, ys = append(curve.Through, [2]float64{x, fit.Law.At(x) / base}), append(ys, fit.Law.At(x)/base)
+			curve.Points, ys = append(curve.Points, [2]float64{x, fit.Law.At(x) / base}), append(ys, fit.Law.At(x)/base)
 		}
 		if fit.Knee != nil {
-			plot.Rules = []chart.Rule{{At: fit.Knee.Estimate, Upright: true, Look: chart.Guide, Label: "knee"}}
+			plot.Rules = []chart.Rule{{At: fit.Knee.Estimate, Vertical: true, Style: chart.Guide, Label: "knee"}}
 		}
 		plot.X, plot.Y, plot.Lines = chart.Numeric(fit.Knob, space.Number, xs), chart.Numeric("throughput, "+name, space.Number, ys), []chart.Line{curve}
 		s.Plots = append(s.Plots, plot)

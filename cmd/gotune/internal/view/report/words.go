@@ -20,8 +20,8 @@ func Describe(changes space.Settings) string {
 	return changes.Line()
 }
 
-// Ending says how a run ended that gave no result.
-func Ending(r trial.Result) string {
+// FailureText says how a run ended that gave no result.
+func FailureText(r trial.Result) string {
 	if r.Status == trial.Outrun {
 		return "cut short: " + r.Reason
 	}

@@ -24,7 +24,7 @@ func (s Screen) List(entries []record.Entry) error {
 		projects = projects || e.Project != ""
 		rows = append(rows, []string{
 			e.ID, e.Created.Local().Format("2006-01-02 15:04"), cmp.Or(e.Project, "-"),
-			cmp.Or(string(e.Verdict), string(e.State)), cmp.Or(report.Result(e), "-"), e.Title,
+			cmp.Or(string(e.Verdict), string(e.State)), cmp.Or(report.EntryResult(e), "-"), e.Title,
 		})
 	}
 	for i := range rows {
@@ -35,8 +35,8 @@ func (s Screen) List(entries []record.Entry) error {
 	return s.columns(rows)
 }
 
-// Background writes what an experiment ran and where, and if asked each of its runs, to go before its report.
-func (s Screen) Background(e *record.Experiment, runs bool) error {
+// Details writes what an experiment ran and where, and if asked each of its runs, to go before its report.
+func (s Screen) Details(e *record.Experiment, runs bool) error {
 	var b strings.Builder
 	for _, f := range append(report.Facts(e), report.Fact{Name: "Repeat", Value: e.Invocation}) {
 		if f.Value != "" {

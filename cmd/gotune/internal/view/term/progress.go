@@ -53,14 +53,14 @@ func (m *Meter) Progress(p tune.Progress) {
 	}
 }
 
-// Ran shows a finished run of e. A terminal keeps only the failures.
-func (m *Meter) Ran(e *record.Experiment, r record.Run) {
+// RunFinished shows a finished run of e. A terminal keeps only the failures.
+func (m *Meter) RunFinished(e *record.Experiment, r record.Run) {
 	var line string
 	switch {
 	case m.screen.Width > 0 && !r.Result.Status.Failed():
 		return
 	case r.Result.Status != trial.OK:
-		line = report.Ending(r.Result)
+		line = report.FailureText(r.Result)
 	default:
 		line = figures(e, r.Result) + m.outlook()
 	}

@@ -25,7 +25,7 @@ func TestWhatARunLeavesInTheLogAndOnATerminal(t *testing.T) {
 		{trial.Result{Status: trial.Crashed, Reason: "exit status 1"}, "failed: exit status 1", true},
 	} {
 		ran := func(s term.Screen) error {
-			term.NewMeter(s).Ran(e, record.Run{Result: c.result})
+			term.NewMeter(s).RunFinished(e, record.Run{Result: c.result})
 			return nil
 		}
 		log, terminal := printed(t, term.Screen{}, ran), printed(t, term.Screen{Width: 80}, ran)

@@ -39,7 +39,7 @@ func TestGoldenReports(t *testing.T) {
 		entries = append(entries, entry)
 	}
 	golden.Check(t, "list.golden", printed(t, term.Screen{}, func(s term.Screen) error { return s.List(entries) }))
-	golden.Check(t, "show.golden", printed(t, term.Screen{}, func(s term.Screen) error { return s.Background(all["running"], true) }))
+	golden.Check(t, "show.golden", printed(t, term.Screen{}, func(s term.Screen) error { return s.Details(all["running"], true) }))
 }
 
 func TestReportCannotDriveTheTerminal(t *testing.T) {
@@ -47,7 +47,7 @@ func TestReportCannotDriveTheTerminal(t *testing.T) {
 	for _, text := range sample.Texts() {
 		e := sample.Hostile(text)
 		everything := func(s term.Screen) error {
-			return errors.Join(s.Background(e, true), s.Report(report.New(e)), s.List([]record.Entry{e.Entry()}))
+			return errors.Join(s.Details(e, true), s.Report(report.New(e)), s.List([]record.Entry{e.Entry()}))
 		}
 		plain, coloured := printed(t, term.Screen{Width: 60}, everything), printed(t, term.Screen{Width: 60, Color: true}, everything)
 		if shell.Printable(plain) != plain || coloured == plain || ours.ReplaceAllString(coloured, "") != plain {

@@ -1,4 +1,8 @@
-package lab
+// Package builder compiles the program that the lab's studies measure. Its source is embedded from ./workloads.
+//
+// Call [Build] once for each toolchain of a study. It is apart from package lab so that reports can use a study's
+// conclusions without depending on code that starts processes.
+package builder
 
 import (
 	"bytes"
@@ -25,8 +29,9 @@ var embedded embed.FS
 // Language is the oldest version of Go that the workloads are written for.
 const Language = "1.16"
 
-// Build returns the workloads' program as t compiles it, ready for s. It is kept below dir, and built only once.
-func (s Study) Build(ctx context.Context, t record.Toolchain, dir string, progress func(string)) (string, error) {
+// Build returns the path of the workloads' program as t compiles it. It is kept below dir, and built only once.
+// If warmup names a workload, Build runs that one to fill the build cache.
+func Build(ctx context.Context, t record.Toolchain, dir, warmup string, progress func(string)) (string, error) {
 	// The go line decides the runtime's defaults, such as whether it heeds a quota. Each toolchain gets its own.
 	line := strings.TrimPrefix(language(t), "go")
 	if line == "" {
@@ -48,11 +53,11 @@ func (s Study) Build(ctx context.Context, t record.Toolchain, dir string, progre
 			return "", err
 		}
 	}
-	if s.warm == "" {
+	if warmup == "" {
 		return binary, nil
 	}
 	progress("Filling the build cache of " + t.Version)
-	return binary, run(ctx, exec.CommandContext(ctx, binary, s.warm), "cannot fill the build cache of "+t.Version)
+	return binary, run(ctx, exec.CommandContext(ctx, binary, warmup), "cannot fill the build cache of "+t.Version)
 }
 
 // language returns the version of the language that t has, like go1.26, or "" if its version does not tell.

@@ -13,15 +13,15 @@ import (
 const (
 	// heartbeat is how often a server hears of an experiment whose run is long, so that it shows as running.
 	heartbeat = 45 * time.Second
-	// After a failure the courier rests, at first for firstRest and then twice as long each time, up to a heartbeat.
+	// After a failure the uploader rests, at first for firstRest and then twice as long each time, up to a heartbeat.
 	firstRest = time.Second
 	// grace is the most that the end of an experiment waits for a server that has been answering, and
 	// briefGrace for one that has not. What is left is sent another time.
 	grace, briefGrace = 2 * time.Second, 250 * time.Millisecond
 )
 
-// A Courier sends one experiment in the background as it grows. Nothing that it meets reaches the experiment.
-type Courier struct {
+// A Uploader sends one experiment in the background as it grows. Nothing that it meets reaches the experiment.
+type Uploader struct {
 	server       string
 	nudge, final chan struct{}
 	result       chan error
@@ -31,17 +31,17 @@ type Courier struct {
 }
 
 // Start notes that the client's server is owed the experiment, and starts sending it.
-func Start(c *Client, s *store.Store, id string) (*Courier, error) {
-	if err := s.Delivered(id, c.Server, 0); err != nil {
+func Start(c *Client, s *store.Store, id string) (*Uploader, error) {
+	if err := s.SetUploaded(id, c.Server, 0); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	courier := &Courier{server: c.Server, nudge: make(chan struct{}, 1), final: make(chan struct{}), result: make(chan error, 1), cancel: cancel}
-	go courier.work(ctx, c, s, id)
-	return courier, nil
+	uploader := &Uploader{server: c.Server, nudge: make(chan struct{}, 1), final: make(chan struct{}), result: make(chan error, 1), cancel: cancel}
+	go uploader.work(ctx, c, s, id)
+	return uploader, nil
 }
 
-func (k *Courier) work(ctx context.Context, c *Client, s *store.Store, id string) {
+func (k *Uploader) work(ctx context.Context, c *Client, s *store.Store, id string) {
 	caughtUp, rest := false, firstRest
 	for {
 		err := c.Send(ctx, s, id)
@@ -54,7 +54,7 @@ func (k *Courier) work(ctx context.Context, c *Client, s *store.Store, id string
 			wake, pause, rest = nil, rest, min(2*rest, heartbeat)
 		case !caughtUp:
 			// What earlier experiments could not send stays due if it fails again.
-			_, _ = c.SendDue(ctx, s)
+			_, _ = c.SendPending(ctx, s)
 			caughtUp = true
 			fallthrough
 		default:
@@ -65,7 +65,7 @@ func (k *Courier) work(ctx context.Context, c *Client, s *store.Store, id string
 		case <-time.After(pause):
 		case <-k.final:
 			if err = c.Send(ctx, s, id); err == nil && !caughtUp {
-				_, _ = c.SendDue(ctx, s)
+				_, _ = c.SendPending(ctx, s)
 			}
 			k.result <- err
 			return
@@ -73,8 +73,8 @@ func (k *Courier) work(ctx context.Context, c *Client, s *store.Store, id string
 	}
 }
 
-// Nudge says that there is more to send. It never blocks.
-func (k *Courier) Nudge() {
+// Notify says that there is more to send. It never blocks.
+func (k *Uploader) Notify() {
 	select {
 	case k.nudge <- struct{}{}:
 	default:
@@ -82,7 +82,7 @@ func (k *Courier) Nudge() {
 }
 
 // Close makes a last try within a short time, and returns why the server lacks something, if it does.
-func (k *Courier) Close() error {
+func (k *Uploader) Close() error {
 	wait, trouble := briefGrace, error(nil)
 	if last := k.trouble.Load(); last != nil {
 		if trouble = *last; trouble == nil {
