@@ -27,7 +27,7 @@ func WithGCTarget(share float64) Option {
 	return Option{set: func(c *govern.Config) { c.Policy.Adaptive, c.Policy.Target = true, share }}
 }
 
-// WithFailFast makes the adaptive collector choose a quick death over thrashing. The heap then keeps a tenth of its
+// WithFailFast makes the adaptive collector prefer an out-of-memory kill to thrashing. The heap then keeps a tenth of its
 // live size as headroom even past the ceiling, so a program that outgrows its container runs at a fair speed until the
 // kernel kills it.
 //

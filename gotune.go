@@ -80,7 +80,8 @@ func (r Reading) Environ() []string {
 			return
 		}
 		entry := name + "=" + strconv.FormatInt(value, 10)
-		if env = append(env, entry); value == usual {
+		env = append(env, entry)
+		if value == usual {
 			marked = append(marked, entry)
 		}
 	}
@@ -91,7 +92,7 @@ func (r Reading) Environ() []string {
 		add("GOMEMLIMIT", r.MemoryLimit, usual.MemoryLimit)
 	}
 	if len(marked) > 0 {
-		env = append(env, policy.Marker+"="+policy.Remark(os.Getenv, policy.Mark(marked, policy.TaskIn(usual.Limits))))
+		env = append(env, policy.Marker+"="+policy.MergeMarks(os.Getenv, policy.Mark(marked, policy.TaskIn(usual.Limits))))
 	}
 	return env
 }

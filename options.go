@@ -20,7 +20,8 @@ func configure(options []Option) (govern.Config, error) {
 	c := govern.DefaultConfig()
 	var err error
 	for _, option := range options {
-		if err = errors.Join(err, option.err); option.set != nil {
+		err = errors.Join(err, option.err)
+		if option.set != nil {
 			option.set(&c)
 		}
 	}
@@ -98,7 +99,7 @@ func WithInterval(interval time.Duration) Option {
 
 // WithLogger makes [Apply] log each setting, at first and when it changes, at level Info with the attributes "name",
 // "value" and "reason"; and each warning once, at level Warn. Without one, or with nil, only a variable or
-// profile that has to be ignored is told of, on standard error.
+// profile that has to be ignored is reported, on standard error.
 //
 // The adaptive collector's values are logged when their reason changes, or when they have moved by half.
 func WithLogger(logger *slog.Logger) Option {

@@ -24,7 +24,8 @@ type Snapshot struct {
 	Adaptive bool    `json:"adaptive"`  // whether GOGC is the adaptive collector's
 	GCTarget float64 `json:"gc_target"` // its target, if so
 
-	// Measured says that the next four are, as they are for the adaptive collector, [WithPressureFunc] or a profile.
+	// Measured says that the next four fields are valid. They are measured only for the adaptive
+	// collector, [WithPressureFunc] or a profile.
 	Measured  bool    `json:"measured"`
 	GCShare   float64 `json:"gc_share"`   // the collector's recent share of CPU, counted as the target is
 	OutsideGo int64   `json:"outside_go"` // the memory outside Go that is allowed for; 0 with no limit
@@ -48,7 +49,8 @@ func Current() Snapshot {
 		MaxProcs: setting(s.Procs), GCPercent: setting(s.Percent), MemoryLimit: setting(s.Limit), Changes: s.Changes,
 		CPUQuota: s.CPUQuota, Memory: s.Memory, LiveHeap: int64(s.Live),
 		Adaptive: s.Adaptive, GCTarget: s.Target,
-		Measured: s.Watching, GCShare: s.Decision.Share, OutsideGo: int64(s.Decision.Outside), Ceiling: int64(s.Decision.Ceiling), Pressure: s.Decision.Pressure,
+		Measured: s.Watching, GCShare: s.Decision.Share, OutsideGo: int64(s.Decision.Outside),
+		Ceiling: int64(s.Decision.Ceiling), Pressure: s.Decision.Pressure,
 		Profile: s.Profile, ProfileInForce: s.ProfileInForce, Warnings: s.Warnings,
 	}
 }

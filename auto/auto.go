@@ -27,5 +27,5 @@ func init() {
 	}
 	c := govern.DefaultConfig()
 	c.Log = govern.LogToStderr
-	govern.Process.ApplyBeneath(c)
+	govern.Process.ApplyFallback(c)
 }

@@ -8,7 +8,7 @@
 //
 // The limits come from the address in ECS_CONTAINER_METADATA_URI_V4; without that variable no connection is opened.
 // Start-up waits for the answer for at most a second. If there is none, the program starts on what its cgroups show, and
-// the question is asked three more times in the background. The last failure goes to standard error.
+// the request is repeated three times in the background. The last failure goes to standard error.
 //
 // A container's own CPU figure is a share, not a cap, and is not used. A task's limits are for all its containers
 // together: with a large sidecar, set GOTUNE_MEMORY_RESERVE or give the container a memory limit of its own.
@@ -27,13 +27,13 @@ import (
 
 func init() {
 	if address := os.Getenv(ecsmeta.Variable); address != "" {
-		ask(address, govern.Process.SetTask, 2*time.Second, 10*time.Second, time.Minute)
+		fetchTask(address, govern.Process.SetTask, 2*time.Second, 10*time.Second, time.Minute)
 	}
 }
 
-// ask passes the task's limits to set. Each failure is followed by one of the pauses and another try, since the agent
-// may not know a container in its first moments.
-func ask(address string, set func(policy.Task), pauses ...time.Duration) {
+// fetchTask passes the task's limits to set. After a failure it tries again in the background, once
+// for each of the pauses, since the agent may not know a container in its first moments.
+func fetchTask(address string, set func(policy.Task), pauses ...time.Duration) {
 	task, err := ecsmeta.Fetch(context.Background(), address)
 	if task != (policy.Task{}) {
 		set(task)
@@ -43,6 +43,6 @@ func ask(address string, set func(policy.Task), pauses ...time.Duration) {
 	}
 	govern.LogToStderr(govern.Event{Warning: err.Error(), Mistake: len(pauses) == 0})
 	if len(pauses) > 0 {
-		time.AfterFunc(pauses[0], func() { ask(address, set, pauses[1:]...) })
+		time.AfterFunc(pauses[0], func() { fetchTask(address, set, pauses[1:]...) })
 	}
 }

@@ -70,7 +70,7 @@ func TestTellsOfGivingUp(t *testing.T) {
 	}
 	defer func(stderr *os.File) { os.Stderr = stderr; file.Close() }(os.Stderr)
 	os.Stderr = file
-	ask(agent(t, 1), func(policy.Task) { t.Error("got limits") })
+	fetchTask(agent(t, 1), func(policy.Task) { t.Error("got limits") })
 	if text, _ := os.ReadFile(file.Name()); !strings.Contains(string(text), "gotune: warning: ECS metadata") {
 		t.Errorf("got %q", text)
 	}
@@ -78,7 +78,7 @@ func TestTellsOfGivingUp(t *testing.T) {
 
 func TestAsksAgain(t *testing.T) {
 	answers := make(chan policy.Task, 1)
-	ask(agent(t, 2), func(task policy.Task) { answers <- task }, time.Millisecond, time.Millisecond)
+	fetchTask(agent(t, 2), func(task policy.Task) { answers <- task }, time.Millisecond, time.Millisecond)
 	select {
 	case task := <-answers:
 		if task.CPUQuota != 1 {

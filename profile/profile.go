@@ -17,8 +17,8 @@
 // proved under, and for good once the live heap has outgrown it by half. The program then has the settings that it
 // would have without one. So it does if the profile is missing or damaged: nothing here fails or panics.
 //
-// The reason is told once, to the logger of [github.com/gotune/gotune.WithLogger] or else to standard error,
-// and stands in [github.com/gotune/gotune.Current].
+// The reason is logged once, to the logger of [github.com/gotune/gotune.WithLogger] or else to standard error,
+// and is among the warnings of [github.com/gotune/gotune.Current].
 package profile
 
 import (
@@ -35,7 +35,7 @@ import (
 func init() {
 	if path := os.Getenv(policy.ProfileVariable); path != "" {
 		p, err := profilefile.Read(path)
-		offer(govern.Offer{Source: path, Profile: p, FromEnvironment: true}, err)
+		request(govern.ProfileRequest{Source: path, Profile: p, FromEnvironment: true}, err)
 	}
 }
 
@@ -43,13 +43,13 @@ func init() {
 // undo withdraws it, and may be called more than once.
 func Load(path string) (undo func()) {
 	p, err := profilefile.Read(path)
-	return offer(govern.Offer{Source: path, Profile: p}, err)
+	return request(govern.ProfileRequest{Source: path, Profile: p}, err)
 }
 
 // Use is [Load] for a profile's bytes, such as those of a go:embed directive.
 func Use(data []byte) (undo func()) {
 	p, err := profilefile.Parse(data)
-	return offer(govern.Offer{Source: "in the program", Profile: p}, err)
+	return request(govern.ProfileRequest{Source: "in the program", Profile: p}, err)
 }
 
 // Check returns an error if data is not a sound profile, and changes nothing. It is for a test of an embedded profile,
@@ -61,9 +61,9 @@ func Check(data []byte) error {
 	return nil
 }
 
-func offer(o govern.Offer, damage error) (undo func()) {
-	if damage != nil {
-		o.Damage = damage.Error()
+func request(r govern.ProfileRequest, readErr error) (undo func()) {
+	if readErr != nil {
+		r.ReadError = readErr.Error()
 	}
-	return govern.Process.Offer(o)
+	return govern.Process.UseProfile(r)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// An edition is what every page says of itself.
+// An edition is the version and date in every page's footer.
 type edition struct{ version, date string }
 
 // general is what holds for every command, and so is in no command's help. It is roff.
@@ -100,7 +100,7 @@ type page struct{ bytes.Buffer }
 
 func (p *page) macro(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
 
-// text writes words that roff must not take for its own.
+// text writes plain text, escaped so that roff does not read it as commands.
 func (p *page) text(s string) {
 	for line := range strings.SplitSeq(escape(s), "\n") {
 		if strings.HasPrefix(line, ".") {
@@ -135,5 +135,6 @@ func (p *page) option(f *pflag.Flag) {
 	p.text(usage)
 }
 
-// escape keeps the characters that a shell cares for from becoming their typographic cousins.
+// escape keeps roff from turning quotes, hyphens and the like into typographic characters, which a
+// shell would not accept.
 var escape = strings.NewReplacer(`\`, `\e`, `-`, `\-`, `'`, `\(aq`, "`", `\(ga`, `"`, `\(dq`, `~`, `\(ti`, `^`, `\(ha`).Replace

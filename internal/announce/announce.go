@@ -1,8 +1,10 @@
-// Package announce tells the blank import that package profile is linked, and will read GOTUNE_PROFILE. That package
-// cannot say so itself, since it is initialised after the blank import.
+// Package announce tells package auto that package profile is linked in, so that auto does not warn
+// that nothing reads GOTUNE_PROFILE. Package profile imports it for its side effect. It cannot set
+// the flag itself, since it is initialised after auto.
 //
-// Of the packages whose imports are ready, Go initialises the first by import path. So this one precedes govern, and
-// all that uses it, as long as its name sorts before govern's and it imports only what govern does.
+// Of the packages whose imports are ready, Go initialises the first by import path. So this one
+// runs before govern and all its users, as long as its name sorts before "govern" and it imports
+// only what govern imports.
 package announce
 
 import "github.com/gotune/gotune/internal/policy"

@@ -35,31 +35,32 @@ func OpenGauge(fsys fs.FS, limitFile string) *Gauge {
 
 // Held returns the bytes that the cgroup holds, or that the process does if that is more or all that is known.
 func (g *Gauge) Held() int64 {
-	return max(group(g.read(g.stat)), g.process())
+	return max(cgroupHeld(g.read(g.stat)), g.process())
 }
 
-// group adds up the lines of a memory.stat that count.
-func group(text []byte) int64 {
+// cgroupHeld adds up the lines of a memory.stat, of v1 or v2, that the kernel cannot reclaim.
+func cgroupHeld(text []byte) int64 {
 	var v1, v2 int64
 	for len(text) > 0 {
 		var line []byte
 		line, text, _ = bytes.Cut(text, []byte{'\n'})
 		switch name, value, _ := bytes.Cut(line, []byte{' '}); string(name) {
 		case "total_rss", "total_shmem":
-			v1 = min(v1+number(value), mostHeld)
+			v1 = min(v1+number(value), maxHeld)
 		case "anon", "shmem", "sock", "kernel_stack", "pagetables", "slab_unreclaimable":
-			v2 = min(v2+number(value), mostHeld)
+			v2 = min(v2+number(value), maxHeld)
 		}
 	}
 	return cmp.Or(v1, v2)
 }
 
-// process reads statm, which takes a fraction of the time that status does. Only status tells shared memory from
-// mapped files, so it is read when their sum has moved.
+// process returns the bytes that this process holds. It reads statm, which is much faster than
+// status. Only status separates shared memory from mapped files, so that is read when their sum has
+// moved.
 func (g *Gauge) process() int64 {
 	const moved = 1 << 20
 	_, text, _ := bytes.Cut(g.read(g.statm), []byte{' '})
-	resident := min(number(text)*int64(os.Getpagesize()), mostHeld)
+	resident := min(number(text)*int64(os.Getpagesize()), maxHeld)
 	_, text, _ = bytes.Cut(text, []byte{' '})
 	shared := min(number(text)*int64(os.Getpagesize()), resident)
 	if max(shared-g.shared, g.shared-shared) >= moved {
@@ -87,16 +88,16 @@ func (g *Gauge) read(f fs.File) []byte {
 	return g.buffer[:n]
 }
 
-// mostHeld keeps arithmetic on garbage from overflowing.
-const mostHeld = 1 << 46
+// maxHeld keeps arithmetic on garbage from overflowing.
+const maxHeld = 1 << 46
 
-// number returns the one that text starts with, after any blanks.
+// number parses the decimal number that text starts with, after any blanks.
 func number(text []byte) (n int64) {
 	for _, c := range bytes.TrimLeft(text, " \t") {
 		if c < '0' || c > '9' {
 			break
 		}
-		n = min(10*n+int64(c-'0'), mostHeld)
+		n = min(10*n+int64(c-'0'), maxHeld)
 	}
 	return n
 }

@@ -17,7 +17,8 @@ type Limits struct {
 	CPUQuotaFile string
 	LeafQuota    float64 // the quota of the process's own cgroup, which is all that the Go runtime reads
 
-	// MisleadsGo125 says that Go 1.25 does not find even that, as under Docker or Kubernetes on cgroup v1.
+	// MisleadsGo125 says that Go 1.25 does not find LeafQuota, as under Docker or Kubernetes on
+	// cgroup v1.
 	MisleadsGo125 bool
 
 	Memory         int64 // in bytes; past it the kernel kills
@@ -37,7 +38,8 @@ type Limits struct {
 	Incomplete bool // a read failed for a reason that may pass, such as too many open files
 }
 
-// RuntimeQuota returns the quota that a Go runtime finds, of 1.25 or of a later release.
+// RuntimeQuota returns the quota that the runtime of Go 1.25 finds or, if later is set, that of a
+// later release.
 func (l Limits) RuntimeQuota(later bool) float64 {
 	if l.MisleadsGo125 && !later {
 		return 0
@@ -96,7 +98,7 @@ func (w *Watcher) Read() Limits {
 	r.limits(&l, w.views)
 	decided := [3]string{l.CPUQuotaFile, l.MemoryFile, l.MemoryHighFile}
 	for i, file := range w.decided {
-		if file != "" && file != decided[i] && outOfSight(w.FS, file) {
+		if file != "" && file != decided[i] && isHidden(w.FS, file) {
 			r.warn("kept the limit in " + file + ", which can no longer be read")
 			l.Warnings, l.Incomplete, decided[i] = r.warnings, true, file
 		}
@@ -105,8 +107,9 @@ func (w *Watcher) Read() Limits {
 	return l
 }
 
-// outOfSight tells a file that is hidden from one that has gone with its controller, and taken its limit along.
-func outOfSight(fsys fs.FS, file string) bool {
+// isHidden reports whether a limit's file has become unreadable while its limit may still apply. It
+// is false for a file that went away because its controller was turned off.
+func isHidden(fsys fs.FS, file string) bool {
 	_, err := readFile(fsys, file)
 	if errors.Is(err, fs.ErrNotExist) {
 		_, err = fs.Stat(fsys, path.Join(".", path.Dir(file), "cgroup.procs"))

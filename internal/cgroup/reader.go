@@ -1,12 +1,18 @@
-// Package cgroup reads the CPU and memory limits of a Linux process, on cgroup v1, v2 and any mix of the two.
+// Package cgroup reads the CPU and memory limits of a Linux process, on cgroup v1, v2 and any mix
+// of the two:
 //
-// It reads through an [fs.FS] that stands for the root directory, so the same code serves the running system
-// ([Host]), a copy of its files and a test. Paths in results are absolute within that file system.
+//	limits := cgroup.Read(cgroup.Host(), cgroup.Self)
 //
-// Absent, unlimited and broken differ. A missing file means no limit and says nothing. A file that cannot be read or
-// understood adds a warning and spoils only itself.
+// Use a [Watcher] to read them repeatedly, and a [Gauge] for the memory in use.
 //
-// Services link this package, so it keeps to the standard library, and stays clear of fmt and regexp.
+// It reads through an [fs.FS] that stands for the root directory, so the same code serves the
+// running system ([Host]), a copy of its files and a test. Paths in results are absolute within
+// that file system.
+//
+// A missing file means no limit. A file that cannot be read or parsed adds a warning, and the other
+// files still count.
+//
+// Services link this package, so it uses only the standard library, and neither fmt nor regexp.
 package cgroup
 
 import (
@@ -41,7 +47,7 @@ func (r *reader) read(file string) (string, bool) {
 	return text, err == nil
 }
 
-// value is read for a file that holds one value.
+// value is like read, for a file that holds one value.
 func (r *reader) value(file string) (string, bool) {
 	text, ok := r.read(file)
 	return strings.TrimSpace(text), ok

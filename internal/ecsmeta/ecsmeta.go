@@ -1,5 +1,8 @@
-// Package ecsmeta asks the Amazon ECS agent for the limits of the task that the process runs in. ECS puts them on a
-// cgroup above the container's, where the container often cannot see them.
+// Package ecsmeta asks the Amazon ECS agent for the limits of the task that the process runs in:
+//
+//	task, err := ecsmeta.Fetch(ctx, os.Getenv(ecsmeta.Variable))
+//
+// ECS puts them on a cgroup above the container's, where the container often cannot see them.
 package ecsmeta
 
 import (

@@ -9,20 +9,20 @@ import (
 )
 
 // unmoved reads the real runtime's metrics, and sets nothing in it.
-type unmoved struct{ *world }
+type readOnlyRuntime struct{ *world }
 
-func (u unmoved) ReadHeap() pace.Reading {
+func (u readOnlyRuntime) ReadHeap() pace.Reading {
 	r := goRuntime{}.ReadHeap()
 	r.Percent, r.Limit = u.gogc, u.memory
 	return r
 }
 
-func (unmoved) InUse() int64 { return goRuntime{}.InUse() }
+func (readOnlyRuntime) InUse() int64 { return goRuntime{}.InUse() }
 
 // steadyGovernor has the real metrics and the real /proc to read.
 func steadyGovernor(t testing.TB) *Governor {
 	w := &world{cpus: 8, procs: 8, memory: 1<<63 - 1, heapState: heapState{gogc: 100}}
-	w.Governor = &Governor{Runtime: unmoved{w}, FS: cgroup.Host(), Getenv: func(string) string { return "" }}
+	w.Governor = &Governor{Runtime: readOnlyRuntime{w}, FS: cgroup.Host(), Getenv: func(string) string { return "" }}
 	c := DefaultConfig()
 	c.Policy.Adaptive, c.Policy.Budget, c.Log = true, 4096*mib, func(Event) {}
 	runtime.GC()
@@ -30,9 +30,9 @@ func steadyGovernor(t testing.TB) *Governor {
 	return w.Governor
 }
 
-func glance(g *Governor) {
+func pollIsQuiet(g *Governor) {
 	g.mu.Lock()
-	g.heap.decision.Glance, g.heap.decision.Rise = 0.25, 1<<40
+	g.heap.decision.PollEvery, g.heap.decision.PollRise = 0.25, 1<<40
 	g.mu.Unlock()
 	g.tick(true)
 }
@@ -43,9 +43,9 @@ func TestASteadyStepDoesNotAllocate(t *testing.T) {
 	hook := &cycleHook{runtime: g.Runtime, step: func() { stepped <- true }}
 	for name, f := range map[string]func(){
 		"after a cycle": func() { g.tick(false) },
-		"on the timer":  func() { g.tick(false); g.tick(true) }, // the first ends any glances
-		"a glance":      func() { glance(g) },
-		"starting one":  func() { hook.reading(); hook.afterCycle(); <-stepped },
+		"on the timer":  func() { g.tick(false); g.tick(true) }, // the first ends any polling
+		"a glance":      func() { pollIsQuiet(g) },
+		"starting one":  func() { hook.beforeReading(); hook.afterCycle(); <-stepped },
 	} {
 		if n := testing.AllocsPerRun(200, f); n > 0 {
 			t.Errorf("%s: %v allocations", name, n)

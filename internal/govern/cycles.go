@@ -5,8 +5,9 @@ import (
 	"time"
 )
 
-// A cycleHook starts a step after those cycles of the collector that call for one. It runs among the program's
-// finalizers, so it leaves the governor's lock, files and the logger to another goroutine.
+// A cycleHook starts a step of the adaptive collector after a GC cycle. It runs on the finalizer
+// goroutine, which it shares with the program, so everything that may block (the governor's lock,
+// files, the logger) is left to a new goroutine.
 type cycleHook struct {
 	runtime Runtime
 	meter   func() (stop func()) // may be nil
@@ -15,8 +16,9 @@ type cycleHook struct {
 
 	stopped, pending atomic.Bool
 
-	// Until rested, counted from start, a cycle is passed over if it finds from least to most bytes in use.
-	rested, least, most atomic.Int64
+	// Until skipUntil, in nanoseconds from start, a cycle gets no step as long as the bytes in use
+	// are between minInUse and maxInUse.
+	skipUntil, minInUse, maxInUse atomic.Int64
 }
 
 func hookCycles(rt Runtime, meter func() func(), step func()) *cycleHook {
@@ -32,29 +34,30 @@ func (c *cycleHook) afterCycle() (again bool) {
 	if c.meter != nil {
 		defer c.meter()()
 	}
-	if !c.resting() && c.pending.CompareAndSwap(false, true) {
+	if !c.skipping() && c.pending.CompareAndSwap(false, true) {
 		go c.step()
 	}
 	return true
 }
 
-func (c *cycleHook) resting() bool {
-	if int64(time.Since(c.start)) >= c.rested.Load() {
+func (c *cycleHook) skipping() bool {
+	if int64(time.Since(c.start)) >= c.skipUntil.Load() {
 		return false
 	}
 	inUse := c.runtime.InUse()
-	return inUse >= c.least.Load() && inUse <= c.most.Load()
+	return inUse >= c.minInUse.Load() && inUse <= c.maxInUse.Load()
 }
 
-// reading is called before each reading of the heap. Cycles that end while a step waits for the lock share that step.
-func (c *cycleHook) reading() { c.pending.Store(false) }
+// beforeReading lets the next cycle start a new step. Until it is called, cycles share the step
+// that is waiting for the governor's lock.
+func (c *cycleHook) beforeReading() { c.pending.Store(false) }
 
-// rest passes over cycles for a while, unless what is in use moves by more than leeway bytes.
-func (c *cycleHook) rest(span time.Duration, leeway float64) {
-	inUse, by := c.runtime.InUse(), int64(min(leeway, 1<<62))
-	c.least.Store(inUse - by)
-	c.most.Store(inUse + by)
-	c.rested.Store(int64(time.Since(c.start) + span))
+// skip starts no step for the given span, unless the bytes in use move by more than tolerance.
+func (c *cycleHook) skip(span time.Duration, tolerance float64) {
+	inUse, by := c.runtime.InUse(), int64(min(tolerance, 1<<62))
+	c.minInUse.Store(inUse - by)
+	c.maxInUse.Store(inUse + by)
+	c.skipUntil.Store(int64(time.Since(c.start) + span))
 }
 
 func (c *cycleHook) stop() { c.stopped.Store(true) }

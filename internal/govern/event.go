@@ -16,7 +16,7 @@ type Event struct {
 	Reason  string
 }
 
-// Reasons.
+// The reasons that an [Event] gives for a setting's value.
 const (
 	byUser    = "set in the environment"
 	byProgram = "set by the program"
@@ -42,7 +42,7 @@ func (c *Config) log(e Event) {
 	}
 }
 
-// LogToStderr is the log of the blank imports. Unless GOTUNE_LOG is 1, it tells only of mistakes.
+// LogToStderr is the logger of the blank imports. It writes only mistakes, unless GOTUNE_LOG is 1.
 func LogToStderr(e Event) {
 	if on, _ := strconv.ParseBool(os.Getenv("GOTUNE_LOG")); on || e.Mistake {
 		_, _ = os.Stderr.WriteString("gotune: " + e.String() + "\n")

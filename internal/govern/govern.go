@@ -1,8 +1,18 @@
-// Package govern keeps the running program's GOMAXPROCS, memory limit and GOGC in line with its container's limits,
-// its profile and its heap.
+// Package govern keeps the running program's GOMAXPROCS, memory limit and GOGC in line with its
+// container's limits, its profile and its heap.
 //
-// It is the engine of the root package and of the blank imports, apart from them so that they share one state and the
-// blank imports need not link log/slog.
+// The root package and the blank imports are thin layers over the one [Governor] in [Process]:
+//
+//	undo := govern.Process.Apply(govern.DefaultConfig())
+//
+// So they share their state, and the blank imports need not link log/slog.
+//
+// A governor works at two rates. Every few seconds, reconcile reads the cgroup's limits, sets
+// GOMAXPROCS and makes a gcPlan. Then applyGC sets GOGC and the memory limit from that plan. With
+// the adaptive collector, a pressure callback or a profile, applyGC also runs after GC cycles, and
+// asks package pace what to set.
+//
+// A value from the user's environment, or one that the program sets itself, is never changed.
 package govern
 
 import (
@@ -30,7 +40,7 @@ type Config struct {
 	Log             func(Event)   // may be nil
 	Pressure        func(bool)    // may be nil
 
-	alarm *alarm
+	notifier *pressureNotifier
 }
 
 // DefaultConfig returns what the blank import asks for.
@@ -41,8 +51,8 @@ type Governor struct {
 	Runtime Runtime
 	FS      fs.FS
 	Getenv  func(string) string
-	// Meter, if set, is called around each piece of the controller's work, whose cost a benchmark cannot tell from
-	// outside. Pieces may overlap.
+	// Meter lets a benchmark time the adaptive collector. If set, it is called before each piece of
+	// that work, and stop after it. Pieces may overlap.
 	Meter func() (stop func())
 
 	mu       sync.Mutex
@@ -50,19 +60,19 @@ type Governor struct {
 	task     policy.Task
 	watcher  cgroup.Watcher
 	timer    *time.Timer
-	procs    procsKeeper
-	limit    keeper
-	percent  keeper
+	procs    managedProcs
+	limit    managedSetting
+	percent  managedSetting
 	profiles profiles
 	heap     heapWatch
-	news     newsroom
+	events   eventLog
 
-	// What the last reading of the limits, and the last step, left behind.
+	// The results of the last calls of reconcile and applyGC.
 	limits   cgroup.Limits
 	quota    float64
 	memory   int64
-	orders   orders
-	steered  bool   // GOGC is the controller's
+	gcPlan   gcPlan
+	adapting bool   // the adaptive collector sets GOGC
 	pressure string // the warning, while memory is short
 }
 
@@ -72,18 +82,18 @@ var Process = &Governor{Runtime: goRuntime{}, FS: cgroup.Host(), Getenv: os.Gete
 // Apply puts c in force until undo is called, which may be done more than once and in any order.
 func (g *Governor) Apply(c Config) (undo func()) {
 	if c.Pressure != nil {
-		c.alarm = &alarm{call: c.Pressure}
+		c.notifier = &pressureNotifier{call: c.Pressure}
 	}
 	g.change(func() {
 		g.configs = append(g.configs, &c)
-		g.news.forget()
+		g.events.reset()
 	})
 	return g.undo(&c)
 }
 
-// ApplyBeneath puts c in force whenever nothing else is. It is for the blank import, which may be initialised after a
-// package that has called Apply.
-func (g *Governor) ApplyBeneath(c Config) (undo func()) {
+// ApplyFallback puts c in force whenever no other configuration is. It is for the blank import,
+// which may be initialised after a package that has called Apply.
+func (g *Governor) ApplyFallback(c Config) (undo func()) {
 	g.change(func() { g.configs = append([]*Config{&c}, g.configs...) })
 	return g.undo(&c)
 }
@@ -102,7 +112,7 @@ func (g *Governor) Refresh() { g.change(func() {}) }
 
 // change edits the governor's state and brings the runtime in line with it.
 func (g *Governor) change(edit func()) {
-	defer g.news.deliver()
+	defer g.events.flush()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	edit()
@@ -113,36 +123,39 @@ func (g *Governor) change(edit func()) {
 	if len(g.configs) > 0 {
 		c = g.configs[len(g.configs)-1]
 	}
-	if before := g.news.config; before != nil && before != c {
-		before.alarm.set(false) // nobody would tell it that the pressure is over
+	if before := g.events.config; before != nil && before != c {
+		before.notifier.set(false) // its callback gets no more readings
 	}
-	if g.news.config = c; c == nil {
+	g.events.config = c
+	if c == nil {
 		g.stop()
 		return
 	}
-	if interval := g.pass(c); interval > 0 && runtime.GOOS == "linux" {
+	if interval := g.reconcile(c); interval > 0 && runtime.GOOS == "linux" {
 		// A timer rather than a goroutine, which tests for leaks would report.
 		g.timer = time.AfterFunc(interval, g.Refresh)
 	}
 }
 
 func (g *Governor) stop() {
-	g.orders, g.steered, g.news.settings = orders{}, false, [slots]Event{}
-	g.news.forget()
+	g.gcPlan, g.adapting, g.events.settings = gcPlan{}, false, [slots]Event{}
+	g.events.reset()
 	g.watchHeap()
 	g.procs.release(g.Runtime)
 	g.releasePercent() // before the limit that makes it safe
 	g.releaseLimit()
 }
 
-// pass reads the limits, acts on them, and returns when to look again.
-func (g *Governor) pass(c *Config) time.Duration {
-	// Before the limits: then whatever the runtime has already reacted to is in them.
+// reconcile reads the limits, sets the runtime to match, and returns how long to wait before the
+// next reading.
+func (g *Governor) reconcile(c *Config) time.Duration {
+	// Read GOMAXPROCS first. If the runtime has just reacted to a new quota, the limits that are
+	// read next include that quota.
 	procs := g.Runtime.GOMAXPROCS(0)
 	g.watcher.FS = g.FS
 	limits := g.watcher.Read()
-	if limits.Incomplete && g.orders.config != nil {
-		limits = unlifted(limits, g.limits)
+	if limits.Incomplete && g.gcPlan.config != nil {
+		limits = keepUnreadLimits(limits, g.limits)
 	}
 	g.limits = limits
 
@@ -153,18 +166,19 @@ func (g *Governor) pass(c *Config) time.Duration {
 			plan = g.plan(c, limits, g.task, profile.Over(g.Getenv))
 		}
 		g.warn(plan, note)
-		g.news.setting(procsSlot, g.keepProcs(c, procs, plan, profile), false)
+		g.events.setting(procsSlot, g.applyProcs(c, procs, plan, profile), false)
 
 		g.quota, g.memory = plan.CPUQuota, policy.Tightest(plan.Memory, plan.MemoryHigh)
-		g.orders = g.order(c, plan, profile)
-		if g.watchHeap(); g.steer() {
+		g.gcPlan = g.planGC(c, plan, profile)
+		g.watchHeap()
+		if g.applyGC() {
 			return plan.interval
 		}
-		procs = g.Runtime.GOMAXPROCS(0) // the profile has ended, so once more without it
+		procs = g.Runtime.GOMAXPROCS(0) // the profile was dropped, so plan again without it
 	}
 }
 
-// warn passes on what is wrong with a plan, and the note about the profile if there is one.
+// warn logs a plan's warnings and mistakes, and the note about the profile if there is one.
 func (g *Governor) warn(plan Plan, note string) {
 	var warnings []Event
 	for _, warning := range plan.Warnings {
@@ -174,14 +188,15 @@ func (g *Governor) warn(plan Plan, note string) {
 		warnings = append(warnings, Event{Warning: mistake, Mistake: true})
 	}
 	if note != "" {
-		warnings = append(warnings, Event{Warning: note, Mistake: !policy.Told(g.Getenv, note)})
+		warnings = append(warnings, Event{Warning: note, Mistake: !policy.AlreadyWarned(g.Getenv, note)})
 	}
-	g.news.warn(warnings)
+	g.events.warn(warnings)
 }
 
-// unlifted returns an incomplete reading with the limits from before, except where it has found tighter ones. A limit
-// that cannot be read has not been lifted, and one file that stays unreadable must not hide a cut in another.
-func unlifted(now, before cgroup.Limits) cgroup.Limits {
+// keepUnreadLimits merges an incomplete reading with the one before, taking the tighter of each
+// limit. A file that cannot be read does not lift its limit, and does not hide a lower limit in
+// another file.
+func keepUnreadLimits(now, before cgroup.Limits) cgroup.Limits {
 	l := before
 	l.Warnings = now.Warnings
 	if policy.Tightest(now.CPUQuota, l.CPUQuota) != l.CPUQuota {

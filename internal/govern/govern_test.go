@@ -126,7 +126,7 @@ func TestUndoInAnyOrder(t *testing.T) {
 	w := newWorld(t)
 	w.resize("pod/app", 1.5, 1000)
 	first := w.apply(func(c *Config) { c.Policy.Ratio = 0.5 })
-	w.ApplyBeneath(Config{Policy: policy.Default()})
+	w.ApplyFallback(Config{Policy: policy.Default()})
 	w.is("2 auto, 500")
 	second := w.apply(func(c *Config) { c.Policy.Round, c.SkipMemoryLimit = policy.RoundDown, true })
 	w.is("1 pinned, off")
@@ -177,7 +177,7 @@ func TestTaskLimits(t *testing.T) {
 	w.is("4 pinned, 450")
 }
 
-func TestLogsOnlyNews(t *testing.T) {
+func TestLogsOnlyChanges(t *testing.T) {
 	w := newWorld(t)
 	w.env[policy.RatioVariable] = "90"
 	w.resize("pod", 2, 0)

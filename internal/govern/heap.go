@@ -10,13 +10,15 @@ import (
 )
 
 const (
-	// gaugePause, in seconds, is the least time between two looks at the kernel's counts for the sake of a cycle. A
-	// look costs more than the rest of a step. It is gaugeRest while under half of the container is in use.
-	gaugePause = 0.25
-	gaugeRest  = 1
+	// gaugeInterval is the least time, in seconds, between two readings of the kernel's memory
+	// counts after GC cycles. Such a reading costs more than the rest of a step. gaugeIdleInterval
+	// applies while under half of the container's memory is in use.
+	gaugeInterval     = 0.25
+	gaugeIdleInterval = 1
 )
 
-// A heapWatch takes the controller's readings: after each cycle, and on a timer in between.
+// A heapWatch measures the heap for [pace.Step], after GC cycles and on a timer in between. Its
+// times are in seconds from start.
 type heapWatch struct {
 	cycles *cycleHook // nil unless the watch is running
 	start  time.Time
@@ -37,14 +39,14 @@ type heapWatch struct {
 
 func (h *heapWatch) running() bool { return h.cycles != nil }
 
-// watchHeap starts, adjusts or stops the watch, as the orders say.
+// watchHeap starts, adjusts or stops the heapWatch, as the gcPlan says.
 func (g *Governor) watchHeap() {
-	h, o := &g.heap, &g.orders
-	if h.gauge != nil && (!o.watch || h.source != o.source) {
+	h, gc := &g.heap, &g.gcPlan
+	if h.gauge != nil && (!gc.watch || h.source != gc.source) {
 		h.gauge.Close()
 		h.gauge, h.outside = nil, 0
 	}
-	if !o.watch {
+	if !gc.watch {
 		if h.running() {
 			h.timer.Stop()
 			h.cycles.stop()
@@ -57,18 +59,18 @@ func (g *Governor) watchHeap() {
 		h.timer = time.AfterFunc(time.Hour, func() { g.tick(true) })
 		h.lazyFree = strings.Contains(g.Getenv("GODEBUG"), "madvdontneed=0")
 	}
-	if h.gauge == nil && o.source != "" {
-		h.gauge, h.source = cgroup.OpenGauge(g.FS, o.source), o.source
+	if h.gauge == nil && gc.source != "" {
+		h.gauge, h.source = cgroup.OpenGauge(g.FS, gc.source), gc.source
 	}
 	h.gaugeDue = 0
 }
 
-// tick is one step of the controller, on the timer or after a cycle.
+// tick runs one step of the adaptive collector, from the timer (timed) or after a GC cycle.
 func (g *Governor) tick(timed bool) {
 	if !g.lockedTick(timed) {
-		g.Refresh() // the profile has ended
+		g.Refresh() // the profile was dropped, so plan again without it
 	}
-	g.news.deliver()
+	g.events.flush()
 }
 
 func (g *Governor) lockedTick(timed bool) bool {
@@ -77,40 +79,42 @@ func (g *Governor) lockedTick(timed bool) bool {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !g.heap.running() || timed && g.heap.glance() {
+	if !g.heap.running() || timed && g.heap.pollIsQuiet() {
 		return true
 	}
 	if timed {
 		g.heap.gaugeDue = 0
 	}
-	return g.steer()
+	return g.applyGC()
 }
 
-// glance reports whether the timer rang for a look at the gauge alone, and that found nothing new.
-func (h *heapWatch) glance() bool {
+// pollIsQuiet handles a timer that fired only to poll the container's memory use. It reports true,
+// and sets the timer again, if that has not risen enough to call for a full step.
+func (h *heapWatch) pollIsQuiet() bool {
 	now, d := time.Since(h.start).Seconds(), &h.decision
-	if d.Glance == 0 || h.gauge == nil || now >= h.stepDue-d.Glance/2 || float64(h.gauge.Held()) > h.held+d.Rise {
+	if d.PollEvery == 0 || h.gauge == nil || now >= h.stepDue-d.PollEvery/2 || float64(h.gauge.Held()) > h.held+d.PollRise {
 		return false
 	}
-	h.gaugeDue = now + d.Glance
-	h.timer.Reset(duration(d.Glance))
+	h.gaugeDue = now + d.PollEvery
+	h.timer.Reset(duration(d.PollEvery))
 	return true
 }
 
+// read measures the heap and, when that is due, the memory outside Go.
 func (h *heapWatch) read(rt Runtime, container float64) pace.Reading {
-	h.cycles.reading()
+	h.cycles.beforeReading()
 	r, now := rt.ReadHeap(), time.Since(h.start).Seconds()
 	if h.gauge != nil && now >= h.gaugeDue {
 		held, before := float64(h.gauge.Held()), r.Total
 		h.held = held
-		// Go's own total may have moved meanwhile, and must not be taken for somebody else's.
+		// Go's own total may have moved meanwhile, and its growth must not count as memory outside Go.
 		r = rt.ReadHeap()
 		if h.lazyFree {
 			held -= r.Released
 		}
-		pause := gaugePause
+		pause := gaugeInterval
 		if held < container/2 {
-			pause = gaugeRest
+			pause = gaugeIdleInterval
 		}
 		h.outside, h.gaugeDue = max(held-max(before, r.Total), 0), now+min(pause, h.decision.Wait)
 	}
@@ -118,11 +122,13 @@ func (h *heapWatch) read(rt Runtime, container float64) pace.Reading {
 	return r
 }
 
+// step runs [pace.Step], sets the timer for the next reading, and forces a GC cycle if asked to.
 func (h *heapWatch) step(g *Governor, goals pace.Goals, r pace.Reading) pace.Decision {
 	h.state, h.decision = pace.Step(h.state, goals, r)
 	wait := h.decision.Wait
-	if h.stepDue = r.Time + wait; h.decision.Glance > 0 && h.gauge != nil {
-		h.gaugeDue = min(h.gaugeDue, r.Time+h.decision.Glance)
+	h.stepDue = r.Time + wait
+	if h.decision.PollEvery > 0 && h.gauge != nil {
+		h.gaugeDue = min(h.gaugeDue, r.Time+h.decision.PollEvery)
 		wait = min(wait, h.gaugeDue-r.Time)
 	}
 	h.timer.Reset(duration(wait))

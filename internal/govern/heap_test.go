@@ -96,7 +96,7 @@ func TestAdaptiveFollowsTheHeapAndIsUndone(t *testing.T) {
 		}
 		w.work(200)
 		w.collector(100, 120, 460, 460)
-		if s := w.Status(); !s.Adaptive || s.Percent.Reason != bounds[pace.ByCeiling] || s.Changes == 0 {
+		if s := w.Status(); !s.Adaptive || s.Percent.Reason != boundReasons[pace.ByCeiling] || s.Changes == 0 {
 			w.Errorf("got %+v", s)
 		}
 		undo()
@@ -208,7 +208,7 @@ func TestUsersCollectorSettingsWin(t *testing.T) {
 	})
 }
 
-func TestASettingThatIsPutBackIsSteeredAgain(t *testing.T) {
+func TestASettingThatIsPutBackIsManagedAgain(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(adaptive)
 		w.work(5)
@@ -230,7 +230,7 @@ func TestASettingThatIsPutBackIsSteeredAgain(t *testing.T) {
 	})
 }
 
-func TestPressureIsToldInOrder(t *testing.T) {
+func TestPressureIsReportedInOrder(t *testing.T) {
 	for _, on := range []bool{true, false} {
 		inWorld(t, func(w *world) {
 			var mu sync.Mutex
@@ -257,7 +257,7 @@ func TestPressureIsToldInOrder(t *testing.T) {
 	}
 }
 
-func TestACycleIsPassedOverUnlessItBringsNews(t *testing.T) {
+func TestACycleIsSkippedUnlessTheHeapMoved(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(adaptive)
 		w.work(5)
@@ -282,7 +282,7 @@ func TestAStuckLoggerHoldsNothingUp(t *testing.T) {
 		defer close(stuck)
 		w.apply(adaptive, func(c *Config) {
 			c.Log = func(e Event) {
-				if e.Reason == bounds[pace.ByTarget] {
+				if e.Reason == boundReasons[pace.ByTarget] {
 					<-stuck
 				}
 			}

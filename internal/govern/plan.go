@@ -65,7 +65,8 @@ func (g *Governor) plan(c *Config, limits cgroup.Limits, task policy.Task, geten
 	return plan
 }
 
-// tryMaxProcs guards against the caller's rounding function, which runs on a timer where nobody else could recover.
+// tryMaxProcs computes GOMAXPROCS, and reports false if the caller's rounding function panics. That
+// function runs on a timer's goroutine, where the program could not recover.
 func tryMaxProcs(p policy.Policy, plan Plan) (procs int, ok bool) {
 	defer func() { _ = recover() }()
 	return p.MaxProcs(plan.NumCPU, plan.CPUQuota), true

@@ -6,8 +6,9 @@ import (
 	"github.com/gotune/gotune/internal/policy"
 )
 
-// keepProcs decides whose GOMAXPROCS is, and brings it in line if it is gotune's.
-func (g *Governor) keepProcs(c *Config, current int, plan Plan, profile *policy.Profile) Event {
+// applyProcs sets GOMAXPROCS, unless the configuration, the user or the program has taken it over.
+// It returns the value and the reason for it.
+func (g *Governor) applyProcs(c *Config, current int, plan Plan, profile *policy.Profile) Event {
 	switch {
 	case c.SkipMaxProcs:
 		g.procs.release(g.Runtime)
@@ -15,80 +16,87 @@ func (g *Governor) keepProcs(c *Config, current int, plan Plan, profile *policy.
 	case policy.UserSet(g.Getenv, maxProcs):
 		return Event{Setting: maxProcs, Value: int64(current), Reason: byUser}
 	}
-	proved := false
+	fromProfile := false
 	if profile != nil {
 		if procs, ok := policy.ParseMaxProcs(profile.Settings[maxProcs]); ok {
-			plan.MaxProcs, proved = procs, true
+			plan.MaxProcs, fromProfile = procs, true
 		}
 	}
-	e := g.procs.keep(g.Runtime, current, plan, policy.Marked(g.Getenv, maxProcs))
-	if proved && e.Reason != byProgram {
+	e := g.procs.apply(g.Runtime, current, plan, policy.Marked(g.Getenv, maxProcs))
+	if fromProfile && e.Reason != byProgram {
 		e.Reason = byProfile
 	}
 	return e
 }
 
-// A procsKeeper looks after GOMAXPROCS, which has two other writers. The runtime updates it from the cgroup that the
-// process started in, until anyone sets it; the keeper lets it do so wherever that gives the right answer. The program
-// may set it, and then wins. Neither announces itself, so a change is put down to the runtime if it is the one that
-// the runtime would make.
-type procsKeeper struct {
-	active  bool
-	home    string // the cgroup that the runtime reads
-	restore int    // the value to go back to; 0 for the runtime's default
-	touched bool   // whether there is anything to undo
-	pinned  bool   // whether the runtime's updates are known to be off
-	yielded bool   // whether the value is the program's
-	last    int    // the value as the keeper left it
-	choice  int    // what the runtime would have chosen then
+// managedProcs manages GOMAXPROCS, which has two other writers.
+//
+// From Go 1.25 the runtime updates it from the cgroup that the process started in, until anyone
+// sets it. gotune leaves it to the runtime wherever that gives the right value. The program may
+// also set it, and then wins.
+//
+// Neither announces a change. So a new value counts as the runtime's if it is the one that the
+// runtime would choose, and otherwise as the program's.
+type managedProcs struct {
+	active        bool
+	startCgroup   string // the cgroup that the runtime reads
+	restore       int    // the value to go back to; 0 for the runtime's default
+	changed       bool   // whether there is anything to undo
+	pinned        bool   // whether the runtime's updates are known to be off
+	overridden    bool   // whether the value is the program's
+	last          int    // the value after the last call of apply
+	runtimeChoice int    // what the runtime would have chosen then
 }
 
-// keep brings GOMAXPROCS from current to what the plan wants. A marked value came from "gotune run".
-func (k *procsKeeper) keep(rt Runtime, current int, plan Plan, marked bool) Event {
-	choice := policy.GoMaxProcs(plan.NumCPU, plan.LeafQuota, true)
-	if !k.active {
-		*k = procsKeeper{active: true, home: plan.Layout.CPU.Path, pinned: marked}
+// apply changes GOMAXPROCS from current to plan.MaxProcs. marked says that "gotune run" set the
+// variable GOMAXPROCS.
+func (m *managedProcs) apply(rt Runtime, current int, plan Plan, marked bool) Event {
+	runtimeChoice := policy.GoMaxProcs(plan.NumCPU, plan.LeafQuota, true)
+	if !m.active {
+		*m = managedProcs{active: true, startCgroup: plan.Layout.CPU.Path, pinned: marked}
 		if marked {
-			k.restore = current
+			m.restore = current
 		}
-		if marked || current == plan.NumCPU { // the latter where GODEBUG hides the quota from the runtime
-			k.last = current
+		// The runtime takes every CPU before Go 1.25, and where the go line or GODEBUG says so.
+		if marked || current == plan.NumCPU {
+			m.last = current
 		}
 	}
-	moved := plan.Layout.CPU.Path != k.home
+	moved := plan.Layout.CPU.Path != m.startCgroup
 	// After a move the runtime may do anything, such as take every CPU because its cgroup is gone.
-	runtimes := !k.pinned && (current == choice || moved && !k.yielded)
-	if k.yielded = current != k.last && !runtimes; k.yielded {
+	setByRuntime := !m.pinned && (current == runtimeChoice || moved && !m.overridden)
+	m.overridden = current != m.last && !setByRuntime
+	if m.overridden {
 		return Event{Setting: maxProcs, Value: int64(current), Reason: byProgram}
 	}
 
 	want := plan.MaxProcs
-	runtimeFits := !moved && want == choice
-	if runtimeFits && (current != want || k.pinned && choice != k.choice) {
+	runtimeFits := !moved && want == runtimeChoice
+	if runtimeFits && (current != want || m.pinned && runtimeChoice != m.runtimeChoice) {
 		rt.SetDefaultGOMAXPROCS()
-		current, k.pinned, k.touched = rt.GOMAXPROCS(0), false, true
+		current, m.pinned, m.changed = rt.GOMAXPROCS(0), false, true
 	}
-	if current != want || moved && !k.pinned {
+	if current != want || moved && !m.pinned {
 		rt.GOMAXPROCS(want)
-		k.pinned, k.touched = true, true
+		m.pinned, m.changed = true, true
 	}
-	k.last, k.choice = want, choice
+	m.last, m.runtimeChoice = want, runtimeChoice
 
 	reason := byRuntime
-	if k.pinned {
+	if m.pinned {
 		reason = cmp.Or(plan.CPUQuotaFile, noLimit)
 	}
 	return Event{Setting: maxProcs, Value: int64(want), Reason: reason}
 }
 
-// release puts back what was there, unless the program has set a value of its own since.
-func (k *procsKeeper) release(rt Runtime) {
-	if k.touched && (rt.GOMAXPROCS(0) == k.last || !k.pinned && !k.yielded) {
-		if k.restore > 0 {
-			rt.GOMAXPROCS(k.restore)
-		} else if k.pinned {
+// release stops managing GOMAXPROCS, and restores its first value unless the program has set one.
+func (m *managedProcs) release(rt Runtime) {
+	if m.changed && (rt.GOMAXPROCS(0) == m.last || !m.pinned && !m.overridden) {
+		if m.restore > 0 {
+			rt.GOMAXPROCS(m.restore)
+		} else if m.pinned {
 			rt.SetDefaultGOMAXPROCS()
 		}
 	}
-	*k = procsKeeper{}
+	*m = managedProcs{}
 }

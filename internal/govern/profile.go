@@ -9,12 +9,14 @@ import (
 	"github.com/gotune/gotune/internal/policy"
 )
 
-// An Offer is a profile that somebody asked for, or the reason why it could not be read.
-type Offer struct {
-	Source  string // a path, or a few words
-	Profile *policy.Profile
-	Damage  string
-	// FromEnvironment makes it win over those that the program offers, as a variable wins over an option.
+// A ProfileRequest is a profile that the program or its user asked for, or the reason why it could
+// not be read.
+type ProfileRequest struct {
+	Source    string // a path, or a few words
+	Profile   *policy.Profile
+	ReadError string // why Profile is nil
+	// FromEnvironment makes it win over the program's own requests, as a variable wins over an
+	// option.
 	FromEnvironment bool
 
 	ended     string // why it will not be used again
@@ -23,52 +25,58 @@ type Offer struct {
 
 const noReader = `the program cannot read profiles; import _ "github.com/gotune/gotune/profile", or start it with gotune run`
 
-// profiles are the offers that have not been undone.
+// profiles holds the requests that have not been undone, and the one that was chosen of them.
 type profiles struct {
-	offers []*Offer
-	marked *Offer // what "gotune run" applied
-	unread *Offer // what GOTUNE_PROFILE names, if the program has no code to read it
-	looked bool
-	chosen *Offer
+	requests   []*ProfileRequest
+	marked     *ProfileRequest // what "gotune run" applied
+	unread     *ProfileRequest // what GOTUNE_PROFILE names, if the program has no code to read it
+	envChecked bool
+	chosen     *ProfileRequest
 }
 
-// Offer asks for a profile until undo is called. It takes effect under whichever configuration is in force.
-func (g *Governor) Offer(offer Offer) (undo func()) {
+// UseProfile asks for a profile until undo is called. It applies under whichever configuration is
+// in force.
+func (g *Governor) UseProfile(request ProfileRequest) (undo func()) {
 	p := &g.profiles
-	g.change(func() { p.offers = append(p.offers, &offer) })
+	g.change(func() { p.requests = append(p.requests, &request) })
 	return func() {
-		g.change(func() { p.offers = slices.DeleteFunc(p.offers, func(other *Offer) bool { return other == &offer }) })
+		g.change(func() {
+			p.requests = slices.DeleteFunc(p.requests, func(other *ProfileRequest) bool { return other == &request })
+		})
 	}
 }
 
-func (p *profiles) choose(getenv func(string) string) *Offer {
-	if !p.looked {
+// choose returns the request that wins: that of "gotune run", then GOTUNE_PROFILE's, then the
+// program's latest.
+func (p *profiles) choose(getenv func(string) string) *ProfileRequest {
+	if !p.envChecked {
 		if profile := policy.MarkedProfile(getenv); profile != nil {
-			p.marked = &Offer{Source: "from gotune run", Profile: profile}
+			p.marked = &ProfileRequest{Source: "from gotune run", Profile: profile}
 		}
-		if path := getenv(policy.ProfileVariable); path != "" && !policy.ReadsProfiles && !policy.ProfileSettled(getenv) {
-			p.unread = &Offer{Source: path, Damage: noReader}
+		if path := getenv(policy.ProfileVariable); path != "" && !policy.ReadsProfiles && !policy.ProfileHandled(getenv) {
+			p.unread = &ProfileRequest{Source: path, ReadError: noReader}
 		}
-		p.looked = true
+		p.envChecked = true
 	}
-	var last *Offer
-	for _, offer := range p.offers {
+	var last *ProfileRequest
+	for _, request := range p.requests {
 		if last == nil || !last.FromEnvironment {
-			last = offer
+			last = request
 		}
 	}
 	return cmp.Or(p.marked, last, p.unread)
 }
 
-// end gives up the chosen profile for good. A heap that has outgrown it once will again, and taking turns with it would
-// be worse than either.
+// end drops the chosen profile for good. A heap that has outgrown it once will do so again, and
+// switching back and forth would be worse than either set of settings.
 func (p *profiles) end(why string) { p.chosen.ended = why }
 
 // outgrownAfter is how many cycles in a row must find the live heap too large. One alone may have counted a burst of
 // garbage that was allocated while it ran.
 const outgrownAfter = 3
 
-// cyclesOver takes in whether a cycle found the live heap too large for the chosen profile, and returns how many have in a row.
+// cyclesOver records whether a GC cycle found the live heap too large for the chosen profile, and
+// returns how many cycles in a row have.
 func (p *profiles) cyclesOver(cycle uint64, over bool) uint64 {
 	if !over {
 		p.chosen.overSince = 0
@@ -78,30 +86,31 @@ func (p *profiles) cyclesOver(cycle uint64, over bool) uint64 {
 	return cycle - p.chosen.overSince + 1
 }
 
-// inForce returns the profile to apply under a plan, if any, and what the user should know.
+// inForce returns the profile to apply under a plan, or nil, and a warning for the user, or "".
 func (p *profiles) inForce(plan Plan, getenv func(string) string) (*policy.Profile, string) {
-	if p.chosen = p.choose(getenv); p.chosen == nil {
+	p.chosen = p.choose(getenv)
+	if p.chosen == nil {
 		return nil, ""
 	}
-	offer := p.chosen
-	why := offer.Damage + offer.ended
+	request := p.chosen
+	why := request.ReadError + request.ended
 	if why == "" {
-		why = offer.Profile.Mismatch(policy.Conditions{
+		why = request.Profile.Mismatch(policy.Conditions{
 			Go: runtime.Version(), CPUs: plan.NumCPU, CPUQuota: plan.CPUQuota, Memory: policy.Tightest(plan.Memory, plan.MemoryHigh),
 		})
 	}
 	if why != "" {
-		return nil, policy.NotUsing(offer.Source, why)
+		return nil, policy.NotUsing(request.Source, why)
 	}
 	var missing []string
-	for _, name := range offer.Profile.Names() {
+	for _, name := range request.Profile.Names() {
 		if getenv(name) == "" && !slices.Contains(policy.RuntimeVariables, name) && !slices.Contains(policy.Variables, name) {
 			missing = append(missing, name)
 		}
 	}
 	if len(missing) > 0 {
-		return offer.Profile, "the profile " + offer.Source + " also has " + strings.Join(missing, ", ") +
+		return request.Profile, "the profile " + request.Source + " also has " + strings.Join(missing, ", ") +
 			", which only the environment or gotune run can set"
 	}
-	return offer.Profile, ""
+	return request.Profile, ""
 }

@@ -23,7 +23,7 @@ func proved(entries ...string) *policy.Profile {
 func TestProfileHoldsWhileItsLimitsDo(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply()
-		undo := w.Offer(Offer{Source: "p", Profile: proved("GOGC=800", "GOMAXPROCS=3", "GOMEMLIMIT=400MiB")})
+		undo := w.UseProfile(ProfileRequest{Source: "p", Profile: proved("GOGC=800", "GOMAXPROCS=3", "GOMEMLIMIT=400MiB")})
 		w.work(12)
 		w.is("3 pinned, 400")
 		w.collector(800, 800, 400, 400)
@@ -45,7 +45,7 @@ func TestProfileHoldsWhileItsLimitsDo(t *testing.T) {
 func TestAnOutgrownProfileEndsForGood(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(adaptive)
-		w.Offer(Offer{Source: "p", Profile: proved("GOGC=1600")})
+		w.UseProfile(ProfileRequest{Source: "p", Profile: proved("GOGC=1600")})
 		w.work(10)
 		w.collector(1600, 1600, 460, 460)
 		w.work(200)
@@ -63,7 +63,7 @@ func TestAnOutgrownProfileEndsForGood(t *testing.T) {
 func TestAProfileThatEndsDuringAPauseIsNotPutBack(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply()
-		undo := w.Offer(Offer{Source: "p", Profile: proved("GOGC=1600")})
+		undo := w.UseProfile(ProfileRequest{Source: "p", Profile: proved("GOGC=1600")})
 		var before int
 		w.edit(func() { before = w.SetGCPercent(-1) })
 		undo()
@@ -77,7 +77,7 @@ func TestAProfileThatEndsDuringAPauseIsNotPutBack(t *testing.T) {
 func TestAProfileOfTheAdaptiveCollectorSuitsAnyHeap(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply()
-		w.Offer(Offer{Source: "p", Profile: proved("GOTUNE_GC_TARGET=0.1", "WORKERS=4")})
+		w.UseProfile(ProfileRequest{Source: "p", Profile: proved("GOTUNE_GC_TARGET=0.1", "WORKERS=4")})
 		w.work(100)
 		w.collector(120, 200, 400, 460)
 		w.logged("also has WORKERS", 1)
@@ -90,13 +90,13 @@ func TestAProfileOfTheAdaptiveCollectorSuitsAnyHeap(t *testing.T) {
 func TestAProfileNeverTakesTheLimitAway(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply()
-		w.Offer(Offer{Source: "p", Profile: proved("GOGC=off", "GOMEMLIMIT=1GiB")})
+		w.UseProfile(ProfileRequest{Source: "p", Profile: proved("GOGC=off", "GOMEMLIMIT=1GiB")})
 		w.collector(-1, -1, 460, 460)
 	})
 	inWorld(t, func(w *world) {
 		w.env[memoryLimit] = "off"
 		w.apply()
-		w.Offer(Offer{Source: "p", Profile: proved("GOGC=off", "GOMEMLIMIT=400MiB")})
+		w.UseProfile(ProfileRequest{Source: "p", Profile: proved("GOGC=off", "GOMEMLIMIT=400MiB")})
 		w.collector(100, 100, noMiB, noMiB)
 		w.logged("its GOGC needs a lower GOMEMLIMIT", 1)
 	})
@@ -111,7 +111,7 @@ func TestAProfileNeverEndsAllCollection(t *testing.T) {
 			p := proved("GOGC=off")
 			p.Proved.Memory = 0
 			w.apply()
-			w.Offer(Offer{Source: "p", Profile: p})
+			w.UseProfile(ProfileRequest{Source: "p", Profile: p})
 			if users != "" {
 				w.collector(-1, -1, 300, 300)
 				return
@@ -125,7 +125,7 @@ func TestAProfileNeverEndsAllCollection(t *testing.T) {
 func TestABurstOfFloatingGarbageDoesNotEndAProfile(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply()
-		w.Offer(Offer{Source: "p", Profile: proved("GOGC=1600")})
+		w.UseProfile(ProfileRequest{Source: "p", Profile: proved("GOGC=1600")})
 		for range 3 {
 			w.work(10)
 			w.collector(1600, 1600, 460, 460)
@@ -145,9 +145,9 @@ func TestABurstOfFloatingGarbageDoesNotEndAProfile(t *testing.T) {
 func TestWhichProfileWins(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply()
-		w.Offer(Offer{Source: "first", Profile: proved("GOGC=200")})
-		undo := w.Offer(Offer{Source: "variable", Damage: "it is empty", FromEnvironment: true})
-		w.Offer(Offer{Source: "last", Profile: proved("GOGC=300")})
+		w.UseProfile(ProfileRequest{Source: "first", Profile: proved("GOGC=200")})
+		undo := w.UseProfile(ProfileRequest{Source: "variable", ReadError: "it is empty", FromEnvironment: true})
+		w.UseProfile(ProfileRequest{Source: "last", Profile: proved("GOGC=300")})
 		w.collector(100, 100, 460, 460)
 		w.logged("not using the profile variable: it is empty", 1)
 		undo()
@@ -156,7 +156,7 @@ func TestWhichProfileWins(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.env[gcPercent], w.gogc = "50", 50
 		w.apply()
-		w.Offer(Offer{Source: "p", Profile: proved("GOGC=800", "GOMEMLIMIT=400MiB")})
+		w.UseProfile(ProfileRequest{Source: "p", Profile: proved("GOGC=800", "GOMEMLIMIT=400MiB")})
 		w.collector(50, 50, 400, 400)
 	})
 }
@@ -178,7 +178,7 @@ func TestWatchesTheProfileThatGotuneRunApplied(t *testing.T) {
 func TestAProfileEndsWhenStacksFillItsMemoryLimit(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply()
-		w.Offer(Offer{Source: "p", Profile: proved("GOGC=off", "GOMEMLIMIT=64MiB")})
+		w.UseProfile(ProfileRequest{Source: "p", Profile: proved("GOGC=off", "GOMEMLIMIT=64MiB")})
 		w.edit(func() { w.reading.Overhead = 40 * mib })
 		w.work(10)
 		w.collector(-1, -1, 64, 64)

@@ -19,7 +19,7 @@ type Runtime interface {
 	SetGCPercent(percent int) int
 	FreeOSMemory()
 
-	// ReadHeap returns what runtime/metrics knows, which is all but the time and the memory outside Go.
+	// ReadHeap fills in a reading from runtime/metrics. It leaves out Time and Outside.
 	ReadHeap() pace.Reading
 	// InUse returns the bytes of the live heap and the stacks, for a fraction of what ReadHeap costs.
 	InUse() int64

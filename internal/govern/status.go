@@ -7,7 +7,8 @@ import (
 	"github.com/gotune/gotune/internal/policy"
 )
 
-// A Status is how things stand.
+// A Status holds the settings in force and the measurements behind them. The root package publishes
+// it as a Snapshot, where the fields are described.
 type Status struct {
 	Procs, Percent, Limit Event
 	Changes               uint64
@@ -35,19 +36,20 @@ func (g *Governor) Status() Status {
 		Procs:   g.explain(procsSlot, maxProcs, int64(g.Runtime.GOMAXPROCS(0)), true),
 		Percent: g.explain(percentSlot, gcPercent, int64(r.Percent), r.Percent == 100),
 		Limit:   g.explain(limitSlot, memoryLimit, r.Limit, r.Limit == math.MaxInt64),
-		Changes: g.news.changes, Live: r.Live,
+		Changes: g.events.changes, Live: r.Live,
 	}
 	if len(g.configs) == 0 {
 		return s
 	}
 	s.CPUQuota, s.Memory, s.Watching = g.quota, g.memory, g.heap.running()
-	if s.Adaptive, s.Decision = g.steered, g.heap.decision; s.Adaptive {
-		s.Target = g.orders.goals.Target
+	s.Adaptive, s.Decision = g.adapting, g.heap.decision
+	if s.Adaptive {
+		s.Target = g.gcPlan.goals.Target
 	}
-	if offer := g.profiles.chosen; offer != nil {
-		s.Profile, s.ProfileInForce = offer.Source, g.orders.profile != nil
+	if request := g.profiles.chosen; request != nil {
+		s.Profile, s.ProfileInForce = request.Source, g.gcPlan.profile != nil
 	}
-	for _, w := range g.news.warnings {
+	for _, w := range g.events.warnings {
 		s.Warnings = append(s.Warnings, w.Warning)
 	}
 	if g.pressure != "" {
@@ -58,7 +60,7 @@ func (g *Governor) Status() Status {
 
 // explain finds the reason for a setting's current value. usual says that the runtime could have chosen it.
 func (g *Governor) explain(slot int, name string, value int64, usual bool) Event {
-	known := g.news.settings[slot]
+	known := g.events.settings[slot]
 	e := Event{Setting: name, Value: value, Reason: byProgram}
 	switch {
 	case known.Reason != "" && known.Value == value:

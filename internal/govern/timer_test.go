@@ -16,13 +16,13 @@ func TestSurvivesAFunctionThatEndsItsGoroutine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		calls := 0
 		exit := func() { calls++; runtime.Goexit() }
-		a := &alarm{call: func(bool) { exit() }}
-		n := &newsroom{config: &Config{Log: func(Event) { exit() }}}
+		a := &pressureNotifier{call: func(bool) { exit() }}
+		n := &eventLog{config: &Config{Log: func(Event) { exit() }}}
 		for _, on := range []bool{true, false} {
 			a.set(on)
 			synctest.Wait()
-			n.post(Event{})
-			go n.deliver()
+			n.add(Event{})
+			go n.flush()
 			synctest.Wait()
 		}
 		if calls != 4 {

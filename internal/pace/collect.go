@@ -15,8 +15,8 @@ const (
 	surplusExtra  = 8 * mib
 )
 
-// shouldCollect finds the cases in which a new setting is not enough, since the runtime looks at its settings only
-// when the program allocates.
+// shouldCollect reports whether to force a GC cycle. A new setting is not always enough, since the
+// runtime acts on its settings only when the program allocates.
 func (s *State) shouldCollect(g Goals, r Reading, d Decision) bool {
 	off := g.KeepPercent && r.Percent < 0
 	if off && r.Limit == math.MaxInt64 || (off || g.KeepPercent && g.KeepLimit) && !d.Pressure {
@@ -24,10 +24,10 @@ func (s *State) shouldCollect(g Goals, r Reading, d Decision) bool {
 	}
 	needed := r.Overhead + r.Live
 	if d.Ceiling < s.last.Ceiling && r.Total > d.Ceiling*ceilingSlack && r.Total > needed*ceilingSlack {
-		return true // the room is wanted now
+		return true // the ceiling has just fallen below what Go holds
 	}
 	quiet := r.Time - max(s.cost.from.Time, s.forced)
-	if quiet < max(quietSpan, s.cost.cycle/(max(g.Target, quietShare)*leastCPUs(g))) {
+	if quiet < max(quietSpan, s.cost.cycle/(max(g.Target, quietShare)*minCPUs(g))) {
 		return false
 	}
 	// A program that has shed its load would not learn for minutes that the pressure is over.

@@ -3,10 +3,11 @@ package pace
 import "math"
 
 const (
-	// backstopFactor times the planned size is where the memory limit stands, if the ceiling is higher. The runtime
-	// applies GOGC to each new live heap before the controller hears of it, so at a GOGC of 1000, 5 MiB of floating
-	// garbage would cost 55. Lower would hold the peak closer to the plan, and keep the runtime returning pages that
-	// it needs again.
+	// The backstop is a memory limit a little above the planned size of the process: backstopFactor
+	// times that size, or the ceiling if that is lower. The runtime applies GOGC to a new live heap
+	// before the controller sees it, so at GOGC=1000, 5 MiB of floating garbage would add 55 MiB. A
+	// lower factor holds the peak closer to the plan, but makes the runtime return pages that it
+	// needs again.
 	backstopFactor = 1.125
 
 	// Where GOGC is low it multiplies little, and the limit need not be close. It leaves room for spikeFactor times
@@ -14,8 +15,8 @@ const (
 	spikeFactor = 2
 	spikeExtra  = 16 * mib
 
-	// backstopSlack is the factor by which the backstop may be too high before it is moved. It may be too low for as
-	// long as the planned size is within comfort.
+	// backstopSlack is the factor by which the backstop may be too high before it is moved. It may
+	// be too low as long as the planned size is within plannedShare of it.
 	backstopSlack = 1.125
 
 	// failFastShare of the live heap is the headroom that is kept even past the ceiling, if failing fast is asked for.
@@ -33,8 +34,8 @@ func (s *State) chooseLimit(g Goals, r Reading, ceiling float64) int64 {
 	}
 	want := most
 	if !g.KeepPercent {
-		want = backstop(s.cost.usual(r), s.headroom)
-		if now <= most && now > want/(backstopFactor*comfort) && now < want*backstopSlack {
+		want = backstop(s.cost.averaged(r), s.headroom)
+		if now <= most && now > want/(backstopFactor*plannedShare) && now < want*backstopSlack {
 			return r.Limit
 		}
 	}

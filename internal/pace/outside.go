@@ -1,44 +1,45 @@
 package pace
 
 const (
-	// outsideSpan, in seconds, is how long memory outside Go is allowed for after it has gone. What came once may
-	// come back faster than it can be seen; until then the heap goes without.
+	// outsideSpan is how many seconds room is kept for memory outside Go after it was freed. It may
+	// come back faster than the controller can react. The heap has that much less meanwhile.
 	outsideSpan = 60
 
-	// outsideLead, in seconds, is how far ahead its growth is allowed for: about what a cycle takes to make room.
-	outsideLead = 1
+	// growthLookahead is how many seconds of further growth outside Go room is kept for: about the
+	// time that a cycle takes to make room.
+	growthLookahead = 1
 
-	// leadSpares is the headroom, as a share of the live heap, that such an allowance leaves. It is enough to stay
-	// clear of pressure.
-	leadSpares = 0.4
+	// sparedHeadroom is the headroom, as a share of the live heap, that such expected growth never
+	// takes away. It is enough to stay clear of pressure.
+	sparedHeadroom = 0.4
 
 	// outsideNoise is the growth that means nothing, since Go's total and the kernel's are not read at one instant.
 	outsideNoise = 4 * mib
 )
 
-// An outsider follows the memory outside Go.
-type outsider struct {
-	seen    peak
-	level   float64 // at the last reading that counted as a change
-	at      float64 // when it was last seen at that level
-	grew    float64 // when it last rose
-	started bool
-	growing bool
-	lead    peak
+// An outsideTracker follows the memory that the container uses outside Go, such as cgo's.
+type outsideTracker struct {
+	seen     recentMax
+	level    float64 // at the last reading that counted as a change
+	at       float64 // when it was last seen at that level
+	grew     float64 // when it last rose
+	started  bool
+	growing  bool
+	expected recentMax
 }
 
-// update returns how much to allow for, and how much more may be about to come.
-func (o *outsider) update(r Reading) (held, lead float64) {
+// update returns the recent peak of the memory outside Go, and the growth to expect on top of it.
+func (o *outsideTracker) update(r Reading) (held, expected float64) {
 	held = o.seen.add(r.Time, r.Outside, outsideSpan)
 	if growth := held - o.level; o.started && growth > outsideNoise {
-		// One jump says little about the next, so it is never taken for more than its like again, twice.
-		lead = growth * min(outsideLead/max(r.Time-o.at, 1e-3), 2)
+		// Extrapolate the rate, but to at most twice this jump, since one jump says little about the next.
+		expected = growth * min(growthLookahead/max(r.Time-o.at, 1e-3), 2)
 		o.level, o.grew = held, r.Time
 	} else if !o.started || growth < 0 {
 		o.level = held
 	}
 	o.started, o.at = true, r.Time
-	lead = o.lead.add(r.Time, lead, outsideLead)
-	o.growing = lead > 0
-	return held, lead
+	expected = o.expected.add(r.Time, expected, growthLookahead)
+	o.growing = expected > 0
+	return held, expected
 }

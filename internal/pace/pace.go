@@ -1,19 +1,28 @@
-// Package pace decides how much headroom the heap gets: the least that keeps the collector near a target share of CPU,
-// inside a ceiling. It is one pure function, [Step], so that it can be tested in a simulator.
+// Package pace is the adaptive collector's controller. It decides how much headroom the heap gets,
+// that is, how many bytes the program may allocate between two GC cycles: the least that keeps the
+// collector near a target share of CPU, below a memory ceiling.
 //
-// A cycle costs about the same however much garbage it frees, so with
+// It is one pure function, so that it can be tested in a simulator. Package govern calls it after
+// GC cycles and on a timer, and gives the decision's GOGC and memory limit to the runtime:
+//
+//	state, decision = pace.Step(state, goals, reading)
+//
+// A cycle costs about the same however much garbage it frees, so
+//
+//	headroom = C * D / T
 //
 //	C  the CPU seconds that a cycle costs
 //	D  the bytes that the program allocates in a CPU second
 //	T  the target share
 //
-// the headroom is C*D/T. Neither C nor D depends much on the headroom, so this is a measurement rather than a feedback
-// loop, and has nothing to oscillate with.
+// For cycles of 10 ms, 200 MiB per CPU second and a target of 2.5%, that is 80 MiB. Neither C nor D
+// depends much on the headroom, so this is a measurement rather than a feedback loop, and does not
+// oscillate.
 //
 // Sizes are in bytes and times in seconds.
 package pace
 
-// Goals are what the controller is asked for, and what it has to live with.
+// Goals are the controller's target and its limits.
 type Goals struct {
 	Target   float64 // the collector's share of CPU
 	FailFast bool    // whether to outgrow the ceiling rather than thrash under it
@@ -23,7 +32,7 @@ type Goals struct {
 	Shared    float64 // the part of it that Go and the memory outside Go may take together
 	Own       float64 // the part of it that Go may take
 
-	// KeepPercent and KeepLimit say that GOGC or the memory limit is somebody else's.
+	// KeepPercent and KeepLimit say that GOGC or the memory limit was set by the user or the program, and must stay.
 	KeepPercent, KeepLimit bool
 }
 
@@ -56,8 +65,8 @@ const (
 	ByTarget   Bound = iota // the collector's share of CPU
 	ByFloor                 // the collector is cheap even with the least headroom
 	ByCeiling               // the memory limit
-	ByDefault               // the ceiling that stands where there is no limit
-	ByBackstop              // somebody else's memory limit is too high to catch a spike
+	ByDefault               // DefaultCeiling, as there is no memory limit
+	ByBackstop              // a memory limit that gotune does not manage is too high to catch a spike
 )
 
 // A Decision is what to do after a reading.
@@ -72,35 +81,37 @@ type Decision struct {
 	Collect  bool    // run a cycle and return free memory now, since the program will not get to it
 	Wait     float64 // until the next reading, if no cycle ends first
 
-	// A cycle that ends within Rest needs no reading, unless the live heap and the stacks have moved by over Leeway.
-	Rest, Leeway float64
+	// A GC cycle that ends within SkipFor seconds needs no reading, as long as the live heap and
+	// the stacks have moved by at most SkipWithin bytes.
+	SkipFor, SkipWithin float64
 
-	// Glance, unless 0, is how often to look at what the container holds. A rise of over Rise calls for a reading.
-	Glance, Rise float64
+	// PollEvery, unless 0, is how often to check the container's memory use between readings. A
+	// rise of more than PollRise bytes calls for a reading.
+	PollEvery, PollRise float64
 }
 
-// State is the controller's memory. The zero State is the one to start with.
+// State is what the controller remembers between readings. Start with the zero State.
 type State struct {
 	started  bool
 	cost     estimate
-	outside  outsider
-	wanted   peak
+	outside  outsideTracker
+	wanted   recentMax
 	headroom float64
 	last     Decision
 	forced   float64 // when it last asked for a cycle
 }
 
-// Step takes in a reading, and returns the state for the next one and what to do.
+// Step takes a reading, and returns the state for the next call and what to do.
 func Step(s State, g Goals, r Reading) (State, Decision) {
 	if !s.started {
 		s = State{started: true, cost: estimate{from: r}, forced: r.Time}
 	}
 	s.cost.update(g, r, s.headroom)
 	d := Decision{Percent: r.Percent, Limit: r.Limit, Share: s.cost.share(g, r)}
-	held, lead := s.outside.update(r)
-	// What has not come yet may take the heap's spare room, but is no reason to thrash or to shed load.
-	spare := g.Shared - held - (r.Overhead+r.Live+max(floor(r), leadSpares*r.Live))/comfort
-	d.Outside = held + min(lead, max(spare, 0))
+	held, expected := s.outside.update(r)
+	// Expected growth outside Go may take the heap's spare room, but never so much as to cause pressure.
+	spare := g.Shared - held - (r.Overhead+r.Live+max(minHeadroom(r), sparedHeadroom*r.Live))/plannedShare
+	d.Outside = held + min(expected, max(spare, 0))
 	d.Ceiling = s.ceiling(g, r, d.Outside)
 	if !g.KeepPercent {
 		s.headroom, d.Bound = s.chooseHeadroom(g, r, d.Ceiling)
@@ -110,12 +121,13 @@ func Step(s State, g Goals, r Reading) (State, Decision) {
 		d.Limit = s.chooseLimit(g, r, d.Ceiling)
 	}
 	d.Pressure = s.underPressure(r, d.Ceiling)
-	if d.Collect = s.shouldCollect(g, r, d); d.Collect {
+	d.Collect = s.shouldCollect(g, r, d)
+	if d.Collect {
 		s.forced = r.Time
 	}
 	d.Wait = s.wait(g, r, d)
-	d.Glance, d.Rise = glance(g, r)
-	d.Rest, d.Leeway = rest(r, d)
+	d.PollEvery, d.PollRise = poll(g, r)
+	d.SkipFor, d.SkipWithin = skip(r, d)
 	s.last = d
 	return s, d
 }

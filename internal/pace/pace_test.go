@@ -56,14 +56,14 @@ func TestSettlesWithinASecond(t *testing.T) {
 	within(t, "the peak", h.peak(), 30, 60)
 }
 
-func TestADearFirstCycleIsForgotten(t *testing.T) {
+func TestACostlyFirstCycleIsForgotten(t *testing.T) {
 	s := sim{load: steady(load{live: 5, cpus: 2, container: 512})}
-	usual := s.run(10)
+	averaged := s.run(10)
 	s.first = 0.015
-	within(t, "the peak over the usual one", s.run(10).peak()/usual.peak(), 0.8, 1.25)
+	within(t, "the peak over the usual one", s.run(10).peak()/averaged.peak(), 0.8, 1.25)
 }
 
-func TestALongRestDoesNotHideNewLoad(t *testing.T) {
+func TestALongIdleSpanDoesNotHideNewLoad(t *testing.T) {
 	h := sim{load: func(t float64) load {
 		if t > 10 && t < 110 {
 			return load{live: 5, container: 512}

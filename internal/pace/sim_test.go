@@ -74,7 +74,7 @@ func (s sim) run(seconds float64) history {
 		if r.Live = marked; s.floating > 0 {
 			r.Live += s.floating * math.Pow(random.Float64(), 3) * (heap - marked)
 		}
-		if heap = r.Live; r.Time >= last.Time+d.Rest || math.Abs(r.Live-last.Live) > d.Leeway {
+		if heap = r.Live; r.Time >= last.Time+d.SkipFor || math.Abs(r.Live-last.Live) > d.SkipWithin {
 			due = min(due, r.Time+s.late)
 		}
 	}
@@ -94,8 +94,8 @@ func (s sim) run(seconds float64) history {
 			collect(l)
 			r.ProgramTime = program
 		}
-		if d.Glance > 0 && r.Time >= glanced+d.Glance {
-			if glanced = r.Time; held+simOverhead+l.outside*mib > last.Total+last.Outside+d.Rise {
+		if d.PollEvery > 0 && r.Time >= glanced+d.PollEvery {
+			if glanced = r.Time; held+simOverhead+l.outside*mib > last.Total+last.Outside+d.PollRise {
 				due = r.Time
 			}
 		}

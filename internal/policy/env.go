@@ -18,11 +18,12 @@ const (
 	FailFastVariable = "GOTUNE_GC_FAIL_FAST"
 )
 
-// AutoMemLimitVariable is automemlimit's name for [RatioVariable], and counts where that is not set. A deployment that
-// has it keeps room for memory outside Go, and would be killed without.
+// AutoMemLimitVariable is automemlimit's name for [RatioVariable], and is used where that is not
+// set. A deployment that sets it needs the room for memory outside Go, and could be killed without.
 const AutoMemLimitVariable = "AUTOMEMLIMIT"
 
-// Variables lists gotune's own in the order in which they are read: GOTUNE_GC=off has the last word over a target.
+// Variables lists gotune's variables in the order in which they are applied. GOTUNE_GC comes last,
+// so that "off" wins over a target, which turns the adaptive collector on.
 var Variables = []string{
 	RoundVariable, MinProcsVariable, RatioVariable, ReserveVariable, BudgetVariable, TargetVariable, FailFastVariable, GCVariable,
 }
@@ -112,7 +113,8 @@ func (p *Policy) Set(name, text string) (advice string) {
 	return ""
 }
 
-// parseSize reads a size as Go or Kubernetes write it. It is short of the command's parser, which is too large to link.
+// parseSize reads a size as Go or Kubernetes write it, such as 150MiB or 1.5Gi. The command has a
+// fuller parser, which is too large to link into services.
 func parseSize(text string) (int64, bool) {
 	number, scale := strings.TrimSuffix(text, "B"), 1.0
 	for i, prefix := range []string{"K", "M", "G", "T"} {
@@ -132,7 +134,8 @@ func parseSize(text string) (int64, bool) {
 	return int64(math.Round(n)), true
 }
 
-// AutoOff reports whether the environment tells the blank import to set nothing. YAML makes false of a bare off.
+// AutoOff reports whether GOTUNE_AUTO tells the blank import to set nothing. It accepts "false"
+// too, since YAML turns an unquoted off into that.
 func AutoOff(getenv func(string) string) bool {
 	text := getenv("GOTUNE_AUTO")
 	on, err := strconv.ParseBool(text)

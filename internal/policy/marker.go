@@ -30,7 +30,7 @@ type Task struct {
 	Memory   int64   // in bytes
 }
 
-// TaskSource stands in for the file's name where a limit is the task's.
+// TaskSource is given in place of a file's name where a limit is the task's.
 const TaskSource = "ECS task metadata"
 
 // Tighten returns limits with the task's in place of those that are looser.
@@ -68,8 +68,9 @@ func Mark(set []string, task Task) string {
 	return strings.Join(set, ",")
 }
 
-// Remark returns the environment's marker with the entries of another in place of those of the same name.
-func Remark(getenv func(string) string, mark string) string {
+// MergeMarks returns the environment's marker with the entries of mark added. They replace entries
+// of the same name.
+func MergeMarks(getenv func(string) string, mark string) string {
 	entries := strings.FieldsFunc(mark, func(c rune) bool { return c == ',' })
 	for _, e := range strings.Split(getenv(Marker), ",") {
 		if name, _, ok := strings.Cut(e, "="); ok && !strings.Contains(","+mark, ","+name+"=") {
@@ -79,20 +80,21 @@ func Remark(getenv func(string) string, mark string) string {
 	return strings.Join(entries, ",")
 }
 
-// MarkTold returns the marker's entry for a warning that "gotune run" has given, which the library would give again.
+// MarkTold returns the marker's entry which says that "gotune run" has printed a warning, so that
+// the library does not repeat it.
 func MarkTold(warning string) string {
 	sum := fnv.New32a()
 	_, _ = sum.Write([]byte(warning)) // a hash takes anything
 	return "told=" + strconv.FormatUint(uint64(sum.Sum32()), 16)
 }
 
-// Told reports whether "gotune run" has given the warning.
-func Told(getenv func(string) string, warning string) bool {
+// AlreadyWarned reports whether "gotune run" has printed the warning.
+func AlreadyWarned(getenv func(string) string, warning string) bool {
 	return "told="+entry(getenv, "told") == MarkTold(warning)
 }
 
-// ProfileSettled reports whether "gotune run" has dealt with the profile: it has applied one, or said why not.
-func ProfileSettled(getenv func(string) string) bool {
+// ProfileHandled reports whether "gotune run" has dealt with the profile: it has applied one, or said why not.
+func ProfileHandled(getenv func(string) string) bool {
 	return entry(getenv, "told") != "" || MarkedProfile(getenv) != nil
 }
 
@@ -108,6 +110,7 @@ func MarkedTask(getenv func(string) string) Task {
 	return task
 }
 
+// entry returns the value of the marker's entry with that name, or "".
 func entry(getenv func(string) string, name string) string {
 	for rest := getenv(Marker); rest != ""; {
 		var e string

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// ParseMaxProcs reads GOMAXPROCS as the runtime does, which silently ignores what is not ok.
+// ParseMaxProcs parses GOMAXPROCS as the runtime does. The runtime silently ignores an invalid
+// value.
 func ParseMaxProcs(text string) (procs int, ok bool) {
 	n, err := strconv.ParseInt(text, 10, 32)
 	if err != nil || n <= 0 {
@@ -15,7 +16,8 @@ func ParseMaxProcs(text string) (procs int, ok bool) {
 	return int(n), true
 }
 
-// ParseGCPercent reads GOGC as the runtime does, which silently takes 100 for what is not ok. Off is negative.
+// ParseGCPercent parses GOGC as the runtime does, which silently uses 100 for an invalid value.
+// "off" gives -1.
 func ParseGCPercent(text string) (percent int, ok bool) {
 	if text == "off" {
 		return -1, true
@@ -27,8 +29,8 @@ func ParseGCPercent(text string) (percent int, ok bool) {
 	return int(n), true
 }
 
-// ParseMemoryLimit reads GOMEMLIMIT as the runtime does, which dies before main of what is not ok.
-// Off is [math.MaxInt64].
+// ParseMemoryLimit parses GOMEMLIMIT as the runtime does, which crashes at start-up on an invalid
+// value. "off" gives [math.MaxInt64].
 func ParseMemoryLimit(text string) (bytes int64, ok bool) {
 	if text == "" || text == "off" {
 		return math.MaxInt64, true

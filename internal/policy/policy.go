@@ -1,5 +1,12 @@
-// Package policy turns limits into runtime settings. Its functions are pure, so that the library, "gotune run",
-// "gotune limits" and "gotune doctor" agree by construction.
+// Package policy turns limits into runtime settings. Its functions are pure, and the library,
+// "gotune run", "gotune limits" and "gotune doctor" all use them, so that they agree:
+//
+//	p, warnings := policy.Default().WithEnv(os.Getenv)
+//	procs := p.MaxProcs(cpus, limits.CPUQuota)
+//	bytes, _ := p.MemoryLimit(limits.Memory, limits.MemoryHigh)
+//
+// It also decides whether a [Profile] applies, and defines the [Marker] through which "gotune run"
+// hands its settings over to the library.
 //
 // Throughout, a quota or limit of zero means that there is none.
 package policy
@@ -28,7 +35,7 @@ type Policy struct {
 	Reserve  int64                   // bytes kept for memory outside Go, at least; AutoReserve for the default
 	Budget   int64                   // a memory limit to keep to, beside any that the kernel has
 
-	Adaptive bool    // whether the collector is to be steered
+	Adaptive bool    // whether the adaptive collector is on
 	Target   float64 // the collector's share of CPU, if so
 	FailFast bool    // whether to outgrow the memory limit rather than thrash under it
 }
@@ -48,7 +55,8 @@ const (
 	// DefaultTarget is the collector's share of CPU. Half of it would save about 1% more, for twice the headroom.
 	DefaultTarget = 0.025
 
-	// MinBudget is fewer bytes than any Go program needs, so that a budget below it has lost its unit.
+	// MinBudget is the smallest memory budget, in bytes. No Go program fits in less, so a smaller
+	// number is taken for a size whose unit was forgotten.
 	MinBudget = 8 << 20
 
 	mebibyte = 1 << 20
@@ -77,18 +85,22 @@ func (p Policy) MaxProcs(cpus int, quota float64) int {
 	return max(cpus, 1)
 }
 
-// MemoryLimit returns GOMEMLIMIT under a hard limit and memory.high, or 0 for none. The ratio and the reserve each
-// leave room, and the one that leaves more decides. The result is in whole mebibytes, which people can read.
+// MemoryLimit returns GOMEMLIMIT under a hard limit and memory.high, or 0 if there is neither. With
+// limit the lower of the two, it is
 //
-// A reserve that takes the whole limit cannot be kept, and a GOMEMLIMIT of nothing would collect without pause:
-// then fits is false, and the default reserve stands in.
+//	min(limit * Ratio, limit - Reserve)
+//
+// rounded down to whole MiB. By default that is 460 MiB of 512, and 48 MiB of 64.
+//
+// If the reserve would take the whole limit, fits is false and the default reserve is used.
 func (p Policy) MemoryLimit(hard, high int64) (bytes int64, fits bool) {
-	limit := Tightest(hard, high) // past memory.high a process is not killed, but it crawls
+	limit := Tightest(hard, high) // past memory.high the kernel stalls the process
 	if limit == 0 {
 		return 0, true
 	}
 	reserve := p.Reserve
-	if fits = reserve < limit; reserve < 0 || !fits {
+	fits = reserve < limit
+	if reserve < 0 || !fits {
 		reserve = min(defaultReserve, limit/4)
 	}
 	bytes = limit - reserve
@@ -101,7 +113,7 @@ func (p Policy) MemoryLimit(hard, high int64) (bytes int64, fits bool) {
 	return max(bytes, 1), fits
 }
 
-// BudgetSource stands in for the file's name where the memory limit is the budget.
+// BudgetSource is given in place of a file's name where the memory limit is the budget.
 const BudgetSource = "the memory budget"
 
 // Tighten returns limits with the budget in place of a memory limit that is looser.

@@ -31,7 +31,8 @@ func (p *Profile) Names() []string {
 	return names
 }
 
-// Conditions are what settings depend on. Zero means no limit, and otherwise not known.
+// Conditions are what a profile's settings depend on. A zero CPUQuota or Memory means no limit. In
+// the other fields, zero means unknown.
 type Conditions struct {
 	Go       string // as in go1.26.2
 	CPUs     int
@@ -63,12 +64,12 @@ func (p *Profile) Mismatch(now Conditions) string {
 		differ(release(was.Go), release(now.Go))
 	}
 	switch {
-	case !alike(was.CPUQuota, now.CPUQuota):
+	case !nearlyEqual(was.CPUQuota, now.CPUQuota):
 		differ(describeQuota(was.CPUQuota), describeQuota(now.CPUQuota))
 	case was.CPUs > 0 && now.CPUs > 0 && was.usable() != now.usable():
 		differ(strconv.Itoa(was.CPUs)+" CPUs", strconv.Itoa(now.CPUs))
 	}
-	if !alike(float64(was.Memory), float64(now.Memory)) {
+	if !nearlyEqual(float64(was.Memory), float64(now.Memory)) {
 		differ(describeMemory(was.Memory), describeMemory(now.Memory))
 	}
 	if len(differences) == 0 || len(p.Settings) == 0 {
@@ -77,7 +78,8 @@ func (p *Profile) Mismatch(now Conditions) string {
 	return "it was proved with " + strings.Join(differences, " and ")
 }
 
-// usable is how many CPUs can be kept busy, so that hosts of any size above a quota are alike.
+// usable returns how many CPUs the process can keep busy. Under a quota, the size of the host does
+// not matter.
 func (c Conditions) usable() float64 { return Tightest(float64(c.CPUs), c.CPUQuota) }
 
 // MostLive returns the largest live heap that the settings are good for, or 0 if that is not known.
@@ -109,7 +111,8 @@ func (p *Profile) MemoryLimit() int64 {
 	return limit
 }
 
-// Outgrown is the mismatch of a live heap above [Profile.MostLive].
+// Outgrown returns the reason for dropping the profile when the live heap is above
+// [Profile.MostLive].
 func (p *Profile) Outgrown(live int64) string {
 	if p.Proved.LiveHeap == 0 {
 		return "a live heap of " + Mebibytes(live) + " leaves too little of its GOMEMLIMIT"
@@ -117,8 +120,9 @@ func (p *Profile) Outgrown(live int64) string {
 	return "it was proved with a live heap of " + Mebibytes(p.Proved.LiveHeap) + " (now " + Mebibytes(live) + ")"
 }
 
-// Crowded is the mismatch of a profile whose GOMEMLIMIT is used up by so many bytes that no cycle can free.
-func Crowded(bytes int64) string {
+// LimitFull returns the reason for dropping a profile when the given bytes, which no GC cycle can
+// free, fill its GOMEMLIMIT.
+func LimitFull(bytes int64) string {
 	return "the live heap and the runtime's overhead take " + Mebibytes(bytes) + ", which leaves nothing of its GOMEMLIMIT"
 }
 
@@ -129,8 +133,9 @@ func (p *Profile) NeedsLimit() bool {
 	return percent < 0 || percent > 100
 }
 
-// Unguarded says why the profile's GOGC must not be used under a memory limit, or returns "". own is the limit that
-// gotune would set with this profile. For both, none is [math.MaxInt64].
+// Unguarded says why the profile's GOGC must not be used under the memory limit in force, or
+// returns "". own is the limit that gotune would set with this profile. For both, none is
+// [math.MaxInt64].
 func (p *Profile) Unguarded(limit, own int64) string {
 	switch percent, _ := ParseGCPercent(p.Settings["GOGC"]); {
 	case p.NeedsLimit() && limit > own:
@@ -144,7 +149,7 @@ func (p *Profile) Unguarded(limit, own int64) string {
 // NotUsing is the warning about a profile that is set aside.
 func NotUsing(source, why string) string { return "not using the profile " + source + ": " + why }
 
-// Over returns getenv with the profile's values for gotune's own variables, where they are not set.
+// Over returns a getenv that falls back on the profile's values for gotune's own variables.
 func (p *Profile) Over(getenv func(string) string) func(string) string {
 	return func(name string) string {
 		if value := getenv(name); value != "" || !slices.Contains(Variables, name) {
@@ -154,7 +159,8 @@ func (p *Profile) Over(getenv func(string) string) func(string) string {
 	}
 }
 
-// Mark returns entries for the marker, from which gotune's library goes on watching the conditions.
+// Mark returns the profile as entries for the [Marker]. The library reads them with
+// [MarkedProfile], and goes on checking the conditions.
 func (p *Profile) Mark() []string {
 	entries := []string{
 		"profile-go=" + release(p.Proved.Go),
@@ -189,7 +195,8 @@ func MarkedProfile(getenv func(string) string) *Profile {
 			p.Settings[name] = value
 		}
 	}
-	// Alone it leaves nothing to watch, since the variables that turn it on stay in the environment.
+	// A profile that only turns on the adaptive collector needs no checking: the variable that does
+	// so stays in the environment.
 	if len(p.Settings) > 0 && entry(getenv, "profile-"+GCVariable) == "adaptive" {
 		p.Settings[GCVariable] = "adaptive"
 	}
@@ -220,7 +227,8 @@ func CheckSetting(name, value string) (advice string) {
 	return new(Policy).Set(name, value)
 }
 
-// release makes go1.26 of go1.26.2. The collector and the scheduler do not change within one.
+// release returns a Go version without its patch number: go1.26 for go1.26.2. The collector and the
+// scheduler do not change within a release.
 func release(version string) string {
 	_, rest, ok := strings.Cut(version, "go1.")
 	if !ok {
@@ -229,7 +237,7 @@ func release(version string) string {
 	return "go1." + rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
 }
 
-func alike(a, b float64) bool { return a <= b*sameLimit && b <= a*sameLimit }
+func nearlyEqual(a, b float64) bool { return a <= b*sameLimit && b <= a*sameLimit }
 
 func describeQuota(cpus float64) string {
 	if cpus == 0 {
@@ -245,7 +253,7 @@ func describeMemory(bytes int64) string {
 	return "a memory limit of " + Mebibytes(bytes)
 }
 
-// Mebibytes writes a size for a message of the library's, which cannot link package space.
+// Mebibytes formats a size for the library's messages, as in "512 MiB".
 func Mebibytes(bytes int64) string {
 	return strconv.FormatFloat(float64(bytes)/mebibyte, 'f', 0, 64) + " MiB"
 }

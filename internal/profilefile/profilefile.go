@@ -1,5 +1,6 @@
-// Package profilefile reads and writes profiles. It is apart from package policy so that the blank import need not
-// link a parser of JSON.
+// Package profilefile reads and writes the JSON file of a [policy.Profile]. "gotune export" calls
+// [Encode]; "gotune run" and package profile call [Read] or [Parse]. It is separate from package
+// policy so that the blank import need not link encoding/json.
 package profilefile
 
 import (
@@ -99,7 +100,8 @@ func readRegular(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, maxSize+1))
 }
 
-// Parse returns a profile that is sound throughout, or an error. A part of one was never proved.
+// Parse returns the profile in data. Any invalid part makes it an error, since the settings were
+// only proved together.
 func Parse(data []byte) (*policy.Profile, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	switch {
