@@ -37,4 +37,9 @@
 // not see limits above the container's own cgroup where the container hides them (on Amazon ECS, import
 // [github.com/gotune/gotune/ecs]), and only the adaptive collector sees what other processes in the container
 // use. Off Linux it finds no limits. It uses the standard library alone, opens no connection and does not panic.
+//
+// # Versions of Go
+//
+// The module needs Go 1.22 or later and requires no other module. Before Go 1.25, and in a program whose go line is
+// older than that, the runtime ignores the CPU quota, and this package sets GOMAXPROCS under every quota.
 package gotune

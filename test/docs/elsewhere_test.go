@@ -16,7 +16,7 @@ type rule struct {
 var rules = []rule{
 	{`^go install \./cmd/gotune$`, "the other commands run the gotune that this line installed", nil},
 	{`^go test work$`, "it is what is running", nil},
-	{`^make release$|^sha256sum |^tar -x|^sudo dpkg |^git config |^export GOPRIVATE|^go (install|get) github`, "it builds or installs a release", inStep("70-release")},
+	{`^make release$|^sha256sum |^tar -x|^sudo dpkg |^git (config|commit|tag) |^deploy/pin |^export GOPRIVATE|^go (install|get) github`, "it builds or installs a release", inStep("70-release")},
 	{`^make `, "it builds for minutes", inMakefile},
 	{`^(go (run|test|build) |bench/|\.ci/)`, "the benchmarks and the other tests take minutes", inRepository},
 	{`^(crane|skopeo|kind|kubectl|docker) `, "it is another tool's, and needs a registry, a cluster or a daemon", nil},

@@ -1,5 +1,8 @@
-// Package version says which gotune is running. It knows only what the go command recorded in the binary: nothing is
-// set by hand or by the linker, so no way of building can claim a version that it does not have.
+// Package version says which gotune is running. Call [Own], and print the result or store its
+// Version.
+//
+// It reports only what the go command recorded in the binary. Nothing is set by hand or by the
+// linker, so no build can claim a version that it does not have.
 package version
 
 import (
@@ -12,6 +15,8 @@ import (
 // Unknown is the version of a build that had neither a module version nor a checkout to go by.
 const Unknown = "unknown"
 
+const libraryModule = "github.com/gotune/gotune"
+
 // Info describes a build of gotune.
 type Info struct {
 	// Version is a tag or a pseudo-version, with +dirty if Modified, or else [Unknown].
@@ -19,10 +24,12 @@ type Info struct {
 	// Commit is as much of the commit's hash as is known. A tag that "go install" fetched comes with none.
 	Commit string `json:"commit"`
 	// Modified says that the checkout differed from the commit.
-	Modified bool   `json:"modified"`
-	Go       string `json:"go"`
-	OS       string `json:"os"`
-	Arch     string `json:"arch"`
+	Modified bool `json:"modified"`
+	// Library is the version of gotune's library in the binary, if "go install" took it from another commit.
+	Library string `json:"library,omitempty"`
+	Go      string `json:"go"`
+	OS      string `json:"os"`
+	Arch    string `json:"arch"`
 }
 
 // Own describes the running binary.
@@ -49,6 +56,13 @@ func of(build *debug.BuildInfo) Info {
 	if m := pseudo.FindStringSubmatch(info.Version); m != nil {
 		info.Commit = m[1]
 	}
+	for _, dep := range build.Deps {
+		// In a checkout the library is the one beside the command, and has no version of its own.
+		fetched := dep.Replace == nil && strings.HasPrefix(dep.Version, "v")
+		if dep.Path == libraryModule && fetched && dep.Version != info.Version {
+			info.Library = dep.Version
+		}
+	}
 	for _, s := range build.Settings {
 		switch s.Key {
 		case "vcs.revision":
@@ -70,6 +84,9 @@ func (i Info) String() string {
 	}
 	if i.Modified {
 		notes = append(notes, "with uncommitted changes")
+	}
+	if i.Library != "" {
+		notes = append(notes, "library "+i.Library)
 	}
 	return i.Version + " (" + strings.Join(append(notes, i.Go, i.OS+"/"+i.Arch), ", ") + ")"
 }
