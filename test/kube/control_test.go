@@ -155,12 +155,12 @@ func testRefusals(t *testing.T, p *plane, built string) {
 		"cpu-quota":  {arrange: func(u *user) { u.quota("limits.cpu=500m") }, want: "exceeded quota"},
 		"job-quota":  {arrange: func(u *user) { u.quota("count/jobs.batch=0") }, want: "exceeded quota"},
 		// Each right of deploy/rbac.yaml is needed.
-		"no-create": {arrange: without(0, `"list", "delete"`), want: "the right to create jobs"},
-		"no-list":   {arrange: without(0, `"create", "delete"`), want: "the right to list jobs"},
-		"no-delete": {arrange: without(0, `"create", "list"`), want: "the right to delete jobs"},
-		"no-pods":   {arrange: without(1, `"watch"`), want: "the right to list pods"},
-		"no-log":    {arrange: without(2, `"watch"`), want: "the right to get pods/log"},
-		"no-events": {template: "serviceAccountName: absent", arrange: without(3, `"watch"`), want: "the right to list events"},
+		"no-create": {arrange: without(0, `"list", "delete"`), want: "permission to create jobs"},
+		"no-list":   {arrange: without(0, `"create", "delete"`), want: "permission to list jobs"},
+		"no-delete": {arrange: without(0, `"create", "list"`), want: "permission to delete jobs"},
+		"no-pods":   {arrange: without(1, `"watch"`), want: "permission to list pods"},
+		"no-log":    {arrange: without(2, `"watch"`), want: "permission to get pods/log"},
+		"no-events": {template: "serviceAccountName: absent", arrange: without(3, `"watch"`), want: "permission to list events"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -57,7 +57,7 @@ func testExperiment(t *testing.T, u *user) {
 	first.signal(syscall.SIGCONT)
 	first.until("the search", func() bool { return u.admin("get", "jobs", "--selector=gotune/batch=3", "--output=name") != "" })
 	first.signal(syscall.SIGKILL)
-	first.exits(-1, "is run again, since its pod was deleted")
+	first.exits(-1, "because its pod was deleted")
 
 	second := u.start("resume", "last", "--json").exits(0, "Adopted the Job")
 	var result struct {

@@ -17,24 +17,24 @@ import (
 )
 
 const (
-	oomKilled = "OOMKilled"
-	// killedStatus is the exit status after SIGKILL.
-	killedStatus = 137
-	// readers is how many logs are read at a time.
-	readers = 8
-	// mostUnread is how often a log may fail to be read before its trials are run again.
-	mostUnread = 5
+	oomKilled    = "OOMKilled" // the kubelet's reason for a container's end
+	killedStatus = 137         // the exit status after SIGKILL
+
+	// maxLogReaders is how many logs are read at a time. Each takes a kubectl process.
+	maxLogReaders = 8
+	// maxLogFailures is how often reading a log may fail before its trials are run again.
+	maxLogFailures = 5
 )
 
-// vanished reports whether the node lost track of the container, as when it restarts.
-func (t *termination) vanished() bool {
+// lostByNode reports whether the node lost track of the container, as when it restarts.
+func (t *termination) lostByNode() bool {
 	return t.Reason == "Unknown" || t.Reason == "ContainerStatusUnknown"
 }
 
-// killed reports whether the kernel ended the container for its memory. A runtime can miss that event, but nothing
-// else sends SIGKILL to the first process of a pod that is not being disrupted.
-func (t *termination) killed() bool {
-	return t.Reason == oomKilled || t.ExitCode == killedStatus && !t.vanished()
+// killedForMemory reports whether the container was OOM-killed. A container runtime can miss the
+// OOM event, but nothing else sends SIGKILL to the first process of a pod that is not disrupted.
+func (t *termination) killedForMemory() bool {
+	return t.Reason == oomKilled || t.ExitCode == killedStatus && !t.lostByNode()
 }
 
 func (t *termination) String() string {
@@ -42,71 +42,78 @@ func (t *termination) String() string {
 }
 
 func (c *Cluster) log(ctx context.Context, pod *item, container string) ([]byte, error) {
-	// "kubectl logs" would get the pod first, which takes another call and another right.
-	return c.call(ctx, nil, "get", "--raw", fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/log?container=%s", pod.Metadata.Namespace, pod.Metadata.Name, container))
+	// "kubectl logs" would get the pod first, which takes another call and another permission.
+	return c.call(ctx, nil, "get", "--raw", fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/log?container=%s",
+		pod.Metadata.Namespace, pod.Metadata.Name, container))
 }
 
-// An account is what one of a pod's trial containers left.
-type account struct {
+// A containerLog is the log of a trial container that has ended.
+type containerLog struct {
 	image  string
 	end    *termination
 	events []agent.Event
-	other  []string
+	other  []string // the lines that are not events, such as a panic
 }
 
-func (c *Cluster) read(ctx context.Context, pod *item) (accounts []account, err error) {
+// readLogs returns the logs of a pod's trial containers, up to the first that failed.
+func (c *Cluster) readLogs(ctx context.Context, pod *item) (logs []containerLog, err error) {
 	ends := map[string]*termination{}
 	for _, s := range pod.statuses() {
 		ends[s.Name] = s.State.Terminated
 	}
 	for _, spec := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		a := account{image: spec.Image, end: ends[spec.Name]}
-		if !isTrialContainer(spec.Name) || a.end == nil {
+		end := ends[spec.Name]
+		if !isTrialContainer(spec.Name) || end == nil {
 			continue
 		}
-		log, err := c.log(ctx, pod, spec.Name)
+		text, err := c.log(ctx, pod, spec.Name)
 		if err != nil {
 			return nil, err
 		}
-		a.events, a.other = agent.ReadLog(log)
-		if accounts = append(accounts, a); a.end.ExitCode != 0 {
+		events, other := agent.ReadLog(text)
+		logs = append(logs, containerLog{spec.Image, end, events, other})
+		if end.ExitCode != 0 {
 			break
 		}
 	}
-	return accounts, nil
+	return logs, nil
 }
 
-// A loss is an end that says nothing of the trials, so that they are run again.
-type loss struct{ error }
+// A lostPodError is a failure that is not the fault of the pod's trials, so they are run again.
+type lostPodError struct{ error }
 
-func (l loss) Unwrap() error { return l.error }
+func (e lostPodError) Unwrap() error { return e.error }
 
-// collect reads the logs of the flights that have ended, and lands them.
-func (c *Cluster) collect(ctx context.Context, ended []*flight) error {
-	accounts, errs := make([][]account, len(ended)), make([]error, len(ended))
+// collect reads the logs of the batches whose pods have ended, and sets their results.
+func (c *Cluster) collect(ctx context.Context, ended []*batchState) error {
+	logs := make([][]containerLog, len(ended))
+	errs := make([]error, len(ended))
 	var wg sync.WaitGroup
-	turns := make(chan struct{}, readers)
-	for i, f := range ended {
+	slots := make(chan struct{}, maxLogReaders)
+	for i, b := range ended {
 		wg.Go(func() {
-			turns <- struct{}{}
-			accounts[i], errs[i] = c.read(ctx, c.jobs[f.name].pod)
-			<-turns
+			slots <- struct{}{}
+			logs[i], errs[i] = c.readLogs(ctx, c.jobs[b.name].pod)
+			<-slots
 		})
 	}
 	wg.Wait()
-	for i, f := range ended {
+	for i, b := range ended {
 		err := errs[i]
 		switch {
 		case err == nil:
-			err = c.land(f, accounts[i])
-		case ctx.Err() != nil || lacks.MatchString(err.Error()):
-		case f.unread+1 < mostUnread:
-			f.unread, err = f.unread+1, nil
+			err = c.setResult(b, logs[i])
+		case ctx.Err() != nil || isKind(err, permissionError):
+			return err
+		case b.logFailures+1 < maxLogFailures:
+			b.logFailures++
+			continue
 		default:
-			err = loss{errors.New("its log cannot be read (" + err.Error() + ")")} // no longer an error that may pass
+			// The cause is not wrapped, or Wait would take it for a transient error.
+			err = lostPodError{errors.New("its log cannot be read (" + err.Error() + ")")}
 		}
-		if errors.As(err, new(loss)) {
-			err = c.retry(f, err)
+		if errors.As(err, new(lostPodError)) {
+			err = c.retry(b, err)
 		}
 		if err != nil {
 			return err
@@ -115,106 +122,114 @@ func (c *Cluster) collect(ctx context.Context, ended []*flight) error {
 	return nil
 }
 
-// land turns a pod's accounts into its flight's landing.
-func (c *Cluster) land(f *flight, accounts []account) error {
-	l := &trial.BatchResult{Number: f.Number, Node: c.jobs[f.name].pod.Spec.NodeName}
-	cut := false
-	for _, a := range accounts {
-		var began time.Time
+// setResult turns the logs of a batch's pod into its result.
+func (c *Cluster) setResult(b *batchState, logs []containerLog) error {
+	var trials []trial.Finished
+	endedEarly := false // a trial ran out of memory and took the pod with it
+	for _, log := range logs {
+		var began time.Time // when the unfinished trial began, if there is one
 		var hello *agent.Hello
-		before := len(l.Trials)
-		for _, e := range a.events {
+		before := len(trials)
+		for _, e := range log.events {
 			switch {
 			case e.Failure != nil:
-				return failure(e.Failure, a.image)
+				return agentError(e.Failure, log.image)
 			case e.Hello != nil:
 				hello = e.Hello
 			case e.Result != nil:
-				l.Trials, began = append(l.Trials, trial.Finished{Started: began, Result: *e.Result}), time.Time{}
+				trials = append(trials, trial.Finished{Started: began, Result: *e.Result})
+				began = time.Time{}
 			default:
 				began = e.Began
 			}
 		}
 		if hello != nil {
-			if err := c.checkHello(f, a.image, hello); err != nil {
+			b.hello = hello
+			if err := c.checkSameEnvironment(log.image, hello); err != nil {
 				return err
 			}
 		}
-		switch done := len(l.Trials); {
-		case a.end.ExitCode == 0:
-		case a.end.vanished():
-			return loss{errors.New("its node lost track of its pod")}
-		case !a.end.killed():
-			return withLines(fmt.Errorf("the agent failed in the image %s: %s", a.image, a.end), a.other)
-		case !began.IsZero() && done < len(f.Specs):
-			l.Trials, cut = append(l.Trials, killedTrial(f.Specs[done], began, a.end)), true
-		case done > before && l.Trials[done-1].Result.Status == trial.OutOfMemory:
-			cut = true // the agent got its word in first
-		case f.Number == probeNumber:
-			return hint.With(errors.New("the pod ran out of memory before any trial: in the set-up command, or while the service's saturation rate was sought"),
-				"raise --memory, or give the service a --rate")
+		switch done := len(trials); {
+		case log.end.ExitCode == 0:
+		case log.end.lostByNode():
+			return lostPodError{errors.New("its node lost track of its pod")}
+		case !log.end.killedForMemory():
+			return withLogHead(fmt.Errorf("the agent failed in the image %s: %s", log.image, log.end), log.other)
+		case !began.IsZero() && done < len(b.Specs):
+			trials = append(trials, killedTrial(b.Specs[done], began, log.end))
+			endedEarly = true
+		case done > before && trials[done-1].Result.Status == trial.OutOfMemory:
+			endedEarly = true // the agent reported the kill before it was killed too
+		case b.Number == probeBatch:
+			err := errors.New("the pod ran out of memory before any trial: " +
+				"in the set-up command, or while measuring the service's saturation rate")
+			return hint.With(err, "raise --memory, or give the service a --rate")
 		default:
-			return loss{errors.New("its pod ran out of memory between trials")}
+			return lostPodError{errors.New("its pod ran out of memory between trials")}
 		}
 	}
-	if f.hello == nil || len(l.Trials) > len(f.Specs) || len(l.Trials) < len(f.Specs) && !cut {
-		return loss{fmt.Errorf("its log holds %d results for %d trials", len(l.Trials), len(f.Specs))}
+	if b.hello == nil || len(trials) > len(b.Specs) || len(trials) < len(b.Specs) && !endedEarly {
+		return lostPodError{fmt.Errorf("its log holds %d results for %d trials", len(trials), len(b.Specs))}
 	}
-	f.landing = l
+	b.result = &trial.BatchResult{Number: b.Number, Node: c.jobs[b.name].pod.Spec.NodeName, Trials: trials}
 	return nil
 }
 
-// killedTrial is the result of a trial that took its container with it. All that is known is how far it got.
+// killedTrial returns the result of a trial whose whole container was OOM-killed. Only its
+// duration and its memory limit are known.
 func killedTrial(spec trial.Spec, began time.Time, end *termination) trial.Finished {
 	limit := spec.Limits.Under(spec.Settings).Memory
 	how := "killed by the kernel"
 	if end.Reason != oomKilled {
 		how = "killed, most likely"
 	}
-	// The time of the end is cut to whole seconds.
+	// Kubernetes truncates the time of the end to whole seconds.
 	wall := max(end.FinishedAt.Add(time.Second/2).Sub(began), time.Millisecond)
 	return trial.Finished{Started: began, Result: trial.Result{
-		Status: trial.OutOfMemory, Reason: fmt.Sprintf("%s at the memory limit of %s", how, space.Bytes.Format(float64(limit))),
-		Metrics: map[string]float64{trial.RSS: float64(limit)}, Wall: wall, PeakRSS: limit, OOMKills: 1,
+		Status:  trial.OutOfMemory,
+		Reason:  fmt.Sprintf("%s at the memory limit of %s", how, space.Bytes.Format(float64(limit))),
+		Metrics: map[string]float64{trial.RSS: float64(limit)},
+		Wall:    wall, PeakRSS: limit, OOMKills: 1,
 	}}
 }
 
-// checkHello holds a pod to the program and the kind of machine that the earlier ones had.
-func (c *Cluster) checkHello(f *flight, image string, hello *agent.Hello) error {
-	f.hello = hello
+// checkSameEnvironment fails if an image holds another program than it did in an earlier pod, and
+// warns if the node has another number of CPUs than the probe's.
+func (c *Cluster) checkSameEnvironment(image string, hello *agent.Hello) error {
 	hash := hello.Program.Hash
 	if was, known := c.programs[image]; known && was != hash {
-		return hint.With(fmt.Errorf("the image %s has changed, or differs between nodes: the SHA-256 of %s began %.8s, and now begins %.8s", image, hello.Program.Path, was, hash),
-			"name it by its digest, as in IMAGE@sha256:…")
+		err := fmt.Errorf("the image %s has changed, or differs between nodes: "+
+			"the SHA-256 of %s was %.8s…, and is now %.8s…", image, hello.Program.Path, was, hash)
+		return hint.With(err, "name it by its digest, as in IMAGE@sha256:…")
 	}
 	c.programs[image] = hash
 	if c.probed && hello.Host.CPUs != c.host.CPUs {
-		c.tell(c.Warn, "cpus", "The nodes differ in their number of CPUs (%d and %d), and the best GOMAXPROCS may differ with it. A node selector in a --pod-template keeps to one kind.",
+		c.reportOnce(c.Warn, "cpus", "The nodes differ in their number of CPUs (%d and %d), so the "+
+			"best GOMAXPROCS may differ too. Choose one kind with a node selector in a --pod-template.",
 			c.host.CPUs, hello.Host.CPUs)
 	}
 	return nil
 }
 
-func failure(f *agent.Failure, image string) error {
+// agentError rebuilds the error that the agent wrote to its log, with its hints.
+func agentError(f *agent.Failure, image string) error {
 	err := errors.New(f.Text)
-	if !f.Passing {
-		err = fmt.Errorf("in the image %s: %w", image, err)
-	}
 	for _, step := range f.Steps {
 		err = hint.With(err, "%s", step)
 	}
-	switch {
-	case f.Passing:
-		return loss{err}
-	case f.Usage:
+	if f.Passing {
+		return lostPodError{err}
+	}
+	err = fmt.Errorf("in the image %s: %w", image, err)
+	if f.Usage {
 		return hint.Usage(err)
 	}
 	return err
 }
 
-// withLines shows the first lines of a log under err. A Go program that dies says why at the top.
-func withLines(err error, lines []string) error {
-	const most = 10
-	text := strings.Join(lines[:min(len(lines), most)], "\n    ")
+// withLogHead shows the first lines of a log under err. A Go program that dies says why at the top.
+func withLogHead(err error, lines []string) error {
+	const maxLines = 10
+	text := strings.Join(lines[:min(len(lines), maxLines)], "\n    ")
 	return fmt.Errorf("%w\n    %s", err, cmp.Or(text, "(its log is empty)"))
 }

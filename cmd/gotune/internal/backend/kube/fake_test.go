@@ -26,18 +26,19 @@ type fake struct {
 	mu  sync.Mutex
 	now time.Time
 	// jobs holds those that exist by name, and made all that ever did.
-	jobs    map[string]*fakeJob
-	made    []*fakeJob
-	secrets []object
-	calls   []string
-	said    []string
-	// fate may change a Job, which has just succeeded, at each look.
-	fate func(*fakeJob)
+	jobs     map[string]*fakeJob
+	made     []*fakeJob
+	secrets  []object
+	calls    []string
+	messages []string
+	// mutate is called for each Job at each poll. It gets a Job that has succeeded, and may change
+	// that.
+	mutate func(*fakeJob)
 	// refuse may return kubectl's complaint about a call, in place of carrying it out.
 	refuse func(call string) string
 	// loseAnswer makes the next creation seem to fail.
 	loseAnswer bool
-	// pastProbe spares the probe's Job from fate.
+	// pastProbe keeps mutate from being called for the probe's Job.
 	pastProbe bool
 }
 
@@ -48,7 +49,8 @@ type fakeJob struct {
 	created    time.Time
 	age        time.Duration
 
-	// These make up its state. A nil pod is none; it is the pod's status, and meta adds to the pod's metadata.
+	// These make up its state. A nil pod is none; it is the pod's status, and meta adds to the
+	// pod's metadata.
 	status, pod, meta object
 	node              string
 	log               []agent.Event
@@ -68,7 +70,7 @@ func newFake(t *testing.T) *fake {
 }
 
 func (f *fake) open(p record.Plan) *Cluster {
-	say := func(text string) { f.said = append(f.said, text) }
+	say := func(text string) { f.messages = append(f.messages, text) }
 	c, err := open(f.t.Context(), &record.Experiment{ID: "abc", Plan: p}, Options{Progress: say, Warn: say}, f.run, clock{
 		func() time.Time { return f.now },
 		func(ctx context.Context, d time.Duration) error {
@@ -141,7 +143,7 @@ func (f *fake) run(_ context.Context, stdin []byte, args []string) ([]byte, stri
 	return text, "", err
 }
 
-func (f *fake) create(stdin []byte) (out []byte, said string, err error) {
+func (f *fake) create(stdin []byte) (out []byte, messages string, err error) {
 	var list object
 	must(f.t, json.Unmarshal(stdin, &list))
 	for _, manifest := range list.children("items") {
@@ -164,8 +166,8 @@ func (f *fake) create(stdin []byte) (out []byte, said string, err error) {
 func (f *fake) list() (items []object) {
 	for _, j := range f.jobs {
 		j.age = f.now.Sub(j.created)
-		if j.succeed(f.t); f.fate != nil && (j.batch != probeNumber || !f.pastProbe) {
-			f.fate(j)
+		if j.succeed(f.t); f.mutate != nil && (j.batch != probeBatch || !f.pastProbe) {
+			f.mutate(j)
 		}
 		if f.jobs[j.name] == nil {
 			continue

@@ -15,204 +15,248 @@ import (
 )
 
 const (
-	// mostTries is how many pods a batch may have. One lost pod is the cluster's ordinary life; four in a row are
-	// more likely the batch's own doing.
-	mostTries = 4
-	// The pause between two lists is a tenth of the wait so far, within these bounds. A shorter one notices an end
-	// sooner, and costs the API server and this machine more.
-	shortestPause, longestPause = 500 * time.Millisecond, 10 * time.Second
-	// A call that fails in a way that may pass is made again after a pause that doubles from a second, to at most
-	// longestBackoff. So many failures in a row end the experiment: three minutes' worth, which is what an upgrade
-	// of the control plane can take, or a few seconds' if the cluster has never answered.
-	longestBackoff                 = 30 * time.Second
-	mostFailures, mostFirstFailure = 11, 3
+	// maxAttempts is how many pods a batch may use. Clusters lose a pod now and then, but four
+	// losses in a row are more likely caused by the batch.
+	maxAttempts = 4
+
+	// The interval between polls is a tenth of the wait so far, within these bounds. A shorter one
+	// notices a finished Job sooner, and puts more load on the API server and on this machine.
+	minPollInterval, maxPollInterval = 500 * time.Millisecond, 10 * time.Second
+
+	// After a transient error, the interval doubles from a second up to maxBackoff. maxFailures
+	// errors in a row end the experiment. That is three minutes, enough for an upgrade of the
+	// control plane. A cluster that has never answered gets maxInitialFailures, a few seconds.
+	maxBackoff         = 30 * time.Second
+	maxFailures        = 11
+	maxInitialFailures = 3
 )
 
-// probeNumber is that of the batch with no trials.
-const probeNumber = 0
+// probeBatch is the number of the probe's batch, which has no trials.
+const probeBatch = 0
 
-// A flight is a batch on its way through the cluster.
-type flight struct {
+// A batchState is a batch that has been started, and how far it has got.
+type batchState struct {
 	trial.Batch
-	// tries counts the pods that it has lost.
-	tries int
 	attempt
-	hello *agent.Hello
-	// landing is set once it has ended, and delivered once Wait has returned that.
-	landing   *trial.BatchResult
-	delivered bool
+	lostPods int                // how many earlier attempts lost their pod
+	hello    *agent.Hello       // what the agent reported about its pod
+	result   *trial.BatchResult // nil until the batch has ended
+	returned bool               // Wait has returned the result
 }
 
-// An attempt is one Job for a flight.
+// An attempt is one Job for a batch.
 type attempt struct {
-	name string
-	// exists says that the Job was created or seen, secured that its Secret was, and hadPod that it has had a pod.
-	exists, secured, hadPod bool
-	// obstacle is what it waits for, if anything, and since is when that wait began.
-	obstacle string
-	since    time.Time
-	// unread counts the failures to read its log.
-	unread int
+	name        string
+	exists      bool      // the Job was created, or seen in a poll
+	hasSecret   bool      // its Secret was created
+	hadPod      bool      // a poll has seen its pod
+	obstacle    obstacle  // what it is waiting for, if anything
+	since       time.Time // when that wait began
+	logFailures int       // how often its log could not be read
 }
 
 // Start implements [trial.Fleet]. The Job is made by the next Wait, together with any others.
-func (c *Cluster) Start(b trial.Batch) { c.flights = append(c.flights, &flight{Batch: b}) }
+func (c *Cluster) Start(b trial.Batch) { c.batches = append(c.batches, &batchState{Batch: b}) }
 
 // Drop implements [trial.Fleet]. The Job is deleted by the next Wait, or by Close.
 func (c *Cluster) Drop(number int) {
-	c.flights = slices.DeleteFunc(c.flights, func(f *flight) bool { return f.Number == number })
+	c.batches = slices.DeleteFunc(c.batches, func(b *batchState) bool { return b.Number == number })
 }
 
-// Wait implements [trial.Fleet].
+// Wait implements [trial.Fleet]. It polls the cluster until a batch has ended.
 func (c *Cluster) Wait(ctx context.Context) ([]trial.BatchResult, error) {
 	began := c.clock.now()
-	for failures, pause := 0, time.Duration(0); ; {
-		var landings []trial.BatchResult
-		for _, f := range c.flights {
-			if f.landing != nil && !f.delivered {
-				landings, f.delivered = append(landings, *f.landing), true
-			}
-		}
-		if len(landings) > 0 {
-			return landings, nil
+	var failures int
+	var pause time.Duration
+	for {
+		if results := c.takeResults(); len(results) > 0 {
+			return results, nil
 		}
 		if err := c.clock.sleep(ctx, pause); err != nil {
 			return nil, err
 		}
-		switch err := c.step(ctx); {
-		case err == nil:
-			failures, pause = 0, min(max(c.clock.now().Sub(began)/10, shortestPause), longestPause)
-		case !passing(err):
+		err := c.reconcile(ctx)
+		if err == nil {
+			failures = 0
+			pause = min(max(c.clock.now().Sub(began)/10, minPollInterval), maxPollInterval)
+			continue
+		}
+		if !isTransient(err) {
 			return nil, err
-		case failures+1 >= mostFailures || c.jobs == nil && failures+1 >= mostFirstFailure:
-			return nil, hint.With(err, "that was the last of %d tries; see for yourself: %s", failures+1, c.line("get", "jobs"))
-		default:
-			if failures, pause = failures+1, min(time.Second<<failures, longestBackoff); failures > 2 {
-				c.tell(c.Progress, "api", "The cluster does not answer, and is tried again: %v", err)
-			}
+		}
+		pause = min(time.Second<<failures, maxBackoff)
+		failures++
+		if failures >= maxFailures || c.jobs == nil && failures >= maxInitialFailures {
+			return nil, hint.With(err, "gave up after %d tries; check the connection: %s",
+				failures, c.commandLine("get", "jobs"))
+		}
+		if failures > 2 {
+			c.reportOnce(c.Progress, "api", "The cluster does not answer; retrying: %v", err)
 		}
 	}
 }
 
-// step looks at the cluster once, and does what that calls for. Each part can be done again after a failure.
-func (c *Cluster) step(ctx context.Context) error {
+// takeResults returns the results that it has not returned before.
+func (c *Cluster) takeResults() (results []trial.BatchResult) {
+	for _, b := range c.batches {
+		if b.result != nil && !b.returned {
+			results = append(results, *b.result)
+			b.returned = true
+		}
+	}
+	return results
+}
+
+// reconcile polls the cluster once: it reads the results of finished Jobs, deletes the Jobs that
+// no batch needs and creates the missing ones. It is safe to call again after any error.
+func (c *Cluster) reconcile(ctx context.Context) error {
 	items, err := list[item](ctx, c.kubectl, "jobs,pods", "--selector", c.selector())
 	if err != nil {
 		return err
 	}
 	c.jobs = join(items)
-	c.created = c.created || len(c.jobs) > 0
-	c.noteSharing()
-	var ended []*flight
-	for _, f := range c.flights {
-		if f.name == "" {
-			c.adopt(f)
+	c.mayHaveJobs = c.mayHaveJobs || len(c.jobs) > 0
+	c.warnOfSharedNodes()
+	var ended []*batchState
+	for _, b := range c.batches {
+		if b.name == "" {
+			c.adopt(b)
 		}
-		if f.landing != nil {
+		if b.result != nil {
 			continue
 		}
-		if done, err := c.follow(ctx, f); err != nil {
-			return err
-		} else if done {
-			ended = append(ended, f)
-		}
-	}
-	for _, part := range []func(context.Context) error{func(ctx context.Context) error { return c.collect(ctx, ended) }, c.deleteStrays, c.createJobs, c.createSecrets} {
-		if err := part(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// adopt gives a new flight the latest Job that an earlier process made for it, or else a name for one.
-func (c *Cluster) adopt(f *flight) {
-	for name, j := range c.jobs {
-		if f.Number != probeNumber && j.number(batchLabel) == f.Number && j.number(tryLabel) >= f.tries {
-			f.name, f.tries = name, j.number(tryLabel)
-		}
-	}
-	if f.name != "" {
-		c.tell(c.Progress, f.name, "Adopted the Job %s.", f.name)
-	} else {
-		c.rename(f)
-	}
-}
-
-func (c *Cluster) rename(f *flight) {
-	f.attempt = attempt{name: c.jobName(f.Number, fmt.Sprintf("%05x", rand.Uint32N(1<<20)))}
-}
-
-// retry gives a flight a new Job, since its pod was lost for that reason.
-func (c *Cluster) retry(f *flight, reason error) error {
-	if f.tries++; f.tries >= mostTries {
-		return hint.With(fmt.Errorf("gave up after %d pods for the same trials; the last time, %w", f.tries, reason),
-			"see what happened to them: %s", c.line("get", "events"))
-	}
-	c.tell(c.Progress, "lost "+f.name, "The Job %s is run again, since %v.", f.name, reason)
-	c.rename(f)
-	f.Node = "" // that may be what was lost
-	return nil
-}
-
-// deleteStrays deletes the experiment's Jobs that no flight has: the dropped, the replaced, and those of an earlier
-// process. Until the probe has ended, those may yet be adopted.
-func (c *Cluster) deleteStrays(ctx context.Context) error {
-	var strays []string
-	for name, j := range c.jobs {
-		if (c.probed || j.number(batchLabel) == probeNumber) && !slices.ContainsFunc(c.flights, func(f *flight) bool { return f.name == name }) {
-			strays = append(strays, name)
-		}
-	}
-	if len(strays) == 0 {
-		return nil
-	}
-	_, err := c.call(ctx, nil, append([]string{"delete", "jobs", "--wait=false", "--ignore-not-found"}, strays...)...)
-	return err
-}
-
-func (c *Cluster) createJobs(ctx context.Context) error {
-	var manifests []object
-	var asked []*flight
-	for _, f := range c.flights {
-		if f.exists {
-			continue
-		}
-		manifest, err := c.job(f.name, f.Batch, f.tries)
+		done, err := c.checkJob(ctx, b)
 		if err != nil {
 			return err
 		}
-		manifests, asked = append(manifests, manifest), append(asked, f)
-		if f.obstacle == fullQuota {
-			break // one is enough to find out whether there is room again
+		if done {
+			ended = append(ended, b)
 		}
 	}
-	out, err := c.create(ctx, manifests)
-	for _, f := range asked {
-		if f.exists = strings.Contains(string(out), "/"+f.name); !f.exists && isKind(err, quotaError) {
-			if err := c.endure(f, fullQuota, len(c.jobs) > 0 || len(out) > 0, c.patience(), err); err != nil {
-				return err
-			}
+	if err := c.collect(ctx, ended); err != nil {
+		return err
+	}
+	if err := c.deleteUnusedJobs(ctx); err != nil {
+		return err
+	}
+	if err := c.createJobs(ctx); err != nil {
+		return err
+	}
+	return c.createSecrets(ctx)
+}
+
+// adopt gives a new batch the latest Job that an interrupted gotune created for it. If there is
+// none, it begins a new attempt.
+func (c *Cluster) adopt(b *batchState) {
+	for name, j := range c.jobs {
+		try := j.number(tryLabel)
+		if b.Number != probeBatch && j.number(batchLabel) == b.Number && try >= b.lostPods {
+			b.name, b.lostPods = name, try
 		}
 	}
-	if isKind(err, quotaError) {
+	if b.name == "" {
+		c.newAttempt(b)
+		return
+	}
+	c.reportOnce(c.Progress, b.name, "Adopted the Job %s.", b.name)
+}
+
+// newAttempt names a new Job for b, which createJobs will create.
+func (c *Cluster) newAttempt(b *batchState) {
+	b.attempt = attempt{name: c.jobName(b.Number, fmt.Sprintf("%05x", rand.Uint32N(1<<20)))}
+}
+
+// retry gives a batch a new Job after it has lost its pod, or fails if it has lost too many.
+func (c *Cluster) retry(b *batchState, reason error) error {
+	b.lostPods++
+	if b.lostPods >= maxAttempts {
+		err := fmt.Errorf("gave up after %d pods for the same trials; the last time, %w", b.lostPods, reason)
+		return hint.With(err, "see what happened to them: %s", c.commandLine("get", "events"))
+	}
+	c.reportOnce(c.Progress, "lost "+b.name, "Retrying the Job %s, because %v.", b.name, reason)
+	c.newAttempt(b)
+	b.Node = "" // the node itself may be gone
+	return nil
+}
+
+// batchOf returns the batch whose current Job has that name, or nil.
+func (c *Cluster) batchOf(name string) *batchState {
+	for _, b := range c.batches {
+		if b.name == name {
+			return b
+		}
+	}
+	return nil
+}
+
+// deleteUnusedJobs deletes the Jobs that were dropped, replaced, or left by an interrupted gotune.
+// Until the probe has ended it deletes only old probes, because the others may yet be adopted.
+func (c *Cluster) deleteUnusedJobs(ctx context.Context) error {
+	var unused []string
+	for name, j := range c.jobs {
+		if c.batchOf(name) == nil && (c.probed || j.number(batchLabel) == probeBatch) {
+			unused = append(unused, name)
+		}
+	}
+	if len(unused) == 0 {
 		return nil
 	}
+	args := append([]string{"delete", "jobs", "--wait=false", "--ignore-not-found"}, unused...)
+	_, err := c.call(ctx, nil, args...)
 	return err
 }
 
-// createSecrets gives each Job the Secret that its pod waits for. The Job owns it, and so has to be there first.
+// createJobs creates the missing Jobs in one call. Those that exceed the namespace's quota wait.
+func (c *Cluster) createJobs(ctx context.Context) error {
+	var manifests []object
+	var pending []*batchState
+	for _, b := range c.batches {
+		if b.exists {
+			continue
+		}
+		manifest, err := c.job(b.name, b.Batch, b.lostPods)
+		if err != nil {
+			return err
+		}
+		manifests = append(manifests, manifest)
+		pending = append(pending, b)
+		if b.obstacle == fullQuota {
+			break // one is enough to find out whether there is room again
+		}
+	}
+	created, err := c.create(ctx, manifests)
+	for _, b := range pending {
+		b.exists = strings.Contains(string(created), "/"+b.name)
+	}
+	if !isKind(err, quotaError) {
+		return err
+	}
+	queued := len(c.jobs) > 0 || len(created) > 0
+	for _, b := range pending {
+		if b.exists {
+			continue
+		}
+		if err := c.checkWait(b, fullQuota, queued, c.startTimeout(), err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// createSecrets creates the Secret that each new pod is waiting to mount. The Job owns its Secret,
+// so the Job's UID must be known first.
 func (c *Cluster) createSecrets(ctx context.Context) error {
 	var manifests []object
-	var asked []*flight
-	for _, f := range c.flights {
-		if j := c.jobs[f.name]; j != nil && !f.secured && len(c.parcel) > 0 {
-			manifests, asked = append(manifests, c.secret(f.name, j.Metadata.UID)), append(asked, f)
+	var pending []*batchState
+	for _, b := range c.batches {
+		if j := c.jobs[b.name]; j != nil && !b.hasSecret && len(c.files) > 0 {
+			manifests = append(manifests, c.secret(b.name, j.Metadata.UID))
+			pending = append(pending, b)
 		}
 	}
 	_, err := c.create(ctx, manifests)
-	for _, f := range asked {
-		f.secured = err == nil
+	for _, b := range pending {
+		b.hasSecret = err == nil
 	}
 	return err
 }
@@ -222,29 +266,34 @@ func (c *Cluster) create(ctx context.Context, manifests []object) ([]byte, error
 	if len(manifests) == 0 {
 		return nil, nil
 	}
-	text, err := json.Marshal(listOf(manifests))
+	text, err := json.Marshal(object{"apiVersion": "v1", "kind": "List", "items": manifests})
 	if err != nil {
 		return nil, err
 	}
-	// The probe shows a misspelled field of the template's. Checking costs calls, so it is not done again.
-	out, err := c.call(ctx, text, "create", "--filename=-", "--output=name", fmt.Sprint("--validate=", !c.probed))
-	c.cut = ctx.Err() != nil
-	c.created = c.created || c.cut || len(out) > 0 || passing(err)
+	// Validation finds misspelled fields in the template. It costs API calls, so only the probe has
+	// it.
+	validate := fmt.Sprint("--validate=", !c.probed)
+	out, err := c.call(ctx, text, "create", "--filename=-", "--output=name", validate)
+	c.createInterrupted = ctx.Err() != nil
+	c.mayHaveJobs = c.mayHaveJobs || c.createInterrupted || len(out) > 0 || isTransient(err)
 	if isKind(err, existsError) {
 		err = nil
 	}
 	return out, err
 }
 
-func (c *Cluster) noteSharing() {
+// warnOfSharedNodes warns if two batches are running on one node.
+func (c *Cluster) warnOfSharedNodes() {
 	taken := map[string]bool{}
-	for _, j := range c.jobs {
-		if !j.pod.holdsNode() || j.pod.Status.Phase != "Running" || j.number(batchLabel) == probeNumber ||
-			!slices.ContainsFunc(c.flights, func(f *flight) bool { return f.name == j.Metadata.Name && f.landing == nil }) {
+	for name, j := range c.jobs {
+		b := c.batchOf(name)
+		running := j.pod.holdsNode() && j.pod.Status.Phase == "Running"
+		if !running || b == nil || b.result != nil || b.Number == probeBatch {
 			continue
 		}
 		if taken[j.pod.Spec.NodeName] {
-			c.tell(c.Warn, "sharing", "Some trials ran side by side on one node, where they compete for caches and memory bandwidth. A --parallel of at most the number of nodes avoids that.")
+			c.reportOnce(c.Warn, "sharing", "Some trials ran side by side on one node, where they "+
+				"compete for caches and memory bandwidth. Set --parallel to at most the number of nodes.")
 		}
 		taken[j.pod.Spec.NodeName] = true
 	}

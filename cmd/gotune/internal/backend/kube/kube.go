@@ -1,8 +1,17 @@
 // Package kube runs batches of trials as Kubernetes Jobs, through the user's kubectl.
 //
-// [Open] a cluster, [Cluster.Probe] it for what the image holds, use it as a [trial.Fleet], and [Cluster.Close] it.
-// Kubernetes does the scheduling. All Jobs are followed with one list call at a time, so each costs the API server
-// only its creation, its log and its deletion.
+// Use it in this order:
+//
+//  1. [CompletePlan] checks that a cluster can run the plan, and fills in the image and the limits
+//     from the pod template. For a dry run, [Manifests] then gives the Jobs without a cluster.
+//  2. [Open] fixes the context and the namespace.
+//  3. [Cluster.Probe] runs one pod without trials, which reports what the image holds.
+//  4. [Cluster.Start] and [Cluster.Wait] run the batches, each as one Job with one pod.
+//  5. [Cluster.Close] deletes the Jobs.
+//
+// Inside a pod, package agent runs the trials and writes their results to the pod's log.
+// Kubernetes does the scheduling. One list call polls all Jobs, so a further Job costs the API
+// server only its creation, its log and its deletion.
 package kube
 
 import (
@@ -22,44 +31,46 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// DefaultAgentImage is the name that "make agent-image" gives the image. Its tag is the protocol's version. No
-// registry is asked for it, so it serves where the image is loaded into the nodes.
+// DefaultAgentImage is the name that "make agent-image" gives the agent's image. Its tag is the
+// protocol's version. It names no registry, so it works only where it is loaded into the nodes.
 const DefaultAgentImage = "localhost/gotune-agent:v2"
 
 // Options connect a cluster to the user. Each may be nil.
 type Options struct {
-	// Progress is told of waits and retries, and Warn of what makes the results less sure.
-	Progress, Warn func(text string)
-	// Secrets are kept out of the Jobs, beside those that the plan gives away itself.
+	// Progress receives messages about waits and retries.
+	Progress func(text string)
+	// Warn receives messages about anything that makes the results less reliable.
+	Warn func(text string)
+	// Secrets are kept out of the Jobs, in addition to those that are found in the plan.
 	Secrets *redact.Set
 }
 
-// A Cluster is one experiment's part of a namespace. It is not safe for concurrent use.
+// A Cluster runs one experiment's Jobs in one namespace. It is not safe for concurrent use.
 type Cluster struct {
 	Options
 	*builder
 	kubectl
 	clock clock
 
-	flights []*flight
-	// jobs is the last list, by name.
-	jobs map[string]*job
-	// probed says that the probe's pod has run. From then on a pod that must wait is given more time.
-	probed bool
-	host   record.Host
-	// programs holds the hash of the program in each image that has run.
-	programs map[string]string
-	// created says that Jobs may exist, and cut that a creation was interrupted.
-	created, cut bool
-	events       []event
-	eventsRead   time.Time
-	eventsError  error
-	told         map[string]bool
+	batches  []*batchState     // started, and not yet dropped
+	jobs     map[string]*job   // the last poll's result by name; nil before the first
+	probed   bool              // the probe's pod has run
+	host     record.Host       // the machine that the probe ran on
+	programs map[string]string // by image, the hash of the program in it
+	reported map[string]bool   // the topics that reportOnce has seen
+
+	mayHaveJobs       bool // Close has something to delete
+	createInterrupted bool // a request to create objects may still reach the server
+
+	// The namespace's events, as cached by latestEvent.
+	events      []event
+	eventsRead  time.Time
+	eventsError error
 }
 
 var _ trial.Fleet = (*Cluster)(nil)
 
-// A clock is the time, which tests replace.
+// A clock tells the time and sleeps. Tests use a fake one.
 type clock struct {
 	now   func() time.Time
 	sleep func(context.Context, time.Duration) error
@@ -73,12 +84,13 @@ func sleep(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-// Open returns an experiment's cluster. It fills in the plan's context and namespace, so that the
-// experiment stays where it began whatever kubectl is switched to later.
+// Open returns an experiment's cluster. It writes kubectl's current context and namespace into
+// the plan, so that the experiment stays where it began even if the user switches them later.
 func Open(ctx context.Context, e *record.Experiment, o Options) (*Cluster, error) {
 	path, err := exec.LookPath("kubectl")
 	if err != nil {
-		return nil, hint.With(errors.New("--kube works through kubectl, which is not on the PATH"), "install it: https://kubernetes.io/docs/tasks/tools/")
+		return nil, hint.With(errors.New("--kube needs kubectl, which is not on the PATH"),
+			"install it: https://kubernetes.io/docs/tasks/tools/")
 	}
 	return open(ctx, e, o, execute(path), clock{time.Now, sleep})
 }
@@ -89,80 +101,86 @@ func open(ctx context.Context, e *record.Experiment, o Options, run runFunc, clo
 		return nil, err
 	}
 	b.arch = e.Host.Arch
-	c := &Cluster{Options: o, builder: b, kubectl: kubectl{run, e.Plan.Kube}, clock: clock, programs: map[string]string{}, told: map[string]bool{}}
-	if e.Plan.Sweep != nil { // it compares runs from all its sittings, and the probe sees only the reference's image
-		maps.Copy(c.programs, c.place.Programs)
-		c.place.Programs = c.programs
+	c := &Cluster{
+		Options: o, builder: b, kubectl: kubectl{run, e.Plan.Kube}, clock: clock,
+		programs: map[string]string{}, reported: map[string]bool{},
 	}
-	return c, c.pin(ctx)
+	// A sweep compares runs from before and after a resume, and the probe sees only the
+	// reference's image. So the hashes of all its images are stored.
+	if e.Plan.Sweep != nil {
+		maps.Copy(c.programs, c.config.Programs)
+		c.config.Programs = c.programs
+	}
+	return c, c.pinContext(ctx)
 }
 
-// Probe runs a pod that gets the target ready and reports what it finds there. Whatever is wrong with the cluster,
-// the images or the template shows here, before any trial.
+// Probe runs a pod that prepares the target and reports what it finds, so that a problem with the
+// cluster, the images or the template shows before any trial.
 func (c *Cluster) Probe(ctx context.Context) (*agent.Hello, error) {
-	f := &flight{Batch: trial.Batch{Number: probeNumber}}
-	c.flights = append(c.flights, f)
-	defer c.Drop(probeNumber)
+	b := &batchState{Batch: trial.Batch{Number: probeBatch}}
+	c.batches = append(c.batches, b)
+	defer c.Drop(probeBatch)
 	if _, err := c.Wait(ctx); err != nil {
 		return nil, err
 	}
-	hello := f.hello
+	hello := b.hello
 	hello.Host.Name = c.Name()
 	c.probed, c.host, c.arch = true, hello.Host, hello.Host.Arch
 	if s := c.plan.Target.Service; s != nil {
 		service := *s
-		service.Rate, service.Saturation, c.plan.Target.Service = hello.Rate, hello.Saturation, &service
+		service.Rate, service.Saturation = hello.Rate, hello.Saturation
+		c.plan.Target.Service = &service
 	}
 	return hello, nil
 }
 
 // Name returns the context and the namespace.
 func (c *Cluster) Name() string {
-	return cmp.Or(c.place.Context, "kubernetes") + "/" + cmp.Or(c.place.Namespace, "default")
+	return cmp.Or(c.config.Context, "kubernetes") + "/" + cmp.Or(c.config.Namespace, "default")
 }
 
-// Target returns the plan's target, with what the probe found out.
+// Target returns the plan's target. For a service, it has the request rate that the probe chose.
 func (c *Cluster) Target() trial.Target { return c.plan.Target }
 
-// Close deletes the experiment's Jobs, and with them their pods and Secrets. It works after an interrupt too.
+// Close deletes the experiment's Jobs, and with them their pods and Secrets. It has a deadline of
+// its own, so it also works after an interrupt.
 func (c *Cluster) Close() error {
-	const (
-		patience = time.Minute
-		tries    = 3
-	)
-	if !c.created {
+	const tries = 3
+	if !c.mayHaveJobs {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	if c.cut {
-		_ = c.clock.sleep(ctx, time.Second) // the request may still be on its way
+	if c.createInterrupted {
+		_ = c.clock.sleep(ctx, time.Second) // let the request arrive, or its Job would be missed
 	}
 	args := []string{"delete", "jobs", "--selector", c.selector()}
 	var err error
 	for range tries {
-		if _, err = c.call(ctx, nil, append(args, "--wait=false")...); !passing(err) || c.clock.sleep(ctx, time.Second) != nil {
+		_, err = c.call(ctx, nil, append(args, "--wait=false")...)
+		if !isTransient(err) || c.clock.sleep(ctx, time.Second) != nil {
 			break
 		}
 	}
-	if err != nil {
-		return hint.With(fmt.Errorf("this experiment's Jobs are left: %v", err), //nolint:errorlint // its hints would only repeat
-			"they end by themselves, and 'gotune resume' adopts them; or run: %s", c.line(args...))
+	if err == nil {
+		return nil
 	}
-	return nil
+	// The cause is not wrapped, because its hints are not about cleaning up.
+	return hint.With(errors.New("cannot delete this experiment's Jobs: "+err.Error()),
+		"they end by themselves, and 'gotune resume' adopts them; or run: %s", c.commandLine(args...))
 }
 
 func (c *Cluster) selector() string { return experimentLabel + "=" + c.id }
 
-// line returns a kubectl command for the user to paste.
-func (c *Cluster) line(args ...string) string {
+// commandLine returns a kubectl command for the user to paste.
+func (c *Cluster) commandLine(args ...string) string {
 	return shell.Line(nil, append(append([]string{"kubectl"}, c.flags()...), args...))
 }
 
-// tell passes on the first text of each topic.
-func (c *Cluster) tell(to func(string), topic, format string, args ...any) {
-	if to != nil && !c.told[topic] {
-		c.told[topic] = true
-		to(fmt.Sprintf(format, args...))
+// reportOnce sends a message to the callback, unless one on that topic has been sent before.
+func (c *Cluster) reportOnce(callback func(string), topic, format string, args ...any) {
+	if callback != nil && !c.reported[topic] {
+		c.reported[topic] = true
+		callback(fmt.Sprintf(format, args...))
 	}
 }

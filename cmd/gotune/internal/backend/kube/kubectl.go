@@ -17,20 +17,22 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 )
 
-// callLimit ends a kubectl that hangs. It leaves time for a sign-in in a browser, and for a hundred creations.
-// kubectl's own --request-timeout would switch off its use of a pod's service account.
-const callLimit = 2 * time.Minute
+// callTimeout ends a kubectl that hangs. It leaves time for a sign-in in a browser, and to create
+// a hundred Jobs. kubectl's own --request-timeout is not used, because it stops kubectl from using
+// the service account of a pod that it runs in.
+const callTimeout = 2 * time.Minute
 
 // A runFunc runs kubectl.
 type runFunc func(ctx context.Context, stdin []byte, args []string) (stdout []byte, stderr string, err error)
 
 func execute(path string) runFunc {
 	return func(ctx context.Context, stdin []byte, args []string) ([]byte, string, error) {
-		ctx, cancel := context.WithTimeout(ctx, callLimit)
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 		var stdout, stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, path, args...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(stdin), &stdout, &stderr, time.Second
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), &stdout, &stderr
+		cmd.WaitDelay = time.Second
 		err := cmd.Run()
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			return nil, "kubectl got no answer in time", err
@@ -39,44 +41,49 @@ func execute(path string) runFunc {
 	}
 }
 
+// A kubectl runs kubectl in the plan's context and namespace.
 type kubectl struct {
-	run   runFunc
-	place *record.Kube
+	run    runFunc
+	config *record.Kube
 }
 
 func (k kubectl) flags() (flags []string) {
-	for _, f := range [][2]string{{"kubeconfig", k.place.Kubeconfig}, {"context", k.place.Context}, {"namespace", k.place.Namespace}} {
-		if f[1] != "" {
-			flags = append(flags, "--"+f[0]+"="+f[1])
+	add := func(name, value string) {
+		if value != "" {
+			flags = append(flags, name+"="+value)
 		}
 	}
+	add("--kubeconfig", k.config.Kubeconfig)
+	add("--context", k.config.Context)
+	add("--namespace", k.config.Namespace)
 	return flags
 }
 
-// call returns what kubectl printed, also if it failed for some of the objects.
+// call runs kubectl and returns its stdout, even if it failed for some of the objects.
 func (k kubectl) call(ctx context.Context, stdin []byte, args ...string) ([]byte, error) {
-	out, said, err := k.run(ctx, stdin, append(k.flags(), args...))
+	out, stderr, err := k.run(ctx, stdin, append(k.flags(), args...))
 	if err != nil {
-		err = cmp.Or(ctx.Err(), k.explain(args[0], cmp.Or(lastWords(said), err.Error())))
+		err = cmp.Or(ctx.Err(), k.classify(args[0], cmp.Or(errorLines(stderr), err.Error())))
 	}
 	return out, err
 }
 
-// list returns the items of a get.
+// list runs "kubectl get" and decodes the items that it prints.
 func list[T any](ctx context.Context, k kubectl, args ...string) ([]T, error) {
-	out, err := k.call(ctx, nil, append(append([]string{"get"}, args...), "--output=json", "--chunk-size=0")...)
+	args = slices.Concat([]string{"get"}, args, []string{"--output=json", "--chunk-size=0"})
+	out, err := k.call(ctx, nil, args...)
 	if err != nil {
 		return nil, err
 	}
 	var answer struct{ Items []T }
 	if err := json.Unmarshal(out, &answer); err != nil {
-		return nil, &callError{text: "kubectl get printed no list: " + err.Error(), kind: passingError}
+		return nil, &callError{text: "kubectl get printed no list: " + err.Error(), kind: transientError}
 	}
 	return answer.Items, nil
 }
 
-// pin fills in the context and the namespace that kubectl would choose.
-func (k kubectl) pin(ctx context.Context) error {
+// pinContext writes the context and the namespace that kubectl would choose into the plan.
+func (k kubectl) pinContext(ctx context.Context) error {
 	out, err := k.call(ctx, nil, "config", "view", "--minify", "--output=json")
 	var config struct {
 		Contexts []struct {
@@ -86,10 +93,10 @@ func (k kubectl) pin(ctx context.Context) error {
 	}
 	switch {
 	case err == nil && json.Unmarshal(out, &config) == nil && len(config.Contexts) == 1:
-		k.place.Context = config.Contexts[0].Name
-		k.place.Namespace = cmp.Or(k.place.Namespace, config.Contexts[0].Context.Namespace, "default")
-	case err != nil && (ctx.Err() != nil || k.place.Context != "" || k.place.Kubeconfig != ""):
-		return hint.With(err, "see what there is: kubectl config get-contexts")
+		k.config.Context = config.Contexts[0].Name
+		k.config.Namespace = cmp.Or(k.config.Namespace, config.Contexts[0].Context.Namespace, "default")
+	case err != nil && (ctx.Err() != nil || k.config.Context != "" || k.config.Kubeconfig != ""):
+		return hint.With(err, "list the contexts: kubectl config get-contexts")
 	}
 	return nil // in a pod, kubectl needs no context
 }
@@ -97,12 +104,14 @@ func (k kubectl) pin(ctx context.Context) error {
 type errorKind int
 
 const (
-	lastingError errorKind = iota
-	passingError
+	permanentError errorKind = iota
+	transientError           // the same call may succeed later
+	permissionError
 	quotaError
 	existsError
 )
 
+// A callError is a failed call of kubectl.
 type callError struct {
 	text string
 	kind errorKind
@@ -115,49 +124,60 @@ func isKind(err error, kind errorKind) bool {
 	return errors.As(err, &e) && e.kind == kind
 }
 
-func passing(err error) bool { return isKind(err, passingError) }
+func isTransient(err error) bool { return isKind(err, transientError) }
 
+// Patterns in kubectl's stderr.
 var (
-	logLine = regexp.MustCompile(`^([EWI]\d{4} \d\d:|Warning: )`)
-	lacks   = regexp.MustCompile(`cannot (\w+) resource "([^"]+)"`)
-	refused = regexp.MustCompile(`\((Forbidden|Invalid|BadRequest|MethodNotAllowed|RequestEntityTooLarge)\)| is invalid|denied the request|error validating data|unknown (flag|field)`)
+	logLine           = regexp.MustCompile(`^([EWI]\d{4} \d\d:|Warning: )`)
+	missingPermission = regexp.MustCompile(`cannot (\w+) resource "([^"]+)"`)
+	refused           = regexp.MustCompile(
+		`\((Forbidden|Invalid|BadRequest|MethodNotAllowed|RequestEntityTooLarge)\)` +
+			`| is invalid|denied the request|error validating data|unknown (flag|field)`)
 )
 
-// lastWords returns kubectl's errors without its log, and each of them once.
-func lastWords(stderr string) string {
-	const most = 8
-	var lines []string
+// errorLines returns the distinct errors in kubectl's stderr, without its log lines. It keeps
+// AlreadyExists errors only if there is no other kind, since the caller ignores them.
+func errorLines(stderr string) string {
+	const maxLines = 8
+	var lines, exists []string
 	for line := range strings.Lines(stderr) {
 		line = strings.TrimSpace(strings.ReplaceAll(line, `error when creating "STDIN": `, ""))
-		if line != "" && !logLine.MatchString(line) && !slices.Contains(lines, line) {
+		switch {
+		case line == "" || logLine.MatchString(line) || slices.Contains(lines, line):
+		case strings.Contains(line, "(AlreadyExists)"):
+			exists = append(exists, line)
+		default:
 			lines = append(lines, line)
 		}
 	}
-	if others := slices.DeleteFunc(slices.Clone(lines), func(l string) bool { return strings.Contains(l, "(AlreadyExists)") }); len(others) > 0 {
-		lines = others
+	if len(lines) == 0 {
+		lines = exists
 	}
-	return strings.Join(lines[:min(len(lines), most)], "\n    ")
+	return strings.Join(lines[:min(len(lines), maxLines)], "\n    ")
 }
 
-// explain sorts a failure by its text, which is all that kubectl gives. What is not known to last is taken to pass.
-func (k kubectl) explain(verb, text string) error {
-	e := &callError{text: fmt.Sprintf("kubectl %s: %s", verb, text)}
-	switch m := lacks.FindStringSubmatch(text); {
+// classify gives a failure its kind and its hint. It has to go by the text, because kubectl exits
+// with 1 for everything. A failure that is not known to be permanent counts as transient.
+func (k kubectl) classify(verb, text string) error {
+	e := &callError{text: fmt.Sprintf("kubectl %s: %s", verb, text), kind: permanentError}
+	switch m := missingPermission.FindStringSubmatch(text); {
 	case m != nil:
-		return hint.With(e, "you need the right to %s %s in the namespace %s; deploy/rbac.yaml has all that gotune needs", m[1], m[2], cmp.Or(k.place.Namespace, "in use"))
+		e.kind = permissionError
+		return hint.With(e, "you need permission to %s %s in the namespace %s; "+
+			"deploy/rbac.yaml has all that gotune needs", m[1], m[2], cmp.Or(k.config.Namespace, "in use"))
 	case strings.Contains(text, "exceeded quota"):
 		e.kind = quotaError
-		return hint.With(e, quotaStep)
+		return hint.With(e, quotaHint)
 	case strings.Contains(text, "(AlreadyExists)"):
 		e.kind = existsError
 	case strings.Contains(text, "(NotFound): namespaces"):
 		return hint.With(e, "create it, or name another with --namespace")
 	case strings.Contains(text, "(Unauthorized)") || strings.Contains(text, "must be logged in"):
 		return hint.With(e, "sign in to the cluster again")
-	case refused.MatchString(text) && verb == "create":
-		return hint.With(e, "check the pod template; --dry-run prints the manifests")
 	case !refused.MatchString(text):
-		e.kind = passingError
+		e.kind = transientError
+	case verb == "create":
+		return hint.With(e, "check the pod template; --dry-run prints the manifests")
 	}
 	return e
 }

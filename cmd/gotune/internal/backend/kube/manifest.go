@@ -22,33 +22,34 @@ const (
 	managerLabel    = "app.kubernetes.io/managed-by"
 	experimentLabel = "gotune/experiment"
 	batchLabel      = "gotune/batch"
-	tryLabel        = "gotune/try"
+	tryLabel        = "gotune/try" // how many pods the batch had lost before this Job
 
-	// The trials run in trialContainer. Where they differ in image or limits, all but the last stretch of them run
-	// before it, in init containers named after it.
+	// The last segment of a batch runs in trialContainer. Any before it run in init containers
+	// named trial-1, trial-2 and so on.
 	trialContainer   = "trial"
-	installContainer = "gotune"
-	loadContainer    = "load"
+	installContainer = "gotune" // copies the agent into agentDir
+	loadContainer    = "load"   // sends a service its requests
 
 	agentVolume, agentDir   = "gotune", "/.gotune"
-	parcelVolume, parcelDir = "gotune-secrets", "/.gotune-secrets"
+	secretVolume, secretDir = "gotune-secrets", "/.gotune-secrets"
 	agentBinary, loadSocket = agentDir + "/gotune", agentDir + "/load.sock"
 
-	// nobody is the user of a pod whose template names none. It is the one that distroless images call nonroot.
-	nobody = 65532
-	// keepFinished is how long a finished Job waits for a gotune that has died to be resumed.
-	keepFinished = 24 * time.Hour
-	// A Job's deadline is queueTime, plus twice its trials' time-outs, with openTime for a trial that has none. It is
-	// there to end what gotune has lost sight of, and must not end a Job that is merely slow.
-	queueTime, openTime = time.Hour, 2 * time.Hour
-	// lostNode is how long a pod stays on a node that does not answer, in place of the usual five minutes.
-	lostNode = 30 * time.Second
-	// longestOrder is the kernel's bound on one variable, less room for the name.
-	longestOrder = 128<<10 - 64
+	// nonRootUser runs a pod whose template names no user. Distroless images call it nonroot.
+	nonRootUser = 65532
+	// finishedJobTTL is how long a finished Job keeps its results for 'gotune resume' to adopt.
+	finishedJobTTL = 24 * time.Hour
+	// A Job's deadline is queueTime plus, for each run, twice its time-out or else untimedRun. It
+	// ends Jobs that gotune has lost track of, so it is generous: it must not end a slow one.
+	queueTime, untimedRun = time.Hour, 2 * time.Hour
+	// lostNodeToleration is how long a pod stays on an unreachable node before it is evicted and
+	// retried. Kubernetes's default would idle the experiment for five minutes.
+	lostNodeToleration = 30 * time.Second
+	// maxOrderSize is Linux's limit on one environment variable, less room for its name.
+	maxOrderSize = 128<<10 - 64
 )
 
-// usualLoad are the limits of the load container, unless the template gives it some.
-var usualLoad = trial.Limits{CPUs: 1, Memory: 256 * space.MiB}
+// defaultLoadLimits are the limits of the load container, unless the template gives it some.
+var defaultLoadLimits = trial.Limits{CPUs: 1, Memory: 256 * space.MiB}
 
 func isTrialContainer(name string) bool {
 	number, more := strings.CutPrefix(name, trialContainer+"-")
@@ -61,10 +62,9 @@ type builder struct {
 	id       string
 	plan     record.Plan
 	template *template
-	parcel   parcel
+	files    secretFiles
 	secrets  *redact.Set
-	// arch, once it is known, keeps all pods to the probe's architecture.
-	arch string
+	arch     string // the probe's architecture, which all later pods must have
 }
 
 func newBuilder(id string, p record.Plan, secrets *redact.Set) (b *builder, err error) {
@@ -72,43 +72,48 @@ func newBuilder(id string, p record.Plan, secrets *redact.Set) (b *builder, err 
 	if b.template, err = readTemplate(p.Kube.Template); err != nil {
 		return nil, hint.Usage(err)
 	}
-	if b.parcel, err = pack(p.Target.Service); err != nil {
+	if b.files, err = requestFiles(p.Target.Service); err != nil {
 		return nil, hint.Usage(err)
 	}
 	secrets.Learn(p)
-	redact.Copy(secrets, p) // every pod gets all the plan's secrets, whichever it needs
-	return b, hint.Usage(b.packSecrets())
+	redact.Copy(secrets, p) // records the originals: every pod gets all the plan's secrets
+	return b, hint.Usage(b.addSecretsFile())
 }
 
 func (b *builder) jobName(number int, suffix string) string {
 	return fmt.Sprintf("gotune-%s-%d-%s", b.id, number, suffix)
 }
 
-// job returns the Job for a batch that has lost so many pods.
-func (b *builder) job(name string, batch trial.Batch, tries int) (object, error) {
+// job returns the Job for a batch. lostPods counts its earlier attempts.
+func (b *builder) job(name string, batch trial.Batch, lostPods int) (object, error) {
 	pod, err := b.pod(name, batch)
 	if err != nil {
 		return nil, err
 	}
-	labels := object{managerLabel: "gotune", experimentLabel: b.id, batchLabel: strconv.Itoa(batch.Number), tryLabel: strconv.Itoa(tries)}
-	pod.child("metadata").child("labels").set(labels)
+	labels := pod.child("metadata").child("labels")
+	labels.set(object{
+		managerLabel: "gotune", experimentLabel: b.id,
+		batchLabel: strconv.Itoa(batch.Number), tryLabel: strconv.Itoa(lostPods),
+	})
 	deadline := queueTime + b.plan.Kube.Patience
-	for _, s := range b.stretches(batch.Specs) {
+	for _, s := range b.segments(batch.Specs) {
 		for i, spec := range s.specs {
 			runs := 1
 			if i == 0 {
 				runs += s.warmups
 			}
-			deadline += time.Duration(runs) * cmp.Or(2*spec.Timeout, openTime)
+			deadline += time.Duration(runs) * cmp.Or(2*spec.Timeout, untimedRun)
 		}
 	}
 	return object{
 		"apiVersion": "batch/v1", "kind": "Job",
-		// A queue such as Kueue is chosen by a label on the Job.
-		"metadata": object{"name": name, "labels": pod.child("metadata").child("labels")},
+		// The Job has the pod's labels too, because that is where a queue such as Kueue looks.
+		"metadata": object{"name": name, "labels": labels},
 		"spec": object{
-			"backoffLimit": 0, "activeDeadlineSeconds": int64(deadline.Seconds()), "ttlSecondsAfterFinished": int64(keepFinished.Seconds()),
-			"template": pod,
+			"backoffLimit":            0,
+			"activeDeadlineSeconds":   int64(deadline.Seconds()),
+			"ttlSecondsAfterFinished": int64(finishedJobTTL.Seconds()),
+			"template":                pod,
 		},
 	}, nil
 }
@@ -116,21 +121,26 @@ func (b *builder) job(name string, batch trial.Batch, tries int) (object, error)
 func (b *builder) pod(name string, batch trial.Batch) (object, error) {
 	pod := b.template.pod.clone()
 	spec := pod.child("spec")
-	stretches := b.stretches(batch.Specs)
-	install := object{"name": installContainer, "image": b.plan.Kube.AgentImage, "args": []string{"agent", "install", agentDir}}
-	// With the trials' own limits it asks the node for no more than they do, and passes whatever rules they pass.
-	install["resources"] = resources(stretches[0].limits)
+	segments := b.segments(batch.Specs)
+	install := object{
+		"name": installContainer, "image": b.plan.Kube.AgentImage,
+		"args": []string{"agent", "install", agentDir},
+		// With the trials' limits, it adds nothing to the pod's request and passes the same
+		// policies.
+		"resources": resources(segments[0].limits),
+	}
 	install.add("volumeMounts", object{"name": agentVolume, "mountPath": agentDir})
 	containers := slices.Concat([]object{install}, spec.children("initContainers"))
 	if b.plan.Target.Service != nil {
-		containers = append(containers, b.loader(stretches[0].image))
+		containers = append(containers, b.loadSidecar(segments[0].image))
 	}
-	for i, s := range stretches {
-		c, err := b.trials(s, batch.Number == probeNumber)
+	for i, s := range segments {
+		c, err := b.container(s, batch.Number == probeBatch)
 		if err != nil {
 			return nil, err
 		}
-		if c["name"] = trialContainer; i < len(stretches)-1 {
+		c["name"] = trialContainer
+		if i < len(segments)-1 {
 			c["name"] = fmt.Sprint(trialContainer, "-", i+1)
 		}
 		containers = append(containers, c)
@@ -138,41 +148,45 @@ func (b *builder) pod(name string, batch trial.Batch) (object, error) {
 	last := len(containers) - 1
 	spec.set(object{"initContainers": containers[:last], "containers": containers[last:], "restartPolicy": "Never"})
 	spec.add("volumes", object{"name": agentVolume, "emptyDir": object{}})
-	if len(b.parcel) > 0 {
-		spec.add("volumes", object{"name": parcelVolume, "secret": object{"secretName": name}})
+	if len(b.files) > 0 {
+		spec.add("volumes", object{"name": secretVolume, "secret": object{"secretName": name}})
 	}
-	restrict(spec, containers)
-	b.locate(pod, batch.Node)
+	addSecurityContexts(spec, containers)
+	b.addPlacement(pod, batch.Node)
 	return pod, nil
 }
 
-// A stretch is trials that follow each other with one image and the same limits.
-type stretch struct {
+// A segment is consecutive trials with the same image and limits. They share a container.
+type segment struct {
 	image  string
 	limits trial.Limits
 	specs  []trial.Spec
-	// warmups is how many runs its container needs beside the specs. A batch brings those of the first one itself.
+	// warmups counts extra runs before the specs. It is 0 in the first segment, whose warm-up runs
+	// are among the batch's specs.
 	warmups int
 }
 
-// stretches returns at least one, which for the probe has no trials.
-func (b *builder) stretches(specs []trial.Spec) (all []stretch) {
+// segments splits a batch. The probe's batch has one segment, without trials.
+func (b *builder) segments(specs []trial.Spec) (all []segment) {
 	if len(specs) == 0 {
 		baseline := baselineOf(b.plan)
-		return []stretch{{image: imageFor(b.plan.Kube, baseline), limits: b.plan.Limits.Under(baseline)}}
+		return []segment{{image: imageFor(b.plan.Kube, baseline), limits: b.plan.Limits.Under(baseline)}}
 	}
 	for _, spec := range specs {
 		image, limits := imageFor(b.plan.Kube, spec.Settings), spec.Limits.Under(spec.Settings)
-		if last := len(all) - 1; last < 0 || all[last].image != image || all[last].limits != limits {
-			all = append(all, stretch{image: image, limits: limits, warmups: min(len(all), 1) * b.plan.Warmup})
+		if len(all) == 0 {
+			all = append(all, segment{image: image, limits: limits})
+		} else if last := all[len(all)-1]; last.image != image || last.limits != limits {
+			all = append(all, segment{image: image, limits: limits, warmups: b.plan.Warmup})
 		}
-		all[len(all)-1].specs = append(all[len(all)-1].specs, spec)
+		last := &all[len(all)-1]
+		last.specs = append(last.specs, spec)
 	}
 	return all
 }
 
-// trials returns the container for a stretch.
-func (b *builder) trials(s stretch, probe bool) (object, error) {
+// container returns the container that runs a segment.
+func (b *builder) container(s segment, probe bool) (object, error) {
 	order, err := b.order(s, probe)
 	if err != nil {
 		return nil, err
@@ -180,33 +194,34 @@ func (b *builder) trials(s stretch, probe bool) (object, error) {
 	c := b.template.trial.clone()
 	c.set(object{"image": s.image, "command": []string{agentBinary, "agent", "run"}})
 	for side, amounts := range resources(s.limits) {
-		c.child("resources").child(side).set(amounts.(object)) // beside a GPU, say
+		c.child("resources").child(side).set(amounts.(object)) // keeps others, such as a GPU
 	}
 	if dir := b.plan.Target.Dir; dir != "" {
 		c["workingDir"] = dir
 	}
 	c.add("env", object{"name": agent.OrderVariable, "value": order})
 	c.add("volumeMounts", object{"name": agentVolume, "mountPath": agentDir, "readOnly": true})
-	if len(b.parcel) > 0 {
-		c.add("volumeMounts", object{"name": parcelVolume, "mountPath": parcelDir, "readOnly": true})
+	if len(b.files) > 0 {
+		c.add("volumeMounts", object{"name": secretVolume, "mountPath": secretDir, "readOnly": true})
 	}
 	return c, nil
 }
 
-// loader returns the container that a service's load comes from. As a sidecar it ends with the trials.
-func (b *builder) loader(image string) object {
+// loadSidecar returns the container that sends a service its requests. It ends with the trials.
+func (b *builder) loadSidecar(image string) object {
 	c := b.template.load.clone()
-	c.set(object{"name": loadContainer, "command": []string{agentBinary, "agent", "load", loadSocket}, "restartPolicy": "Always"})
+	command := []string{agentBinary, "agent", "load", loadSocket}
+	c.set(object{"name": loadContainer, "command": command, "restartPolicy": "Always"})
 	c.fill(object{"image": image})
 	asked := c.child("resources")
 	asked.child("limits").fill(asked.child("requests"))
-	asked.child("limits").fill(resources(usualLoad).child("limits"))
+	asked.child("limits").fill(resources(defaultLoadLimits).child("limits"))
 	asked["requests"] = asked["limits"]
 	c.add("volumeMounts", object{"name": agentVolume, "mountPath": agentDir})
 	return c
 }
 
-// resources returns requests that equal the limits.
+// resources returns a container's resources, with requests equal to limits: the Guaranteed class.
 func resources(l trial.Limits) object {
 	cpu, memory := fmt.Sprintf("%.0fm", math.Round(1000*l.CPUs)), strconv.FormatInt(l.Memory, 10)
 	if l.CPUs == math.Trunc(l.CPUs) {
@@ -215,18 +230,20 @@ func resources(l trial.Limits) object {
 	if l.Memory%(1<<10) == 0 {
 		memory = strings.TrimSuffix(space.FormatSize(l.Memory), "B")
 	}
-	return object{"requests": object{"cpu": cpu, "memory": memory}, "limits": object{"cpu": cpu, "memory": memory}}
+	amounts := object{"cpu": cpu, "memory": memory}
+	return object{"requests": amounts, "limits": amounts.clone()}
 }
 
-// restrict adds what the restricted Pod Security level asks for, wherever the template has not said otherwise.
-func restrict(spec object, containers []object) {
+// addSecurityContexts adds what the restricted Pod Security level requires, except where the
+// template says otherwise.
+func addSecurityContexts(spec object, containers []object) {
 	root := func(security object) bool {
 		return fmt.Sprint(security["runAsUser"]) == "0" || security["runAsNonRoot"] == false
 	}
 	security := spec.child("securityContext")
 	security.fill(object{"seccompProfile": object{"type": "RuntimeDefault"}})
 	if !root(security) {
-		security.fill(object{"runAsNonRoot": true, "runAsUser": nobody, "runAsGroup": nobody})
+		security.fill(object{"runAsNonRoot": true, "runAsUser": nonRootUser, "runAsGroup": nonRootUser})
 	}
 	for _, c := range containers {
 		own := c.child("securityContext")
@@ -242,8 +259,9 @@ func restrict(spec object, containers []object) {
 	}
 }
 
-// locate says where a pod should run, and that it should stay there.
-func (b *builder) locate(pod object, node string) {
+// addPlacement has the pod prefer the given node, or else a node without other trials, and asks
+// autoscalers not to evict it.
+func (b *builder) addPlacement(pod object, node string) {
 	const (
 		preferred = "preferredDuringSchedulingIgnoredDuringExecution"
 		strongest = 100
@@ -253,26 +271,32 @@ func (b *builder) locate(pod object, node string) {
 	if b.arch != "" {
 		spec.child("nodeSelector").fill(object{"kubernetes.io/arch": b.arch})
 	}
+	affinity := spec.child("affinity")
 	if node == "" {
-		spec.child("affinity").child("podAntiAffinity").add(preferred, object{"weight": strongest, "podAffinityTerm": object{
-			"topologyKey": "kubernetes.io/hostname", "labelSelector": object{"matchLabels": object{managerLabel: "gotune"}},
-		}})
+		term := object{
+			"topologyKey":   "kubernetes.io/hostname",
+			"labelSelector": object{"matchLabels": object{managerLabel: "gotune"}},
+		}
+		affinity.child("podAntiAffinity").add(preferred, object{"weight": strongest, "podAffinityTerm": term})
 	} else {
-		spec.child("affinity").child("nodeAffinity").add(preferred, object{"weight": strongest, "preference": object{
-			"matchFields": []object{{"key": "metadata.name", "operator": "In", "values": []string{node}}},
-		}})
+		term := object{"matchFields": []object{{"key": "metadata.name", "operator": "In", "values": []string{node}}}}
+		affinity.child("nodeAffinity").add(preferred, object{"weight": strongest, "preference": term})
 	}
 	for _, key := range []string{"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"} {
 		if !slices.ContainsFunc(spec.children("tolerations"), func(t object) bool { return t["key"] == key }) {
-			spec.add("tolerations", object{"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": int(lostNode.Seconds())})
+			spec.add("tolerations", object{
+				"key": key, "operator": "Exists", "effect": "NoExecute",
+				"tolerationSeconds": int(lostNodeToleration.Seconds()),
+			})
 		}
 	}
-	pod.child("metadata").child("annotations").fill(object{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"})
+	pod.child("metadata").child("annotations").fill(object{
+		"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true",
+	})
 }
 
-func listOf(items []object) object { return object{"apiVersion": "v1", "kind": "List", "items": items} }
-
-// Manifests returns the Jobs of the probe and of one batch. It asks no cluster, and shows no secret.
+// Manifests returns the Jobs of the probe and of one batch, with all secrets redacted. It does not
+// contact a cluster.
 func Manifests(p record.Plan, specs []trial.Spec) ([]map[string]any, error) {
 	b, err := newBuilder("dryrun", p, redact.New(os.Environ()))
 	if err != nil {
@@ -280,14 +304,15 @@ func Manifests(p record.Plan, specs []trial.Spec) ([]map[string]any, error) {
 	}
 	b.template.mask(b.secrets)
 	var items []map[string]any
-	for _, batch := range []trial.Batch{{Number: probeNumber}, {Number: 1, Specs: specs}} {
+	for _, batch := range []trial.Batch{{Number: probeBatch}, {Number: 1, Specs: specs}} {
 		name := b.jobName(batch.Number, "00000")
 		job, err := b.job(name, batch, 0)
 		if err != nil {
 			return nil, err
 		}
-		if items = append(items, job); len(b.parcel) > 0 {
-			items = append(items, b.blankSecret(name))
+		items = append(items, job)
+		if len(b.files) > 0 {
+			items = append(items, b.redactedSecret(name))
 		}
 	}
 	for _, item := range items {

@@ -184,7 +184,7 @@ func TestKubernetesHasNothingToExpandInAnOrder(t *testing.T) {
 	if strings.Contains(text, "$") {
 		t.Error(text)
 	}
-	p.Target.Command = []string{strings.Repeat("x", longestOrder)}
+	p.Target.Command = []string{strings.Repeat("x", maxOrderSize)}
 	_, err := Manifests(p, nil)
 	wantError(t, err, "KiB to describe")
 }
@@ -195,7 +195,7 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 	s.BodyFile = file(t, "body", "usual")
 	s.TargetsFile = file(t, "targets", "POST /a?q=1\nKey: sesame2\n@"+file(t, "own", "own")+"\n\nPUT http://127.0.0.1:{port}/b\n")
 	c := f.probed(p)
-	land(t, c, trial.Batch{Number: 1, Specs: []trial.Spec{{Target: p.Target, Limits: p.Limits}}})
+	runBatches(t, c, trial.Batch{Number: 1, Specs: []trial.Spec{{Target: p.Target, Limits: p.Limits}}})
 	job, secret := f.made[1], f.secrets[1]
 	shown, err := Manifests(p, nil)
 	if must(t, err); strings.Contains(fmt.Sprint(job.manifest, shown), "sesame") || len(f.secrets) != 2 {
@@ -206,7 +206,7 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 
 	// The pod must send what this machine would.
 	there := *orderOf(t, job.spec().children("containers")[0]).Target.Service
-	there.BodyFile, there.TargetsFile = file(t, "b", string(c.parcel[filepath.Base(there.BodyFile)])), file(t, "t", string(c.parcel[filepath.Base(there.TargetsFile)]))
+	there.BodyFile, there.TargetsFile = file(t, "b", string(c.files[filepath.Base(there.BodyFile)])), file(t, "t", string(c.files[filepath.Base(there.TargetsFile)]))
 	there = redact.Unmask(there, originalsIn(t, c))
 	requests := func(s *trial.Service) (all []string) {
 		e, err := target.NewEndpoint(s, trial.Ports{"port": "1234"})
@@ -221,7 +221,7 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 
 func originalsIn(t *testing.T, c *Cluster) (originals map[string]string) {
 	t.Helper()
-	must(t, json.Unmarshal(c.parcel[secretsFile], &originals))
+	must(t, json.Unmarshal(c.files[secretsFile], &originals))
 	return originals
 }
 
@@ -232,7 +232,7 @@ func TestSecretsOfACommandTravelInASecret(t *testing.T) {
 	p.Knobs = space.Space{{Name: "DSN", Kind: space.Word, Values: []string{settings["DSN"], "postgres://u:sesame4@db/x"}}}
 	specs := []trial.Spec{{Target: p.Target, Settings: settings, Limits: p.Limits}}
 	c := f.probed(p)
-	land(t, c, trial.Batch{Number: 1, Specs: specs})
+	runBatches(t, c, trial.Batch{Number: 1, Specs: specs})
 	if jobs := fmt.Sprint(f.made[0].manifest, f.made[1].manifest); strings.Contains(jobs, "sesame") || len(f.secrets) != 2 {
 		t.Errorf("%d Secrets, and:\n%s", len(f.secrets), jobs)
 	}
@@ -254,4 +254,24 @@ func TestTheAgentImageIsNamedAlikeEverywhere(t *testing.T) {
 	if must(t, err); !strings.Contains(string(makefile), "?= "+DefaultAgentImage+"\n") || !strings.HasSuffix(DefaultAgentImage, fmt.Sprint(":v", agent.Protocol)) {
 		t.Error("the Makefile, the default image and the protocol disagree")
 	}
+}
+
+func TestPodsAreRestrictedByDefault(t *testing.T) {
+	pod, _ := podFor(t, plan())
+	spec := pod.child("spec")
+	equal(t, spec["automountServiceAccountToken"], false)
+	equal(t, spec["securityContext"], "map[runAsGroup:65532 runAsNonRoot:true runAsUser:65532 seccompProfile:map[type:RuntimeDefault]]")
+	for _, c := range append(spec.children("initContainers"), spec.children("containers")...) {
+		equal(t, c["securityContext"], "map[allowPrivilegeEscalation:false capabilities:map[drop:[ALL]]]")
+	}
+}
+
+func TestADryRunShowsNoRequestBody(t *testing.T) {
+	p, s := plan(), trial.NewService()
+	s.URL, s.BodyFile = "http://127.0.0.1:{port}/", file(t, "body", "sesame")
+	p.Target.Service = s
+	shown, err := Manifests(p, nil)
+	must(t, err)
+	equal(t, shown[1]["stringData"], object{bodyFile: redact.Mask})
+	equal(t, shown[1]["data"], nil)
 }

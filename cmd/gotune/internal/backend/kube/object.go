@@ -2,7 +2,8 @@ package kube
 
 import "maps"
 
-// An object is part of a manifest. It keeps whatever fields a template has, known or not.
+// An object is a map in a manifest. It is untyped, so that a template keeps the fields that gotune
+// does not know.
 type object map[string]any
 
 func asObject(v any) (object, bool) {
@@ -42,6 +43,7 @@ func (o object) add(key string, c object) {
 	o[key] = append(list, c)
 }
 
+// set sets the fields, replacing any that o has.
 func (o object) set(fields object) { maps.Copy(o, fields) }
 
 // fill sets those of the fields that o lacks.
@@ -53,6 +55,7 @@ func (o object) fill(fields object) {
 	}
 }
 
+// without deletes the keys from o, and returns o.
 func (o object) without(keys ...string) object {
 	for _, key := range keys {
 		delete(o, key)

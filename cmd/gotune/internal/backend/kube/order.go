@@ -14,18 +14,18 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// order returns a stretch's order as the value of a variable.
-func (b *builder) order(s stretch, probe bool) (string, error) {
+// order returns the agent's instructions for a segment, as the value of an environment variable.
+func (b *builder) order(s segment, probe bool) (string, error) {
 	t := b.plan.Target
 	o := agent.Order{
-		Protocol: agent.Protocol, Target: b.parcel.ship(t), Baseline: b.forProgram(b.baselineIn(s)), Limits: s.limits, Timeout: b.plan.Timeout,
-		Warmups: s.warmups,
+		Protocol: agent.Protocol, Target: b.files.inPod(t), Baseline: b.forProgram(b.baselineIn(s)),
+		Limits: s.limits, Timeout: b.plan.Timeout, Warmups: s.warmups,
 	}
 	for _, k := range b.plan.Knobs {
 		if probe && t.IsVariable(k.Name) {
 			o.Variables = append(o.Variables, k.Name)
 		}
-		// A search's probe must see the image's value, which is the baseline.
+		// A search takes its baseline from the image, so its probe must leave the variable alone.
 		if slices.Contains(k.Values, "") && (!probe || b.plan.Sweep != nil) {
 			o.Unset = append(o.Unset, k.Name)
 		}
@@ -34,36 +34,39 @@ func (b *builder) order(s stretch, probe bool) (string, error) {
 		o.Socket = loadSocket
 	}
 	for i, spec := range s.specs {
-		spec.Settings, spec.Target = b.forProgram(spec.Settings), b.parcel.ship(spec.Target)
+		spec.Settings, spec.Target = b.forProgram(spec.Settings), b.files.inPod(spec.Target)
 		if i == 0 {
 			o.Target = spec.Target
 		}
 		if sameJSON(spec.Target, o.Target) {
-			spec.Target = trial.Target{}
+			spec.Target = trial.Target{} // the agent then uses o.Target, which keeps the order small
 		}
 		o.Trials = append(o.Trials, spec)
 	}
-	// A Job can be read by many more than a Secret can.
+	// Many more people may read a Job than a Secret, so the secrets go into the Secret.
 	o = redact.Copy(b.secrets, o)
-	if o.Gaps = slices.Sorted(maps.Keys(b.secrets.Withheld())); len(o.Gaps) > 0 {
-		o.Secrets = parcelDir + "/" + secretsFile
+	o.Gaps = slices.Sorted(maps.Keys(b.secrets.Withheld()))
+	if len(o.Gaps) > 0 {
+		o.Secrets = secretDir + "/" + secretsFile
 	}
-	if err := b.packSecrets(); err != nil {
+	if err := b.addSecretsFile(); err != nil {
 		return "", err
 	}
 	text, err := json.Marshal(o)
 	// Kubernetes would expand $(NAME) and $$ in it.
 	order := strings.ReplaceAll(string(text), "$", `\u0024`)
-	if len(order) > longestOrder {
-		return "", hint.With(fmt.Errorf("the trials of one pod take %d KiB to describe, and %d fit", len(order)>>10, longestOrder>>10),
-			"put long arguments in a file in the image, and a long body in a file for --body @FILE")
+	if len(order) > maxOrderSize {
+		err := fmt.Errorf("the trials of one pod take %d KiB to describe, and the limit is %d",
+			len(order)>>10, maxOrderSize>>10)
+		return "", hint.With(err, "put long arguments in a file in the image, and a long body in a file for --body @FILE")
 	}
 	return order, err
 }
 
-// baselineIn returns the settings that a stretch gets the target ready for. A knob that chooses the image keeps the
-// stretch's value, since it may name the program too, and the baseline's is in another image.
-func (b *builder) baselineIn(s stretch) space.Settings {
+// baselineIn returns the settings that a segment's container prepares the target with. A knob that
+// chooses the image keeps the segment's value: it may also name the program, and the baseline's
+// program is in another image.
+func (b *builder) baselineIn(s segment) space.Settings {
 	baseline := baselineOf(b.plan).With(nil)
 	for _, name := range imageKnobs(b.plan.Kube) {
 		if len(s.specs) > 0 {

@@ -12,12 +12,13 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// usualLimits are those of a trial for which neither the plan nor the template has any. A pod with none would get
-// whatever its neighbours leave.
-var usualLimits = trial.Limits{CPUs: 1, Memory: space.GiB}
+// defaultLimits apply where neither the plan nor the template sets a limit. A pod without limits
+// would get whatever its neighbours leave, which changes from run to run.
+var defaultLimits = trial.Limits{CPUs: 1, Memory: space.GiB}
 
-// CompletePlan fills in what a plan leaves to its template, and finds what a cluster cannot do. The knobs named in
-// built need a rebuild, and so an image for each value. It returns warnings.
+// CompletePlan fills in the image and the limits that p leaves to its pod template, and rejects
+// what a cluster cannot run. built names the knobs that need a rebuild: nothing is built in a
+// cluster, so each of their values needs an image.
 func CompletePlan(p *record.Plan, built []string) (warnings []string, err error) {
 	t, err := readTemplate(p.Kube.Template)
 	if err != nil {
@@ -33,7 +34,8 @@ func CompletePlan(p *record.Plan, built []string) (warnings []string, err error)
 	for i, k := range p.Knobs {
 		if p.Sweep == nil && k.Baseline == "" && choosesImage(p.Kube, k.Name) {
 			p.Knobs[i].Baseline = k.At(0)
-			warnings = append(warnings, fmt.Sprintf("The baseline runs the image for %s=%s, its first value. If you use another, give it with --baseline %[1]s=VALUE.", k.Name, k.At(0)))
+			warnings = append(warnings, fmt.Sprintf("The baseline runs the image for %s=%s, its first value. "+
+				"If you use another, give it with --baseline %[1]s=VALUE.", k.Name, k.At(0)))
 		}
 	}
 	if err := checkImages(*p); err != nil {
@@ -42,18 +44,19 @@ func CompletePlan(p *record.Plan, built []string) (warnings []string, err error)
 	if p.Target.Build != "" && len(built) == 0 {
 		warnings = append(warnings, "The build line is not run: with --kube the program is the one in the image.")
 	}
-	p.Target.Build, p.Target.Rebuild = "", nil // the images stand for them
+	p.Target.Build, p.Target.Rebuild = "", nil // the images replace the builds
 	more, err := completeLimits(p, t)
 	return append(warnings, more...), err
 }
 
-// TemplateChanged reports whether the template's file differs from the one that the plan began with.
+// TemplateChanged reports whether the template's file differs from the hash in k, and updates k.
 func TemplateChanged(k *record.Kube) (changed bool, err error) {
 	t, err := readTemplate(k.Template)
 	if err != nil {
 		return false, err
 	}
-	changed, k.TemplateHash = t.hash != k.TemplateHash, t.hash
+	changed = t.hash != k.TemplateHash
+	k.TemplateHash = t.hash
 	return changed, nil
 }
 
@@ -65,22 +68,26 @@ func checkTarget(p record.Plan, built []string) error {
 				what = "--go"
 			}
 			return hint.With(fmt.Errorf("%s needs a rebuild, and with --kube nothing is built", what),
-				"build an image for each value, and name them with --image 'IMAGE:{%s}' or --image-for '%s=VALUE=IMAGE'", name, name)
+				"build an image for each value, and name them with "+
+					"--image 'IMAGE:{%s}' or --image-for '%s=VALUE=IMAGE'", name, name)
 		}
 	}
-	switch t := p.Target; {
+	t := p.Target
+	switch {
 	case t.Benchmark != nil:
 		return hint.With(errors.New("--bench builds from source, and with --kube nothing is built"),
 			`put the binary from 'go test -c' in the image, and run it: -- /pkg.test -test.run '^$' -test.bench REGEX`)
-	case slices.ContainsFunc(t.Command, func(arg string) bool { return t.Build != "" && strings.Contains(arg, trial.BinaryPlaceholder) }):
-		return hint.With(errors.New("the command runs the {binary} of a build line, and with --kube nothing is built"), "put the program in the image, and name it after --")
+	case t.Build != "" && strings.Contains(strings.Join(t.Command, " "), trial.BinaryPlaceholder):
+		return hint.With(errors.New("the command runs the {binary} of a build line, and with --kube nothing is built"),
+			"put the program in the image, and name it after --")
 	case p.Limits.Enforce == "watch":
-		return hint.With(errors.New("--enforce watch is for this machine: with --kube the container holds the limits"), "leave it out")
+		return hint.With(errors.New("--enforce watch is for this machine: with --kube the container enforces the limits"),
+			"leave it out")
 	}
 	return nil
 }
 
-// baselineOf returns the settings that the probe gets the target ready for.
+// baselineOf returns the settings that the probe prepares the target with.
 func baselineOf(p record.Plan) space.Settings {
 	if s := p.Sweep; s != nil && len(s.Cells) > 0 {
 		return s.Cells[s.Cells[0].Reference].Settings
@@ -88,41 +95,56 @@ func baselineOf(p record.Plan) space.Settings {
 	return p.Knobs.Baseline()
 }
 
+// completeLimits takes each limit that p lacks from the template, or else from defaultLimits.
 func completeLimits(p *record.Plan, t *template) (warnings []string, err error) {
+	resources := t.trial.clone().child("resources")
+	inTemplate := resources.child("limits")
+	inTemplate.fill(resources.child("requests"))
+	limits := &p.Limits
+	fromKnobs := trial.Limits{}.Under(baselineOf(*p))
+	const warning = "No %s was given, so each trial gets %v. " +
+		"The best settings depend on it: give the limit that you deploy with."
+
+	switch text := inTemplate["cpu"]; {
+	case limits.CPUs+fromKnobs.CPUs > 0:
+	case text != nil:
+		if limits.CPUs, err = space.ParseCPUs(fmt.Sprint(text)); err != nil {
+			return nil, fmt.Errorf("the resources in the pod template: %w", err)
+		}
+	default:
+		limits.CPUs = defaultLimits.CPUs
+		warnings = append(warnings, fmt.Sprintf(warning, "--cpus", limits.CPUs))
+	}
+	switch text := inTemplate["memory"]; {
+	case limits.Memory+fromKnobs.Memory > 0:
+	case text != nil:
+		if limits.Memory, err = trial.ParseMemory(fmt.Sprint(text)); err != nil {
+			return nil, fmt.Errorf("the resources in the pod template: %w", err)
+		}
+	default:
+		limits.Memory = defaultLimits.Memory
+		warnings = append(warnings, fmt.Sprintf(warning, "--memory", space.FormatSize(limits.Memory)))
+	}
+	return warnings, checkLimits(*p)
+}
+
+// checkLimits rejects the limits that a Guaranteed pod cannot have.
+func checkLimits(p record.Plan) error {
 	for _, k := range p.Knobs {
 		if trial.IsLimit(k.Name) && slices.Contains(k.Values, "") {
-			return nil, hint.With(fmt.Errorf("%s cannot be none with --kube, where requests equal limits", k.Name), "give the node's whole size instead")
+			return hint.With(fmt.Errorf("%s cannot be none with --kube, where requests equal limits", k.Name),
+				"give the node's whole size instead")
 		}
 	}
-	// A sweep's cells have the limits that are knobs.
-	l, swept := &p.Limits, trial.Limits{}.Under(baselineOf(*p))
-	asked := t.trial.clone().child("resources")
-	given := asked.child("limits")
-	given.fill(asked.child("requests"))
-	if text := given["cpu"]; l.CPUs+swept.CPUs == 0 && text != nil {
-		l.CPUs, err = space.ParseCPUs(fmt.Sprint(text))
+	knob, _ := p.Knobs.Find(trial.CPULimit)
+	quotas := []float64{p.Limits.CPUs, knob.Low}
+	for _, value := range knob.Values {
+		quotas = append(quotas, p.Limits.Under(space.Settings{knob.Name: value}).CPUs)
 	}
-	if text := given["memory"]; l.Memory+swept.Memory == 0 && text != nil && err == nil {
-		l.Memory, err = trial.ParseMemory(fmt.Sprint(text))
+	for _, cpus := range quotas {
+		if cpus > 0 && cpus < 0.001 { // it would be written as 0m, which means no limit
+			return hint.With(fmt.Errorf("%g CPUs are less than Kubernetes can give", cpus), "give 1m or more")
+		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the resources in the pod template: %w", err)
-	}
-	quota, _ := p.Knobs.Find(trial.CPULimit)
-	quotas := []float64{l.CPUs, quota.Low}
-	for _, value := range quota.Values {
-		quotas = append(quotas, l.Under(space.Settings{quota.Name: value}).CPUs)
-	}
-	if i := slices.IndexFunc(quotas, func(n float64) bool { return n > 0 && n < 0.001 }); i >= 0 { // 0m would be no limit at all
-		return nil, hint.With(fmt.Errorf("%g CPUs are less than Kubernetes can give", quotas[i]), "give 1m or more")
-	}
-	if l.CPUs+swept.CPUs == 0 {
-		l.CPUs = usualLimits.CPUs
-		warnings = append(warnings, fmt.Sprintf("No --cpus was given, so each trial gets %g. The best settings depend on it: give the limit that you deploy with.", l.CPUs))
-	}
-	if l.Memory+swept.Memory == 0 {
-		l.Memory = usualLimits.Memory
-		warnings = append(warnings, fmt.Sprintf("No --memory was given, so each trial gets %s. The best settings depend on it: give the limit that you deploy with.", space.FormatSize(l.Memory)))
-	}
-	return warnings, nil
+	return nil
 }

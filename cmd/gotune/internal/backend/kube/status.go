@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// These are the parts of the API's objects that are read.
+// The types here hold the fields that gotune reads from the API's Jobs, pods and events.
 
 type metadata struct {
 	Name, Namespace, UID string
@@ -62,6 +62,7 @@ type termination struct {
 	FinishedAt      time.Time
 }
 
+// number returns the value of a numeric label, or 0.
 func (i *item) number(label string) int {
 	n, _ := strconv.Atoi(i.Metadata.Labels[label])
 	return n
@@ -96,7 +97,7 @@ type event struct {
 	InvolvedObject  struct{ UID string }
 }
 
-// join gives each Job its pod.
+// join returns the Jobs among the items by name, each with its pod. It omits Jobs being deleted.
 func join(items []item) map[string]*job {
 	jobs, owners := map[string]*job{}, map[string]*job{}
 	for _, i := range items {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -16,25 +15,26 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 )
 
-// longestTemplate is about the most that the API server stores of one object.
-const longestTemplate = 1 << 20
+// maxTemplateSize is about the most that the API server stores of one object.
+const maxTemplateSize = 1 << 20
 
-// A template is the user's pod, taken apart.
+// A template is the user's --pod-template, split into the parts that a Job is built from.
 type template struct {
-	// pod has the other containers as sidecars, so that they run beside all the trials and end with them.
+	// pod is the pod without its trial and load containers. Its other containers have become
+	// sidecars, so that they run beside all the trials and end with them.
 	pod object
-	// trial and load are what it says of those containers.
+	// trial and load are the user's fields for those two containers.
 	trial, load object
-	hash        string
+	hash        string // of the file
 }
 
-const templateForm = "write it like 'spec: {nodeSelector: {pool: bench}}', or give a Pod, a Deployment or a Job"
+const templateHint = "write it like 'spec: {nodeSelector: {pool: bench}}', or give a Pod, a Deployment or a Job"
 
 func readTemplate(path string) (*template, error) {
 	if path == "" {
 		return &template{}, nil
 	}
-	text, err := textfile.Read(path, longestTemplate)
+	text, err := textfile.Read(path, maxTemplateSize)
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("cannot read the pod template: %w", err), "check the path of --pod-template")
 	}
@@ -48,12 +48,16 @@ func readTemplate(path string) (*template, error) {
 
 func parseTemplate(text string) (*template, error) {
 	var pods []object
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
 		var document any
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
-			return nil, hint.With(errors.New(yaml.FormatError(err, false, false)), "correct the YAML at that line and column")
+		}
+		if err != nil {
+			return nil, hint.With(errors.New(yaml.FormatError(err, false, false)),
+				"correct the YAML at that line and column")
 		}
 		if o, ok := asObject(document); ok {
 			if pod := findPod(o); pod != nil {
@@ -62,13 +66,13 @@ func parseTemplate(text string) (*template, error) {
 		}
 	}
 	if len(pods) != 1 {
-		return nil, hint.With(fmt.Errorf("it holds %d pods, and must hold one", len(pods)), templateForm)
+		return nil, hint.With(fmt.Errorf("it holds %d pods, and must hold one", len(pods)), templateHint)
 	}
 	t := &template{pod: pods[0]}
 	if err := checkShape(t.pod); err != nil {
 		return nil, hint.With(err, "see the right form: kubectl explain pod.spec")
 	}
-	return t, t.sortContainers()
+	return t, t.splitContainers()
 }
 
 // findPod returns the pod template in a document, or nil.
@@ -77,7 +81,7 @@ func findPod(o object) object {
 	switch o["kind"] {
 	case nil, "Pod":
 		if o["spec"] == nil && o["metadata"] == nil && len(o.without("kind", "apiVersion")) > 0 {
-			o = object{"spec": o}
+			o = object{"spec": o} // a bare pod spec
 		}
 	case "PodTemplate":
 		o = o.child("template")
@@ -92,19 +96,21 @@ func findPod(o object) object {
 	}
 	meta := o.child("metadata")
 	labels := meta.child("labels")
-	copied := meta["uid"] != nil || meta["ownerReferences"] != nil
-	// With a workload's labels a trial would be sent that workload's traffic. A pod from a cluster has them too.
-	if selected != nil || copied {
+	fromCluster := meta["uid"] != nil || meta["ownerReferences"] != nil
+	// With a workload's labels, a trial would receive that workload's production traffic.
+	if selected != nil || fromCluster {
 		clear(labels)
 	}
-	// The scheduler chose that pod's node. All trials would crowd onto it, beside the program itself.
-	if spec, ok := asObject(o["spec"]); ok && copied {
+	// With a running pod's node name, all trials would run on that node, beside the pod itself.
+	if spec, ok := asObject(o["spec"]); ok && fromCluster {
 		spec.without("nodeName")
 	}
-	return object{"metadata": object{"labels": labels, "annotations": meta.child("annotations")}, "spec": o["spec"]}
+	kept := object{"labels": labels, "annotations": meta.child("annotations")}
+	return object{"metadata": kept, "spec": o["spec"]}
 }
 
-// checkShape finds the fields that are added to, and that have the wrong type. They would be replaced in silence.
+// checkShape checks the type of each field that gotune adds to. One with the wrong type would
+// otherwise be replaced silently.
 func checkShape(pod object) error {
 	spec, ok := asObject(pod["spec"])
 	if !ok && pod["spec"] != nil {
@@ -123,17 +129,22 @@ func checkShape(pod object) error {
 		}
 		return nil
 	}
-	errs := []error{check(spec, []string{"nodeSelector", "affinity", "securityContext"}, []string{"containers", "initContainers", "volumes", "tolerations"})}
+	errs := []error{check(spec, []string{"nodeSelector", "affinity", "securityContext"},
+		[]string{"containers", "initContainers", "volumes", "tolerations"})}
 	for _, c := range slices.Concat(spec.children("containers"), spec.children("initContainers")) {
 		errs = append(errs, check(c, []string{"resources", "securityContext"}, []string{"env", "volumeMounts"}))
 	}
 	return errors.Join(errs...)
 }
 
-// sortContainers takes the one named trial for the trials, or else the first that is not named load.
-func (t *template) sortContainers() error {
-	// What serves a long-running pod does not suit one whose program starts and stops many times.
-	replaced := []string{"command", "args", "ports", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle", "resizePolicy", "stdin", "tty"}
+// splitContainers moves the trial and load containers out of t.pod, and turns the rest into
+// sidecars. The trial container is the one named trial, or else the first not named load.
+func (t *template) splitContainers() error {
+	// These fields assume one long-running program, but the agent starts and stops it many times.
+	replaced := []string{
+		"command", "args", "ports", "livenessProbe", "readinessProbe", "startupProbe",
+		"lifecycle", "resizePolicy", "stdin", "tty",
+	}
 	spec := t.pod.child("spec")
 	containers := spec.children("containers")
 	spec.without("containers", "activeDeadlineSeconds", "readinessGates", "ephemeralContainers")
@@ -149,19 +160,20 @@ func (t *template) sortContainers() error {
 			spec.add("initContainers", c)
 		}
 	}
-	if t.load == nil { // it runs the trials' image, so it is pulled and run as they are
+	if t.load == nil { // it will run the trials' image, so it needs their pull policy and user
 		t.load = t.trial.clone()
-		maps.DeleteFunc(t.load, func(key string, _ any) bool { return key == "resources" || key == "image" })
+		t.load.without("resources", "image")
 	}
 	for _, c := range spec.children("initContainers") {
-		if name, _ := c["name"].(string); isTrialContainer(name) || name == installContainer || name == loadContainer {
+		name, _ := c["name"].(string)
+		if isTrialContainer(name) || name == installContainer || name == loadContainer {
 			return hint.With(fmt.Errorf("gotune has a container named %s itself", name), "give yours another name")
 		}
 	}
 	return nil
 }
 
-// mask takes the secrets out of the template's variables and commands, for a manifest that is only shown.
+// mask redacts the secrets in the template's variables and commands, for a dry run.
 func (t *template) mask(secrets *redact.Set) {
 	if t.pod == nil {
 		return
