@@ -19,7 +19,7 @@ func newList() *cobra.Command {
 	var project, newest string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "list", Aliases: []string{"ls"},
+		Use:   "list",
 		Short: "List the stored experiments, newest first",
 		Long: `List shows the experiments in $GOTUNE_HOME, which is by default gotune in your
 state folder (~/.local/state on Linux).`,

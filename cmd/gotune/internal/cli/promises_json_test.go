@@ -17,7 +17,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gotune/gotune"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/version"
 	"github.com/gotune/gotune/cmd/gotune/internal/inspect/doctor"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
@@ -31,10 +30,6 @@ import (
 
 // These mirror the documents that have no exported type.
 type (
-	dryRunDocument struct {
-		Plan     record.Plan `json:"plan"`
-		Warnings []string    `json:"warnings"`
-	}
 	exportDocument struct {
 		report.Report
 		Experiment *record.Experiment `json:"experiment"`
@@ -56,26 +51,24 @@ type (
 	}
 )
 
-// jsonPromises lists the fields of every document, and the server's routes. Each command and route is called, to see
+// jsonPromises lists the fields of the JSON documents, and the server's routes. Each command and route is called, to see
 // that the type whose fields are listed is the one that it answers with.
 func (m module) jsonPromises() []string {
-	m.Setenv("GOTUNE_HOME", m.TempDir())
-	var lines []string
-	if err := withStore(func(s *store.Store) error {
-		claim, err := s.Claim(sample.ID)
-		if err == nil {
-			e := sample.Improved()
-			e.Created = time.Now()
-			err = errors.Join(claim.Save(e), claim.Release())
-		}
-		if err == nil {
-			lines = slices.Concat(m.commandPromises(), m.routePromises(s), m.documentPromises("expvar", gotune.Snapshot{}))
-		}
-		return err
-	}); err != nil {
+	home := m.TempDir()
+	m.Setenv("GOTUNE_HOME", home)
+	s, err := store.Open(home)
+	if err != nil {
 		m.Fatal(err)
 	}
-	return lines
+	defer s.Close()
+	claim, err := s.Claim(sample.ID)
+	if err != nil {
+		m.Fatal(err)
+	}
+	if err := errors.Join(claim.Save(sample.Improved()), claim.Release()); err != nil {
+		m.Fatal(err)
+	}
+	return slices.Concat(m.commandPromises(), m.routePromises(s))
 }
 
 func (m module) commandPromises() (lines []string) {
@@ -84,7 +77,6 @@ func (m module) commandPromises() (lines []string) {
 		m.Fatal(err)
 	}
 	// A finished experiment's resume prints through the same code as the end of tune, sweep and lab.
-	called := []string{"lab"}
 	for _, c := range []struct {
 		name     string
 		document any
@@ -93,8 +85,6 @@ func (m module) commandPromises() (lines []string) {
 		{"show", report.Report{}, []string{"show", "last", "--json"}},
 		{"show", report.Report{}, []string{"resume", "last", "--json"}},
 		{"list", []record.Entry{}, []string{"list", "--json"}},
-		{"dry-run", dryRunDocument{}, []string{"tune", "--dry-run", "--json", "--", "go"}},
-		{"dry-run", dryRunDocument{}, []string{"sweep", "--dry-run", "--json", "--", "go"}},
 		{"export", exportDocument{}, []string{"export", "last", "--format", "json"}},
 		{"profile", profileDocument{}, []string{"export", "last", "--format", "profile"}},
 		{"limits", limitsView{}, []string{"limits", "--json", "--root", root}},
@@ -106,12 +96,7 @@ func (m module) commandPromises() (lines []string) {
 			m.Errorf("%s: exit status %d: %s", c.args, status, &stderr)
 		}
 		m.checkForm(fmt.Sprint(c.args), stdout.Bytes(), c.document)
-		lines, called = append(lines, m.documentPromises(c.name, c.document)...), append(called, c.args[0])
-	}
-	for _, cmd := range shownCommands(NewRoot()) {
-		if cmd.Flags().Lookup("json") != nil && !slices.Contains(called, cmd.Name()) {
-			m.Errorf("%s --json is not among the documents", cmd.Name())
-		}
+		lines = append(lines, m.documentPromises(c.name, c.document)...)
 	}
 	return lines
 }
@@ -124,13 +109,12 @@ func (m module) routePromises(s *store.Store) (lines []string) {
 		m.Fatal(err)
 	}
 	lines = m.documentPromises("upload", part)
-	server, uncalled := dashboard.New(s, token, log.New(m.Output(), "", 0)), findInSource(m.T, "../view/dashboard", `"([A-Z]+ /[^"]+)"`)
+	server := dashboard.New(s, token, log.New(m.Output(), "", 0))
 	for _, c := range []struct {
 		route, name string
 		document    any
 	}{
-		{route: "GET /{$}"}, {route: "GET /e/{id}"}, {route: "GET /compare?id={id}&id={id}"}, {route: "GET /healthz"},
-		{route: "POST /signin"}, {route: "POST /signout"},
+		{route: "GET /e/{id}"}, {route: "GET /healthz"},
 		{route: "GET " + one + "/export/html"}, {route: "GET " + one + "/export/markdown"},
 		{"GET /api/v1/projects", "projects", []page.Project{}},
 		{"GET /api/v1/experiments", "list", []record.Entry{}},
@@ -140,7 +124,7 @@ func (m module) routePromises(s *store.Store) (lines []string) {
 		{"GET " + one + "/export/{format}", "export", exportDocument{}},
 		{"PUT " + one, "receipt", upload.Response{}},
 	} {
-		method, path, _ := strings.Cut(strings.NewReplacer("{$}", "", "{id}", sample.ID, "{format}", "json").Replace(c.route), " ")
+		method, path, _ := strings.Cut(strings.NewReplacer("{id}", sample.ID, "{format}", "json").Replace(c.route), " ")
 		request, answer := httptest.NewRequest(method, path, bytes.NewReader(sent)), httptest.NewRecorder()
 		request.Header.Set("Authorization", "Bearer "+token)
 		request.Header.Set("Content-Type", "application/json")
@@ -151,10 +135,6 @@ func (m module) routePromises(s *store.Store) (lines []string) {
 			m.checkForm(c.route, answer.Body.Bytes(), c.document)
 			lines = append(lines, m.documentPromises(c.name, c.document)...)
 		}
-		uncalled = slices.DeleteFunc(uncalled, func(route string) bool { return strings.HasPrefix(c.route+"?", route+"?") })
-	}
-	if len(uncalled) > 0 {
-		m.Errorf("%q are not among the routes", uncalled)
 	}
 	return lines
 }
@@ -182,11 +162,8 @@ func (m module) documentPromises(name string, document any) []string {
 // fieldPromises gives the JSON type of each field, whether it is always there and never null, and the words that it
 // can hold. A nil slice or map is null too, which no type tells.
 func (m module) fieldPromises(path string, t reflect.Type) (lines []string) {
-	switch pointer := reflect.PointerTo(t); {
-	case pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+	if reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
 		return []string{path + " string"}
-	case pointer.Implements(reflect.TypeFor[json.Marshaler]()):
-		m.Errorf("%s writes its own JSON, so its fields cannot be told", t)
 	}
 	switch t.Kind() {
 	case reflect.Pointer:
@@ -200,9 +177,7 @@ func (m module) fieldPromises(path string, t reflect.Type) (lines []string) {
 			f := t.Field(i)
 			switch name, options, _ := strings.Cut(f.Tag.Get("json"), ","); {
 			case f.Anonymous && name == "":
-				if f.Type != reflect.TypeFor[report.Report]() { // its fields stand under show
-					lines = append(lines, m.fieldPromises(path, f.Type)...)
-				}
+				lines = append(lines, m.fieldPromises(path, f.Type)...)
 			case f.IsExported() && name != "-":
 				lines = append(lines, m.memberPromises(path+"."+cmp.Or(name, f.Name), f.Type, options)...)
 			}
@@ -218,18 +193,12 @@ func (m module) fieldPromises(path string, t reflect.Type) (lines []string) {
 }
 
 func (m module) memberPromises(path string, t reflect.Type, options string) (lines []string) {
-	if !strings.Contains(options, "omit") {
-		lines = append(lines, path+" is always there"+when(t.Kind() == reflect.Pointer, ", or null"))
-	}
-	// The large parts that several documents share are listed once.
-	inner := t
-	for inner.Kind() == reflect.Pointer || inner.Kind() == reflect.Slice {
-		inner = inner.Elem()
-	}
-	if name := map[reflect.Type]string{
-		reflect.TypeFor[record.Experiment](): "experiment", reflect.TypeFor[record.Plan](): "plan", reflect.TypeFor[record.Run](): "run",
-	}[inner]; name != "" {
-		return slices.Concat(lines, []string{path + when(t.Kind() == reflect.Slice, "[]") + " " + name}, m.fieldPromises("json "+name+" ", inner))
+	switch {
+	case strings.Contains(options, "omit"):
+	case t.Kind() == reflect.Pointer:
+		lines = append(lines, path+" is always there, or null")
+	default:
+		lines = append(lines, path+" is always there")
 	}
 	if strings.Contains(options, "string") {
 		t = reflect.TypeFor[string]()

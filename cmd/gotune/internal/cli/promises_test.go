@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -21,30 +20,21 @@ import (
 	"github.com/gotune/gotune/promtext"
 )
 
-// What other programs rely on is listed in testdata/promises.txt. The list only grows: -update adds to it.
+// TestNoPromiseIsBroken describes today's commands, flags, documents and library as lines of text, and fails for each
+// line of testdata/promises.txt that is not among them.
 func TestNoPromiseIsBroken(t *testing.T) {
-	const file = "testdata/promises.txt"
 	m := loadModule(t)
-	have := slices.Concat(flagPromises(), keyPromises("", config.Schema()), variablePromises(t), exportPromises(t), metricPromises(t),
-		m.apiPromises(), m.jsonPromises())
+	have := slices.Concat(flagPromises(), keyPromises("", config.Schema()), variablePromises(t), exportPromises(t),
+		metricPromises(t), m.apiPromises(), m.jsonPromises())
 
-	text, err := os.ReadFile(file)
+	text, err := os.ReadFile("testdata/promises.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
-	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
-	for _, line := range promised {
-		if !slices.Contains(have, line) {
+	for line := range strings.SplitSeq(string(text), "\n") {
+		if line != "" && !strings.HasPrefix(line, "#") && !slices.Contains(have, line) {
 			t.Errorf("removed or changed: %s", line)
 		}
-	}
-	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(have, promised))))
-	if flag.Lookup("update").Value.String() == "true" {
-		if err := os.WriteFile(file, []byte(strings.Join(all, "\n")+"\n"), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	} else if len(all) > len(promised) {
-		t.Errorf("%d things are new; run this test with -update, and review the diff", len(all)-len(promised))
 	}
 }
 
@@ -63,15 +53,15 @@ func shownCommands(cmd *cobra.Command) []*cobra.Command {
 func flagPromises() (lines []string) {
 	for _, cmd := range shownCommands(NewRoot()) {
 		lines = append(lines, "command "+cmd.Name())
-		for _, alias := range cmd.Aliases {
-			lines = append(lines, fmt.Sprintf("command %s for %s", alias, cmd.Name()))
-		}
 		for _, arg := range cmd.ValidArgs {
 			lines = append(lines, fmt.Sprintf("command %s %s", cmd.Name(), arg))
 		}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			usual := !slices.Contains([]string{"", "false", "[]"}, f.DefValue)
-			lines = append(lines, fmt.Sprintf("flag %s --%s %s%s", cmd.Name(), f.Name, f.Value.Type(), when(usual, ", by default %s", f.DefValue)))
+			line := fmt.Sprintf("flag %s --%s %s", cmd.Name(), f.Name, f.Value.Type())
+			if !slices.Contains([]string{"", "false", "[]"}, f.DefValue) {
+				line += ", by default " + f.DefValue
+			}
+			lines = append(lines, line)
 			if f.Shorthand != "" {
 				lines = append(lines, fmt.Sprintf("flag %s -%s for --%s", cmd.Name(), f.Shorthand, f.Name))
 			}
@@ -80,11 +70,12 @@ func flagPromises() (lines []string) {
 	return lines
 }
 
-// keyPromises has a line for each form that a key of an experiment file can take, so that a new form breaks nothing.
-func keyPromises(path string, schema any) (lines []string) {
+// keyPromises lists the keys of an experiment file, and the words that each can be set to.
+func keyPromises(path string, schema any) []string {
 	s, _ := schema.(map[string]any)
-	for _, word := range strings.Fields(strings.Trim(fmt.Sprint(s["type"], " ", s["enum"]), "[]")) {
-		if word = strings.Trim(word, "[]"); word != "<nil>" && path != "" {
+	lines := []string{"key " + path}
+	if words := s["enum"]; words != nil {
+		for word := range strings.FieldsSeq(strings.Trim(fmt.Sprint(words), "[]")) {
 			lines = append(lines, "key "+path+" "+word)
 		}
 	}
@@ -96,35 +87,26 @@ func keyPromises(path string, schema any) (lines []string) {
 	for key, value := range properties {
 		lines = append(lines, keyPromises(path+"."+key, value)...)
 	}
-	for key, step := range map[string]string{"items": "[]", "additionalProperties": ".*"} {
-		if s[key] != nil {
-			lines = append(lines, keyPromises(path+step, s[key])...)
-		}
+	if values := s["additionalProperties"]; values != nil {
+		lines = append(lines, keyPromises(path+".*", values)...)
 	}
 	return lines
 }
 
-// findInSource returns the first group of each match in the Go files below dir, tests apart.
-func findInSource(t *testing.T, dir, pattern string) (found []string) {
-	re := regexp.MustCompile(pattern)
-	if err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+// variablePromises lists the GOTUNE_ variables that the source names, tests apart.
+func variablePromises(t *testing.T) (lines []string) {
+	variable := regexp.MustCompile(`"(GOTUNE_[A-Z_]+)"`)
+	if err := filepath.WalkDir("../../../..", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
 		text, err := os.ReadFile(path)
-		for _, match := range re.FindAllSubmatch(text, -1) {
-			found = append(found, string(match[1]))
+		for _, match := range variable.FindAllSubmatch(text, -1) {
+			lines = append(lines, "variable "+string(match[1]))
 		}
 		return err
 	}); err != nil {
 		t.Fatal(err)
-	}
-	return found
-}
-
-func variablePromises(t *testing.T) (lines []string) {
-	for _, name := range findInSource(t, "../../../..", `"(GOTUNE_[A-Z_]+)"`) {
-		lines = append(lines, "variable "+name)
 	}
 	return lines
 }

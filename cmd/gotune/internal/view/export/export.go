@@ -48,9 +48,6 @@ func Formats() []Format {
 
 // Find returns the format of that name.
 func Find(name string) (Format, error) {
-	if name == "k8s" {
-		name = "kubernetes"
-	}
 	var names []string
 	for _, f := range Formats() {
 		if names = append(names, f.Name); f.Name == name {

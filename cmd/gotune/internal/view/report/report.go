@@ -21,8 +21,7 @@ type Report struct {
 	Verdict record.Verdict `json:"verdict"`
 	State   record.State   `json:"state"`
 	// Summary is the verdict in a sentence or two.
-	Summary     string `json:"summary"`
-	Interrupted bool   `json:"interrupted"`
+	Summary string `json:"summary"`
 	// Candidate is the search's pick whatever the verdict. Settings is what to deploy, and Command runs with it.
 	Candidate space.Settings `json:"candidate"`
 	Settings  space.Settings `json:"settings"`
@@ -118,7 +117,7 @@ type Failure struct {
 func New(e *record.Experiment) *Report {
 	o := OutcomeOf(e)
 	r := &Report{
-		ID: e.ID, Verdict: o.Verdict, State: e.State(), Interrupted: e.State() == record.Stopped,
+		ID: e.ID, Verdict: o.Verdict, State: e.State(),
 		Candidate: space.Settings{}.With(o.Candidate), Settings: space.Settings{},
 		Ratio: o.Ratio, PairsNeeded: o.PairsNeeded, Runs: countRuns(e),
 		Warnings:  append([]string{}, o.Warnings...),
