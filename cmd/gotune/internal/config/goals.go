@@ -13,6 +13,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
 func (d *Draft) setMetric(text string) error {
@@ -123,7 +124,11 @@ func (d *Draft) finishGoals() error {
 	if err := d.checkChangesOutput(); err != nil {
 		return err
 	}
-	p, s := &d.Plan, d.Plan.Target.Service
+	p := &d.Plan
+	kind, err := target.Of(p.Target)
+	if err != nil {
+		return err
+	}
 	sizes := d.sizes()
 	switch {
 	case p.Objective.Metric == "ns/op" && p.Target.Benchmark != nil:
@@ -131,15 +136,10 @@ func (d *Draft) finishGoals() error {
 	case p.Objective.Metric != "":
 	case sizes && !d.sweeps():
 		p.Objective.Metric = trial.Cost
-	case p.Target.Benchmark != nil:
-		p.Objective.Metric = trial.SecPerOp
-	case s == nil:
-		p.Objective.Metric = trial.Time
-	case s.ClosedLoop:
-		p.Objective = trial.Objective{Metric: trial.Throughput, Maximize: true}
-	case s.Load == "" || p.Target.Defines(trial.Requests):
-		p.Objective.Metric = trial.CPUPerRequest
 	default:
+		p.Objective = kind.Objective(p.Target)
+	}
+	if p.Objective.Metric == "" {
 		return d.places["load"].blame(hint.With(errors.New("gotune cannot tell how much work a load command got done"),
 			`add --metric 'requests=(\d+) requests' to lower cpu/request, or name a metric of yours with --minimize or --maximize`))
 	}
@@ -154,6 +154,7 @@ func (d *Draft) finishGoals() error {
 		p.Growth = cmp.Or(p.Growth, defaultGrowth)
 		d.boundTime()
 	}
+	s := p.Target.Service
 	if s == nil {
 		return nil
 	}

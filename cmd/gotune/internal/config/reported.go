@@ -13,7 +13,7 @@ import (
 // finishReported has a command that runs Go benchmarks judged by what they report.
 func (d *Draft) finishReported() error {
 	p, t := &d.Plan, &d.Plan.Target
-	if t.Benchmark != nil || t.Service != nil {
+	if t.KindName() != trial.CommandKind {
 		return nil
 	}
 	runs := metric.RunsBenchmarks(*t)

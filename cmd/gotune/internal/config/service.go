@@ -15,6 +15,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/service"
 )
 
 var variable = regexp.MustCompile(`\$\{(\w+)\}`)
@@ -143,7 +144,7 @@ func (d *Draft) finishService() error {
 		return d.places[blamed].blame(err)
 	}
 	// A set-up command may yet write the files.
-	if _, err := target.NewEndpoint(s, trial.SomePorts); err != nil && t.Setup == "" {
+	if _, err := service.NewEndpoint(s, trial.SomePorts); err != nil && t.Setup == "" {
 		return err
 	}
 	if !d.sweeps() && !slices.ContainsFunc([]string{"budget", "runs", "confirm", "duration", "max-duration", "warmup-time", "load", "repeats"}, d.said) {

@@ -11,6 +11,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	_ "github.com/gotune/gotune/cmd/gotune/internal/target/builtin" // registers the kinds
 )
 
 // SetCommand names the program and its arguments, or the package of a benchmark.

@@ -25,8 +25,8 @@ func (p *Prepared) setUp(ctx context.Context, o Options) error {
 	if p.Target.Setup == "" {
 		return nil
 	}
-	o.tell("Setting up")
-	return runOnce(ctx, "the set-up command", p.Target.Setup, p.dir)
+	o.Tell("Setting up")
+	return runOnce(ctx, "the set-up command", p.Target.Setup, p.Target.LineDir())
 }
 
 // Close runs the tear-down command, also after an interrupt.
@@ -65,11 +65,11 @@ func runOnce(ctx context.Context, what, line, dir string) error {
 	}
 	var said Tail
 	_, _ = io.Copy(&said, io.NewSectionReader(log, 0, 1<<30)) // the failure is worth more than its last lines
-	return hint.With(withOutput(fmt.Errorf("%s failed: %w", what, err), said.String()), "see it for yourself in %s: %s", shell.Quote(dir), strings.TrimSpace(line))
+	return hint.With(WithOutput(fmt.Errorf("%s failed: %w", what, err), said.String()), "see it for yourself in %s: %s", shell.Quote(dir), strings.TrimSpace(line))
 }
 
-// withOutput shows a program's last lines under err.
-func withOutput(err error, output string) error {
+// WithOutput shows a program's last lines under err.
+func WithOutput(err error, output string) error {
 	if output == "" {
 		return err
 	}
@@ -85,16 +85,4 @@ type Builder interface {
 // A LineError is the failure of a build, or of another shell line outside a run.
 type LineError struct{ Reason, Output string }
 
-func (e *LineError) Error() string { return withOutput(errors.New(e.Reason), e.Output).Error() }
-
-func (p *Prepared) buildBaseline(ctx context.Context, o Options) (binary string, err error) {
-	builder, can := o.Runner.(Builder)
-	if p.Target.Build == "" || !can {
-		return "", nil
-	}
-	o.tell("Building")
-	if binary, err = builder.Build(ctx, p.Target, o.Settings); errors.As(err, new(*LineError)) {
-		err = hint.With(err, "see it for yourself in %s: %s", shell.Quote(p.dir), p.Target.RepeatBuild(o.Settings))
-	}
-	return binary, err
-}
+func (e *LineError) Error() string { return WithOutput(errors.New(e.Reason), e.Output).Error() }

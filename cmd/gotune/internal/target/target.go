@@ -1,129 +1,60 @@
-// Package target knows the kinds of program that can be tuned. It gets one ready for its first run ([Prepare]),
-// reads what it prints ([Scanner], [BenchReader]), and writes the line that repeats a run ([Repeat]).
+// Package target defines what gotune must know about one kind of program: how to build it, start
+// it, measure it and check it. That is the interface [Target]. The packages command, bench and
+// service implement it.
+//
+// An experiment calls [Prepare] once before its first run, and [Prepared.Close] after its last. A
+// dry run calls [Check] instead. For each trial, a backend finds the kind with [Of] and hands it
+// a [Run]. The backend does what all kinds share: limits, shell lines, and the user's own metrics.
+//
+// To add a kind, implement [Target] in a new package, and add a line to package builtin that
+// registers it. A trial selects it by its name in [trial.Target.Kind].
 package target
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
-	"io"
-	"os"
-	"path/filepath"
-	"time"
+	"fmt"
 
-	"github.com/gotune/gotune/cmd/gotune/internal/inspect/gobin"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// Options are what [Prepare] needs beside the target. A command needs only Settings.
-type Options struct {
-	// Runner calibrates benchmarks, finds a service's rate, and builds if it is a [Builder]. It runs within
-	// Limits, and with at most Timeout for each run.
-	Runner  trial.Runner
-	Limits  trial.Limits
-	Timeout time.Duration
-	// Settings are the baseline's.
-	Settings space.Settings
-	// BenchTime is the length of one round of all the benchmarks. Zero means half a second, or up to twice that if
-	// it lets the round hold more collections.
-	BenchTime time.Duration
-	// Dir is a folder for built binaries, which outlives the call.
-	Dir string
-	// Progress, if not nil, is told of each slow step.
-	Progress func(string)
-	// NoteTeardown, if not nil, is called with true before the set-up, and with false after the tear-down.
-	NoteTeardown func(pending bool) error
+// A Target is one kind of program. It keeps no state: the program's description is a
+// [trial.Target], which can be stored and sent to another machine.
+type Target interface {
+	// Check finds the mistakes in p.Target that show without running anything.
+	Check(p *Prepared, baseline space.Settings) error
+	// Prepare builds the program, and fills in what p lacks before the first run. It is called
+	// again when an experiment resumes, and must then keep what it had found.
+	Prepare(ctx context.Context, p *Prepared, o Options) error
+	// Measure starts the program, sees it to its end, and puts the built-in metrics into r.Result.
+	// If the program fails, it calls [Run.Fail]. An error means that gotune or the machine failed.
+	Measure(ctx context.Context, r *Run) error
+	// Verify checks a run that has gone well so far, and may derive further metrics. The user's
+	// own metrics have been read by then.
+	Verify(r *Run)
+	// Objective returns what to optimize if the user does not say, or the zero value if the
+// user has to.
+	Objective(t trial.Target) trial.Objective
+	// Serves reports whether the program is a server, whose runs need free ports and a [Loader].
+	Serves() bool
 }
 
-func (o Options) tell(step string) {
-	if o.Progress != nil {
-		o.Progress(step)
+var kinds = map[string]Target{}
+
+// Register makes a kind known by a name. Call it from an init function. It panics if the name is
+// taken.
+func Register(name string, kind Target) {
+	if kinds[name] != nil {
+		panic("target: " + name + " is registered twice")
 	}
+	kinds[name] = kind
 }
 
-// Prepared is a target that is ready to run.
-type Prepared struct {
-	Target  trial.Target
-	Program trial.Program
-	// Warnings are whole sentences for the user.
-	Warnings []string
-	// dir is the folder of the target's own shell lines.
-	dir          string
-	noteTeardown func(pending bool) error
-}
-
-// Prepare finds what can be wrong with t before it is run, and fills in what a run needs. It runs the set-up
-// command and the baseline's build. A benchmark is built and calibrated, and a service's rate is found, unless that
-// has been done before. The caller must call Close.
-func Prepare(ctx context.Context, t trial.Target, o Options) (*Prepared, error) {
-	p := &Prepared{Target: t}
-	var err error
-	if p.Target.Dir, err = filepath.Abs(t.Dir); err != nil {
-		return nil, err
+// Of returns the kind of t.
+func Of(t trial.Target) (Target, error) {
+	kind := kinds[t.KindName()]
+	if kind == nil {
+		return nil, fmt.Errorf("no kind of target is registered as %q", t.KindName())
 	}
-	p.dir = p.Target.LineDir()
-	if err := p.prepare(ctx, o); err != nil {
-		return nil, errors.Join(err, p.Close()) // a set-up that failed may have got half way
-	}
-	return p, nil
-}
-
-func (p *Prepared) prepare(ctx context.Context, o Options) error {
-	if err := p.setUp(ctx, o); err != nil {
-		return err
-	}
-	if err := p.checkStdin(); err != nil {
-		return err
-	}
-	if p.Target.Benchmark != nil {
-		return p.benchmark(ctx, o)
-	}
-	binary, err := p.buildBaseline(ctx, o)
-	if err != nil {
-		return err
-	}
-	if err := p.command(binary, o); err != nil || p.Target.Service == nil {
-		return err
-	}
-	return p.service(ctx, o)
-}
-
-// inspect returns what can be read from a program's file, which is nothing if it may only be executed.
-func inspect(path string, settings space.Settings) trial.Program {
-	program := trial.Program{Path: path, Hash: Hash(path)}
-	if info, err := gobin.Read(path); err == nil {
-		program.GoVersion, program.ContainerAware = info.GoVersion, info.ContainerAware(trial.Getenv(settings, "GODEBUG"))
-		program.NoLibrary, program.SetsLimit = gobin.Scan(path)
-	}
-	return program
-}
-
-// Hash returns a file's SHA-256 in hex, or "" if it cannot be read.
-func Hash(path string) string {
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return ""
-	}
-	return hex.EncodeToString(hash.Sum(nil))
-}
-
-// Check returns the warnings and the error that [Prepare] would, as far as they can be told without running anything.
-func Check(t trial.Target, baseline space.Settings) (warnings []string, err error) {
-	if t.Benchmark != nil {
-		return nil, nil
-	}
-	p := &Prepared{Target: t}
-	err = cmp.Or(p.checkStdin(), p.command("", Options{Settings: baseline}))
-	if t.Setup != "" || t.Build != "" {
-		err = nil // what is missing may yet be made
-	}
-	return p.Warnings, err
+	return kind, nil
 }

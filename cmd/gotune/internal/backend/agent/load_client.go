@@ -8,9 +8,9 @@ import (
 	"net"
 	"time"
 
-	"github.com/gotune/gotune/cmd/gotune/internal/backend/local"
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
 )
 
@@ -102,7 +102,7 @@ func (l *remoteLoader) Run(ctx context.Context, c sandbox.Config) (sandbox.Exit,
 	return *r.Exit, nil
 }
 
-func (l *remoteLoader) Generate(ctx context.Context, o load.Options) (local.Generator, error) {
+func (l *remoteLoader) Generate(ctx context.Context, o load.Options) (target.Generator, error) {
 	line, err := l.dial()
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/local"
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
 )
 
@@ -97,8 +98,8 @@ func ServeLoad(ctx context.Context, socket string) error {
 
 // A loadSession is the loader's end of one connection.
 type loadSession struct {
-	local.Loader
-	generator local.Generator
+	target.Loader
+	generator target.Generator
 	giveUp    func()
 	mu        sync.Mutex
 	out       *gob.Encoder

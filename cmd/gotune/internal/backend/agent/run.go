@@ -133,7 +133,11 @@ func carryOut(ctx context.Context, order string, log reporter, lose func(error))
 		}
 	}
 	loader := &remoteLoader{socket: o.Socket, lose: lose}
-	if o.Target.Service != nil {
+	kind, err := target.Of(o.Target)
+	if err != nil {
+		return err
+	}
+	if kind.Serves() {
 		if err := loader.await(ctx); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/service"
 )
 
 func file(t *testing.T, name, text string) string {
@@ -209,7 +209,7 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 	there.BodyFile, there.TargetsFile = file(t, "b", string(c.files[filepath.Base(there.BodyFile)])), file(t, "t", string(c.files[filepath.Base(there.TargetsFile)]))
 	there = redact.Unmask(there, originalsIn(t, c))
 	requests := func(s *trial.Service) (all []string) {
-		e, err := target.NewEndpoint(s, trial.Ports{"port": "1234"})
+		e, err := service.NewEndpoint(s, trial.Ports{"port": "1234"})
 		must(t, err)
 		for _, r := range e.Load.Requests {
 			all = append(all, fmt.Sprintln(r.Method, r.URL, r.Header, string(r.Body)))

@@ -8,7 +8,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/service"
 )
 
 // secretFiles holds the files of a Job's Secret, by name: the secrets that were redacted from the
@@ -31,7 +31,7 @@ func requestFiles(s *trial.Service) (secretFiles, error) {
 	}
 	single := *s
 	single.TargetsFile = ""
-	endpoint, err := target.NewEndpoint(&single, trial.SomePorts)
+	endpoint, err := service.NewEndpoint(&single, trial.SomePorts)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (b *builder) addSecretsFile() error {
 // URLs are paths, which suit any port. The service's own headers and body are added in the pod.
 func inlineTargets(s trial.Service) ([]byte, error) {
 	s.Headers, s.Body, s.BodyFile = nil, "", ""
-	endpoint, err := target.NewEndpoint(&s, trial.SomePorts)
+	endpoint, err := service.NewEndpoint(&s, trial.SomePorts)
 	if err != nil {
 		return nil, err
 	}

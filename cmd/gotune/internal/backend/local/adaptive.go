@@ -10,10 +10,10 @@ import (
 // production, and warns if the environment keeps the knob from working.
 func (r *run) adaptiveEnv(env []string) []string {
 	getenv := func(name string) string { return lookup(env, name) }
-	if _, tuned := r.spec.Settings[policy.TargetVariable]; tuned {
+	if _, tuned := r.Spec.Settings[policy.TargetVariable]; tuned {
 		for _, name := range []string{policy.GCVariable, "GOTUNE_AUTO"} {
-			if _, knob := r.spec.Settings[name]; !knob && getenv(name) == "off" {
-				r.warn("%s=off in your environment can keep %s from having any effect. Unset it.", name, policy.TargetVariable)
+			if _, knob := r.Spec.Settings[name]; !knob && getenv(name) == "off" {
+				r.Warn("%s=off in your environment can keep %s from having any effect. Unset it.", name, policy.TargetVariable)
 			}
 		}
 	}

@@ -58,24 +58,24 @@ func (r *Runner) Build(ctx context.Context, t trial.Target, s space.Settings) (b
 		}
 		b.done = map[string]variant{}
 	}
-	errand := r.errand(t, s)
-	if err = errand.setKnobs(ctx); err == nil && errand.result.Status == trial.OK {
-		binary, err = errand.compile(ctx, filepath.Join(b.dir, "variant-"+strconv.Itoa(len(b.done)+1)))
+	run := r.shellRun(t, s)
+	if err = run.setKnobs(ctx); err == nil && !run.Failed() {
+		binary, err = run.compile(ctx, filepath.Join(b.dir, "variant-"+strconv.Itoa(len(b.done)+1)))
 	}
-	if err := errors.Join(err, errand.undo(context.WithoutCancel(ctx))); err != nil {
+	if err := errors.Join(err, run.undo(context.WithoutCancel(ctx))); err != nil {
 		return "", err
 	}
-	b.done[key] = variant{binary, errand.failure()}
-	return binary, errand.failure()
+	b.done[key] = variant{binary, run.failure()}
+	return binary, run.failure()
 }
 
 // compile runs the build line, and returns binary unless the line puts its program where it likes.
 func (r *run) compile(ctx context.Context, binary string) (string, error) {
-	t := r.spec.Target
+	t := r.Spec.Target
 	dir := t.LineDir()
-	env, text := t.BuildLine(r.spec.Settings, binary)
+	env, text := t.BuildLine(r.Spec.Settings, binary)
 	var said target.Tail
-	exit, err := r.box.Run(ctx, sandbox.Config{
+	exit, err := r.runner.box.Run(ctx, sandbox.Config{
 		Path: "/bin/sh", Args: []string{"sh", "-c", text}, Env: append(environ(dir), env...), Dir: dir, Stdout: &said, Stderr: &said,
 	})
 	if err != nil {
@@ -83,24 +83,24 @@ func (r *run) compile(ctx context.Context, binary string) (string, error) {
 	}
 	switch _, missing := os.Stat(binary); {
 	case !exit.Success():
-		r.fail(trial.Crashed, "the build failed: %s", ending(exit))
+		r.Fail(trial.Crashed, "the build failed: %s", target.Ending(exit))
 	case missing == nil:
 		return binary, nil
 	case strings.Contains(t.Build, trial.BinaryPlaceholder):
-		r.fail(trial.Crashed, "the build wrote no %s", trial.BinaryPlaceholder)
+		r.Fail(trial.Crashed, "the build wrote no %s", trial.BinaryPlaceholder)
 	}
-	r.result.Output = said.String()
+	r.Result.Output = said.String()
 	return "", nil
 }
 
 func (r *run) build(ctx context.Context) (err error) {
-	if r.spec.Target.Build == "" {
+	if r.Spec.Target.Build == "" {
 		return nil
 	}
 	var failed *target.LineError
-	if r.binary, err = r.Build(ctx, r.spec.Target, r.spec.Settings); errors.As(err, &failed) {
-		r.fail(trial.Crashed, "%s", failed.Reason)
-		r.result.Output = failed.Output
+	if r.Binary, err = r.runner.Build(ctx, r.Spec.Target, r.Spec.Settings); errors.As(err, &failed) {
+		r.Fail(trial.Crashed, "%s", failed.Reason)
+		r.Result.Output = failed.Output
 		return nil
 	}
 	return err

@@ -12,7 +12,6 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
-	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
@@ -26,16 +25,16 @@ const (
 )
 
 func (r *run) prepare(ctx context.Context) error {
-	t := r.spec.Target
+	t := r.Spec.Target
 	if t.Cleanup != "" {
-		if err := r.undoLog.update(func(o *pending) { o.Cleanup, o.Ports = true, r.ports }); err != nil {
+		if err := r.runner.undoLog.update(func(o *pending) { o.Cleanup, o.Ports = true, r.Ports }); err != nil {
 			return err
 		}
 	}
 	if t.Prepare == "" {
 		return nil
 	}
-	return r.shell(ctx, line{what: "the prepare command", text: t.Prepare, failure: trial.Crashed, cause: trial.PrepareFailed})
+	return r.runLine(ctx, line{what: "the prepare command", text: t.Prepare, failure: trial.Crashed, cause: trial.PrepareFailed})
 }
 
 func (r *run) check(ctx context.Context) error {
@@ -44,7 +43,7 @@ func (r *run) check(ctx context.Context) error {
 	case spool == nil:
 		return nil
 	case spool.size > maxSpool:
-		r.fail(trial.WrongOutput, "it printed more than the %s that a check can be given", size(maxSpool))
+		r.Fail(trial.WrongOutput, "it printed more than the %s that a check can be given", size(maxSpool))
 		return nil
 	case spool.err != nil:
 		return fmt.Errorf("cannot keep the output for the check: %w", spool.err)
@@ -52,9 +51,9 @@ func (r *run) check(ctx context.Context) error {
 	if _, err := spool.file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	err := r.shell(ctx, line{what: "the check", text: r.spec.Target.Check, failure: trial.WrongOutput, cause: trial.CheckFailed, stdin: spool.file})
-	if r.result.Status != trial.OK && r.result.Output == "" {
-		r.result.Output = r.output.lastWords() // a silent check leaves the output itself as the evidence
+	err := r.runLine(ctx, line{what: "the check", text: r.Spec.Target.Check, failure: trial.WrongOutput, cause: trial.CheckFailed, stdin: spool.file})
+	if r.Failed() && r.Result.Output == "" {
+		r.Result.Output = r.output.lastLines() // a silent check leaves the output itself as the evidence
 	}
 	return err
 }
@@ -73,47 +72,50 @@ type line struct {
 	onSuccess func() error
 }
 
-// config returns how l runs, free of the knobs and the limits, and where the end of what it says is kept.
-func (r *run) config(l line) (sandbox.Config, *sharedTail) {
-	dir, said := r.spec.Target.LineDir(), &sharedTail{}
+// Shell implements [target.Host].
+func (r *run) Shell(text string, stdout io.Writer) (sandbox.Config, func() string) {
+	dir := r.Spec.Target.LineDir()
+	tail := &sharedTail{}
 	c := sandbox.Config{
-		Path: "/bin/sh", Args: []string{"sh", "-c", shell.Fill(l.text, r.ports)}, Env: append(environ(dir), l.env...), Dir: dir,
-		Stdin: l.stdin, Stdout: said, Stderr: said,
+		Path: "/bin/sh", Args: []string{"sh", "-c", shell.Fill(text, r.Ports)},
+		Env: environ(dir), Dir: dir, Stdout: tail, Stderr: tail,
 	}
-	if l.stdout != nil {
-		c.Stdout = io.MultiWriter(said, l.stdout)
+	if stdout != nil {
+		c.Stdout = io.MultiWriter(tail, stdout)
 	}
-	return c, said
+	return c, tail.String
 }
 
-// shell runs l. If it fails, so does the run.
-func (r *run) shell(ctx context.Context, l line) error {
-	c, said := r.config(l)
-	if r.spec.Timeout > 0 {
-		c.Timeout = max(r.spec.Timeout, leastLineTime, lineSlack*time.Duration(r.slowestLine.Load()))
+// runLine runs l. If it fails, so does the run.
+func (r *run) runLine(ctx context.Context, l line) error {
+	c, printed := r.Shell(l.text, l.stdout)
+	c.Env = append(c.Env, l.env...)
+	c.Stdin = l.stdin
+	if r.Spec.Timeout > 0 {
+		c.Timeout = max(r.Spec.Timeout, leastLineTime, lineSlack*time.Duration(r.runner.slowestLine.Load()))
 	}
-	exit, err := r.box.Run(ctx, c)
+	exit, err := r.runner.box.Run(ctx, c)
 	switch {
 	case err != nil:
 		return err
 	case exit.Success():
-		r.slowestLine.Store(max(r.slowestLine.Load(), int64(exit.Wall)))
+		r.runner.slowestLine.Store(max(r.runner.slowestLine.Load(), int64(exit.Wall)))
 		if exit.Leftovers > 0 {
-			r.warn("Processes that %s left behind were ended; start a server that the program needs before gotune.", l.what)
+			r.Warn("Processes that %s left behind were ended; start a server that the program needs before gotune.", l.what)
 		}
 		if l.onSuccess != nil {
 			return l.onSuccess()
 		}
 		return nil
-	case r.result.Status != trial.OK:
-		r.warn("After a run that failed or was cut short, %s failed: %s.", l.what, ending(exit))
+	case r.Failed():
+		r.Warn("After a run that failed or was cut short, %s failed: %s.", l.what, target.Ending(exit))
 		return nil
 	case exit.TimedOut:
-		r.failBecause(l.failure, l.cause, "%s was still running after %s", l.what, space.Seconds.Format(c.Timeout.Seconds()))
+		r.FailBecause(l.failure, l.cause, "%s was still running after %s", l.what, target.Seconds(c.Timeout))
 	default:
-		r.failBecause(l.failure, l.cause, "%s failed: %s", l.what, ending(exit))
+		r.FailBecause(l.failure, l.cause, "%s failed: %s", l.what, target.Ending(exit))
 	}
-	r.result.Output = said.String()
+	r.Result.Output = printed()
 	return nil
 }
 
@@ -131,19 +133,19 @@ func (t *sharedTail) Write(p []byte) (int, error) {
 
 // cleanUp runs the clean-up command. It is owed once, whether or not it works.
 func (r *run) cleanUp(ctx context.Context) error {
-	if err := r.shell(ctx, line{what: "the clean-up command", text: r.spec.Target.Cleanup, failure: trial.Crashed, cause: trial.CleanupFailed}); err != nil {
+	if err := r.runLine(ctx, line{what: "the clean-up command", text: r.Spec.Target.Cleanup, failure: trial.Crashed, cause: trial.CleanupFailed}); err != nil {
 		return err
 	}
-	return r.undoLog.update(func(o *pending) { o.Cleanup, o.Ports = false, nil })
+	return r.runner.undoLog.update(func(o *pending) { o.Cleanup, o.Ports = false, nil })
 }
 
 // undo runs the lines that must follow the run however it went, the latest first.
 func (r *run) undo(ctx context.Context) (err error) {
-	if r.spec.Target.Cleanup != "" && r.undoLog.now().Cleanup {
+	if r.Spec.Target.Cleanup != "" && r.runner.undoLog.now().Cleanup {
 		err = r.cleanUp(ctx)
 	}
-	for _, l := range slices.Backward(r.afterwards) {
-		err = errors.Join(err, r.shell(ctx, l))
+	for _, l := range slices.Backward(r.undoLines) {
+		err = errors.Join(err, r.runLine(ctx, l))
 	}
 	return err
 }

@@ -2,38 +2,26 @@ package local
 
 import (
 	"context"
+	"os"
 	"runtime"
+	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
 )
 
-// A Loader makes a service's load, outside the service's limits.
-type Loader interface {
-	// Generate is [load.Start].
-	Generate(context.Context, load.Options) (Generator, error)
-	// Run runs a load command, as [sandbox.Sandbox.Run] does.
-	Run(context.Context, sandbox.Config) (sandbox.Exit, error)
-	// Usage returns the processor time that generators have used, and how many processors they can keep busy.
-	Usage() (cpu time.Duration, processors float64)
-}
-
-// A Generator is load under way, as a [load.Generator] is.
-type Generator interface {
-	Counts() load.Counts
-	Reset()
-	Stop() *load.Tally
-}
-
 // NewLoader returns the loader that works in this process, and runs commands in box.
-func NewLoader(box *sandbox.Sandbox) Loader { return ownLoader{box} }
+func NewLoader(box *sandbox.Sandbox) target.Loader { return ownLoader{box} }
 
 type ownLoader struct{ *sandbox.Sandbox }
 
-func (ownLoader) Generate(ctx context.Context, o load.Options) (Generator, error) {
-	ownCollector()
+func (ownLoader) Generate(ctx context.Context, o load.Options) (target.Generator, error) {
+	resetGCPercent()
 	return load.Start(ctx, o)
 }
 
@@ -41,7 +29,7 @@ func (ownLoader) Usage() (time.Duration, float64) { return ownCPU(), float64(run
 
 // Contained returns a runner for a container that has the trials' limits already, so that it enforces none itself.
 // A service's load comes from loader.
-func Contained(loader Loader) (*Runner, error) {
+func Contained(loader target.Loader) (*Runner, error) {
 	r, err := Open(trial.Limits{})
 	if err == nil {
 		r.contained, r.loader = true, loader
@@ -49,10 +37,10 @@ func Contained(loader Loader) (*Runner, error) {
 	return r, err
 }
 
-// confinement returns the limits that the run's own cgroup must have.
-func (r *run) confinement() sandbox.Limits {
-	if r.contained {
-		return sandbox.Limits{}
+// resetGCPercent frees gotune's own collector from the baseline's GOGC, which is in its environment
+// too. With GOGC=off the generator would grow without end, and a low value would add to latencies.
+var resetGCPercent = sync.OnceFunc(func() {
+	if os.Getenv(space.GOGC) != "" {
+		debug.SetGCPercent(100)
 	}
-	return r.kernel
-}
+})

@@ -12,6 +12,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	_ "github.com/gotune/gotune/cmd/gotune/internal/target/builtin" // registers the kinds
 )
 
 // A Runner runs trials as processes of this machine. It is safe for concurrent use, though runs that overlap
@@ -22,7 +24,7 @@ type Runner struct {
 	slowestLine atomic.Int64
 	builds      builds
 	undoLog     *UndoLog
-	loader      Loader
+	loader      target.Loader
 	// contained says that the limits are those of the container that gotune is in.
 	contained bool
 }
@@ -99,13 +101,17 @@ func (r *Runner) run(ctx context.Context, spec trial.Spec, piped bool) (trial.Re
 	}
 	defer run.output.close()
 	run.piped = piped
-	for _, stage := range []func(context.Context) error{run.reserve, run.build, run.setKnobs, run.prepare, run.measure, run.check} {
-		if err = stage(ctx); err != nil || run.result.Status != trial.OK {
+	stages := []func(context.Context) error{
+		run.reservePorts, run.build, run.setKnobs, run.prepare, run.measure, run.check,
+	}
+	for _, stage := range stages {
+		err = stage(ctx)
+		if err != nil || run.Failed() {
 			break
 		}
 	}
 	if err := errors.Join(err, run.undo(context.WithoutCancel(ctx))); err != nil {
 		return trial.Result{}, err
 	}
-	return run.result, nil
+	return run.Result, nil
 }

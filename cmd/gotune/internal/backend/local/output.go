@@ -114,9 +114,9 @@ func (o *output) digest() string {
 	return hex.EncodeToString(o.hash.Sum(nil))
 }
 
-// lastWords returns the end of stdout and then that of stderr. Where stderr has something to say, stdout is most
+// lastLines returns the end of stdout and then that of stderr. Where stderr has something to say, stdout is most
 // likely data, and gets only a few lines.
-func (o *output) lastWords() string {
+func (o *output) lastLines() string {
 	const besideStderr = 5
 	stdout, stderr := o.outTail.String(), o.errTail.String()
 	if stdout == "" || stderr == "" {

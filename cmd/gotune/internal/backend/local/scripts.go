@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
-	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
@@ -17,28 +16,23 @@ import (
 // SetUndoLog has the runner note in d what it has yet to undo. It must come before the first run.
 func (r *Runner) SetUndoLog(d *UndoLog) { r.undoLog = d }
 
-// errand returns a run of t that has shell lines alone, and no program.
-func (r *Runner) errand(t trial.Target, s space.Settings) *run {
-	return &run{Runner: r, spec: trial.Spec{Target: t, Settings: s}, result: trial.Result{Status: trial.OK}}
-}
-
 // setKnobs runs the scripts that put knobs into effect. Each is undone after the run, so that gotune never leaves
 // a machine changed for longer than one.
 func (r *run) setKnobs(ctx context.Context) error {
-	for _, script := range r.spec.Target.Scripts {
-		value := r.spec.Settings[script.Knob]
+	for _, script := range r.Spec.Target.Scripts {
+		value := r.Spec.Settings[script.Knob]
 		if value == "" {
 			continue
 		}
 		before, err := r.readKnob(ctx, script)
-		if err != nil || r.result.Status != trial.OK {
+		if err != nil || r.Failed() {
 			return err
 		}
-		if err := r.undoLog.noteKnob(original{script.Knob, before}); err != nil {
+		if err := r.runner.undoLog.noteKnob(original{script.Knob, before}); err != nil {
 			return err
 		}
-		r.afterwards = append(r.afterwards, r.settingBack(script, before))
-		if err := r.shell(ctx, setting(script, "", value)); err != nil || r.result.Status != trial.OK {
+		r.undoLines = append(r.undoLines, r.runner.settingBack(script, before))
+		if err := r.runLine(ctx, setting(script, "", value)); err != nil || r.Failed() {
 			return err
 		}
 	}
@@ -51,7 +45,7 @@ func (r *run) readKnob(ctx context.Context, script trial.Script) (string, error)
 		return script.Baseline, nil
 	}
 	var printed metric.Printed
-	err := r.shell(ctx, line{what: "the script that reads " + script.Knob, text: script.Get, failure: trial.Crashed, stdout: &printed})
+	err := r.runLine(ctx, line{what: "the script that reads " + script.Knob, text: script.Get, failure: trial.Crashed, stdout: &printed})
 	return strings.TrimSpace(string(printed.Bytes())), err
 }
 
@@ -79,16 +73,16 @@ func (r *Runner) SetBack(ctx context.Context, t trial.Target) (err error) {
 
 func (r *Runner) setBack(ctx context.Context, t trial.Target, script trial.Script, value string) error {
 	if script.Get != "" { // it may never have changed, or the user may have seen to it
-		reading := r.errand(t, nil)
-		if now, err := reading.readKnob(ctx, script); err == nil && reading.result.Status == trial.OK && now == value {
+		reading := r.shellRun(t, nil)
+		if now, err := reading.readKnob(ctx, script); err == nil && !reading.Failed() && now == value {
 			return r.undoLog.forgetKnob(script.Knob)
 		}
 	}
-	errand := r.errand(t, nil)
-	if err := errand.shell(ctx, r.settingBack(script, value)); err != nil || errand.result.Status == trial.OK {
+	run := r.shellRun(t, nil)
+	if err := run.runLine(ctx, r.settingBack(script, value)); err != nil || !run.Failed() {
 		return err
 	}
-	err := fmt.Errorf("%s may still have a trial's value, and not %q: %w", script.Knob, value, errand.failure())
+	err := fmt.Errorf("%s may still have a trial's value, and not %q: %w", script.Knob, value, run.failure())
 	return hint.With(err, "make that script work; the next experiment with this knob, or 'gotune resume', then sets it back first")
 }
 
@@ -97,9 +91,9 @@ func (r *Runner) setBack(ctx context.Context, t trial.Target, script trial.Scrip
 func (r *Runner) Undo(ctx context.Context, t trial.Target) (err error) {
 	o := r.undoLog.now()
 	if o.Cleanup && t.Cleanup != "" {
-		errand := r.errand(t, nil)
-		errand.ports = o.Ports
-		err = errors.Join(errand.cleanUp(ctx), errand.failure())
+		run := r.shellRun(t, nil)
+		run.Ports = o.Ports
+		err = errors.Join(run.cleanUp(ctx), run.failure())
 	}
 	err = errors.Join(err, r.SetBack(ctx, t))
 	if o.Teardown && t.Teardown != "" {
@@ -108,10 +102,10 @@ func (r *Runner) Undo(ctx context.Context, t trial.Target) (err error) {
 	return err
 }
 
-// failure returns why an errand failed, or nil.
+// failure returns why a run of shell lines failed, or nil.
 func (r *run) failure() error {
-	if r.result.Status == trial.OK {
+	if !r.Failed() {
 		return nil
 	}
-	return &target.LineError{Reason: r.result.Reason, Output: r.result.Output}
+	return &target.LineError{Reason: r.Result.Reason, Output: r.Result.Output}
 }

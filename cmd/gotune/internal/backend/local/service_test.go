@@ -193,7 +193,7 @@ func TestInterruptUndoesTheRun(t *testing.T) {
 	spec.Target.Scripts = []trial.Script{{Knob: "MODE", Set: "echo {value} >> log", Get: "echo old"}}
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
-		for ; ctx.Err() == nil; time.Sleep(glance) {
+		for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
 			if _, err := os.Stat(filepath.Join(dir, "loading")); err == nil {
 				cancel()
 			}

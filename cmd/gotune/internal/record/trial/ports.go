@@ -25,9 +25,6 @@ func (p Ports) Fill(text string) string {
 
 // Apply puts the ports into a server's command. One that has no place for its port is told by the variable PORT.
 func (p Ports) Apply(t Target, env, argv []string) (withPort, filled []string) {
-	if t.Service == nil {
-		return env, argv
-	}
 	if strings.Contains(t.Service.URL, "{port}") && !t.HasPlaceholder("port") {
 		env = append(slices.Clone(env), "PORT="+p["port"])
 	}

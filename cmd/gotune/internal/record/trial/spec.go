@@ -42,6 +42,9 @@ type Spec struct {
 
 // A Target is a program, and the way to measure it.
 type Target struct {
+	// Kind names the kind of program. It is empty for commands, benchmarks and services, which
+	// their fields tell apart: see [Target.KindName].
+	Kind string `json:"kind,omitempty"`
 	// Command is the program and its arguments, in which {NAME} stands for the value of that knob.
 	// For a benchmark it is the test binary.
 	Command []string `json:"command"`
@@ -71,6 +74,26 @@ type Target struct {
 	Metrics       []Metric   `json:"metrics,omitempty"`
 	Benchmark     *Benchmark `json:"benchmark,omitempty"`
 	Service       *Service   `json:"service,omitempty"`
+}
+
+// The names of the built-in kinds of target.
+const (
+	CommandKind   = "command"
+	BenchmarkKind = "benchmark"
+	ServiceKind   = "service"
+)
+
+// KindName returns the name under which t's kind is registered in package target.
+func (t Target) KindName() string {
+	switch {
+	case t.Kind != "":
+		return t.Kind
+	case t.Benchmark != nil:
+		return BenchmarkKind
+	case t.Service != nil:
+		return ServiceKind
+	}
+	return CommandKind
 }
 
 // BinaryPlaceholder stands for the file that a target's Build writes.

@@ -25,7 +25,7 @@ var (
 // RunsBenchmarks reports whether t's own command runs Go benchmarks, as a test binary or through go test.
 func RunsBenchmarks(t trial.Target) bool {
 	line := strings.Join(t.Command, " ")
-	return t.Benchmark == nil && t.Service == nil && len(t.Command) > 0 &&
+	return t.KindName() == trial.CommandKind && len(t.Command) > 0 &&
 		(testBenchFlag.MatchString(line) || trial.GoSubcommand(t.Command) == "test" && goBenchFlag.MatchString(line))
 }
 
@@ -127,7 +127,7 @@ func setMeans(r *trial.Result, t trial.Target) (warnings []string) {
 // MatchReported holds a run of t to the Go benchmarks of an earlier one, as far as the named metrics rest on them.
 // One that is new is left out of r's means. The error says why the two runs do not compare.
 func MatchReported(r *trial.Result, like trial.Result, t trial.Target, metrics []string) error {
-	if t.Benchmark != nil || t.Service != nil {
+	if t.KindName() != trial.CommandKind {
 		return nil
 	}
 	timed := slices.IndexFunc(metrics, func(name string) bool { return (name == trial.Time || name == trial.CPU) && !t.Defines(name) })

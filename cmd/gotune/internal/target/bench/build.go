@@ -1,4 +1,4 @@
-package target
+package bench
 
 import (
 	"bytes"
@@ -20,6 +20,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
 // A goPackage is what go list says of a package.
@@ -55,7 +56,7 @@ func build(ctx context.Context, b trial.Benchmark, out string) (binary, dir stri
 		return "", "", adviseGo(err, "the tests of "+pkg.ImportPath+" do not build", "make this work first: go test -c "+shell.Quote(pkg.ImportPath))
 	}
 	// Named by its content, the binary can neither replace that of another experiment nor be stored twice.
-	binary = filepath.Join(out, fmt.Sprintf("%s-%.12s.test", path.Base(pkg.ImportPath), inspect(built, nil).Hash))
+	binary = filepath.Join(out, fmt.Sprintf("%s-%.12s.test", path.Base(pkg.ImportPath), target.Hash(built)))
 	return binary, pkg.Dir, os.Rename(built, binary)
 }
 
@@ -78,7 +79,8 @@ func findPackage(ctx context.Context, box *sandbox.Sandbox, b trial.Benchmark) (
 			return goPackage{}, fmt.Errorf("cannot read the output of go list: %w", err)
 		}
 		if len(pkg.TestGoFiles)+len(pkg.XTestGoFiles) > 0 {
-			found, names = pkg, append(names, pkg.ImportPath)
+			found = pkg
+			names = append(names, pkg.ImportPath)
 		}
 	}
 	switch {
@@ -117,7 +119,7 @@ func runGo(ctx context.Context, box *sandbox.Sandbox, dir string, args ...string
 		return name == space.GOGC || name == space.GOMAXPROCS || name == space.GOMEMLIMIT
 	})
 	var stdout bytes.Buffer
-	var stderr Tail
+	var stderr target.Tail
 	exit, err := box.Run(ctx, sandbox.Config{
 		Path: tool, Args: append([]string{"go"}, args...), Env: append(env, "PWD="+dir), Dir: dir, Stdout: &stdout, Stderr: &stderr,
 	})

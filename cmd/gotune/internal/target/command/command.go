@@ -1,33 +1,96 @@
-package target
+// Package command is the kind of target that runs from start to end, once for each trial. Its
+// built-in metrics are the time, the CPU time and the memory of the whole process.
+package command
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
+	"github.com/gotune/gotune/internal/policy"
 )
 
-func (p *Prepared) command(binary string, o Options) error {
+// Target implements [target.Target] for commands.
+type Target struct{}
+
+// Objective is the least time.
+func (Target) Objective(trial.Target) trial.Objective { return trial.Objective{Metric: trial.Time} }
+
+// Serves is false.
+func (Target) Serves() bool { return false }
+
+// Check looks for the program.
+func (Target) Check(p *target.Prepared, baseline space.Settings) error {
+	return locate(p, "", baseline)
+}
+
+// Prepare runs the baseline's build, if there is one, and looks for the program.
+func (Target) Prepare(ctx context.Context, p *target.Prepared, o target.Options) error {
+	t := p.Target
+	builder, canBuild := o.Runner.(target.Builder)
+	if t.Build == "" || !canBuild {
+		return locate(p, "", o.Settings)
+	}
+	o.Tell("Building")
+	binary, err := builder.Build(ctx, t, o.Settings)
+	if errors.As(err, new(*target.LineError)) {
+		return hint.With(err, "see it for yourself in %s: %s",
+			shell.Quote(t.LineDir()), t.RepeatBuild(o.Settings))
+	}
+	if err != nil {
+		return err
+	}
+	return locate(p, binary, o.Settings)
+}
+
+// Measure runs the command once.
+func (Target) Measure(ctx context.Context, r *target.Run) error {
+	env, argv := r.Command()
+	return r.Execute(ctx, env, argv, r.Stdout)
+}
+
+// Verify reads the results of any Go benchmarks that the command ran, and summarizes its output,
+// so that a study can tell whether two runs did the same work.
+func (Target) Verify(r *target.Run) {
+	procs, set := policy.ParseMaxProcs(trial.Getenv(r.Spec.Settings, space.GOMAXPROCS))
+	if !set {
+		procs = runtime.NumCPU()
+	}
+	err := metric.FillReported(&r.Result, r.Spec.Target, string(r.StdoutTail()), procs == 1)
+	if err != nil {
+		r.Fail(trial.BadMetric, "%v", err)
+		return
+	}
+	r.Result.Printed = r.SummarizeOutput()
+}
+
+// locate finds the file that the baseline executes, and fills in p.Program from it. If the
+// target has been built, binary is the file that the build wrote.
+func locate(p *target.Prepared, binary string, baseline space.Settings) error {
 	t := p.Target
 	if len(t.Command) == 0 || t.Command[0] == "" {
 		return hint.Usage(hint.With(errors.New("there is no command to run"), "put it after --, as in: gotune tune -- ./app input.json"))
 	}
-	_, argv := t.Apply(o.Settings)
+	_, argv := t.Apply(baseline)
 	argv = trial.WithBinary(argv, binary)
-	path, err := Find(argv[0], t.Dir, o.Settings)
+	path, err := target.Find(argv[0], t.Dir, baseline)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && t.Prepare != "":
-		p.Warnings = append(p.Warnings, fmt.Sprintf("%s does not exist yet, so its Go version is unknown; the prepare command has to make it.", argv[0]))
+		p.Warn("%s does not exist yet, so its Go version is unknown; "+
+			"the prepare command has to make it.", argv[0])
 		return nil
 	case err != nil:
 		return hint.Usage(adviseMissing(err, argv, t.Dir))
@@ -35,7 +98,7 @@ func (p *Prepared) command(binary string, o Options) error {
 	if err := checkInterpreter(path); err != nil {
 		return hint.Usage(err)
 	}
-	p.Program = inspect(path, o.Settings)
+	p.Program = target.Inspect(path, baseline)
 	if verb := trial.GoSubcommand(argv); verb != "" {
 		p.Warnings = append(p.Warnings, compilerWarning(verb))
 		// The go command's own version says nothing of a program that it has yet to build.
@@ -44,26 +107,6 @@ func (p *Prepared) command(binary string, o Options) error {
 		}
 	}
 	return nil
-}
-
-// Find returns the file that a shell in dir would execute for name, in a run with these settings.
-func Find(name, dir string, settings space.Settings) (string, error) {
-	if strings.ContainsRune(name, '/') {
-		path, err := exec.LookPath(trial.InDir(dir, name))
-		for inner := err; inner != nil; inner = errors.Unwrap(inner) {
-			err = fmt.Errorf("cannot run %s: %w", name, inner) // only the last cause does not repeat the name
-		}
-		return path, err
-	}
-	for _, folder := range filepath.SplitList(trial.Getenv(settings, "PATH")) {
-		// Like os/exec, do not let a relative entry pick up a stranger's file.
-		if filepath.IsAbs(folder) {
-			if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
-				return path, nil
-			}
-		}
-	}
-	return "", fmt.Errorf("cannot run %s: %w", shell.Quote(name), exec.ErrNotFound)
 }
 
 var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
@@ -129,27 +172,4 @@ func compilerWarning(verb string) string {
 		return warning + " To tune benchmarks alone, use --bench REGEX PACKAGE; for tests, build them first (go test -c)."
 	}
 	return warning + " That is right only if the build is what you want to tune."
-}
-
-// checkStdin makes sure that every run can read the same input from its start.
-func (p *Prepared) checkStdin() error {
-	name := p.Target.Stdin
-	if name == "" || trial.IsPiped(name) {
-		return nil
-	}
-	path := trial.InDir(p.Target.Dir, name)
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && p.Target.Prepare != "":
-		return nil // the prepare command may make it
-	case err == nil && info.IsDir():
-		return hint.Usage(hint.With(fmt.Errorf("the input %s is a folder", name), "name a file"))
-	case err == nil && !info.Mode().IsRegular() && path != os.DevNull:
-		return hint.Usage(hint.With(fmt.Errorf("the input %s cannot be read afresh for each run", name), "pipe it into gotune instead, or save it in a file"))
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return hint.Usage(hint.With(fmt.Errorf("cannot read the input: %w", err), "check the name of the file for stdin"))
-	}
-	return f.Close()
 }

@@ -1,19 +1,17 @@
-package local
+package service
 
 import (
 	"cmp"
 	"context"
-	"os"
+	"io"
 	"runtime"
-	"runtime/debug"
-	"sync"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
-	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/work"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
 )
 
@@ -25,8 +23,8 @@ const (
 	// catchUp is how much longer a server that is behind is given. One that only stalled catches up, and one that
 	// is too slow falls further behind.
 	catchUp = time.Second
-	// hopeless is the backlog, as time at the rate, at which there is no need to wait for the window's end.
-	hopeless = 3 * time.Second
+	// maxBacklog is the backlog, as time at the rate, at which there is no need to wait for the window's end.
+	maxBacklog = 3 * time.Second
 )
 
 // A mark is where a run stood at one moment.
@@ -40,22 +38,14 @@ type mark struct {
 }
 
 func (s *server) mark(succeeded int64) mark {
-	own, _ := s.loader.Usage()
+	own, _ := s.Loader.Usage()
 	return mark{s.process.Usage(), time.Now(), succeeded, int(s.cycles.Load()), own}
 }
-
-// ownCollector takes gotune's collector back from the baseline's GOGC and GOMEMLIMIT, which are in its environment
-// too. Turned off it would let the generator grow without end, and turned down it would disturb the latencies.
-var ownCollector = sync.OnceFunc(func() {
-	if os.Getenv(space.GOGC) != "" {
-		debug.SetGCPercent(100)
-	}
-})
 
 // generate warms the server up and measures it, under gotune's own load.
 func (s *server) generate(ctx context.Context) error {
 	loading, giveUp := context.WithCancel(ctx)
-	g, err := s.loader.Generate(loading, s.Endpoint.Load)
+	g, err := s.Loader.Generate(loading, s.Endpoint.Load)
 	if err != nil {
 		giveUp()
 		return err
@@ -100,16 +90,16 @@ func (s *server) generate(ctx context.Context) error {
 func (s *server) longestWindow() time.Duration {
 	const toStop = 2 * time.Second
 	switch {
-	case !s.spec.Trace:
+	case !s.Spec.Trace:
 		return s.Duration
-	case s.spec.Timeout > 0:
-		return max(min(s.MaxDuration, s.spec.Timeout-time.Since(s.started)-toStop), s.Duration)
+	case s.Spec.Timeout > 0:
+		return max(min(s.MaxDuration, s.Spec.Timeout-time.Since(s.started)-toStop), s.Duration)
 	}
 	return max(s.MaxDuration, s.Duration)
 }
 
 // hold keeps the load on until enough says so and the server has caught up, and reports whether it never did.
-func (s *server) hold(ctx context.Context, g Generator, enough func(waited time.Duration) bool) (behind bool, err error) {
+func (s *server) hold(ctx context.Context, g target.Generator, enough func(waited time.Duration) bool) (behind bool, err error) {
 	var overtime time.Time
 	rate := s.Endpoint.Load.Rate
 	err = s.await(ctx, func(waited time.Duration) bool {
@@ -119,20 +109,20 @@ func (s *server) hold(ctx context.Context, g Generator, enough func(waited time.
 		if enough(waited) && overtime.IsZero() {
 			overtime = time.Now()
 		}
-		return behind && backlog > rate*hopeless.Seconds() || !overtime.IsZero() && (!behind || time.Since(overtime) > catchUp)
+		return behind && backlog > rate*maxBacklog.Seconds() || !overtime.IsZero() && (!behind || time.Since(overtime) > catchUp)
 	})
 	return behind, err
 }
 
 func (s *server) fellBehind(counts load.Counts, tally *load.Tally) {
-	s.result.Window = &trial.Window{Length: tally.Elapsed}
+	s.Result.Window = &trial.Window{Length: tally.Elapsed}
 	kept := float64(counts.Planned-counts.Behind()) / tally.Elapsed.Seconds()
 	if tally.Lag(50) > behindSlack {
-		s.result.Window.Strained = true
-		s.fail(trial.Crashed, "the load generator was the bottleneck: it could not send %g requests a second", s.Rate)
+		s.Result.Window.Strained = true
+		s.Fail(trial.Crashed, "the load generator was the bottleneck: it could not send %g requests a second", s.Rate)
 		return
 	}
-	s.fail(trial.Overloaded, "it fell behind the rate, answering %.0f of %g requests a second", kept, s.Rate)
+	s.Fail(trial.Overloaded, "it fell behind the rate, answering %.0f of %g requests a second", kept, s.Rate)
 }
 
 // summarize turns a window into metrics.
@@ -142,7 +132,7 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 	w.Requests, w.Strained = total, s.strained(tally, open, closed)
 	switch {
 	case total == 0:
-		s.fail(trial.BadMetric, "no request was due in a window of %s: raise --rate or --duration", seconds(w.Length))
+		s.Fail(trial.BadMetric, "no request was due in a window of %s: raise --rate or --duration", target.Seconds(w.Length))
 		return
 	case tally.Failed > tally.Succeeded:
 		var cause trial.Cause
@@ -151,21 +141,21 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 			cause = trial.RequestsRejected
 			advice = "; check the URL's path, and --method, --header and --body"
 		}
-		s.failBecause(trial.Crashed, cause, "%d of %d requests failed, mostly with %s%s", tally.Failed, total, tally.Cause(), advice)
+		s.FailBecause(trial.Crashed, cause, "%d of %d requests failed, mostly with %s%s", tally.Failed, total, tally.Cause(), advice)
 		return
 	case tally.Failed > 0:
-		s.warn("Some requests failed (%s). Each counts as taking the whole time-out of %s, and as no work done.", tally.Cause(), seconds(s.RequestTimeout))
+		s.Warn("Some requests failed (%s). Each counts as taking the whole time-out of %s, and as no work done.", tally.Cause(), target.Seconds(s.RequestTimeout))
 	}
 	if tally.Redirected > 0 {
-		s.warn("The server answers with redirects. They count as successes and are never followed, so give the URL that does the work.")
+		s.Warn("The server answers with redirects. They count as successes and are never followed, so give the URL that does the work.")
 	}
-	s.result.Answers = &work.Responses{Kinds: tally.Answers, Bytes: tally.Bytes}
+	s.Result.Answers = &work.Responses{Kinds: tally.Answers, Bytes: tally.Bytes}
 	// Over whole periods of the collector, a window neither dodges a collection nor pays for one too many.
 	from, to := open, closed
 	if n := len(ends); n >= 2 && w.Cycles < trial.ManyCycles && ends[n-1].at.Sub(ends[0].at) > w.Length/4 && ends[n-1].succeeded > ends[0].succeeded {
 		from, to = ends[0], ends[n-1]
 	}
-	m := s.result.Metrics
+	m := s.Result.Metrics
 	m[trial.CPUPerRequest] = (to.CPU - from.CPU).Seconds() / float64(to.succeeded-from.succeeded)
 	m[trial.Throughput] = float64(tally.Succeeded) / w.Length.Seconds()
 	m[trial.CPU] = m[trial.CPUPerRequest] * m[trial.Throughput] * s.Duration.Seconds()
@@ -180,10 +170,11 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 
 // window records what any kind of load shows between two marks.
 func (s *server) window(open, closed mark, length time.Duration) *trial.Window {
-	w := &trial.Window{Length: length, Cycles: closed.cycles - open.cycles, Traced: s.spec.Trace}
-	s.throttling(closed.Periods-open.Periods, closed.Throttled-open.Throttled)
-	if s.result.Window = w; w.Traced {
-		s.result.Metrics[trial.Collections] = float64(w.Cycles)
+	w := &trial.Window{Length: length, Cycles: closed.cycles - open.cycles, Traced: s.Spec.Trace}
+	s.SetThrottled(closed.Periods-open.Periods, closed.Throttled-open.Throttled)
+	s.Result.Window = w
+	if w.Traced {
+		s.Result.Metrics[trial.Collections] = float64(w.Cycles)
 	}
 	return w
 }
@@ -196,49 +187,49 @@ func (s *server) strained(tally *load.Tally, open, closed mark) bool {
 	}
 	span := closed.at.Sub(open.at).Seconds()
 	own, theirs := (closed.own-open.own).Seconds()/span, (closed.CPU-open.CPU).Seconds()/span
-	atQuota := s.kernel.CPUs > 0 && theirs > 0.9*s.kernel.CPUs
-	_, processors := s.loader.Usage()
+	atQuota := s.Spec.Limits.CPUs > 0 && theirs > 0.9*s.Spec.Limits.CPUs
+	_, processors := s.Loader.Usage()
 	return !atQuota && own > theirs/3 && own > 0.8*min(processors, float64(runtime.NumCPU())-theirs)
 }
 
 // runLoadCommand measures the server while the user's own command loads it. For the warm-up, that command is run
 // once before and cut short.
 func (s *server) runLoadCommand(ctx context.Context) error {
-	l := line{text: shell.Fill(s.Command, map[string]string{"url": s.Endpoint.URL.String()})}
+	line := shell.Fill(s.Endpoint.Command, map[string]string{"url": s.Endpoint.URL.String()})
 	if s.Warmup > 0 {
-		if _, _, err := s.loadWith(ctx, l, s.Warmup); err != nil {
+		if _, _, err := s.loadWith(ctx, line, nil, s.Warmup); err != nil {
 			return err
 		}
 	}
 	for range s.LoadRounds {
-		if exit, said, err := s.loadWith(ctx, l, 0); err != nil || s.loadFailed(exit, said) {
+		if exit, output, err := s.loadWith(ctx, line, nil, 0); err != nil || s.loadFailed(exit, output) {
 			return err
 		}
 	}
-	l.stdout = s.output
 	open := s.mark(0)
-	exit, said, err := s.loadWith(ctx, l, 0)
+	exit, output, err := s.loadWith(ctx, line, s.Stdout, 0)
 	if err != nil {
 		return err
 	}
 	closed := s.mark(0)
 	s.window(open, closed, exit.Wall)
-	s.result.Metrics[trial.Time], s.result.Metrics[trial.CPU] = exit.Wall.Seconds(), (closed.CPU - open.CPU).Seconds()
-	s.loadFailed(exit, said)
+	s.Result.Metrics[trial.Time] = exit.Wall.Seconds()
+	s.Result.Metrics[trial.CPU] = (closed.CPU - open.CPU).Seconds()
+	s.loadFailed(exit, output)
 	return nil
 }
 
 // loadFailed fails the run if the load command did.
-func (s *server) loadFailed(exit sandbox.Exit, said string) bool {
+func (s *server) loadFailed(exit sandbox.Exit, output string) bool {
 	if !exit.Success() {
-		s.fail(trial.Crashed, "the load command failed: %s", ending(exit))
-		s.result.Output = said
+		s.Fail(trial.Crashed, "the load command failed: %s", target.Ending(exit))
+		s.Result.Output = output
 	}
 	return !exit.Success()
 }
 
-func (s *server) loadWith(ctx context.Context, l line, timeout time.Duration) (exit sandbox.Exit, said string, err error) {
-	c, tail := s.config(l)
+func (s *server) loadWith(ctx context.Context, line string, stdout io.Writer, timeout time.Duration) (exit sandbox.Exit, output string, err error) {
+	c, printed := s.Shell(line, stdout)
 	c.Timeout = timeout
 	loading, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -249,8 +240,8 @@ func (s *server) loadWith(ctx context.Context, l line, timeout time.Duration) (e
 		case <-loading.Done():
 		}
 	}()
-	if exit, err = s.loader.Run(loading, c); err != nil {
+	if exit, err = s.Loader.Run(loading, c); err != nil {
 		return exit, "", cmp.Or(ctx.Err(), context.Cause(loading), err)
 	}
-	return exit, tail.String(), nil
+	return exit, printed(), nil
 }

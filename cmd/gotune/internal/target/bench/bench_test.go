@@ -1,9 +1,10 @@
 //go:build unix
 
-package target_test
+package bench_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,14 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
+
+func TestMain(m *testing.M) {
+	os.Setenv("GOWORK", "off") // the module in testdata is not in the repository's workspace
+	os.Exit(m.Run())
+}
+
+// told returns all that the user is told of an error.
+func told(err error) string { return fmt.Sprint(err, "\n", strings.Join(hint.Steps(err), "\n")) }
 
 func benchmark(pattern, pkg string) trial.Target {
 	return trial.Target{Dir: "testdata/bench", Benchmark: &trial.Benchmark{Pattern: pattern, Package: pkg}}
@@ -89,13 +98,16 @@ func fakeGo(t *testing.T) (log string) {
 		t.Fatal(err)
 	}
 	dir := t.TempDir()
-	write(t, filepath.Join(dir, "go"), `#!/bin/sh
+	err = os.WriteFile(filepath.Join(dir, "go"), []byte(`#!/bin/sh
 dir=$(dirname "$0")
 echo "$1 [$GOGC$GOMAXPROCS$GOMEMLIMIT]" >> "$dir/log"
 [ "$1 $6" = "test example.com/bench" ] || exec "$REAL_GO" "$@"
 [ -e "$dir/built" ] || "$REAL_GO" test -c -vet=off -o "$dir/built" "$6"
 cp "$dir/built" "$5"
-`, 0o755)
+`), 0o755)
+	if err != nil {
+		t.Fatal(err)
+	}
 	t.Setenv("REAL_GO", tool)
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	return filepath.Join(dir, "log")

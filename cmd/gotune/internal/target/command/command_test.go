@@ -1,6 +1,6 @@
 //go:build unix
 
-package target_test
+package command_test
 
 import (
 	"crypto/sha256"
@@ -16,6 +16,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	_ "github.com/gotune/gotune/cmd/gotune/internal/target/builtin"
 )
 
 // told returns all that the user is told of an error.

@@ -1,4 +1,4 @@
-package local
+package service
 
 import (
 	"bytes"
@@ -9,27 +9,25 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
-	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
 )
 
-// glance is how often a server is looked at while gotune waits for it. A window's ends are only this exact.
-const glance = 10 * time.Millisecond
+// pollInterval is how often a server is polled. A window's ends are only this exact.
+const pollInterval = 10 * time.Millisecond
 
 // A server is a service's process during a run.
 type server struct {
-	*run
+	*target.Run
 	*trial.Service
-	*target.Endpoint
+	*Endpoint
 	process *sandbox.Process
 	started time.Time
 	cycles  cycleCounter
@@ -44,14 +42,6 @@ type cycleCounter struct {
 func (c *cycleCounter) Write(p []byte) (int, error) {
 	c.Add(int64(bytes.Count(p, []byte(" ms clock, ")))) // the runtime writes these words at one go
 	return c.Writer.Write(p)
-}
-
-// reserve chooses a service's ports first, so that its shell lines can name them.
-func (r *run) reserve(context.Context) (err error) {
-	if r.spec.Target.Service != nil {
-		r.ports, err = target.FreePorts()
-	}
-	return err
 }
 
 // taken reports whether something goes on listening at u. A socket that was just closed, as when the port was
@@ -70,10 +60,10 @@ func taken(ctx context.Context, u *url.URL) bool {
 // errEnded says that the server's process has ended.
 var errEnded = errors.New("the server has ended")
 
-// serve starts the server, waits until it is ready, measures it under load, and stops it.
-func (r *run) serve(ctx context.Context) (err error) {
-	s := &server{run: r, Service: r.spec.Target.Service}
-	if s.Endpoint, err = target.NewEndpoint(s.Service, r.ports); err != nil {
+// Measure starts the server, waits until it is ready, measures it under load, and stops it.
+func (Target) Measure(ctx context.Context, r *target.Run) (err error) {
+	s := &server{Run: r, Service: r.Spec.Target.Service}
+	if s.Endpoint, err = NewEndpoint(s.Service, r.Ports); err != nil {
 		return hint.Usage(err)
 	}
 	for _, u := range []*url.URL{s.Endpoint.URL, s.Endpoint.Ready} {
@@ -82,19 +72,22 @@ func (r *run) serve(ctx context.Context) (err error) {
 				"stop that process, or write {port} for the port in both the URL and the command")
 		}
 	}
-	s.cycles.Writer = r.output.stderr()
-	var stdout io.Writer = r.output
+	s.cycles.Writer = r.Stderr
+	stdout := r.Stdout
 	if s.Service.Load != "" {
 		stdout = &s.cycles // the metrics are in the load command's
 	}
-	if s.process, err = r.start(nil, stdout, &s.cycles); s.process == nil {
+	env, argv := r.Command()
+	env, argv = r.Ports.Apply(r.Spec.Target, env, argv)
+	s.process, err = r.Start(env, argv, stdout, &s.cycles)
+	if s.process == nil {
 		return err
 	}
 	s.started = time.Now()
 
-	when := "before it was ready"
-	if err = s.awaitReady(ctx); err == nil && r.result.Status == trial.OK {
-		when = "under load"
+	err = s.awaitReady(ctx)
+	ready := err == nil && !r.Failed()
+	if ready {
 		if s.Service.Load != "" {
 			err = s.runLoadCommand(ctx)
 		} else {
@@ -102,12 +95,12 @@ func (r *run) serve(ctx context.Context) (err error) {
 		}
 	}
 	if err == nil {
-		err = r.runMetricCommands(ctx)
+		err = r.RunMetricCommands(ctx)
 	}
 	if errors.Is(err, errEnded) {
 		err = nil
 	}
-	return errors.Join(err, s.stop(when, err == nil))
+	return errors.Join(err, s.stop(ready, err == nil))
 }
 
 func dial(ctx context.Context, u *url.URL) error {
@@ -118,9 +111,9 @@ func dial(ctx context.Context, u *url.URL) error {
 	return err
 }
 
-// await looks at the server until done says so.
+// await polls done until it returns true, or the server or ctx ends.
 func (s *server) await(ctx context.Context, done func(waited time.Duration) bool) error {
-	ticker, began := time.NewTicker(glance), time.Now()
+	ticker, began := time.NewTicker(pollInterval), time.Now()
 	defer ticker.Stop()
 	for !done(time.Since(began)) {
 		select {
@@ -143,7 +136,7 @@ func (s *server) awaitReady(ctx context.Context) error {
 		next = min(waited+min(waited/8, time.Second), s.ReadyTimeout)
 		reason := s.unready(ctx, max(s.ReadyTimeout-waited, time.Second))
 		if reason != "" && time.Since(s.started) >= s.ReadyTimeout {
-			s.failBecause(trial.TimedOut, trial.NotReady, "the server was not ready after %s: %s", seconds(s.ReadyTimeout), reason)
+			s.FailBecause(trial.TimedOut, trial.NotReady, "the server was not ready after %s: %s", target.Seconds(s.ReadyTimeout), reason)
 			return true
 		}
 		return reason == ""
@@ -176,39 +169,42 @@ func (s *server) unready(ctx context.Context, timeout time.Duration) string {
 	return "" // a wrong answer is the load's to report
 }
 
-// stop ends the server, and judges how it went. Only a run that has gone well waits for it.
-func (s *server) stop(when string, patient bool) error {
+// stop ends the server, and records how it ended. The server gets its full time to shut down only
+// if patient is set and the run has gone well.
+func (s *server) stop(wasReady, patient bool) error {
 	// A server that dies makes its load fail a moment before its end is known, and that end is the better reason.
-	if s.result.Status != trial.OK {
+	if s.Failed() {
 		select {
 		case <-s.process.Done():
-		case <-time.After(5 * glance):
+		case <-time.After(5 * pollInterval):
 		}
 	}
 	died, grace := false, s.StopTimeout
 	select {
 	case <-s.process.Done():
-		died, s.result.Status, s.result.Cause, s.result.Output = true, trial.OK, "", ""
+		died = true
+		s.Result.Status, s.Result.Cause, s.Result.Output = trial.OK, "", ""
 	default:
 	}
-	if !patient || s.result.Status != trial.OK {
+	if !patient || s.Failed() {
 		grace = min(grace, time.Second)
 	}
 	exit, err := s.process.Stop(grace)
 	switch {
 	case exit.OOMKills > 0 || exit.OverRSS || exit.TimedOut:
-		s.result.Status, s.result.Cause = trial.OK, "" // these explain whatever else went wrong
-	case died && exit.Code == 0 && !strings.HasSuffix(when, "load"):
-		s.fail(trial.Crashed, "the server exited %s, with status 0; it must stay in the foreground", when)
+		s.Result.Status, s.Result.Cause = trial.OK, "" // these explain whatever else went wrong
+	case died && exit.Code == 0 && !wasReady:
+		s.Fail(trial.Crashed,
+			"the server exited before it was ready, with status 0; it must stay in the foreground")
+	case died && !wasReady:
+		s.Fail(trial.Crashed, "the server died before it was ready: %s", target.Ending(exit))
 	case died:
-		s.fail(trial.Crashed, "the server died %s: %s", when, ending(exit))
+		s.Fail(trial.Crashed, "the server died under load: %s", target.Ending(exit))
 	case exit.Signal == syscall.SIGKILL:
-		s.fail(trial.Crashed, "the server ignored SIGTERM for %s, and was killed", seconds(grace))
+		s.Fail(trial.Crashed, "the server ignored SIGTERM for %s, and was killed", target.Seconds(grace))
 	}
 	exit.Code, exit.Leftovers = 0, 0 // a server that is asked to stop may do so in any way
-	s.record(exit)
-	s.result.Metrics[trial.RSS] = float64(exit.RSS)
+	s.Record(exit)
+	s.Result.Metrics[trial.RSS] = float64(exit.RSS)
 	return err
 }
-
-func seconds(d time.Duration) string { return space.Seconds.Format(d.Seconds()) }

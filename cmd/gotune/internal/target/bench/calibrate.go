@@ -1,0 +1,165 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+)
+
+const (
+	// defaultRound lets a search and its confirmation, some 40 to 80 runs, end within a minute.
+	defaultRound = 500 * time.Millisecond
+	// shortestCase is the least time for one of many matches. Below it, start-up and the timer's edges dominate.
+	shortestCase = 50 * time.Millisecond
+	// The testing package collects before it starts the clock, so a round pays for no collection until it has filled
+	// the heap. A round that allocates less than wantedBytes, a few heaps as large as the default memory guard
+	// allows, is made up to mostStretch times as long. Below leastBytes no stretch would bring a collection.
+	wantedBytes = 1 << 30
+	leastBytes  = 2 << 20
+	mostStretch = 1.5
+	// mostIterations is the testing package's own bound.
+	mostIterations = 1e9
+)
+
+// A calibration runs a test binary under the baseline's settings, to learn its benchmarks' costs.
+type calibration struct {
+	*target.Prepared
+	target.Options
+}
+
+// run finds the matches and fixes the iterations of each, so that every run does the same work.
+func (c calibration) run(ctx context.Context) error {
+	c.Tell("finding the benchmarks")
+	first, err := c.try(ctx)
+	if err != nil {
+		return err
+	}
+	names := slices.Sorted(maps.Keys(first.Cases))
+	if len(names) == 0 {
+		return c.noMatch(ctx)
+	}
+	round := c.BenchTime
+	if round <= 0 {
+		round = defaultRound
+	}
+	share := max(round/time.Duration(len(names)), min(shortestCase, round)).Seconds()
+	var cases []trial.Case
+	var total float64
+	for _, name := range names {
+		c.Tell("calibrating " + name)
+		each, err := c.estimate(ctx, name, share)
+		if err != nil {
+			return err
+		}
+		n := share / each.seconds
+		if bytes := n * each.bytes; c.BenchTime <= 0 && bytes >= leastBytes {
+			n *= min(max(wantedBytes/bytes, 1), mostStretch)
+		}
+		n = min(max(math.Round(n), 1), mostIterations)
+		cases = append(cases, trial.Case{Name: name, Iterations: int(n)})
+		total += n * each.seconds
+	}
+	c.Target.Benchmark.Cases = cases
+	if len(names) > 1 && total > 2*mostStretch*round.Seconds() {
+		c.Warn("%d benchmarks match, so each run takes about %s; a narrower pattern is quicker.",
+			len(names), space.Seconds.Format(total))
+	}
+	return nil
+}
+
+// A cost is what one iteration takes.
+type cost struct{ seconds, bytes float64 }
+
+// estimate runs a case with more and more iterations, until they take a good part of goal seconds.
+func (c calibration) estimate(ctx context.Context, name string, goal float64) (cost, error) {
+	var once float64 // the real time of a process that does one iteration, which is mostly set-up
+	for n := 1.0; ; {
+		r, err := c.try(ctx, trial.Case{Name: name, Iterations: int(n)})
+		if err != nil {
+			return cost{}, err
+		}
+		if n == 1 {
+			once = r.Wall.Seconds()
+		}
+		// A benchmark may stop its timer for most of each iteration, or report no time at all. Set-up is no part of
+		// that, and may happen twice. Untimed work counts for a quarter: it costs the user time but measures nothing.
+		untimed := r.Wall.Seconds() - 2.5*once
+		spent, timed := r.Cases[name][trial.SecPerOp]
+		spent = max(spent*n, untimed/4)
+		if !timed {
+			spent = untimed
+		}
+		spent = max(spent, 1e-9)
+		// A first iteration may do what no later one does, so it stands alone only if a second would take too long.
+		if spent >= goal/4 && (n > 1 || spent >= max(goal, 1)) || n >= mostIterations {
+			return cost{spent / n, r.Cases[name]["B/op"]}, nil
+		}
+		// The first iterations are the least typical, so no step relies on them for long.
+		n = min(max(math.Ceil(n*min(goal/2/spent, 30)), n+1), mostIterations)
+	}
+}
+
+// try runs the cases once with the baseline's settings, or each match for one iteration if there are none.
+func (c calibration) try(ctx context.Context, cases ...trial.Case) (trial.Result, error) {
+	t, b := c.Target, *c.Target.Benchmark
+	b.Cases = cases
+	t.Benchmark, t.Check, t.Metrics = &b, "", nil
+	spec := trial.Spec{Target: t, Settings: c.Settings, Limits: c.Limits, Timeout: c.Timeout}
+	r, err := c.Runner.Run(ctx, spec)
+	// A baseline that does not fit its limit is for the search to rescue, which needs the iterations all the same.
+	if err == nil && r.Status == trial.OutOfMemory && c.Limits.Memory > 0 {
+		spec.Settings = c.Settings.With(space.Settings{space.GOGC: "25", space.GOMEMLIMIT: space.FormatSize(c.Limits.Memory / 4 * 3)})
+		r, err = c.Runner.Run(ctx, spec)
+	}
+	if err != nil || r.Status == trial.OK {
+		return r, err
+	}
+	err = target.WithOutput(fmt.Errorf("the benchmark failed: %s", r.Reason), r.Output)
+	switch r.Status {
+	case trial.TimedOut:
+		return r, hint.With(err, "allow it more time with --timeout")
+	case trial.OutOfMemory:
+		return r, hint.With(err, "allow it more memory, or choose a smaller benchmark")
+	}
+	return r, hint.With(err, "make this work first: %s", t.Repeat(c.Settings))
+}
+
+// noMatch says what there is to choose from.
+func (c calibration) noMatch(ctx context.Context) error {
+	b := c.Target.Benchmark
+	all, err := listBenchmarks(ctx, c.Target, c.Timeout)
+	if err != nil {
+		return err
+	}
+	err = fmt.Errorf("no benchmark matches %s", shell.Quote(b.Pattern))
+	if len(all) == 0 {
+		return hint.Usage(hint.With(err, "the package in %s has no benchmarks; name another after the pattern", c.Target.Dir))
+	}
+	top, _, hasLevels := strings.Cut(b.Pattern, "/")
+	if re, reErr := regexp.Compile(top); reErr == nil && slices.ContainsFunc(all, re.MatchString) {
+		if !hasLevels {
+			return hint.Usage(hint.With(fmt.Errorf("every benchmark that matches %s was skipped", shell.Quote(top)),
+				"see why with: %s -v", c.Target.Repeat(nil)))
+		}
+		parents := calibration{&target.Prepared{Target: c.Target}, c.Options}
+		parents.Target.Benchmark = &trial.Benchmark{Pattern: top, Package: b.Package, Dir: b.Dir}
+		if r, err := parents.try(ctx); err == nil && len(r.Cases) > 0 {
+			all = slices.Sorted(maps.Keys(r.Cases))
+		}
+	}
+	if near := hint.Nearest("Benchmark"+strings.TrimPrefix(strings.Trim(b.Pattern, "^$"), "Benchmark"), all); near != "" {
+		err = hint.With(err, "did you mean %s?", near)
+	}
+	return hint.Usage(hint.With(err, "there are: %s", someOf(all)))
+}
