@@ -14,11 +14,11 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 )
 
-// A Claim is the sole right to change an experiment. It is a lock on a file, which the kernel drops however the
-// process ends.
+// A Claim is an exclusive lock on an experiment, through which it is saved. It is a file lock, so the kernel
+// releases it however the process ends.
 type Claim struct {
-	// Secrets are those that [Claim.Save] keeps out, beside the ones that the experiment gives away itself. At first
-	// they are the environment's.
+	// Secrets are masked by [Claim.Save], along with those that it finds in the experiment. They start as the
+	// secrets in the environment.
 	Secrets *redact.Set
 
 	store *Store
@@ -28,10 +28,10 @@ type Claim struct {
 
 // New claims an ID that no experiment has. Nothing is stored under it before the first [Claim.Save].
 func (s *Store) New() (*Claim, error) {
-	if err := s.refuseChange(); err != nil {
+	if err := s.checkWritable(); err != nil {
 		return nil, err
 	}
-	s.clearAbandoned()
+	s.removeAbandonedBuilds()
 	for {
 		id := fmt.Sprintf("%08x", rand.Uint32())
 		if taken, err := s.has(id); err != nil {
@@ -44,12 +44,12 @@ func (s *Store) New() (*Claim, error) {
 
 func (s *Store) has(id string) (found bool, err error) {
 	err = s.writer.QueryRow("SELECT EXISTS (SELECT 1 FROM experiments WHERE id = ?)", id).Scan(&found)
-	return found, s.explain(err)
+	return found, s.addHint(err)
 }
 
-// clearAbandoned removes the builds of processes that were killed before they stored anything, which no ID leads to.
-// What fails is left for the next time.
-func (s *Store) clearAbandoned() {
+// removeAbandonedBuilds removes the builds of processes that were killed before they stored anything.
+// It ignores errors, and so tries again the next time.
+func (s *Store) removeAbandonedBuilds() {
 	folders, _ := os.ReadDir(s.workDir(""))
 	for _, folder := range folders {
 		if found, err := s.has(folder.Name()); err != nil || found || s.claimed(folder.Name()) {
@@ -66,7 +66,7 @@ func (s *Store) Claim(id string) (*Claim, error) {
 	if !validID(id) {
 		return nil, notFound(id)
 	}
-	if err := s.refuseChange(); err != nil {
+	if err := s.checkWritable(); err != nil {
 		return nil, err
 	}
 	// A process that only asks whether the experiment is live holds the lock for a moment too.
@@ -81,8 +81,8 @@ func (s *Store) Claim(id string) (*Claim, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if tryLock(f, true) && stillThere(f) {
-			return &Claim{redact.New(os.Environ()), s, id, f}, nil
+		if tryLock(f, true) && isStillAtItsPath(f) {
+			return &Claim{Secrets: redact.New(os.Environ()), store: s, id: id, lock: f}, nil
 		}
 		f.Close()
 		time.Sleep(pause)
@@ -90,7 +90,7 @@ func (s *Store) Claim(id string) (*Claim, error) {
 	return nil, hint.With(fmt.Errorf("experiment %s is running in another process", id), "watch it with 'gotune show %s', or stop that process first", id)
 }
 
-func stillThere(f *os.File) bool {
+func isStillAtItsPath(f *os.File) bool {
 	held, err1 := f.Stat()
 	named, err2 := os.Stat(f.Name())
 	return err1 == nil && err2 == nil && os.SameFile(held, named)
@@ -116,10 +116,10 @@ func isLocked(path string) bool {
 // ID returns the experiment's ID.
 func (c *Claim) ID() string { return c.id }
 
-// Dir returns a folder for what the experiment builds. It lasts from one sitting to the next.
+// Dir returns a folder for what the experiment builds. It is kept for a resume.
 func (c *Claim) Dir() string { return filepath.Join(c.store.workDir(c.id), "build") }
 
-// Load returns the experiment to go on with, and the gaps to fill first. It may hold secrets, and is not to be shown.
+// Load returns the experiment to resume, and the secrets to ask for first. It may hold secrets, so do not show it.
 func (c *Claim) Load() (*record.Experiment, redact.Withheld, error) {
 	h, _, err := c.store.readPart(c.id, 0, -1)
 	if err != nil {
@@ -130,17 +130,17 @@ func (c *Claim) Load() (*record.Experiment, redact.Withheld, error) {
 
 // Save commits e, with those of its runs that are not stored yet. It stores all of that or nothing.
 func (c *Claim) Save(e *record.Experiment) error {
-	return c.store.change(c.id, func(tx *sql.Tx, row row) error {
+	return c.store.updateRow(c.id, func(tx *sql.Tx, row row) error {
 		if row.runs > len(e.Runs) {
 			return fmt.Errorf("experiment %s has %d runs, and cannot be saved with %d", c.id, row.runs, len(e.Runs))
 		}
-		news := *e
-		news.Runs, news.Uploaded = e.Runs[row.runs:], false
-		return put(tx, news, row, row.revision+1, c.Secrets)
+		update := *e
+		update.Runs, update.Uploaded = e.Runs[row.runs:], false
+		return put(tx, update, row, row.revision+1, c.Secrets)
 	})
 }
 
-// Release gives the claim up. The folder for builds stays only if the experiment is stored and not finished.
+// Release ends the claim. The folder for builds stays only if the experiment is stored and not finished.
 func (c *Claim) Release() error {
 	var state string
 	err := c.store.writer.QueryRow("SELECT entry ->> 'state' FROM experiments WHERE id = ?", c.id).Scan(&state)
@@ -156,7 +156,7 @@ func (s *Store) Remove(id string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.change(id, func(tx *sql.Tx, _ row) error {
+	return errors.Join(s.updateRow(id, func(tx *sql.Tx, _ row) error {
 		_, err := tx.Exec("DELETE FROM experiments WHERE id = ?", id)
 		return err
 	}), c.Release())

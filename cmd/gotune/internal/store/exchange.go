@@ -12,7 +12,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 )
 
-// ErrConflict refuses a part whose ID is taken.
+// ErrConflict is the error for an upload whose ID belongs to another experiment.
 var ErrConflict = errors.New("another experiment has this ID")
 
 const (
@@ -37,11 +37,11 @@ func ParsePart(data []byte) (p Part, err error) {
 // which is where the next part should start. Parts may come twice, late or out of order: a run is kept only if it
 // is the next, and the rest only if it is not older than what is here. What is received is marked as uploaded.
 func (s *Store) Receive(p Part) (has int, err error) {
-	if err := cmp.Or(p.check(), s.refuseChange()); err != nil {
+	if err := cmp.Or(p.check(), s.checkWritable()); err != nil {
 		return 0, err
 	}
 	e := *p.Experiment
-	err = s.change(e.ID, func(tx *sql.Tx, row row) error {
+	err = s.updateRow(e.ID, func(tx *sql.Tx, row row) error {
 		has = row.runs
 		switch {
 		case row.revision > 0 && row.created != e.Created.UnixNano():
@@ -59,11 +59,12 @@ func (s *Store) Receive(p Part) (has int, err error) {
 		if len(e.Runs) > 0 && e.Runs[0].Index <= has {
 			runs = e.Runs[min(has-e.Runs[0].Index, len(e.Runs)):]
 		}
-		if has += len(runs); has < p.Total {
+		has += len(runs)
+		if has < p.Total {
 			e.Outcome, e.Failure = nil, "" // no verdict is shown without the runs that it rests on
 		}
 		e.Runs, e.Uploaded = runs, true
-		return put(tx, e, row, p.Revision, redact.New(nil)) // this machine's variables have nothing to do with it
+		return put(tx, e, row, p.Revision, redact.New(nil)) // the server's environment is not the experiment's
 	})
 	return has, err
 }
@@ -72,7 +73,7 @@ func (p Part) check() error {
 	e := p.Experiment
 	switch {
 	case e == nil:
-		return errors.New("it holds no experiment")
+		return errors.New("the upload holds no experiment")
 	case !validID(e.ID):
 		return errors.New("an ID is eight hexadecimal digits")
 	case e.Created.Year() < 2000:
@@ -92,15 +93,15 @@ func (p Part) check() error {
 	return nil
 }
 
-// A Upload is the duty to keep a server's copy of an experiment up to date.
+// An Upload records that an experiment belongs on a server, and whether that server is up to date.
 type Upload struct {
 	ID, Server string
 	// Pending says that the server is not known to have the last revision.
 	Pending bool
 }
 
-// SetUploaded notes that server is to have the experiment, and that it now has that revision whole. Zero means
-// that nothing is known.
+// SetUploaded records that the experiment belongs on server, which has all of that revision. Pass zero to queue
+// an upload.
 func (s *Store) SetUploaded(id, server string, revision int64) error {
 	return s.write(func(tx *sql.Tx) error {
 		_, err := tx.Exec(`INSERT INTO deliveries SELECT id, ?2, ?3 FROM experiments WHERE id = ?1
@@ -109,11 +110,11 @@ func (s *Store) SetUploaded(id, server string, revision int64) error {
 	})
 }
 
-// Uploads returns all the deliveries, the newest experiment's first.
+// Uploads returns all the uploads, the newest experiment's first.
 func (s *Store) Uploads() (all []Upload, err error) {
 	err = s.read(func(tx *sql.Tx) error {
 		var d Upload
-		return each(tx, `SELECT id, server, d.revision < e.revision FROM deliveries d JOIN experiments e ON id = experiment
+		return forEachRow(tx, `SELECT id, server, d.revision < e.revision FROM deliveries d JOIN experiments e ON id = experiment
 			ORDER BY created DESC, server`, nil, []any{&d.ID, &d.Server, &d.Pending}, func() error { all = append(all, d); return nil })
 	})
 	return all, err

@@ -79,13 +79,13 @@ func TestUploadedIsRunningUntilSilent(t *testing.T) {
 		if entries, err := s.List(); err != nil || entries[0].State != want || !entries[0].Uploaded {
 			t.Errorf("listed %+v, %v; want %s", entries, err, want)
 		}
-		_, err = s.writer.Exec("UPDATE experiments SET updated = updated - ?", silence)
+		_, err = s.writer.Exec("UPDATE experiments SET updated = updated - ?", uploadExpiry)
 		check(t, err)
 	}
 }
 
 func TestBadParts(t *testing.T) {
-	for want, spoil := range map[string]func(*Part){
+	for want, corrupt := range map[string]func(*Part){
 		"no experiment": func(p *Part) { p.Experiment = nil },
 		"hexadecimal":   func(p *Part) { p.Experiment.ID = "../../xy" },
 		"plausible":     func(p *Part) { p.Experiment.Created = time.Time{} },
@@ -97,7 +97,7 @@ func TestBadParts(t *testing.T) {
 		"objects":       func(p *Part) { p.Experiment.Failure = strings.Repeat("{", maxObjects) },
 	} {
 		p := partOf(sample.Improved(), 0, 5, 5)
-		spoil(&p)
+		corrupt(&p)
 		data, err := json.Marshal(p)
 		check(t, err)
 		_, err = ParsePart(data)

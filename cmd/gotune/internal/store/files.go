@@ -9,36 +9,36 @@ import (
 	"strings"
 )
 
-// ownNames are the files and folders that belong to the store. Its folder may hold others of the user's.
-var ownNames = []string{File, File + logSuffix, File + indexSuffix, File + "-journal", tokenFile, workFolder, servingFolder, "lab"}
+// storeFiles are the files and folders that belong to the store. Its folder may hold others of the user's.
+var storeFiles = []string{File, File + walSuffix, File + shmSuffix, File + "-journal", tokenFile, workFolder, servingFolder, "lab"}
 
 // Owns reports whether writing to path would change the store in dir, or put a file where the store will look for
-// one of its own. It sees through symbolic and hard links, and opens nothing.
+// one of its own. It follows symbolic and hard links, and opens nothing.
 func Owns(dir, path string) bool {
 	path = resolve(path)
 	for below := path; filepath.Dir(below) != below; below = filepath.Dir(below) {
 		// Some file systems ignore case.
-		if slices.Contains(ownNames, strings.ToLower(filepath.Base(below))) && isSameFile(filepath.Dir(below), dir) {
+		if slices.Contains(storeFiles, strings.ToLower(filepath.Base(below))) && isSameFile(filepath.Dir(below), dir) {
 			return true
 		}
 	}
 	owned := false
-	for _, name := range ownNames {
+	for _, name := range storeFiles {
 		root := resolve(filepath.Join(dir, name))
-		_ = filepath.WalkDir(root, func(own string, _ fs.DirEntry, _ error) error { // what cannot be read has no link that can be told
+		_ = filepath.WalkDir(root, func(own string, _ fs.DirEntry, _ error) error { // what cannot be read is skipped
 			owned = owned || own == path || isSameFile(own, path)
 			return nil
 		})
 	}
 	// SQLite keeps its log beside the database itself, if the store has only a link to that.
 	database := resolve(filepath.Join(dir, File))
-	return owned || slices.Contains([]string{database + logSuffix, database + indexSuffix}, path)
+	return owned || slices.Contains([]string{database + walSuffix, database + shmSuffix}, path)
 }
 
 // IsDatabase reports whether path is an SQLite database or its log, as the store in another folder is. It must not be
 // one that this process has open, since closing it would drop the locks on it.
 func IsDatabase(path string) bool {
-	path = strings.TrimSuffix(strings.TrimSuffix(resolve(path), logSuffix), indexSuffix)
+	path = strings.TrimSuffix(strings.TrimSuffix(resolve(path), walSuffix), shmSuffix)
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
@@ -61,11 +61,11 @@ func isSameFile(a, b string) bool {
 
 // resolve returns the absolute path of the file that writing to path would change or make.
 func resolve(path string) string {
-	const mostLinks = 40
+	const maxLinks = 40
 	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
 		path = here + string(filepath.Separator) + path // not cleaned, since .. after a link leads elsewhere
 	}
-	for range mostLinks {
+	for range maxLinks {
 		dir, name := filepath.Split(path)
 		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 			dir = resolved
@@ -75,7 +75,8 @@ func resolve(path string) string {
 		if err != nil {
 			break
 		}
-		if path = target; !filepath.IsAbs(target) {
+		path = target
+		if !filepath.IsAbs(target) {
 			path = dir + string(filepath.Separator) + target
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // tryLock finds no other holder, since experiments run only on Unix.
 func tryLock(*os.File, bool) bool { return true }
 
-func awaitLock(*os.File) {}
+func lockWhenFree(*os.File) {}
 
 // isProtected leaves the question to the file's mode.
 func isProtected(string) bool { return false }

@@ -12,7 +12,7 @@ import (
 )
 
 // tryLock locks f until it is closed, and reports false if another holder is in the way. On a file system
-// without locks nobody is.
+// without locks it reports true.
 func tryLock(f *os.File, exclusive bool) bool {
 	how := syscall.LOCK_SH
 	if exclusive {
@@ -21,8 +21,8 @@ func tryLock(f *os.File, exclusive bool) bool {
 	return !errors.Is(syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 
-// awaitLock locks f until it is closed, once no other holder is in the way.
-func awaitLock(f *os.File) {
+// lockWhenFree locks f until it is closed, once no other holder is in the way.
+func lockWhenFree(f *os.File) {
 	for again := true; again; {
 		again = errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX), syscall.EINTR)
 	}

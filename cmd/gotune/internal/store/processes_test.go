@@ -60,7 +60,7 @@ func writer(dir, id string, runs int) *exec.Cmd {
 	return cmd
 }
 
-func sound(t *testing.T, s *Store, id string) (runs int) {
+func checkIntegrity(t *testing.T, s *Store, id string) (runs int) {
 	t.Helper()
 	var verdict string
 	if check(t, s.reader.QueryRow("PRAGMA integrity_check").Scan(&verdict)); verdict != "ok" {
@@ -93,7 +93,7 @@ func TestSeveralProcesses(t *testing.T) {
 		wg.Wait()
 		s := open(t, dir)
 		for i := range processes {
-			if got := sound(t, s, fmt.Sprintf("%08x", i)); got != runs {
+			if got := checkIntegrity(t, s, fmt.Sprintf("%08x", i)); got != runs {
 				t.Errorf("%s: %d runs of %d", name, got, runs)
 			}
 		}
@@ -117,7 +117,7 @@ func TestKilledWhileCommitting(t *testing.T) {
 		}
 		says(t, cmd.Wait(), "killed")
 		s := open(t, dir)
-		if has := sound(t, s, id); has != told && has != told+1 {
+		if has := checkIntegrity(t, s, id); has != told && has != told+1 {
 			t.Fatalf("%d runs were committed, and %d are left", told, has)
 		}
 		check(t, s.Close())

@@ -18,11 +18,11 @@ import (
 // Last stands for the newest experiment wherever an ID is asked for.
 const Last = "last"
 
-// silence is how long an uploaded experiment counts as running after the last word of it. Its sender repeats
-// itself well within that, also during a long run.
-const silence = 2 * time.Minute
+// uploadExpiry is how long an unfinished experiment counts as running after its last upload. The sender's
+// heartbeat is much shorter, so a long run does not reach it.
+const uploadExpiry = 2 * time.Minute
 
-// ErrNotFound is in the error for an ID that names no one experiment.
+// ErrNotFound is wrapped by the error for an ID that matches no experiment, or several.
 var ErrNotFound = errors.New("no experiment")
 
 func notFound(ref string) error {
@@ -41,7 +41,7 @@ func (s *Store) Find(ref string) (string, error) {
 	var ids []string
 	err := s.read(func(tx *sql.Tx) error {
 		var id string
-		return each(tx, query, args, []any{&id}, func() error { ids = append(ids, id); return nil })
+		return forEachRow(tx, query, args, []any{&id}, func() error { ids = append(ids, id); return nil })
 	})
 	switch {
 	case err != nil:
@@ -51,7 +51,7 @@ func (s *Store) Find(ref string) (string, error) {
 	case len(ids) == 0 || ref == "":
 		return "", notFound(ref)
 	case len(ids) > 1:
-		return "", hint.With(fmt.Errorf("%q fits several, and so names %w", ref, ErrNotFound), "give more of the ID, as in %s", strings.Join(ids, ", "))
+		return "", hint.With(fmt.Errorf("%w has the exact ID %q, and several begin with it", ErrNotFound, ref), "give more of the ID, as in %s", strings.Join(ids, ", "))
 	}
 	return ids[0], nil
 }
@@ -63,8 +63,8 @@ func (s *Store) List() ([]record.Entry, error) {
 		var text sql.RawBytes
 		var updated int64
 		var open bool
-		return each(tx, "SELECT entry, updated, "+unended+" FROM experiments ORDER BY created DESC, id", nil, []any{&text, &updated, &open}, func() error {
-			var l line
+		return forEachRow(tx, "SELECT entry, updated, "+lacksOutcome+" FROM experiments ORDER BY created DESC, id", nil, []any{&text, &updated, &open}, func() error {
+			var l listEntry
 			if err := json.Unmarshal(text, &l); err != nil {
 				return err
 			}
@@ -87,13 +87,14 @@ func (s *Store) List() ([]record.Entry, error) {
 	return entries, err
 }
 
-// unended is true of an experiment whose process never saved an ending. It looks into the header only where the
-// entry leaves a doubt.
-const unended = `CASE WHEN instr(entry, '"state":"stopped"') THEN json_type(header, '$.outcome') IS NULL ELSE 0 END`
+// lacksOutcome is an SQL condition for an experiment that has neither an outcome nor a failure: it is running, or was
+// killed. It parses the header only of those listed as stopped, which keeps List fast.
+const lacksOutcome = `CASE WHEN instr(entry, '"state":"stopped"') THEN json_type(header, '$.outcome') IS NULL ELSE 0 END`
 
+// live reports whether an experiment that has no outcome is running now.
 func (s *Store) live(id string, uploaded bool, updated int64) bool {
 	if uploaded {
-		return time.Since(time.Unix(0, updated)) < silence
+		return time.Since(time.Unix(0, updated)) < uploadExpiry
 	}
 	return s.claimed(id)
 }
@@ -116,18 +117,19 @@ type Part struct {
 	Total    int   `json:"total"`
 }
 
-// Part returns an experiment with its runs from the index first on, until their JSON has reached that many bytes.
+// Part returns an experiment with its runs from the index first on, until their JSON reaches size bytes.
 // A negative size sets no bound.
 func (s *Store) Part(id string, first, size int) (Part, error) {
 	h, part, err := s.readPart(id, first, size)
 	if err != nil {
 		return Part{}, err
 	}
-	part.Experiment = h.readable()
+	part.Experiment = h.redacted()
 	return part, nil
 }
 
-// readPart returns the experiment as it is stored, but for what old output must have masked, and the rest of its part.
+// readPart is [Store.Part], but returns the experiment in its header. If that was stored unredacted, only the
+// programs' output is masked.
 func (s *Store) readPart(id string, first, size int) (h header, part Part, err error) {
 	err = s.read(func(tx *sql.Tx) error {
 		var text []byte
@@ -157,7 +159,7 @@ func readRuns(tx *sql.Tx, id string, first, size int) (runs []record.Run, err er
 	full := errors.New("full")
 	var text sql.RawBytes
 	taken := 0
-	err = each(tx, "SELECT run FROM runs WHERE experiment = ? AND position >= ? ORDER BY position", []any{id, first}, []any{&text}, func() error {
+	err = forEachRow(tx, "SELECT run FROM runs WHERE experiment = ? AND position >= ? ORDER BY position", []any{id, first}, []any{&text}, func() error {
 		if size >= 0 && taken >= size {
 			return full
 		}
@@ -171,10 +173,10 @@ func readRuns(tx *sql.Tx, id string, first, size int) (runs []record.Run, err er
 	return runs, err
 }
 
-// Fingerprint returns a word that changes whenever anything about these experiments does, or with no IDs about any.
-// It reads no runs.
+// Fingerprint returns a string that changes whenever one of these experiments does. With no IDs it covers
+// them all. It reads no runs.
 func (s *Store) Fingerprint(ids ...string) (string, error) {
-	query, args := "SELECT id, revision, runs, uploaded, updated, "+unended+" FROM experiments", []any{}
+	query, args := "SELECT id, revision, runs, uploaded, updated, "+lacksOutcome+" FROM experiments", []any{}
 	if len(ids) > 0 {
 		query += " WHERE id IN (?" + strings.Repeat(", ?", len(ids)-1) + ")"
 		for _, id := range ids {
@@ -186,7 +188,7 @@ func (s *Store) Fingerprint(ids ...string) (string, error) {
 		var id string
 		var revision, runs, updated int64
 		var uploaded, open bool
-		return each(tx, query, args, []any{&id, &revision, &runs, &uploaded, &updated, &open}, func() error {
+		return forEachRow(tx, query, args, []any{&id, &revision, &runs, &uploaded, &updated, &open}, func() error {
 			_, err := fmt.Fprintln(hash, id, revision, runs, open && s.live(id, uploaded, updated))
 			return err
 		})

@@ -15,12 +15,12 @@ import (
 // A store that cannot be written to is read through a private copy. SQLite itself reads a write-ahead log only where
 // it can write an index beside it, and an older schema could not be migrated in place.
 
-// ErrReadOnly is in the error for a change to a store that can only be read.
+// ErrReadOnly is wrapped by the error for a change to a store that can only be read.
 var ErrReadOnly = errors.New("the store is read-only")
 
 const (
-	logSuffix   = "-wal"
-	indexSuffix = "-shm"
+	walSuffix = "-wal"
+	shmSuffix = "-shm"
 )
 
 // isReadOnly reports whether there is a database, and it or what SQLite needs beside it cannot be changed.
@@ -28,7 +28,7 @@ func (s *Store) isReadOnly() bool {
 	if _, err := os.Stat(s.Path()); err != nil {
 		return false
 	}
-	for _, path := range []string{s.dir, s.Path(), s.Path() + logSuffix, s.Path() + indexSuffix} {
+	for _, path := range []string{s.dir, s.Path(), s.Path() + walSuffix, s.Path() + shmSuffix} {
 		// Root could write anyway, but whoever took the permission away wants the files as they are.
 		if info, err := os.Stat(path); err == nil && (info.Mode()&0o222 == 0 || isProtected(path)) {
 			return true
@@ -38,9 +38,9 @@ func (s *Store) isReadOnly() bool {
 }
 
 // ReadOnly reports whether the store can only be read. It then stays as it was when it was opened.
-func (s *Store) ReadOnly() bool { return s.scratch != "" }
+func (s *Store) ReadOnly() bool { return s.tempDir != "" }
 
-func (s *Store) refuseChange() error {
+func (s *Store) checkWritable() error {
 	if !s.ReadOnly() {
 		return nil
 	}
@@ -48,19 +48,19 @@ func (s *Store) refuseChange() error {
 		"set GOTUNE_HOME to a folder that you can write to; for a copy of this one: cp -R %s NEW && chmod -R u+w NEW", shell.Quote(s.dir))
 }
 
-// copyAside copies the database and its log to a folder of their own, and returns the copy's path.
-func (s *Store) copyAside() (path string, err error) {
-	if s.scratch, err = os.MkdirTemp("", "gotune-store-"); err != nil {
+// copyToTemp copies the database and its log to a folder of their own, and returns the copy's path.
+func (s *Store) copyToTemp() (path string, err error) {
+	if s.tempDir, err = os.MkdirTemp("", "gotune-store-"); err != nil {
 		return "", hint.With(fmt.Errorf("a read-only store is read through a copy: %w", err), "set TMPDIR to a folder that you can write to")
 	}
-	path = filepath.Join(s.scratch, File)
-	// Its owner may be at work on it. A log that grows meanwhile is harmless, but one that is moved into the database
+	path = filepath.Join(s.tempDir, File)
+	// Its owner may be writing to it. A log that grows meanwhile is harmless, but one that is moved into the database
 	// leaves the two copies out of step.
 	const tries = 10
 	for range tries {
 		before, err := os.Stat(s.Path())
 		if err == nil {
-			err = errors.Join(copyFile(path, s.Path()), copyFile(path+logSuffix, s.Path()+logSuffix))
+			err = errors.Join(copyFile(path, s.Path()), copyFile(path+walSuffix, s.Path()+walSuffix))
 		}
 		if err != nil {
 			return "", hint.With(fmt.Errorf("cannot read the store: %w", err), "check that you may read its files, and that TMPDIR has room for a copy")

@@ -23,8 +23,8 @@ func TestReadOnlyStore(t *testing.T) {
 	}{
 		"folder":         {closed, []string{""}, 0o500, 0o600},
 		"file":           {closed, []string{""}, 0o700, 0o400},
-		"log":            {live, []string{"", logSuffix}, 0o500, 0o400},
-		"log with index": {live, []string{"", logSuffix, indexSuffix}, 0o500, 0o400},
+		"log":            {live, []string{"", walSuffix}, 0o500, 0o400},
+		"log with index": {live, []string{"", walSuffix, shmSuffix}, 0o500, 0o400},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -45,7 +45,7 @@ func TestReadOnlyStore(t *testing.T) {
 			}
 			check(t, s.Close())
 			files, _ := os.ReadDir(dir)
-			if _, err := os.Stat(s.scratch); len(files) != len(c.suffixes) || err == nil {
+			if _, err := os.Stat(s.tempDir); len(files) != len(c.suffixes) || err == nil {
 				t.Errorf("the store has %v, and looking for its copy gives %v", files, err)
 			}
 		})

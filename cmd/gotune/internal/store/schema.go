@@ -42,10 +42,10 @@ var migrations = []string{
 func (s *Store) migrate() error {
 	version, err := s.version(s.writer)
 	if err != nil || version == len(migrations) {
-		return s.explain(err)
+		return s.addHint(err)
 	}
-	if err := s.useLog(); err != nil {
-		return s.explain(err)
+	if err := s.enableWAL(); err != nil {
+		return s.addHint(err)
 	}
 	return s.write(func(tx *sql.Tx) error {
 		version, err := s.version(tx)
@@ -78,11 +78,12 @@ func (s *Store) version(db querier) (version int, err error) {
 	return version, hint.With(err, "upgrade gotune, or set GOTUNE_HOME to another folder")
 }
 
-// useLog switches the write-ahead log on, for good. SQLite does not wait for the lock that this takes.
-func (s *Store) useLog() error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+// enableWAL switches the write-ahead log on, which the file remembers. It retries, because SQLite's busy timeout does
+// not apply to the lock that this takes.
+func (s *Store) enableWAL() error {
+	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(5 * time.Millisecond) {
 		_, err := s.writer.Exec("PRAGMA journal_mode = wal")
-		if code(err) != codes.SQLITE_BUSY || time.Now().After(deadline) {
+		if sqliteCode(err) != codes.SQLITE_BUSY || time.Now().After(deadline) {
 			return err
 		}
 	}

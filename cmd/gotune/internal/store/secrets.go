@@ -15,12 +15,13 @@ import (
 // A header is an experiment without its runs, as it is stored.
 type header struct {
 	*record.Experiment
-	// Gaps is nil for an experiment that was stored as it was, secrets and all. Such a one is redacted as it is read.
+	// Gaps lists the texts whose secrets were masked, which resume must ask for. It is nil if an earlier gotune stored
+	// the experiment unredacted. Such an experiment is redacted as it is read.
 	Gaps redact.Withheld `json:"gaps"`
 }
 
-// A line is an experiment's entry, as it is stored.
-type line struct {
+// A listEntry is an experiment's entry in the list, as it is stored.
+type listEntry struct {
 	record.Entry
 	// Redacted says that the header has its Gaps.
 	Redacted bool `json:"redacted"`
@@ -42,11 +43,12 @@ func readHeader(tx *sql.Tx, id string) (header, error) {
 	return parseHeader(id, text)
 }
 
-// unmaskedWarning is in the warning that an earlier gotune gave of a secret, and that masking makes false.
-const unmaskedWarning = "is stored, reported and uploaded as it is"
+// obsoleteWarning is part of a warning about secrets that earlier versions stored, and that masking makes untrue.
+// They stored only its text, so the text is all that identifies it.
+const obsoleteWarning = "is stored, reported and uploaded as it is"
 
-// maskOldOutput masks whatever may be a secret in what programs printed, for an experiment that was stored as it was.
-// Nothing tells which variables its runs had, so their values can be known only by their look.
+// maskOldOutput masks whatever may be a secret in what programs printed, in an experiment that was stored unredacted.
+// Its runs' environment is unknown, so this masks every word that looks random.
 func maskOldOutput(e *record.Experiment) {
 	for i := range e.Runs {
 		e.Runs[i].Result.Output = redact.MaskRandomWords(e.Runs[i].Result.Output)
@@ -54,22 +56,22 @@ func maskOldOutput(e *record.Experiment) {
 	if reason, output, quotes := strings.Cut(e.Failure, "\n"); quotes {
 		e.Failure = reason + "\n" + redact.MaskRandomWords(output)
 	}
-	isFalse := func(warning string) bool { return strings.Contains(warning, unmaskedWarning) }
-	e.Warnings = slices.DeleteFunc(e.Warnings, isFalse)
+	isObsolete := func(warning string) bool { return strings.Contains(warning, obsoleteWarning) }
+	e.Warnings = slices.DeleteFunc(e.Warnings, isObsolete)
 	if e.Outcome != nil {
-		e.Outcome.Warnings = slices.DeleteFunc(e.Outcome.Warnings, isFalse)
+		e.Outcome.Warnings = slices.DeleteFunc(e.Outcome.Warnings, isObsolete)
 	}
 }
 
-// readable returns the experiment as it may be shown.
-func (h header) readable() *record.Experiment {
+// redacted returns the experiment as it may be shown.
+func (h header) redacted() *record.Experiment {
 	if h.Gaps != nil {
 		return h.Experiment
 	}
 	return redact.New(os.Environ()).Experiment(h.Experiment)
 }
 
-// gaps returns what the experiment lacks to go on. One that was stored as it was lacks only its service's secrets.
+// gaps returns the secrets that resume must ask for. An experiment that was stored unredacted lacks only its service's secrets.
 func (h header) gaps() redact.Withheld {
 	s := h.Plan.Target.Service
 	if h.Gaps != nil || s == nil {
@@ -84,8 +86,8 @@ func (h header) gaps() redact.Withheld {
 	return gaps
 }
 
-// redactRuns rewrites the runs of an experiment that was stored as it was. It must be done before the header is
-// replaced, which is all that tells their secrets.
+// redactRuns rewrites the runs of an experiment that was stored unredacted. Call it before the header is
+// replaced, because only the old header says what the secrets are.
 func redactRuns(tx *sql.Tx, id string, secrets *redact.Set) error {
 	h, err := readHeader(tx, id)
 	if err != nil {
@@ -101,20 +103,20 @@ func redactRuns(tx *sql.Tx, id string, secrets *redact.Set) error {
 	return insertRuns(tx, id, 0, secrets.Experiment(h.Experiment).Runs)
 }
 
-// change runs f in a transaction on an experiment's row. If the experiment had been stored as it was, the database is
-// then rebuilt, since its free pages and its log hold earlier revisions.
-func (s *Store) change(id string, f func(*sql.Tx, row) error) error {
+// updateRow runs f in a transaction on an experiment's row. If the experiment was unredacted until then, it
+// rebuilds the database, because free pages and the log still hold the secrets.
+func (s *Store) updateRow(id string, f func(*sql.Tx, row) error) error {
 	var before, after row
 	err := s.write(func(tx *sql.Tx) (err error) {
 		if before, err = readRow(tx, id); err != nil {
 			return err
 		}
-		if err = f(tx, before); err == nil && before.hasSecrets() {
+		if err = f(tx, before); err == nil && before.isUnredacted() {
 			after, err = readRow(tx, id)
 		}
 		return err
 	})
-	if err == nil && before.hasSecrets() && !after.hasSecrets() {
+	if err == nil && before.isUnredacted() && !after.isUnredacted() {
 		_, _ = s.writer.Exec("VACUUM; PRAGMA wal_checkpoint(truncate)") // the change stands even with no room for this
 	}
 	return err

@@ -1,9 +1,9 @@
 // Package store keeps experiments in one SQLite database that any number of gotune processes can share.
 //
-// The process that runs an experiment takes a [Claim] on it, and saves through that after each run. Anyone may
-// [Store.List], [Store.Find] and [Store.Load] meanwhile. Experiments and runs are kept as the JSON of package
-// record, so a new field there needs no migration. Nothing goes in or comes out with a secret in it, except through
-// [Claim.Load].
+// [Open] the store in [Home]. To run an experiment, take a [Claim] with [Store.New] or [Store.Claim], call [Claim.Save]
+// after each run, and end with [Claim.Release]. Any process may [Store.List] and [Store.Load] meanwhile. Experiments
+// and runs are kept as the JSON of package record, so a new field there needs no migration. Secrets are masked on the
+// way in. An experiment that an earlier gotune stored unmasked is masked on the way out, except by [Claim.Load].
 package store
 
 import (
@@ -29,15 +29,15 @@ import (
 // File is the database's name within the store's folder.
 const File = "gotune.db"
 
-// patience is how long a write waits for those of other processes. Each takes about a millisecond, so only a
-// process that was suspended in the middle of one uses it up.
-const patience = 30 * time.Second
+// busyTimeout is how long a write waits for those of other processes. Each takes about a millisecond, so only a
+// process that was suspended in the middle of one makes another wait that long.
+const busyTimeout = 30 * time.Second
 
 // A Store is an open database. It is safe for concurrent use.
 type Store struct {
 	dir string
-	// scratch is the folder of the copy that a read-only store is read through.
-	scratch string
+	// tempDir is the folder of the copy that a read-only store is read through.
+	tempDir string
 	// Writes queue for one connection, which is fairer and quicker than SQLite's sleeping and trying again.
 	reader, writer *sql.DB
 }
@@ -61,7 +61,7 @@ func Home() (string, error) {
 	return filepath.Join(dir, "gotune"), nil
 }
 
-// Open opens the store in dir, which it makes or brings up to date if need be.
+// Open opens the store in dir, which it creates or migrates if needed.
 func Open(dir string) (*Store, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -70,15 +70,15 @@ func Open(dir string) (*Store, error) {
 	s := &Store{dir: dir}
 	path := s.Path()
 	if s.isReadOnly() {
-		if path, err = s.copyAside(); err != nil {
-			return nil, errors.Join(err, os.RemoveAll(s.scratch))
+		if path, err = s.copyToTemp(); err != nil {
+			return nil, errors.Join(err, os.RemoveAll(s.tempDir))
 		}
 	} else if err := s.create(); err != nil {
 		return nil, hint.With(fmt.Errorf("cannot keep experiments in %s: %w", dir, err), "set GOTUNE_HOME to a folder that you can write to")
 	}
 	// With a write-ahead log, a commit is one write and no sync: it survives the death of the process, and a power
 	// cut costs the last few commits but never the database. What is deleted or replaced is overwritten too.
-	options := fmt.Sprintf("_pragma=busy_timeout(%d)&_pragma=synchronous(normal)&_pragma=foreign_keys(on)&_pragma=secure_delete(on)", patience.Milliseconds())
+	options := fmt.Sprintf("_pragma=busy_timeout(%d)&_pragma=synchronous(normal)&_pragma=foreign_keys(on)&_pragma=secure_delete(on)", busyTimeout.Milliseconds())
 	source := (&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options}).String()
 	if s.writer, err = sql.Open("sqlite", source+"&_txlock=immediate"); err != nil {
 		return nil, err
@@ -114,12 +114,12 @@ func (s *Store) Path() string { return filepath.Join(s.dir, File) }
 
 // Close closes the database.
 func (s *Store) Close() error {
-	return errors.Join(s.reader.Close(), s.writer.Close(), os.RemoveAll(s.scratch))
+	return errors.Join(s.reader.Close(), s.writer.Close(), os.RemoveAll(s.tempDir))
 }
 
 // write runs f in a transaction. It takes no context, since a run that has ended is saved even after an interrupt.
 func (s *Store) write(f func(*sql.Tx) error) error {
-	return s.explain(transact(s.writer, func(tx *sql.Tx) error {
+	return s.addHint(transact(s.writer, func(tx *sql.Tx) error {
 		// An experiment can outlast an upgrade of gotune, and must not write to a schema that it does not know.
 		if _, err := s.version(tx); err != nil {
 			return err
@@ -129,7 +129,7 @@ func (s *Store) write(f func(*sql.Tx) error) error {
 }
 
 // read runs f on one snapshot of the database.
-func (s *Store) read(f func(*sql.Tx) error) error { return s.explain(transact(s.reader, f)) }
+func (s *Store) read(f func(*sql.Tx) error) error { return s.addHint(transact(s.reader, f)) }
 
 func transact(db *sql.DB, f func(*sql.Tx) error) error {
 	tx, err := db.BeginTx(context.Background(), nil)
@@ -143,8 +143,8 @@ func transact(db *sql.DB, f func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// each calls f for every row of a query, once the row has been scanned into columns.
-func each(tx *sql.Tx, query string, args, columns []any, f func() error) error {
+// forEachRow calls f for every row of a query, once the row has been scanned into columns.
+func forEachRow(tx *sql.Tx, query string, args, columns []any, f func() error) error {
 	rows, err := tx.Query(query, args...)
 	if err != nil {
 		return err
@@ -161,8 +161,8 @@ func each(tx *sql.Tx, query string, args, columns []any, f func() error) error {
 	return rows.Err()
 }
 
-// code returns SQLite's primary result code for err, or zero.
-func code(err error) int {
+// sqliteCode returns SQLite's primary result code for err, or zero.
+func sqliteCode(err error) int {
 	var failure *sqlite.Error
 	if errors.As(err, &failure) {
 		return failure.Code() & 0xff
@@ -170,13 +170,13 @@ func code(err error) int {
 	return 0
 }
 
-// explain gives the database's own errors the file's name and a next step.
-func (s *Store) explain(err error) error {
-	if code(err) == 0 {
+// addHint adds to SQLite's errors the file's name and a next step.
+func (s *Store) addHint(err error) error {
+	if sqliteCode(err) == 0 {
 		return err
 	}
 	err = fmt.Errorf("%s: %w", s.Path(), err)
-	switch code(err) {
+	switch sqliteCode(err) {
 	case codes.SQLITE_FULL, codes.SQLITE_IOERR:
 		return hint.With(err, "make room on the disk that holds %s; what was stored before is safe", shell.Quote(s.dir))
 	case codes.SQLITE_NOTADB, codes.SQLITE_CORRUPT:

@@ -112,7 +112,7 @@ func TestFind(t *testing.T) {
 		}
 	}
 	_, err = s.Find("3f")
-	says(t, err, "fits several", "3fb00000, 3fa9c21e")
+	says(t, err, "several begin with it", "3fb00000, 3fa9c21e")
 }
 
 func TestClaims(t *testing.T) {

@@ -18,7 +18,7 @@ const (
 	tokenFile = "token"
 	// servingFolder has a file for each address that such a server has listened on, which is locked while it does.
 	servingFolder = "serving"
-	// MinTokenLength is the fewest characters of a token. Guesses are not rationed, so it must be beyond guessing.
+	// MinTokenLength is the fewest characters of a token. The server does not limit attempts, so a token must be too long to guess.
 	MinTokenLength = 16
 )
 
@@ -30,7 +30,7 @@ func IsToken(text string) bool {
 // TokenPath returns the file that holds the store's own token.
 func (s *Store) TokenPath() string { return filepath.Join(s.dir, tokenFile) }
 
-// Token returns the store's own token, and makes it if there is none. A read-only store may have been handed round,
+// Token returns the store's own token, and makes it if there is none. A read-only store may have been shared,
 // so it gets a new one each time, which is kept nowhere.
 func (s *Store) Token() (string, error) {
 	if s.ReadOnly() {
@@ -42,7 +42,7 @@ func (s *Store) Token() (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	awaitLock(lock)
+	lockWhenFree(lock)
 	token, err := s.readToken()
 	if errors.Is(err, fs.ErrNotExist) {
 		token = rand.Text()
@@ -79,8 +79,9 @@ func servingName(addr netip.AddrPort) string {
 	return fmt.Sprintf("%s-%d", strings.ReplaceAll(addr.Addr().Unmap().String(), ":", "."), addr.Port())
 }
 
-// RegisterServer says that this process listens at addr with the store's own token, until it calls withdraw or ends.
-func (s *Store) RegisterServer(addr netip.AddrPort) (withdraw func(), err error) {
+// RegisterServer records that this process listens at addr with the store's own token, until it calls
+// unregister or ends.
+func (s *Store) RegisterServer(addr netip.AddrPort) (unregister func(), err error) {
 	if s.ReadOnly() {
 		return func() {}, nil
 	}
@@ -88,7 +89,7 @@ func (s *Store) RegisterServer(addr netip.AddrPort) (withdraw func(), err error)
 	if err != nil {
 		return nil, err
 	}
-	awaitLock(f) // only a client that is looking can hold it, since no other server has this address
+	lockWhenFree(f) // only a client that is looking can hold it, since no other server has this address
 	return func() {
 		_ = os.Remove(f.Name()) // without the lock it means nothing
 		f.Close()

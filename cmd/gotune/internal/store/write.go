@@ -17,8 +17,8 @@ type row struct {
 	uploaded, redacted bool
 }
 
-// hasSecrets reports whether there is an experiment, and it was stored as it was.
-func (r row) hasSecrets() bool { return r.revision > 0 && !r.redacted }
+// isUnredacted reports whether the experiment exists, and an earlier gotune stored it with its secrets.
+func (r row) isUnredacted() bool { return r.revision > 0 && !r.redacted }
 
 func readRow(tx *sql.Tx, id string) (r row, err error) {
 	err = tx.QueryRow("SELECT created, revision, runs, uploaded, entry ->> 'redacted' IS 1 FROM experiments WHERE id = ?", id).
@@ -29,10 +29,10 @@ func readRow(tx *sql.Tx, id string) (r row, err error) {
 	return r, err
 }
 
-// put writes e over the row that it had, and adds its runs to those in the database. All that is stored of an
-// experiment passes through here, and loses its secrets on the way.
-func put(tx *sql.Tx, e record.Experiment, was row, revision int64, secrets *redact.Set) error {
-	if was.hasSecrets() {
+// put replaces e's row, and appends e.Runs to the stored runs. Everything that is stored of an experiment passes
+// through here, and has its secrets masked on the way.
+func put(tx *sql.Tx, e record.Experiment, old row, revision int64, secrets *redact.Set) error {
+	if old.isUnredacted() {
 		if err := redactRuns(tx, e.ID, secrets); err != nil {
 			return err
 		}
@@ -44,18 +44,18 @@ func put(tx *sql.Tx, e record.Experiment, was row, revision int64, secrets *reda
 	if err != nil {
 		return err
 	}
-	l := line{e.Entry(), true}
-	l.Runs = was.runs + len(runs)
-	entry, err := json.Marshal(l)
+	listed := listEntry{Entry: e.Entry(), Redacted: true}
+	listed.Runs = old.runs + len(runs)
+	entry, err := json.Marshal(listed)
 	if err != nil {
 		return err
 	}
 	if _, err := tx.Exec(`INSERT INTO experiments (id, created, updated, revision, runs, entry, header, uploaded) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
 		ON CONFLICT DO UPDATE SET updated = ?3, revision = ?4, runs = ?5, entry = ?6, header = ?7`,
-		e.ID, e.Created.UnixNano(), time.Now().UnixNano(), revision, l.Runs, string(entry), string(head), e.Uploaded); err != nil {
+		e.ID, e.Created.UnixNano(), time.Now().UnixNano(), revision, listed.Runs, string(entry), string(head), e.Uploaded); err != nil {
 		return err
 	}
-	return insertRuns(tx, e.ID, was.runs, runs)
+	return insertRuns(tx, e.ID, old.runs, runs)
 }
 
 func insertRuns(tx *sql.Tx, id string, first int, runs []record.Run) error {

@@ -1,5 +1,8 @@
 // Package upload keeps a server's copies of experiments up to date. It sends only what the store has committed,
 // so the store is its queue: what cannot be sent now can be sent at any time, by any process.
+//
+// Make a [Client] for the server. [Start] follows a running experiment in the background, and [Client.Send] and
+// [Client.SendPending] send stored ones.
 package upload
 
 import (
@@ -27,10 +30,10 @@ const (
 	TokenVariable = "GOTUNE_TOKEN"
 	// MaxBody is the most that a server reads of one request.
 	MaxBody = 8 << 20
-	// batch is about how many bytes of runs go in one request: few enough for a proxy's usual limit of 1 MiB.
-	batch = 512 << 10
-	// timeout bounds one request.
-	timeout = 30 * time.Second
+	// batchBytes is about how many bytes of runs go in one request: few enough for a proxy's usual limit of 1 MiB.
+	batchBytes = 512 << 10
+	// requestTimeout bounds one request.
+	requestTimeout = 30 * time.Second
 )
 
 // A Response is a server's answer to an upload.
@@ -41,12 +44,12 @@ type Response struct {
 
 // A Client sends experiments to one server. It is for one goroutine.
 type Client struct {
-	// Server is the server's URL in the one spelling that the store knows it by.
+	// Server is the server's URL in its canonical form, which the store uses as a key.
 	Server string
 	token  string
 	http   *http.Client
-	// has holds how many runs of each experiment the server last said that it had.
-	has map[string]int
+	// serverRuns holds, by experiment, how many runs the server last said that it had.
+	serverRuns map[string]int
 }
 
 // NewClient checks a server's URL. It makes no connection.
@@ -60,9 +63,9 @@ func NewClient(server, token string) (*Client, error) {
 	}
 	return &Client{
 		Server: u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/"),
-		token:  strings.TrimSpace(token), has: map[string]int{},
+		token:  strings.TrimSpace(token), serverRuns: map[string]int{},
 		http: &http.Client{
-			Timeout: timeout,
+			Timeout: requestTimeout,
 			// Neither the token nor the data goes anywhere but where the user said.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
@@ -84,8 +87,8 @@ func isLoopback(host string) bool {
 // Send brings the server's copy of an experiment up to date, with only the runs that it lacks.
 func (c *Client) Send(ctx context.Context, s *store.Store, id string) error {
 	for stalled := 0; ; {
-		first, known := c.has[id]
-		size := batch
+		first, known := c.serverRuns[id]
+		size := batchBytes
 		if !known {
 			size = 0 // the answer says where to start
 		}
@@ -97,26 +100,27 @@ func (c *Client) Send(ctx context.Context, s *store.Store, id string) error {
 		if err != nil {
 			return err
 		}
-		c.has[id] = has
+		c.serverRuns[id] = has
 		switch {
 		case has >= part.Total && part.Experiment.State() == record.Running:
-			return nil // it stays due, which spares a write while the next trial is measured
+			return nil // it stays pending, which saves a write while the next trial is measured
 		case has >= part.Total:
 			return s.SetUploaded(id, c.Server, part.Revision)
 		case known && has <= first:
-			// Once, the server has lost its copy and wants it from the start.
-			if stalled++; stalled > 1 {
-				return refusal{fmt.Errorf("%s takes no more runs of experiment %s", c.Server, id)}
+			// No progress is allowed once, for a server that has lost its copy and wants it from the start.
+			stalled++
+			if stalled > 1 {
+				return rejection{fmt.Errorf("%s takes no more runs of experiment %s", c.Server, id)}
 			}
 		}
 	}
 }
 
-// SendPending sends every experiment that the server is owed, and returns the IDs of those that arrived. It goes on
-// past one that is refused, and stops where the fault is the server's.
+// SendPending sends every experiment that is pending for the server, and returns the IDs of those that arrived. It skips
+// one that the server rejects, and stops at any other error.
 func (c *Client) SendPending(ctx context.Context, s *store.Store) (sent []string, err error) {
-	deliveries, err := s.Uploads()
-	for _, d := range deliveries {
+	uploads, err := s.Uploads()
+	for _, d := range uploads {
 		if !d.Pending || d.Server != c.Server {
 			continue
 		}
@@ -125,7 +129,7 @@ func (c *Client) SendPending(ctx context.Context, s *store.Store) (sent []string
 		case failure == nil:
 			sent = append(sent, d.ID)
 		case errors.Is(failure, store.ErrNotFound): // removed meanwhile
-		case errors.As(failure, new(refusal)):
+		case errors.As(failure, new(rejection)):
 			err = failure
 		default:
 			return sent, failure
@@ -134,8 +138,8 @@ func (c *Client) SendPending(ctx context.Context, s *store.Store) (sent []string
 	return sent, err
 }
 
-// A refusal is a server's no to one experiment, which says nothing of the others.
-type refusal struct{ error }
+// A rejection is an error that concerns one experiment. The server may still accept others.
+type rejection struct{ error }
 
 // authorize gives a request the user's token, or the store's own if it goes to a server of that store.
 func (c *Client) authorize(req *http.Request, s *store.Store) {
@@ -143,15 +147,19 @@ func (c *Client) authorize(req *http.Request, s *store.Store) {
 	if strings.EqualFold(hosts[0], "localhost") {
 		hosts = []string{"127.0.0.1", "::1"}
 	}
-	port := cmp.Or(req.URL.Port(), map[string]string{"http": "80", "https": "443"}[req.URL.Scheme])
+	port := cmp.Or(req.URL.Port(), "80")
+	if req.URL.Scheme == "https" {
+		port = cmp.Or(req.URL.Port(), "443")
+	}
 	for _, host := range hosts {
 		addr, err := netip.ParseAddrPort(net.JoinHostPort(host, port))
 		if err != nil || !addr.Addr().IsLoopback() {
 			continue
 		}
 		if own, found := s.TokenFor(addr); found {
-			// Someone else may listen on the name's other address. With TLS, the certificate rules them out.
-			if token = own; req.URL.Scheme == "http" {
+			token = own
+			// Another user may listen on localhost's other address, so pin this one. With TLS, the certificate does that.
+			if req.URL.Scheme == "http" {
 				req.URL.Host = addr.String()
 			}
 			break
@@ -183,8 +191,8 @@ func (c *Client) put(ctx context.Context, s *store.Store, part store.Part) (has 
 		Response
 		Error string `json:"error"`
 	}
-	unreadable := json.NewDecoder(io.LimitReader(resp.Body, 4<<10)).Decode(&answer)
-	if resp.StatusCode == http.StatusOK && unreadable == nil && answer.Runs != nil && *answer.Runs >= 0 {
+	decodeErr := json.NewDecoder(io.LimitReader(resp.Body, 4<<10)).Decode(&answer)
+	if resp.StatusCode == http.StatusOK && decodeErr == nil && answer.Runs != nil && *answer.Runs >= 0 {
 		return *answer.Runs, nil
 	}
 	err = fmt.Errorf("%s answered %s for experiment %s", c.Server, resp.Status, id)
@@ -197,7 +205,7 @@ func (c *Client) put(ctx context.Context, s *store.Store, part store.Part) (has 
 	case code == http.StatusForbidden && answer.Error != "":
 		return 0, err
 	case code == http.StatusBadRequest, code == http.StatusConflict, code == http.StatusRequestEntityTooLarge:
-		return 0, refusal{err}
+		return 0, rejection{err}
 	case code >= 300 && code < 400:
 		return 0, hint.With(err, "gotune follows no redirect; if you trust %s, name that server", resp.Header.Get("Location"))
 	case code < 500:

@@ -20,7 +20,7 @@ func TestTheStoresTokenGoesOnlyToItsOwnServer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	withdraw, err := s.RegisterServer(netip.MustParseAddrPort("127.0.0.1:7788"))
+	unregister, err := s.RegisterServer(netip.MustParseAddrPort("127.0.0.1:7788"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,6 +38,6 @@ func TestTheStoresTokenGoesOnlyToItsOwnServer(t *testing.T) {
 	for _, host := range []string{"127.0.0.1:7789", "127.0.0.2:7788", "[::1]:7788", "localhost.example.com:7788", "example.com"} {
 		expect("http://"+host, host+" Bearer given")
 	}
-	withdraw()
+	unregister()
 	expect("http://127.0.0.1:7788", "127.0.0.1:7788 Bearer given")
 }

@@ -55,8 +55,8 @@ func serve(t *testing.T, f fault) (*store.Store, func() *upload.Client) {
 	}
 }
 
-// owe stores an experiment that the client's server is to have.
-func owe(t *testing.T, s *store.Store, c *upload.Client, e *record.Experiment) {
+// queue stores an experiment that the client's server is to have.
+func queue(t *testing.T, s *store.Store, c *upload.Client, e *record.Experiment) {
 	t.Helper()
 	claim, err := s.Claim(e.ID)
 	check(t, err)
@@ -77,7 +77,7 @@ func arrived(t *testing.T, s *store.Store, e *record.Experiment) {
 	}
 }
 
-func due(t *testing.T, s *store.Store) (n int) {
+func pending(t *testing.T, s *store.Store) (n int) {
 	t.Helper()
 	all, err := s.Uploads()
 	check(t, err)
@@ -106,9 +106,9 @@ func TestFailuresLeaveNoGapAndNoDuplicate(t *testing.T) {
 		}
 	})
 	local, c, e := open(t), client(), sample.Sized(1500, 8)
-	owe(t, local, c, e)
+	queue(t, local, c, e)
 	failures := 0
-	for ; due(t, local) > 0 && failures < 50; failures++ {
+	for ; pending(t, local) > 0 && failures < 50; failures++ {
 		_, _ = c.SendPending(t.Context(), local)
 	}
 	arrived(t, remote, e)
@@ -125,12 +125,12 @@ func TestFailuresLeaveNoGapAndNoDuplicate(t *testing.T) {
 
 func TestRefusalHoldsUpNoOther(t *testing.T) {
 	remote, client := serve(t, none)
-	local, c, namesake := open(t), client(), named(1, sample.Improved())
-	namesake.Created = namesake.Created.Add(time.Hour)
-	owe(t, remote, c, namesake)
-	owe(t, local, c, named(1, sample.Improved()))
-	owe(t, local, c, named(2, sample.Improved()))
-	if sent, err := c.SendPending(t.Context(), local); fmt.Sprint(sent) != "[00000002]" || !strings.Contains(fmt.Sprint(err), "another experiment has this ID") || due(t, local) != 1 {
+	local, c, sameID := open(t), client(), named(1, sample.Improved())
+	sameID.Created = sameID.Created.Add(time.Hour)
+	queue(t, remote, c, sameID)
+	queue(t, local, c, named(1, sample.Improved()))
+	queue(t, local, c, named(2, sample.Improved()))
+	if sent, err := c.SendPending(t.Context(), local); fmt.Sprint(sent) != "[00000002]" || !strings.Contains(fmt.Sprint(err), "another experiment has this ID") || pending(t, local) != 1 {
 		t.Errorf("sent %v: %v", sent, err)
 	}
 }
@@ -143,7 +143,7 @@ func TestRedirectIsNotFollowed(t *testing.T) {
 		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 	})
 	local, c := open(t), client()
-	owe(t, local, c, sample.Improved())
+	queue(t, local, c, sample.Improved())
 	if err := c.Send(t.Context(), local, sample.ID); !strings.Contains(fmt.Sprint(hint.Steps(err)), "follows no redirect") {
 		t.Error(err)
 	}
@@ -161,8 +161,8 @@ func TestServerURLs(t *testing.T) {
 	}
 }
 
-// conduct saves e run by run beside a uploader, as tune does, and returns what the uploader says at the end.
-func conduct(s *store.Store, c *upload.Client, e *record.Experiment, after func(runs int)) (err error) {
+// runExperiment saves e run by run beside an uploader, as tune does, and returns what the uploader says at the end.
+func runExperiment(s *store.Store, c *upload.Client, e *record.Experiment, after func(runs int)) (err error) {
 	claim, err := s.Claim(e.ID)
 	if err != nil {
 		return err
@@ -194,7 +194,7 @@ func await(t *testing.T, s *store.Store, id string, runs int) {
 	}
 }
 
-func TestUploaderSendsEachRunAndWhatWasOwed(t *testing.T) {
+func TestUploaderSendsEachRunAndTheBacklog(t *testing.T) {
 	var requests atomic.Int64
 	remote, client := serve(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if requests.Add(1) == 1 {
@@ -203,8 +203,8 @@ func TestUploaderSendsEachRunAndWhatWasOwed(t *testing.T) {
 		server.ServeHTTP(w, r)
 	})
 	local, earlier, e := open(t), named(1, sample.Improved()), sample.Improved()
-	owe(t, local, client(), earlier)
-	if err := conduct(local, client(), e, func(runs int) { await(t, remote, e.ID, runs) }); err != nil {
+	queue(t, local, client(), earlier)
+	if err := runExperiment(local, client(), e, func(runs int) { await(t, remote, e.ID, runs) }); err != nil {
 		t.Log(err) // a busy machine can use up the last try's time
 		check(t, client().Send(t.Context(), local, e.ID))
 	}
@@ -220,10 +220,10 @@ func TestSilentServerHoldsNothingUp(t *testing.T) {
 		server.ServeHTTP(w, r)
 	})
 	local, e := open(t), sample.Improved()
-	err := conduct(local, client(), e, func(int) {})
+	err := runExperiment(local, client(), e, func(int) {})
 	close(over)
-	if !strings.Contains(fmt.Sprint(err), "did not answer in time") || due(t, local) != 1 {
-		t.Errorf("%v, with %d due", err, due(t, local))
+	if !strings.Contains(fmt.Sprint(err), "did not answer in time") || pending(t, local) != 1 {
+		t.Errorf("%v, with %d pending", err, pending(t, local))
 	}
 	_, err = client().SendPending(t.Context(), local)
 	check(t, err)
@@ -236,7 +236,7 @@ func TestTwentyAtOnce(t *testing.T) {
 	for i := range 20 {
 		local, c, e := open(t), client(), named(i, sample.Improved())
 		wg.Go(func() {
-			if conduct(local, c, e, func(runs int) { await(t, remote, e.ID, runs-8) }) != nil {
+			if runExperiment(local, c, e, func(runs int) { await(t, remote, e.ID, runs-8) }) != nil {
 				if _, err := c.SendPending(t.Context(), local); err != nil { // as above
 					t.Error(err)
 				}

@@ -1,9 +1,9 @@
 package upload
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,90 +11,88 @@ import (
 )
 
 const (
-	// heartbeat is how often a server hears of an experiment whose run is long, so that it shows as running.
+	// heartbeat is how often the experiment is sent again during a long run, so that the server shows it as running.
 	heartbeat = 45 * time.Second
-	// After a failure the uploader rests, at first for firstRest and then twice as long each time, up to a heartbeat.
-	firstRest = time.Second
-	// grace is the most that the end of an experiment waits for a server that has been answering, and
-	// briefGrace for one that has not. What is left is sent another time.
-	grace, briefGrace = 2 * time.Second, 250 * time.Millisecond
+	// firstBackoff is the wait after a failure. It doubles with each further failure, up to a heartbeat.
+	firstBackoff = time.Second
+	// closeTimeout is how long [Uploader.Close] waits if the last attempt worked, and shortCloseTimeout if it did not.
+	closeTimeout, shortCloseTimeout = 2 * time.Second, 250 * time.Millisecond
 )
 
-// A Uploader sends one experiment in the background as it grows. Nothing that it meets reaches the experiment.
+// An Uploader sends one experiment in the background as it grows. A slow or failing server never holds up a run.
 type Uploader struct {
-	server       string
-	nudge, final chan struct{}
-	result       chan error
-	cancel       context.CancelFunc
-	// trouble is what came of the last try, and nil before the first has ended.
-	trouble atomic.Pointer[error]
+	server          string
+	notify, closing chan struct{}
+	result          chan error
+	cancel          context.CancelFunc
+	// lastErr points to the result of the last attempt. It is nil until the first has ended.
+	lastErr atomic.Pointer[error]
 }
 
-// Start notes that the client's server is owed the experiment, and starts sending it.
+// Start queues the experiment for the client's server, and starts sending it.
 func Start(c *Client, s *store.Store, id string) (*Uploader, error) {
 	if err := s.SetUploaded(id, c.Server, 0); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	uploader := &Uploader{server: c.Server, nudge: make(chan struct{}, 1), final: make(chan struct{}), result: make(chan error, 1), cancel: cancel}
-	go uploader.work(ctx, c, s, id)
-	return uploader, nil
+	u := &Uploader{server: c.Server, notify: make(chan struct{}, 1), closing: make(chan struct{}), result: make(chan error, 1), cancel: cancel}
+	go u.run(ctx, c, s, id)
+	return u, nil
 }
 
-func (k *Uploader) work(ctx context.Context, c *Client, s *store.Store, id string) {
-	caughtUp, rest := false, firstRest
-	for {
+func (u *Uploader) run(ctx context.Context, c *Client, s *store.Store, id string) {
+	// Once the server has answered, send what earlier experiments left pending. What fails again stays pending.
+	sendBacklog := sync.OnceFunc(func() { _, _ = c.SendPending(ctx, s) })
+	send := func() error {
 		err := c.Send(ctx, s, id)
 		if ctx.Err() == nil {
-			k.trouble.Store(&err)
+			u.lastErr.Store(&err)
 		}
-		wake, pause := k.nudge, heartbeat
-		switch {
-		case err != nil:
-			wake, pause, rest = nil, rest, min(2*rest, heartbeat)
-		case !caughtUp:
-			// What earlier experiments could not send stays due if it fails again.
-			_, _ = c.SendPending(ctx, s)
-			caughtUp = true
-			fallthrough
-		default:
-			rest = firstRest
+		if err == nil {
+			sendBacklog()
+		}
+		return err
+	}
+	for backoff := firstBackoff; ; {
+		wake, pause := u.notify, heartbeat
+		if send() == nil {
+			backoff = firstBackoff
+		} else {
+			wake, pause = nil, backoff // new runs do not shorten the wait
+			backoff = min(2*backoff, heartbeat)
 		}
 		select {
 		case <-wake:
 		case <-time.After(pause):
-		case <-k.final:
-			if err = c.Send(ctx, s, id); err == nil && !caughtUp {
-				_, _ = c.SendPending(ctx, s)
-			}
-			k.result <- err
+		case <-u.closing:
+			u.result <- send()
 			return
 		}
 	}
 }
 
 // Notify says that there is more to send. It never blocks.
-func (k *Uploader) Notify() {
+func (u *Uploader) Notify() {
 	select {
-	case k.nudge <- struct{}{}:
+	case u.notify <- struct{}{}:
 	default:
 	}
 }
 
-// Close makes a last try within a short time, and returns why the server lacks something, if it does.
-func (k *Uploader) Close() error {
-	wait, trouble := briefGrace, error(nil)
-	if last := k.trouble.Load(); last != nil {
-		if trouble = *last; trouble == nil {
-			wait = grace
-		}
+// Close makes a last, short attempt. If the server still lacks something, it returns why, and the rest stays pending.
+func (u *Uploader) Close() error {
+	wait, timeoutErr := shortCloseTimeout, fmt.Errorf("%s did not answer in time", u.server)
+	if last := u.lastErr.Load(); last != nil && *last == nil {
+		wait = closeTimeout
+	} else if last != nil {
+		timeoutErr = *last
 	}
-	close(k.final)
-	timer := time.AfterFunc(wait, k.cancel)
-	defer k.cancel()
-	err := <-k.result
-	if late := !timer.Stop(); late && err != nil {
-		return cmp.Or(trouble, fmt.Errorf("%s did not answer in time", k.server))
+	close(u.closing)
+	timer := time.AfterFunc(wait, u.cancel)
+	defer u.cancel()
+	err := <-u.result
+	if timedOut := !timer.Stop(); timedOut && err != nil {
+		return timeoutErr
 	}
 	return err
 }

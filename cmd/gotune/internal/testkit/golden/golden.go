@@ -1,4 +1,5 @@
-// Package golden holds whole outputs to files, so that a change of wording shows up as a diff.
+// Package golden compares whole outputs with files in testdata, so that a change of wording shows up as a diff.
+// Call [Check] in a test, and run it with -update to accept a change.
 package golden
 
 import (

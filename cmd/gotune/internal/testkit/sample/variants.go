@@ -43,7 +43,8 @@ func rescued() *record.Experiment {
 	e := Improved()
 	e.Runs = slices.DeleteFunc(e.Runs, func(r record.Run) bool { return r.Stage == record.Confirm && !r.Candidate })
 	for i := range e.Runs {
-		if e.Runs[i].Index = i; e.Runs[i].Stage == record.Baseline {
+		e.Runs[i].Index = i
+		if e.Runs[i].Stage == record.Baseline {
 			crash(&e.Runs[i])
 		}
 	}

@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	// logSpan is how many times its least value an axis's greatest must be for it to go by ratios.
-	logSpan = 12
+	// logScaleRatio is the ratio of the greatest value to the least above which an axis is logarithmic.
+	logScaleRatio = 12
 	// margin is the share of an axis left free at each end, so that no point sits on the frame.
 	margin = 0.06
-	// wideRoom and narrowRoom are the characters that fit along a wide plot, and along one on a phone.
-	wideRoom, narrowRoom = 64, 36
+	// wideChars and narrowChars are the characters that fit along a wide plot, and along one on a phone.
+	wideChars, narrowChars = 64, 36
 )
 
 // An Axis places values along one side of a plot.
@@ -29,7 +29,7 @@ type Axis struct {
 	log       bool
 }
 
-// A Tick is a labelled place on an axis.
+// A Tick is a labelled position on an axis.
 type Tick struct {
 	// At is in percent of the axis.
 	At    float64 `json:"at"`
@@ -38,7 +38,7 @@ type Tick struct {
 	Minor bool `json:"minor,omitempty"`
 }
 
-// Position returns where a value lies, in percent of the axis. What is beyond an end lies on it.
+// Position returns where a value lies, in percent of the axis. A value beyond either end is clamped to it.
 func (a Axis) Position(v float64) float64 {
 	if a.log {
 		v = math.Log(max(v, 0))
@@ -52,25 +52,25 @@ func (a Axis) Position(v float64) float64 {
 
 // Numeric returns an axis that holds all the values, with round ticks in their unit.
 func Numeric(title string, unit space.Unit, values []float64) Axis {
-	a, low, high := span(title, values, true)
+	a, low, high := bareAxis(title, values, true)
 	scale, suffix := multiple(unit, max(math.Abs(low), math.Abs(high)))
 	if !a.log {
 		for _, v := range steps(low/scale, high/scale, 0) {
 			a.Ticks = append(a.Ticks, Tick{At: a.Position(v * scale), Label: number(v) + suffix})
 		}
-		return a.thinned()
+		return a.withoutOverlap()
 	}
 	a.Title += " (log scale)"
 	for _, v := range powers(low, high, unit == space.Bytes) {
 		scale, suffix := multiple(unit, v)
 		a.Ticks = append(a.Ticks, Tick{At: a.Position(v), Label: number(v/scale) + suffix})
 	}
-	return a.thinned()
+	return a.withoutOverlap()
 }
 
 // Change returns an axis for ratios, labelled as changes in percent. It always holds "no change".
 func Change(title string, ratios []float64) Axis {
-	a, low, high := span(title, append(slices.Clone(ratios), 1), false)
+	a, low, high := bareAxis(title, append(slices.Clone(ratios), 1), false)
 	for _, v := range steps(100*(low-1), 100*(high-1), 0) {
 		label := number(v) + "%"
 		if v > 0 {
@@ -78,7 +78,7 @@ func Change(title string, ratios []float64) Axis {
 		}
 		a.Ticks = append(a.Ticks, Tick{At: a.Position(1 + v/100), Label: label})
 	}
-	return a.thinned()
+	return a.withoutOverlap()
 }
 
 // Count returns an axis for the whole numbers from 1 to n.
@@ -88,7 +88,7 @@ func Count(title string, n int) Axis {
 	for _, v := range steps(1, float64(n), 1) {
 		a.Ticks = append(a.Ticks, Tick{At: a.Position(v), Label: number(v)})
 	}
-	return a.thinned()
+	return a.withoutOverlap()
 }
 
 // Categories returns an axis with the labels evenly spaced, at the values 0, 1, 2 and so on.
@@ -97,11 +97,11 @@ func Categories(title string, labels []string) Axis {
 	for i, label := range labels {
 		a.Ticks = append(a.Ticks, Tick{At: a.Position(float64(i)), Label: shell.Shorten(label, 14)})
 	}
-	return a.thinned()
+	return a.withoutOverlap()
 }
 
-// span returns an axis without ticks that holds the values, and the values at its ends.
-func span(title string, values []float64, mayLog bool) (a Axis, low, high float64) {
+// bareAxis returns an axis without ticks that holds the values, and the values at its ends.
+func bareAxis(title string, values []float64, mayLog bool) (a Axis, low, high float64) {
 	const huge = 1e150 // beyond this, the arithmetic on ends and steps could overflow
 	low, high = huge, -huge
 	for _, v := range values {
@@ -112,7 +112,7 @@ func span(title string, values []float64, mayLog bool) (a Axis, low, high float6
 	if low > high {
 		low, high = 0, 1
 	}
-	if mayLog && low > 1/huge && high > logSpan*low {
+	if mayLog && low > 1/huge && high > logScaleRatio*low {
 		pad := math.Pow(high/low, margin)
 		return Axis{Title: title, low: math.Log(low / pad), high: math.Log(high * pad), log: true}, low / pad, high * pad
 	}
@@ -124,12 +124,12 @@ func span(title string, values []float64, mayLog bool) (a Axis, low, high float6
 	}
 	a = Axis{Title: title, low: low - pad, high: high + pad}
 	if low >= 0 && mayLog {
-		return a, max(a.low, 0), a.high // no tick promises a negative time
+		return a, max(a.low, 0), a.high // no negative tick for values that cannot be negative
 	}
 	return a, a.low, a.high
 }
 
-// steps returns three to seven round numbers between low and high, at least so far apart.
+// steps returns three to seven round numbers between low and high, with a step no smaller than least.
 func steps(low, high, least float64) (values []float64) {
 	rough := max((high-low)/6.5, least)
 	step := math.Pow(10, math.Floor(math.Log10(rough)))
@@ -188,8 +188,8 @@ func number(v float64) string {
 	return strconv.FormatFloat(v, 'g', 7, 64)
 }
 
-// thinned drops the ticks whose labels would run into each other, and marks those that would on a phone.
-func (a Axis) thinned() Axis {
+// withoutOverlap drops the ticks whose labels would run into each other, and marks those that would on a phone.
+func (a Axis) withoutOverlap() Axis {
 	every := func(room int) int {
 		longest := 0
 		for _, t := range a.Ticks {
@@ -197,12 +197,12 @@ func (a Axis) thinned() Axis {
 		}
 		return max((len(a.Ticks)*(longest+1)+room-1)/room, 1)
 	}
-	all, wide := a.Ticks, every(wideRoom)
+	all, wide := a.Ticks, every(wideChars)
 	a.Ticks = []Tick{}
 	for i := 0; i < len(all); i += wide {
 		a.Ticks = append(a.Ticks, all[i])
 	}
-	narrow := every(narrowRoom)
+	narrow := every(narrowChars)
 	for i := range a.Ticks {
 		a.Ticks[i].Minor = i%narrow != 0
 	}

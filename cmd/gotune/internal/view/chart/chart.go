@@ -1,14 +1,17 @@
-// Package chart describes plots as data, and draws them as SVG.
+// Package chart describes plots as data, and draws them as SVG. Make two axes with [Numeric], [Change], [Count] or
+// [Categories], put them in a [Plot] with its points and lines, and call [Plot.SVG].
 //
 // Everything is placed in percent and styled by class. A plot therefore fills any width with text of one size,
 // follows the page's light or dark theme, and needs no script, which the viewers of CI artifacts often forbid.
 // Charting libraries draw at a fixed size in fixed colours, or need a script.
 package chart
 
+import "math"
+
 // A Style says what a mark stands for. It is the mark's class in the page's style sheet.
 type Style string
 
-// The looks.
+// The styles.
 const (
 	Baseline  Style = "baseline"
 	Candidate Style = "candidate"
@@ -21,12 +24,12 @@ const (
 	Guide    Style = "guide"
 )
 
-// Series returns one of six looks for lines and points that only need telling apart.
+// Series returns one of six styles for lines and points that only need telling apart.
 func Series(i int) Style { return Style("series" + string(rune('0'+i%6))) }
 
 // A Plot is marks between two axes. They are drawn in the order of the fields.
 type Plot struct {
-	// Title says what the plot shows, to those who cannot see it too.
+	// Title says what the plot shows, also to a screen reader.
 	Title  string
 	X, Y   Axis
 	Bands  []Band
@@ -36,20 +39,20 @@ type Plot struct {
 	Legend []LegendItem
 }
 
-// A Point is a dot, or a cross if it [Failed]. Tooltip is what it says when it is pointed at.
+// A Point is a dot, or a cross if it [Failed]. Tooltip is shown on hover.
 type Point struct {
 	X, Y    float64
 	Style   Style
 	Tooltip string
 }
 
-// A Line joins places, given as x and y.
+// A Line joins points, given as x and y.
 type Line struct {
 	Points [][2]float64
 	Style  Style
 }
 
-// A Rule marks one value across the whole plot: of y, or of x if it is upright.
+// A Rule marks one value across the whole plot: of y, or of x if it is vertical.
 type Rule struct {
 	At       float64
 	Vertical bool
@@ -60,7 +63,7 @@ type Rule struct {
 // A Band shades a range of y.
 type Band struct{ Low, High float64 }
 
-// A LegendItem explains a look. Shape is dot, line or band.
+// A LegendItem explains a style. Shape is dot, line or band.
 type LegendItem struct {
 	Style        Style
 	Shape, Label string
@@ -75,6 +78,19 @@ type HeatMap struct {
 	Measured bool
 }
 
+// Table returns the cells' texts as rows under a heading, for formats that have no colour.
+func (h *HeatMap) Table() [][]string {
+	table := [][]string{append([]string{h.RowTitle + ` \ ` + h.ColumnTitle}, h.Columns...)}
+	for i, cells := range h.Cells {
+		row := []string{h.Rows[i]}
+		for _, cell := range cells {
+			row = append(row, cell.Text)
+		}
+		table = append(table, row)
+	}
+	return table
+}
+
 // A Cell is one place in a [HeatMap].
 type Cell struct {
 	Text, Tooltip string
@@ -82,7 +98,7 @@ type Cell struct {
 	Shade int
 	// Runs counts the measurements. With none, the cell holds an estimate or nothing.
 	Runs int
-	// Style is empty, or marks the cell as the baseline's, the candidate's, failed or outside.
+	// Style is empty, or marks the cell as the baseline's, the candidate's, failed or excluded.
 	Style Style
 }
 
@@ -107,10 +123,20 @@ type Explorer struct {
 	Legend []LegendItem `json:"-"`
 }
 
-// A Measure is one number about each run. A run that lacks it has the place -1.
+// A Measure is one number about each run. A run that lacks it has the position -1.
 type Measure struct {
 	Name      string    `json:"name"`
 	Axis      Axis      `json:"axis"`
 	Positions []float64 `json:"places"`
 	Texts     []string  `json:"texts"`
+}
+
+// Add appends the next run's value and its text. NaN stands for a run that lacks the value.
+func (m *Measure) Add(value float64, text string) {
+	position := m.Axis.Position(value)
+	if math.IsNaN(value) {
+		position, text = -1, ""
+	}
+	m.Positions = append(m.Positions, position)
+	m.Texts = append(m.Texts, text)
 }

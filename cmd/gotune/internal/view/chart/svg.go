@@ -9,8 +9,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 )
 
-// crowd is the number of points above which those that would hide each other are drawn once.
-const crowd = 1000
+// dedupeAbove is the number of points above which those that would hide each other are drawn once.
+const dedupeAbove = 1000
 
 // SVG returns the plot as an svg element. All its text is escaped.
 func (p Plot) SVG() string {
@@ -20,7 +20,11 @@ func (p Plot) SVG() string {
 		fmt.Fprintf(&b, `<line class="grid" x2="100%%" y1="%.5[1]g%%" y2="%.5[1]g%%"/><text class="tick y" x="-8" y="%.5[1]g%%">%[2]s</text>`, 100-t.At, escape(t.Label))
 	}
 	for _, t := range p.X.Ticks {
-		fmt.Fprintf(&b, `<text class="tick x%s" x="%g%%" y="100%%" dy="18">%s</text>`, map[bool]string{true: " minor"}[t.Minor], t.At, escape(t.Label))
+		class := "tick x"
+		if t.Minor {
+			class += " minor"
+		}
+		fmt.Fprintf(&b, `<text class="%s" x="%g%%" y="100%%" dy="18">%s</text>`, class, t.At, escape(t.Label))
 	}
 	b.WriteString(`<line class="frame" x2="100%" y1="100%" y2="100%"/>`)
 	y := func(v float64) float64 { return 100 - p.Y.Position(v) }
@@ -62,10 +66,10 @@ func (p Plot) SVG() string {
 // visible returns the points to draw, with the baseline and the candidate last so that they lie on top.
 func (p Plot) visible() []Point {
 	points := slices.Clone(p.Points)
-	if len(points) > crowd {
+	if len(points) > dedupeAbove {
 		type spot struct {
-			look Style
-			x, y int
+			style Style
+			x, y  int
 		}
 		taken := map[spot]bool{}
 		points = slices.DeleteFunc(points, func(point Point) bool {

@@ -24,7 +24,7 @@ func writeJSON(w http.ResponseWriter, v any) error {
 }
 
 func (s *server) apiList(w http.ResponseWriter, r *http.Request) error {
-	if _, done, err := s.unchanged(w, r); done {
+	if _, done, err := s.notModified(w, r); done {
 		return err
 	}
 	entries, err := s.store.List()
@@ -55,7 +55,7 @@ func (s *server) apiRuns(w http.ResponseWriter, r *http.Request) error {
 	if text := r.URL.Query().Get("from"); text != "" {
 		var err error
 		if first, err = strconv.ParseUint(text, 10, 31); err != nil {
-			return statusError{http.StatusBadRequest, errors.New("from is the index of a run, from 0")}
+			return statusError{http.StatusBadRequest, errors.New("from must be the index of a run: 0 or more")}
 		}
 	}
 	id, err := s.store.Find(r.PathValue("id"))
@@ -101,7 +101,7 @@ func (s *server) apiExport(w http.ResponseWriter, r *http.Request) error {
 
 func (s *server) apiUpload(w http.ResponseWriter, r *http.Request) error {
 	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != "application/json" {
-		return statusError{http.StatusUnsupportedMediaType, errors.New("an upload is application/json")}
+		return statusError{http.StatusUnsupportedMediaType, errors.New("an upload must have the type application/json")}
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, upload.MaxBody))
 	if errors.As(err, new(*http.MaxBytesError)) {

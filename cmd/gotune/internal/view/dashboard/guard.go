@@ -17,7 +17,7 @@ import (
 const (
 	// sessionLength is how long a browser stays signed in.
 	sessionLength = 30 * 24 * time.Hour
-	maxForm       = 16 << 10
+	maxFormBytes  = 16 << 10
 )
 
 // guard lets through only the requests that may see the store.
@@ -34,21 +34,21 @@ func (s *server) guard(next http.Handler) http.Handler {
 		case origins.Check(r) != nil:
 			s.fail(w, r, statusError{http.StatusForbidden, errors.New("another site may not send anything here")})
 		case r.URL.Path == "/healthz":
-			_, _ = w.Write([]byte("ok\n")) // the client has gone
+			_, _ = w.Write([]byte("ok\n")) // fails only if the client has gone
 		case (r.Method == http.MethodGet || r.Method == http.MethodPost) && r.URL.Path == "/signin":
 			s.signIn(w, r)
 		case r.Method == http.MethodPost && r.URL.Path == "/signout":
 			s.setCookie(w, r, "", -1)
 			http.Redirect(w, r, "/", http.StatusSeeOther)
-		case s.bears(r) || (r.Method == http.MethodGet || r.Method == http.MethodHead) && s.signedIn(r):
+		case s.hasBearerToken(r) || (r.Method == http.MethodGet || r.Method == http.MethodHead) && s.signedIn(r):
 			next.ServeHTTP(w, r)
 		default:
-			s.challenge(w, r, r.URL.RequestURI(), false)
+			s.askForToken(w, r, r.URL.RequestURI(), false)
 		}
 	})
 }
 
-// sign returns a proof of knowing the token. Comparing proofs takes the same time whatever was guessed.
+// sign returns the HMAC of text under the token. HMACs have one length, so comparing them takes constant time.
 func (s *server) sign(text string) string {
 	mac := hmac.New(sha256.New, []byte(s.token))
 	mac.Write([]byte(text))
@@ -59,34 +59,34 @@ func (s *server) isToken(guess string) bool {
 	return s.token != "" && hmac.Equal([]byte(s.sign(strings.TrimSpace(guess))), []byte(s.sign(s.token)))
 }
 
-func (s *server) bears(r *http.Request) bool {
+func (s *server) hasBearerToken(r *http.Request) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	return strings.EqualFold(scheme, "Bearer") && s.isToken(token)
 }
 
-// signedIn reports whether the request has a cookie that is ours and has not run out. The cookie is good only for
-// reading, and does not give the token away.
+// signedIn reports whether the request has a cookie that is ours and has not expired. The cookie is good only for
+// reading, and does not reveal the token.
 func (s *server) signedIn(r *http.Request) bool {
 	cookie, err := r.Cookie(s.cookieName())
 	if err != nil || s.token == "" {
 		return false
 	}
-	until, proof, _ := strings.Cut(cookie.Value, ".")
+	until, signature, _ := strings.Cut(cookie.Value, ".")
 	seconds, err := strconv.ParseInt(until, 10, 64)
-	return err == nil && time.Now().Unix() < seconds && hmac.Equal([]byte(proof), []byte(s.sign("session "+until)))
+	return err == nil && time.Now().Unix() < seconds && hmac.Equal([]byte(signature), []byte(s.sign("session "+until)))
 }
 
-// SignInPath returns the path of a link that signs a browser in. It leads on to the list, and so leaves the address bar.
+// SignInPath returns the path of a link that signs a browser in. It redirects, so the token leaves the address bar.
 func SignInPath(token string) string { return "/signin?token=" + url.QueryEscape(token) }
 
 func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
-	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 	next := r.PostFormValue("next")
 	if !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.ContainsFunc(next, func(c rune) bool { return c == '\\' || c <= ' ' }) {
 		next = "/" // anything else could lead to another site
 	}
 	if !s.isToken(r.FormValue("token")) {
-		s.challenge(w, r, next, true)
+		s.askForToken(w, r, next, true)
 		return
 	}
 	until := strconv.FormatInt(time.Now().Add(sessionLength).Unix(), 10)
@@ -106,7 +106,7 @@ func (s *server) setCookie(w http.ResponseWriter, r *http.Request, value string,
 	})
 }
 
-func (s *server) challenge(w http.ResponseWriter, r *http.Request, next string, wrong bool) {
+func (s *server) askForToken(w http.ResponseWriter, r *http.Request, next string, wrong bool) {
 	w.Header().Set("WWW-Authenticate", `Bearer realm="gotune"`)
 	if isAPI(r) {
 		s.fail(w, r, statusError{http.StatusUnauthorized, errors.New("the token is missing or wrong")})
@@ -114,5 +114,5 @@ func (s *server) challenge(w http.ResponseWriter, r *http.Request, next string, 
 	}
 	setType(w, "text/html")
 	w.WriteHeader(http.StatusUnauthorized)
-	_ = page.SignIn(w, next, wrong) // the client has gone
+	_ = page.SignIn(w, next, wrong) // fails only if the client has gone
 }

@@ -15,18 +15,18 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
 )
 
-// spoil calls f once for each way to make one value within v wrong. Of a list, it takes the last and the fourth.
-func spoil(v any, path string, set func(any), f func(what string)) {
+// corrupt calls f once for each way to make one value within v wrong. Of a list, it takes the last and the fourth.
+func corrupt(v any, path string, set func(any), f func(what string)) {
 	wrong := []any{nil}
 	switch v := v.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			spoil(v[key], path+"."+key, func(to any) { v[key] = to }, f)
+			corrupt(v[key], path+"."+key, func(to any) { v[key] = to }, f)
 		}
 	case []any:
 		for i := range v {
 			if i == 3 || i == len(v)-1 {
-				spoil(v[i], fmt.Sprintf("%s[%d]", path, i), func(to any) { v[i] = to }, f)
+				corrupt(v[i], fmt.Sprintf("%s[%d]", path, i), func(to any) { v[i] = to }, f)
 			}
 		}
 	case float64:
@@ -72,7 +72,7 @@ func showAll(t *testing.T, e *record.Experiment) {
 	if err := json.NewDecoder(strings.NewReader(body(t, e))).Decode(&part); err != nil {
 		t.Fatal(err)
 	}
-	spoil(part["experiment"], "", func(any) {}, func(what string) {
+	corrupt(part["experiment"], "", func(any) {}, func(what string) {
 		defer func() {
 			if p := recover(); p != nil {
 				t.Errorf("%s: panic: %v\n%s", what, p, debug.Stack())

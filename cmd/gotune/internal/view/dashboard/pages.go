@@ -15,13 +15,13 @@ import (
 // pageSize is how many experiments one page of the list shows.
 const pageSize = 100
 
-func (s *server) frame(w http.ResponseWriter, tag string) page.Options {
+func pageOptions(w http.ResponseWriter, tag string) page.Options {
 	setType(w, "text/html")
 	return page.Options{Served: true, ETag: tag}
 }
 
 func (s *server) index(w http.ResponseWriter, r *http.Request) error {
-	tag, done, err := s.unchanged(w, r)
+	tag, done, err := s.notModified(w, r)
 	if done {
 		return err
 	}
@@ -46,7 +46,7 @@ func (s *server) index(w http.ResponseWriter, r *http.Request) error {
 		return "/?" + query.Encode()
 	}
 	x.Newer, x.Older = link(number-1), link(number+1)
-	return page.List(w, x, s.frame(w, tag))
+	return page.List(w, x, pageOptions(w, tag))
 }
 
 // filter returns the entries that are in the query's project and have all the words of its q.
@@ -59,7 +59,7 @@ func filter(entries []record.Entry, query url.Values) []record.Entry {
 	})
 }
 
-// load returns the experiments that the refs mean, with their tag. It returns none if the request has been answered.
+// load returns the experiments that the refs name, and their ETag. It returns none after an error or a 304.
 func (s *server) load(w http.ResponseWriter, r *http.Request, refs ...string) (all []*record.Experiment, tag string, err error) {
 	ids := make([]string, len(refs))
 	for i, ref := range refs {
@@ -67,7 +67,7 @@ func (s *server) load(w http.ResponseWriter, r *http.Request, refs ...string) (a
 			return nil, "", err
 		}
 	}
-	tag, done, err := s.unchanged(w, r, ids...)
+	tag, done, err := s.notModified(w, r, ids...)
 	if done {
 		return nil, "", err
 	}
@@ -86,18 +86,18 @@ func (s *server) experiment(w http.ResponseWriter, r *http.Request) error {
 	if all == nil {
 		return err
 	}
-	return page.HTML(w, all[0], s.frame(w, tag))
+	return page.HTML(w, all[0], pageOptions(w, tag))
 }
 
 func (s *server) compare(w http.ResponseWriter, r *http.Request) error {
 	refs := r.URL.Query()["id"]
 	if len(refs) != 2 {
-		return statusError{http.StatusBadRequest, errors.New("tick two experiments to compare")}
+		return statusError{http.StatusBadRequest, errors.New("select two experiments to compare")}
 	}
 	all, tag, err := s.load(w, r, refs...)
 	if all == nil {
 		return err
 	}
 	slices.SortStableFunc(all, func(a, b *record.Experiment) int { return a.Created.Compare(b.Created) }) // before, then after
-	return page.Compare(w, all[0], all[1], s.frame(w, tag))
+	return page.Compare(w, all[0], all[1], pageOptions(w, tag))
 }

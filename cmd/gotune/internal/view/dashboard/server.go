@@ -1,5 +1,7 @@
 // Package dashboard serves a store over HTTP: pages that follow experiments as they run, a JSON API, and uploads.
-// It only reads and writes the store. Nothing in it starts a process.
+//
+// [New] returns the handler. It only reads and writes the store: an upload may hold any command, so neither this
+// package nor any of gotune's that it depends on can start a process.
 package dashboard
 
 import (
@@ -15,9 +17,9 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/view/page"
 )
 
-// atOnce bounds the reports being computed, and apart from them the uploads being read. Each can take tens of
+// maxConcurrent bounds the reports being computed, and separately the uploads being read. Each can take tens of
 // megabytes, and the others wait their turn.
-const atOnce = 4
+const maxConcurrent = 4
 
 type server struct {
 	store              *store.Store
@@ -27,9 +29,9 @@ type server struct {
 }
 
 // New returns the handler for s. It answers only those who have the token, and so nobody if that is empty.
-// Failures of its own go to errorLog.
+// Internal errors go to errorLog.
 func New(s *store.Store, token string, errorLog *log.Logger) http.Handler {
-	srv := &server{s, token, errorLog, make(chan struct{}, atOnce), make(chan struct{}, atOnce)}
+	srv := &server{s, token, errorLog, make(chan struct{}, maxConcurrent), make(chan struct{}, maxConcurrent)}
 	mux := http.NewServeMux()
 	for pattern, handler := range map[string]handler{
 		"GET /{$}":     srv.index,
@@ -54,7 +56,7 @@ func New(s *store.Store, token string, errorLog *log.Logger) http.Handler {
 // A handler answers a request, or returns an error before it has written anything.
 type handler func(http.ResponseWriter, *http.Request) error
 
-// A statusError is the client's mistake.
+// A statusError is a client's mistake, with the HTTP status that reports it.
 type statusError struct {
 	status int
 	error
@@ -62,24 +64,25 @@ type statusError struct {
 
 func (e statusError) Unwrap() error { return e.error }
 
-func (s *server) serve(turns chan struct{}, h handler) http.Handler {
+// serve runs h once one of the slots is free.
+func (s *server) serve(slots chan struct{}, h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		select {
-		case turns <- struct{}{}:
+		case slots <- struct{}{}:
 		case <-r.Context().Done():
 			return
 		}
-		// The answer is sent once the turn is over, so that a slow reader holds up nobody else.
+		// The answer is sent after the slot is freed, so that a slow reader holds up nobody else.
 		answer := &buffer{ResponseWriter: w, status: http.StatusOK}
 		func() {
-			defer func() { <-turns }()
+			defer func() { <-slots }()
 			if err := h(answer, r); err != nil {
 				answer.body.Reset()
 				s.fail(answer, r, err)
 			}
 		}()
 		w.WriteHeader(answer.status)
-		_, _ = answer.body.WriteTo(w) // the client has gone
+		_, _ = answer.body.WriteTo(w) // fails only if the client has gone
 	})
 }
 
@@ -95,12 +98,12 @@ func (b *buffer) Write(p []byte) (int, error) { return b.body.Write(p) }
 // fail answers with an error: as JSON in the API, and as a page elsewhere.
 func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, text := http.StatusInternalServerError, hint.OneLine(err)
-	var mistake statusError
+	var clientError statusError
 	switch {
-	case errors.As(err, &mistake):
-		status = mistake.status
+	case errors.As(err, &clientError):
+		status = clientError.status
 	case errors.Is(err, store.ErrNotFound):
-		status, text = http.StatusNotFound, "no one experiment has this ID"
+		status, text = http.StatusNotFound, "no experiment has this ID, or several begin with it"
 	default:
 		s.log.Printf("%s %q: %q", r.Method, r.URL.Path, text)
 		text = "the server failed; its log says why"
@@ -115,7 +118,7 @@ func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	setType(w, "text/html")
 	w.WriteHeader(status)
-	_ = page.Error(w, http.StatusText(status), strings.ToUpper(text[:1])+text[1:]+".", page.Options{Served: true}) // likewise
+	_ = page.Error(w, http.StatusText(status), strings.ToUpper(text[:1])+text[1:]+".", page.Options{Served: true}) // nor here
 }
 
 func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/api/") }
@@ -124,16 +127,17 @@ func setType(w http.ResponseWriter, mediaType string) {
 	w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
 }
 
-// unchanged tags the answer with the state of these experiments, or with no IDs of all, and answers for good if the
-// client has that state already. The tag is taken before the data is read, so a change in between is not missed.
-func (s *server) unchanged(w http.ResponseWriter, r *http.Request, ids ...string) (tag string, done bool, err error) {
-	stamp, err := s.store.Fingerprint(ids...)
+// notModified sets the ETag for these experiments, or for all if there are no IDs, and answers 304 if the client sent
+// that tag. If done is true, the caller just returns err. Call it before reading the data, so that no change is missed.
+func (s *server) notModified(w http.ResponseWriter, r *http.Request, ids ...string) (tag string, done bool, err error) {
+	fingerprint, err := s.store.Fingerprint(ids...)
 	if err != nil {
 		return "", true, err
 	}
-	tag = `"` + stamp + `"`
+	tag = `"` + fingerprint + `"`
 	w.Header().Set("Etag", tag)
-	if done = strings.Contains(r.Header.Get("If-None-Match"), tag); done {
+	done = strings.Contains(r.Header.Get("If-None-Match"), tag)
+	if done {
 		w.WriteHeader(http.StatusNotModified)
 	}
 	return tag, done, nil

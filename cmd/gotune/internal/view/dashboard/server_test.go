@@ -173,7 +173,7 @@ func TestBadUploads(t *testing.T) {
 	}
 	s.want(404, "GET "+one, "")
 	s.want(200, "PUT "+one, full)
-	namesake := sample.Improved()
-	namesake.Created = namesake.Created.Add(time.Second)
-	s.want(409, "PUT "+one, body(t, namesake))
+	sameID := sample.Improved()
+	sameID.Created = sameID.Created.Add(time.Second)
+	s.want(409, "PUT "+one, body(t, sameID))
 }

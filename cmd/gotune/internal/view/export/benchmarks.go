@@ -15,6 +15,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
 
@@ -26,13 +27,13 @@ func writeBenchmarks(out *bytes.Buffer, e *record.Experiment) (notes []string, e
 	labels := []string{"baseline", "candidate"}
 	notes = append(notes, "Compare the sides with: benchstat -col settings FILE")
 	if e.Plan.Sweep != nil {
-		groups, labels = sweptGroups(e)
+		groups, labels = sweepGroups(e)
 		notes = []string{"Compare the cells with: benchstat -col settings FILE. It neither pairs the runs of a round nor corrects for the number of cells."}
 	} else if len(before) == 0 {
-		notes = append(notes, "There are no confirmation pairs, so these are the search's runs, which flatter the best of them.")
+		notes = append(notes, "There are no confirmation pairs, so these are the search's runs, which overstate the gain of the best of them.")
 		groups, labels = record.Groups(slices.DeleteFunc(e.Stage(record.Baseline, record.Search), func(r record.Run) bool { return r.Result.Status != trial.OK })), nil
 		for _, g := range groups {
-			labels = append(labels, strings.TrimPrefix(report.Describe(report.OutcomeOf(e).Space.Changes(g.Settings)), "the "))
+			labels = append(labels, cmp.Or(report.OutcomeOf(e).Space.Changes(g.Settings).Line(), "baseline"))
 		}
 	} else if note := disagreement(e, before, after); note != "" {
 		notes = append(notes, note)
@@ -85,7 +86,7 @@ func writeBenchmarks(out *bytes.Buffer, e *record.Experiment) (notes []string, e
 	return notes, nil
 }
 
-// unitNames gives each metric a unit of its own that benchstat scales rightly.
+// unitNames gives each metric a unit of its own that benchstat scales correctly.
 type unitNames struct {
 	e     *record.Experiment
 	names map[string]string
@@ -135,7 +136,22 @@ func disagreement(e *record.Experiment, before, after []record.Run) string {
 	case ours && !theirs:
 		return fmt.Sprintf("benchstat will see no difference (p=%.3f): it ignores which runs were pairs, so the drift that pairing cancels counts as noise.", test.P)
 	case theirs && !ours:
-		return fmt.Sprintf("benchstat will see a difference (p=%.3f) that gotune's stricter test, which pays for looking early, does not.", test.P)
+		return fmt.Sprintf("benchstat will see a difference (p=%.3f) that gotune's stricter test, which corrects for stopping early, does not.", test.P)
 	}
 	return ""
+}
+
+// sweepGroups returns the runs and the name of each of a sweep's cells that did not fail. The references come
+// first, since benchstat compares with its first column.
+func sweepGroups(e *record.Experiment) (groups []record.Group, labels []string) {
+	cells := sweep.Analyze(e).Cells
+	for _, references := range []bool{true, false} {
+		for i, c := range cells {
+			if len(c.Good) > 0 && references == (c.Reference == i) {
+				groups = append(groups, record.Group{Runs: c.Good})
+				labels = append(labels, sweep.Varying(e.Plan.Knobs, c.Settings).Line())
+			}
+		}
+	}
+	return groups, labels
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// mostColumns is what a spreadsheet opens with ease, and far more than knobs and metrics come to in earnest.
-const mostColumns = 1000
+// maxColumns bounds the CSV of a malformed upload. Real experiments have far fewer knobs and metrics.
+const maxColumns = 1000
 
 // writeCSV writes a row for each run, with a column for each knob and each metric, in seconds and bytes.
 func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
@@ -33,7 +33,7 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 		}
 	}
 	knobs, metrics := slices.Sorted(maps.Keys(knobSet)), slices.Sorted(maps.Keys(metricSet))
-	if n := len(knobs) + len(metrics); n > mostColumns {
+	if n := len(knobs) + len(metrics); n > maxColumns {
 		return nil, fmt.Errorf("%d knobs and metrics are too many for CSV; export as json", n)
 	}
 	heading := []string{"run", "stage", "pair", "side", "started", "status", "reason", "gc_cycles", "gc_share"}
@@ -56,7 +56,7 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 	w := csv.NewWriter(out)
 	write := func(row []string) {
 		for i := range row {
-			row[i] = inert(row[i])
+			row[i] = escapeFormula(row[i])
 		}
 		_ = w.Write(row) // Error reports it below
 	}
@@ -91,7 +91,7 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 	return nil, w.Error()
 }
 
-// predictedPrefix marks a metric that was worked out.
+// predictedPrefix marks a metric that was predicted, not measured.
 const predictedPrefix = "predicted_"
 
 // measured returns a run's metrics with the RSS that was measured. A prediction of it gets a name of its own.
@@ -119,9 +119,9 @@ func decimal(v float64) string {
 	return strconv.FormatFloat(v, 'f', -1, 64)
 }
 
-// inert keeps a spreadsheet from reading a cell as a formula, with the apostrophe that marks text there. Where
-// lists are parted by semicolons, a spreadsheet starts a cell after each of those too.
-func inert(cell string) string {
+// escapeFormula keeps a spreadsheet from reading a cell as a formula, with the apostrophe that marks text there. Where
+// the list separator is a semicolon, a spreadsheet also starts a cell after each of those.
+func escapeFormula(cell string) string {
 	if _, err := strconv.ParseFloat(cell, 64); err == nil && strings.Trim(cell, "0123456789.eE+-") == "" {
 		return cell
 	}

@@ -55,7 +55,7 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 		d.note("These settings are not recommended: the verdict is %s.", r.Verdict)
 	}
 
-	// The gain was measured on top of the baseline, so what that had set goes along.
+	// The gain was measured on top of the baseline, so the baseline's settings are exported too.
 	settings := e.Host.Runtime.With(r.Knobs.Baseline()).With(r.Candidate)
 	others := space.Settings{}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
@@ -77,7 +77,7 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 	}
 
 	d.limits = e.Plan.Limits.Under(settings)
-	d.request, d.proved = d.limits.Memory, provedUnder(e, r.Candidate, settings)
+	d.request, d.proved = d.limits.Memory, profileConditions(e, r.Candidate, settings)
 	d.sizeMemory(r)
 	if d.limits.CPUs == 0 && e.Host.CPUQuota > 0 {
 		d.note("The settings were measured under gotune's own quota of %s.", report.Count(e.Host.CPUQuota, "CPU"))
@@ -130,13 +130,13 @@ func (d deployment) comment(out *bytes.Buffer) {
 	}
 }
 
-// visible returns text without what YAML forbids or a terminal would obey.
+// visible returns text without control characters and the others that YAML forbids.
 func visible(text string) string {
 	return strings.NewReplacer("\ufffe", "\ufffd", "\uffff", "\ufffd", "\ufeff", "\ufffd").Replace(shell.Printable(text))
 }
 
-// needIdentifiers refuses the names that a shell would not take as a variable's.
-func (d deployment) needIdentifiers(format string) error {
+// checkNames refuses the names that a shell would not take as a variable's.
+func (d deployment) checkNames(format string) error {
 	for _, v := range d.variables {
 		if !shell.IsName(v.name) {
 			return hint.With(fmt.Errorf("%s cannot name a variable in %s", shell.Quote(v.name), format), "use letters, digits and _ in the knob's name, or export as json")

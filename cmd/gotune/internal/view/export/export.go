@@ -1,5 +1,7 @@
 // Package export writes an experiment in the formats of other tools: its settings for deployment, and its runs for
-// analysis. Each format quotes by its own rules, and refuses a value that it has no way to write.
+// analysis. Each format quotes by its own rules, and refuses a value that it cannot write.
+//
+// [Find] a format by name, and call [Format.Write]. To add one, write its function and list it in [Formats].
 package export
 
 import (
@@ -26,7 +28,7 @@ type Format struct {
 	// File is a fitting name for the output, and Type its media type.
 	File, Type string
 
-	// One of these is set.
+	// A format for deployment sets deploy, and one for analysis sets data.
 	deploy func(*bytes.Buffer, deployment) error
 	data   func(*bytes.Buffer, *record.Experiment) (notes []string, err error)
 }
@@ -50,9 +52,10 @@ func Formats() []Format {
 func Find(name string) (Format, error) {
 	var names []string
 	for _, f := range Formats() {
-		if names = append(names, f.Name); f.Name == name {
+		if f.Name == name {
 			return f, nil
 		}
+		names = append(names, f.Name)
 	}
 	return Format{}, hint.Usage(hint.With(hint.Unknown("format", name, names), "'gotune report' writes HTML and Markdown"))
 }

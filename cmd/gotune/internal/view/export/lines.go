@@ -14,7 +14,7 @@ func writeEnv(out *bytes.Buffer, d deployment) error {
 	for _, v := range d.variables {
 		fmt.Fprintf(out, "%s=%s\n", v.name, shell.Quote(v.value))
 	}
-	return d.needIdentifiers("a shell")
+	return d.checkNames("a shell")
 }
 
 func writeDockerfile(out *bytes.Buffer, d deployment) error {
@@ -35,7 +35,7 @@ func writeDockerfile(out *bytes.Buffer, d deployment) error {
 		}
 		fmt.Fprintf(out, "ENV %s=\"%s\"\n", v.name, strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`).Replace(v.value))
 	}
-	return d.needIdentifiers("a Dockerfile")
+	return d.checkNames("a Dockerfile")
 }
 
 func writeSystemd(out *bytes.Buffer, d deployment) error {
@@ -61,7 +61,7 @@ func writeSystemd(out *bytes.Buffer, d deployment) error {
 	if d.limits.Memory > 0 {
 		fmt.Fprintf(out, "MemoryMax=%s\n", quantity(d.limits.Memory, "K", "M", "G"))
 	}
-	return d.needIdentifiers("a unit file")
+	return d.checkNames("a unit file")
 }
 
 // quantity writes a size exactly, with the largest of the suffixes for KiB, MiB and GiB that divides it.

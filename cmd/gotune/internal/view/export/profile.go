@@ -14,7 +14,7 @@ import (
 )
 
 func writeProfile(out *bytes.Buffer, d deployment) error {
-	if err := d.needIdentifiers("a profile"); err != nil {
+	if err := d.checkNames("a profile"); err != nil {
 		return err
 	}
 	p := policy.Profile{Settings: map[string]string{}, Proved: d.proved}
@@ -33,12 +33,12 @@ func writeProfile(out *bytes.Buffer, d deployment) error {
 	return nil
 }
 
-// provedUnder returns the conditions that a candidate was measured in.
-func provedUnder(e *record.Experiment, candidate, settings space.Settings) policy.Conditions {
+// profileConditions returns the conditions that a candidate was measured in.
+func profileConditions(e *record.Experiment, candidate, settings space.Settings) policy.Conditions {
 	c := policy.Conditions{Go: e.Program.GoVersion, CPUs: e.Host.CPUs}
 	c.CPUQuota, c.Memory = e.LimitsUnder(settings)
-	// The library holds the runtime's own figure against this one, and that counts what was allocated during a cycle. So
-	// only runs under the candidate can give it: a higher GOGC than that shows a larger heap than it will ever have.
+	// The library compares LiveHeap with the runtime's live heap, which includes what was allocated during a cycle and
+	// so depends on GOGC. Only the candidate's runs give that figure. Other runs add what was really reachable.
 	key := e.Plan.Knobs.Baseline().With(candidate).Key()
 	if baseline := e.Stage(record.Baseline); len(baseline) > 0 {
 		key = baseline[0].Settings.With(candidate).Key()

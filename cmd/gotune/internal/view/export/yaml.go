@@ -10,10 +10,10 @@ import (
 )
 
 // quoted returns text as a YAML string. Always quoting keeps "400" and "off" from turning into a number and a
-// truth value, and every escape that Go writes for valid text means the same in YAML.
+// boolean, and every escape that Go writes for valid text means the same in YAML.
 func quoted(text string) string { return strconv.Quote(strings.ToValidUTF8(text, "\ufffd")) }
 
-// literal returns a value as a string that neither Compose nor the kubelet will look up variables in.
+// literal is [quoted] with $ doubled, so that neither Compose nor the kubelet expands variables in the value.
 func literal(value string) string { return quoted(strings.ReplaceAll(value, "$", "$$")) }
 
 func writeCompose(out *bytes.Buffer, d deployment) error {

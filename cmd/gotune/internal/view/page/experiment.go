@@ -11,8 +11,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
 
-// shownFailures and shownRuns keep a page of a large experiment readable. An export has them all.
-const shownFailures, shownRuns = 30, 300
+// maxFailures and maxRuns keep a page of a large experiment readable. An export has them all.
+const maxFailures, maxRuns = 30, 300
 
 // A document is all that a page says of one experiment.
 type document struct {
@@ -29,8 +29,8 @@ func newDocument(e *record.Experiment) *document {
 }
 
 // HTML writes e's report as one page.
-func HTML(w io.Writer, e *record.Experiment, frame Options) error {
-	return render(w, "experiment", e.Title(), frame, newDocument(e))
+func HTML(w io.Writer, e *record.Experiment, options Options) error {
+	return render(w, "experiment", e.Title(), options, newDocument(e))
 }
 
 // A tile is one of the headline figures.
@@ -67,7 +67,7 @@ func (d *document) Tiles() []tile {
 
 // FirstFailures returns the failed runs that are shown in full, and MoreFailures counts the others.
 func (d *document) FirstFailures() []report.Failure {
-	return d.Failures[:min(len(d.Failures), shownFailures)]
+	return d.Failures[:min(len(d.Failures), maxFailures)]
 }
 
 func (d *document) MoreFailures() int { return len(d.Failures) - len(d.FirstFailures()) }
@@ -82,7 +82,7 @@ type runRow struct {
 func (d *document) LastRuns() (rows []runRow) {
 	e, metric := d.Experiment, d.Objective.Metric
 	unit := e.Unit(metric)
-	for i := len(e.Runs) - 1; i >= 0 && len(rows) < shownRuns; i-- {
+	for i := len(e.Runs) - 1; i >= 0 && len(rows) < maxRuns; i-- {
 		r := e.Runs[i]
 		row := runRow{Number: i + 1, Stage: string(r.Stage), Settings: report.Describe(d.Knobs.Changes(r.Settings))}
 		if rss, ok := r.Result.Metrics[trial.RSS]; ok {

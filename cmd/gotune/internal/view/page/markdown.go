@@ -11,18 +11,18 @@ import (
 )
 
 const (
-	// room keeps a report within the 65,536 characters of a comment on GitHub, with some to spare for its folds.
-	room = 60000
+	// maxBytes keeps a report within the 65,536 characters of a comment on GitHub, with some to spare for closing tags.
+	maxBytes = 60000
 	// These keep any one part from taking all of that.
-	tableRows, quotedFailures, quotedBytes, lineLength = 40, 5, 2000, 1000
+	maxTableRows, maxQuotedFailures, maxQuotedBytes, maxLineLength = 40, 5, 2000, 1000
 )
 
 // Markdown writes e's report for a pull request: the answer in view, and the evidence folded away.
 func Markdown(w io.Writer, e *record.Experiment) error {
 	d, m := newDocument(e), &markdown{}
-	m.block("**" + literal(d.Summary) + "**")
+	m.block("**" + escapeMarkdown(d.Summary) + "**")
 	if d.Study != nil && len(d.Study.Tables) > 0 {
-		m.block(literal(d.Study.Tables[0].Title))
+		m.block(escapeMarkdown(d.Study.Tables[0].Title))
 	}
 	m.table(d.Table())
 	if d.Command != "" {
@@ -36,7 +36,7 @@ func Markdown(w io.Writer, e *record.Experiment) error {
 	for _, s := range d.Sections {
 		if len(s.Table) > 1 {
 			m.fold(s.Title, func() {
-				m.block(literal(s.Finding))
+				m.block(escapeMarkdown(s.Finding))
 				m.table(s.Table)
 			})
 		}
@@ -64,39 +64,41 @@ func Markdown(w io.Writer, e *record.Experiment) error {
 type markdown struct {
 	blocks []string
 	size   int
-	// full says that a block was left out for want of room.
+	// full says that a block was left out because it did not fit.
 	full bool
 }
 
 func (m *markdown) block(text string) {
-	if m.size+len(text) > room {
+	if m.size+len(text) > maxBytes {
 		m.full = true
 	} else if text != "" {
-		m.blocks, m.size = append(m.blocks, text), m.size+len(text)+2
+		m.blocks = append(m.blocks, text)
+		m.size = m.size + len(text) + 2
 	}
 }
 
 func (m *markdown) list(prefix string, items []string) {
 	var lines []string
 	for _, item := range items {
-		lines = append(lines, "- "+prefix+literal(item))
+		lines = append(lines, "- "+prefix+escapeMarkdown(item))
 	}
 	m.block(strings.Join(lines, "\n"))
 }
 
 func (m *markdown) table(rows [][]string) {
 	var lines []string
-	for i, row := range rows[:min(len(rows), tableRows+1)] {
+	for i, row := range rows[:min(len(rows), maxTableRows+1)] {
 		line := "|"
 		for _, cell := range row {
-			line += " " + literal(cell) + " |"
+			line += " " + escapeMarkdown(cell) + " |"
 		}
-		if lines = append(lines, line); i == 0 {
+		lines = append(lines, line)
+		if i == 0 {
 			lines = append(lines, "| --- |"+strings.Repeat(" ---: |", len(row)-1))
 		}
 	}
 	m.block(strings.Join(lines, "\n"))
-	if more := len(rows) - tableRows - 1; more > 0 {
+	if more := len(rows) - maxTableRows - 1; more > 0 {
 		m.block(report.Count(more, "more row") + " left out.")
 	}
 }
@@ -110,36 +112,38 @@ func (m *markdown) code(language, text string) {
 	m.block(fence + language + "\n" + strings.TrimRight(shell.Printable(text), "\n") + "\n" + fence)
 }
 
+// fold puts what body writes in a collapsed block, or writes nothing if not even the title fits.
 func (m *markdown) fold(title string, body func()) {
 	// Markdown is not read inside an HTML block, but references are.
 	before := len(m.blocks)
-	if m.block("<details><summary>" + references(title, "&<>") + "</summary>"); len(m.blocks) > before {
+	m.block("<details><summary>" + references(title, "&<>") + "</summary>")
+	if len(m.blocks) > before {
 		body()
 		m.blocks = append(m.blocks, "</details>")
 	}
 }
 
 func (m *markdown) failures(failures []report.Failure) {
-	for _, f := range failures[:min(len(failures), quotedFailures)] {
-		m.block(literal(fmt.Sprintf("Run %d, with %s: %s", f.Run, report.Describe(f.Settings), f.Reason)))
-		m.code("text", "$ "+f.Command+"\n"+strings.ToValidUTF8(f.Output[max(len(f.Output)-quotedBytes, 0):], ""))
+	for _, f := range failures[:min(len(failures), maxQuotedFailures)] {
+		m.block(escapeMarkdown(fmt.Sprintf("Run %d, with %s: %s", f.Run, report.Describe(f.Settings), f.Reason)))
+		m.code("text", "$ "+f.Command+"\n"+strings.ToValidUTF8(f.Output[max(len(f.Output)-maxQuotedBytes, 0):], ""))
 	}
-	if more := len(failures) - quotedFailures; more > 0 {
+	if more := len(failures) - maxQuotedFailures; more > 0 {
 		m.block(fmt.Sprintf("%d more failed.", more))
 	}
 }
 
-// literal returns text as Markdown that shows it on one line as it is: with no markup, link, mention or formula.
-func literal(text string) string {
-	text = references(strings.TrimSpace(shell.Shorten(text, lineLength)), "&<>\\`*_[]|~$")
+// escapeMarkdown returns text as Markdown that shows it on one line as it is: with no markup, link, mention or formula.
+func escapeMarkdown(text string) string {
+	text = references(strings.TrimSpace(shell.Shorten(text, maxLineLength)), "&<>\\`*_[]|~$")
 	if len(text) > 1 && strings.ContainsRune("#+-=", rune(text[0])) && (text[1] < '0' || text[1] > '9') {
 		text = `\` + text // it would begin a heading, a list or a rule
 	}
 	return text
 }
 
-// references writes the special characters of text as character references, and breaks up what a forge would
-// turn into a link or a notification even so.
+// references writes the special characters of text as character references, and breaks up what GitHub would
+// still turn into a link or a mention.
 func references(text, special string) string {
 	var b strings.Builder
 	text = shell.Printable(text)

@@ -1,5 +1,8 @@
-// Package page renders reports for readers elsewhere: as one HTML file that works offline, as the dashboard's
-// pages, and as Markdown. Whatever came from a user or a program stays text in all of them.
+// Package page renders reports as HTML and Markdown.
+//
+// [HTML] with zero [Options] writes one file that works offline, and [Markdown] a comment for a pull request. The
+// dashboard calls [HTML], [List], [Compare], [SignIn] and [Error], and sends [Policy] as a header. Text from a user or
+// a program is escaped in all of them.
 package page
 
 import (
@@ -21,13 +24,14 @@ import (
 //go:embed assets
 var assets embed.FS
 
-// A kit is what every page is made with. It is put together on first use, so that other commands start quickly.
-type kit struct {
+// A bundle holds the parsed templates and their content security policy. It is built on first use, so that
+// other commands start quickly.
+type bundle struct {
 	templates *template.Template
 	policy    string
 }
 
-var load = sync.OnceValue(func() kit {
+var loadBundle = sync.OnceValue(func() bundle {
 	style, script := asset("style.css"), asset("page.js")+asset("live.js")
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
@@ -44,7 +48,7 @@ var load = sync.OnceValue(func() kit {
 		"part":   func(prefix string, s report.Section) part { return part{s, prefix + s.ID} },
 		"result": report.EntryResult, "describe": report.Describe, "span": report.Range, "count": report.Count[int],
 	}
-	return kit{
+	return bundle{
 		templates: template.Must(template.New("").Funcs(funcs).ParseFS(assets, "assets/*.html")),
 		policy:    "default-src 'none'; base-uri 'none'; img-src data:; style-src " + hash(style) + "; script-src " + hash(script),
 	}
@@ -66,27 +70,28 @@ type part struct {
 
 // Policy returns the content security policy for served pages. Nothing runs or loads but what the page came with.
 func Policy() string {
-	return load().policy + "; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
+	return loadBundle().policy + "; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
 }
 
-// A Options says how a page is served. The zero value is for a file that stands alone.
+// Options say how a page is served. The zero value is for a file that stands alone.
 type Options struct {
+	// Served says that a server sends the page, with its security policy in a header.
 	Served bool
 	// Fingerprint is the page's entity tag. A page that has one polls the server for changes, and offers to sign out.
 	ETag string
 }
 
-func render(w io.Writer, name, title string, frame Options, body any) error {
-	k, policy := load(), Policy()
-	if !frame.Served {
-		policy = k.policy + "; form-action 'none'"
+func render(w io.Writer, name, title string, options Options, body any) error {
+	b, policy := loadBundle(), Policy()
+	if !options.Served {
+		policy = b.policy + "; form-action 'none'"
 	}
 	out := bufio.NewWriter(w)
-	if err := k.templates.ExecuteTemplate(out, name+".html", struct {
+	if err := b.templates.ExecuteTemplate(out, name+".html", struct {
 		Options
 		Title, Policy string
 		Body          any
-	}{frame, title, policy, body}); err != nil {
+	}{options, title, policy, body}); err != nil {
 		return err
 	}
 	return out.Flush()

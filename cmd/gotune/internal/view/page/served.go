@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"io"
 	"maps"
 	"slices"
@@ -22,7 +21,7 @@ type Index struct {
 	Newer, Older string
 }
 
-// A Project is a name under which so many experiments are filed.
+// A Project is a project's name and its number of experiments.
 type Project struct {
 	Name        string `json:"name"`
 	Experiments int    `json:"experiments"`
@@ -43,11 +42,11 @@ func (x Index) Projects() []Project {
 }
 
 // List writes the list of experiments.
-func List(w io.Writer, x Index, frame Options) error {
-	return render(w, "index", "Experiments", frame, x)
+func List(w io.Writer, x Index, options Options) error {
+	return render(w, "index", "Experiments", options, x)
 }
 
-// A comparison holds two experiments with their like parts side by side.
+// A comparison holds two experiments with their matching facts and sections side by side.
 type comparison struct {
 	Sides [2]*document
 	Facts []factPair
@@ -58,6 +57,8 @@ type factPair struct {
 	Name    string
 	Values  [2]string
 	Differs bool
+	// incidental is [report.Fact.Incidental].
+	incidental bool
 }
 
 type sectionPair struct {
@@ -67,7 +68,7 @@ type sectionPair struct {
 }
 
 // Compare writes two experiments side by side.
-func Compare(w io.Writer, a, b *record.Experiment, frame Options) error {
+func Compare(w io.Writer, a, b *record.Experiment, options Options) error {
 	c := comparison{Sides: [2]*document{newDocument(a), newDocument(b)}}
 	for side, d := range c.Sides {
 		// What only the second has goes after the last part that they share.
@@ -75,23 +76,27 @@ func Compare(w io.Writer, a, b *record.Experiment, frame Options) error {
 		for _, f := range d.Facts {
 			i := slices.IndexFunc(c.Facts, func(p factPair) bool { return p.Name == f.Name })
 			if i < 0 {
-				i, c.Facts = next, slices.Insert(c.Facts, next, factPair{Name: f.Name})
+				i = next
+				c.Facts = slices.Insert(c.Facts, i, factPair{Name: f.Name, incidental: f.Incidental})
 			}
-			c.Facts[i].Values[side], next = f.Value, i+1
+			c.Facts[i].Values[side] = f.Value
+			next = i + 1
 		}
 		next = 0
 		for _, s := range d.Sections {
 			i := slices.IndexFunc(c.Parts, func(p sectionPair) bool { return p.ID == s.ID })
 			if i < 0 {
-				i, c.Parts = next, slices.Insert(c.Parts, next, sectionPair{ID: s.ID})
+				i = next
+				c.Parts = slices.Insert(c.Parts, i, sectionPair{ID: s.ID, Title: s.Title})
 			}
-			c.Parts[i].Title, c.Parts[i].Sides[side], next = cmp.Or(c.Parts[i].Title, s.Title), &s, i+1
+			c.Parts[i].Sides[side] = &s
+			next = i + 1
 		}
 	}
 	for i, f := range c.Facts {
-		c.Facts[i].Differs = f.Values[0] != f.Values[1] && f.Name != "Started" && f.Name != "Took"
+		c.Facts[i].Differs = f.Values[0] != f.Values[1] && !f.incidental
 	}
-	return render(w, "compare", a.ID+" and "+b.ID, frame, c)
+	return render(w, "compare", a.ID+" and "+b.ID, options, c)
 }
 
 // SignIn writes the form that asks for the server's token, and then leads to the path next.
@@ -103,6 +108,6 @@ func SignIn(w io.Writer, next string, wrong bool) error {
 }
 
 // Error writes a page that says what went wrong.
-func Error(w io.Writer, title, text string, frame Options) error {
-	return render(w, "problem", title, frame, text)
+func Error(w io.Writer, title, text string, options Options) error {
+	return render(w, "problem", title, options, text)
 }

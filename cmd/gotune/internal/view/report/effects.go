@@ -12,7 +12,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
-// effects parts the objective into one effect for each knob. A search changes several knobs at once and favours
+// effects splits the objective into one effect for each knob. A search changes several knobs at once and favours
 // good values, so plain means would credit each knob with the others' gains.
 //
 // The model is y = c + Σ f_k(level) + noise, where y is the log of the objective and f_k is zero at the baseline.
@@ -25,13 +25,13 @@ type effects struct {
 	runs  []record.Run
 	y     []float64
 	logs  bool
-	// centre is c. mean and doubt hold f_k and its standard error, by knob and level.
-	centre      float64
-	mean, doubt [][]float64
+	// intercept is c. mean and stdErr hold f_k and its standard error, by knob and level.
+	intercept    float64
+	mean, stdErr [][]float64
 }
 
-// fitEffects returns nil if there is nothing to tell apart.
-func (v *view) fitEffects() *effects {
+// fitEffects fits the model. It returns nil if no knob varied, or there are too few runs.
+func (v *tuneView) fitEffects() *effects {
 	f := &effects{runs: slices.DeleteFunc(slices.Clone(v.searched), func(r record.Run) bool {
 		_, has := r.Result.Metrics[v.metric]
 		return !has || r.Result.Status != trial.OK
@@ -47,7 +47,8 @@ func (v *view) fitEffects() *effects {
 	f.y = record.Values(f.runs, v.metric)
 	f.logs = stats.AllPositive(f.y)
 	for i, value := range f.y {
-		if f.y[i] = v.ratio(value) - 1; f.logs {
+		f.y[i] = v.ratio(value) - 1
+		if f.logs {
 			f.y[i] = math.Log(value / v.reference)
 		}
 	}
@@ -67,24 +68,25 @@ func (f *effects) ratio(y float64) float64 {
 
 // residual returns what the model leaves unexplained in the i-th run.
 func (f *effects) residual(i int) float64 {
-	rest := f.y[i] - f.centre
+	rest := f.y[i] - f.intercept
 	for k, l := range f.knobs {
 		rest -= f.mean[k][l.of(f.runs[i])]
 	}
 	return rest
 }
 
-// reach returns the difference between a knob's best and worst level.
-func (f *effects) reach(k int) float64 { return slices.Max(f.mean[k]) - slices.Min(f.mean[k]) }
+// spread returns the difference between a knob's best and worst level.
+func (f *effects) spread(k int) float64 { return slices.Max(f.mean[k]) - slices.Min(f.mean[k]) }
 
 // columns numbers the unknowns: 0 is c, and -1 stands for an effect that is fixed at zero.
 func (f *effects) columns() (columns [][]int, n int) {
 	n = 1
 	for _, l := range f.knobs {
-		own := make([]int, len(l.labels))
+		own := slices.Repeat([]int{-1}, len(l.labels))
 		for level := range own {
-			if own[level] = -1; level != l.base {
-				own[level], n = n, n+1
+			if level != l.base {
+				own[level] = n
+				n++
 			}
 		}
 		columns = append(columns, own)
@@ -156,15 +158,16 @@ func (f *effects) solve() bool {
 	if best == nil || best.InverseTo(&covariance) != nil {
 		return false
 	}
-	f.centre = solution.AtVec(0)
+	f.intercept = solution.AtVec(0)
 	for _, own := range columns {
-		mean, doubt := make([]float64, len(own)), make([]float64, len(own))
+		mean, stdErr := make([]float64, len(own)), make([]float64, len(own))
 		for level, column := range own {
 			if column >= 0 {
-				mean[level], doubt[level] = solution.AtVec(column), math.Sqrt(noise*covariance.At(column, column))
+				mean[level], stdErr[level] = solution.AtVec(column), math.Sqrt(noise*covariance.At(column, column))
 			}
 		}
-		f.mean, f.doubt = append(f.mean, mean), append(f.doubt, doubt)
+		f.mean = append(f.mean, mean)
+		f.stdErr = append(f.stdErr, stdErr)
 	}
 	return true
 }

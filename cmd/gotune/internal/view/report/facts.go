@@ -13,7 +13,11 @@ import (
 )
 
 // A Fact is one line on what was run, and where.
-type Fact struct{ Name, Value string }
+type Fact struct {
+	Name, Value string
+	// Incidental marks a fact that differs between any two experiments, such as the time of the start.
+	Incidental bool
+}
 
 // Facts returns what a reader needs to judge whether the result carries over to them.
 func Facts(e *record.Experiment) []Fact {
@@ -33,40 +37,87 @@ func Facts(e *record.Experiment) []Fact {
 	for _, k := range o.Space {
 		knobs = append(knobs, k.Name)
 	}
-	program, baseline := e.Program.Path, "Go's defaults"
+	facts := []Fact{
+		{Name: "Target", Value: e.Title()},
+		{Name: "Load", Value: describeLoad(e.Plan.Target.Service)},
+		{Name: "Project", Value: e.Plan.Project},
+		{Name: "Goal", Value: goal},
+		{Name: "Knobs", Value: strings.Join(knobs, ", ")},
+		baselineFact(e, o),
+		{Name: "Limits", Value: cmp.Or(Limits(e.Plan.Limits.CPUs, e.Plan.Limits.Memory), "none of its own")},
+		programFact(e),
+		{Name: "Machine", Value: strings.TrimPrefix(e.Host.Name+", "+Machine(e.Host), ", ")},
+		{Name: "Image", Value: describeImages(e.Plan.Kube)},
+		{Name: "Nodes", Value: describeNodes(e.Runs)},
+		{Name: "gotune", Value: e.Gotune},
+		{Name: "Started", Value: e.Created.Format("2006-01-02 15:04 -0700"), Incidental: true},
+		{Name: "Took", Value: formatDuration(e.Took()) + " for " + Count(len(e.Runs), "run"), Incidental: true},
+	}
+	return slices.DeleteFunc(facts, func(f Fact) bool { return f.Value == "" })
+}
+
+// baselineFact gives the baseline's settings. A sweep has no single baseline, so it gives the number of cells.
+func baselineFact(e *record.Experiment, o *record.Outcome) Fact {
+	if s := e.Plan.Sweep; s != nil {
+		cells := fmt.Sprintf("%d, in %s", len(s.Cells), Count(e.Plan.Runs, "round"))
+		if len(e.Host.Runtime) > 0 {
+			cells += ", over the environment's " + Describe(e.Host.Runtime)
+		}
+		return Fact{Name: "Cells", Value: cells}
+	}
+	return Fact{Name: "Baseline", Value: cmp.Or(e.Host.Runtime.With(o.Space.Baseline()).Line(), "Go's defaults")}
+}
+
+// programFact identifies the binary, or the Go versions if a sweep built one with each.
+func programFact(e *record.Experiment) Fact {
+	if s := e.Plan.Sweep; s != nil && len(s.Toolchains) > 0 && e.Program.Path != "" {
+		var versions []string
+		for _, t := range s.Toolchains {
+			versions = append(versions, t.Version)
+		}
+		return Fact{Name: "Go", Value: strings.Join(versions, ", ")}
+	}
+	program := e.Program.Path
 	if e.Program.GoVersion != "" {
 		program += ", " + e.Program.GoVersion
 	}
 	if e.Program.Hash != "" {
 		program += fmt.Sprintf(", SHA-256 %.12s", e.Program.Hash)
 	}
-	if settings := e.Host.Runtime.With(o.Space.Baseline()); len(settings) > 0 {
-		baseline = Describe(settings)
-	}
-	facts := slices.DeleteFunc([]Fact{
-		{"Target", e.Title()},
-		{"Load", load(e.Plan.Target.Service)},
-		{"Project", e.Plan.Project},
-		{"Goal", goal},
-		{"Knobs", strings.Join(knobs, ", ")},
-		{"Baseline", baseline},
-		{"Limits", cmp.Or(Limits(e.Plan.Limits.CPUs, e.Plan.Limits.Memory), "none of its own")},
-		{"Program", program},
-		{"Machine", strings.TrimPrefix(e.Host.Name+", "+Machine(e.Host), ", ")},
-		{"Image", image(e.Plan.Kube)},
-		{"Nodes", nodes(e.Runs)},
-		{"gotune", e.Gotune},
-		{"Started", e.Created.Format("2006-01-02 15:04 -0700")},
-		{"Took", span(e.Took()) + " for " + Count(len(e.Runs), "run")},
-	}, func(f Fact) bool { return f.Value == "" })
-	if e.Plan.Sweep != nil {
-		return sweepFacts(e, facts)
-	}
-	return facts
+	return Fact{Name: "Program", Value: program}
 }
 
-// load says what a service was put under.
-func load(s *trial.Service) string {
+// describeImages names the images that ran on a cluster, or is empty.
+func describeImages(k *record.Kube) string {
+	if k == nil {
+		return ""
+	}
+	images := []string{k.Image}
+	for _, v := range k.Variants {
+		images = append(images, v.Image+" for "+Describe(v.When))
+	}
+	return strings.TrimPrefix(strings.Join(images, ", "), ", ")
+}
+
+// describeNodes names the cluster nodes that the runs used, or is empty.
+func describeNodes(runs []record.Run) string {
+	const most = 4
+	var names []string
+	for _, r := range runs {
+		if r.Node != "" {
+			names = append(names, r.Node)
+		}
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	}
+	return strings.Join(names, ", ")
+}
+
+// describeLoad says what load a service was under.
+func describeLoad(s *trial.Service) string {
 	switch {
 	case s == nil:
 		return ""
@@ -78,7 +129,7 @@ func load(s *trial.Service) string {
 	return fmt.Sprintf("%s at %.6g requests a second", s.URL, s.Rate)
 }
 
-// Machine describes a host by all that shapes a measurement.
+// Machine describes a host by what affects a measurement: its system, CPUs and limits.
 func Machine(h record.Host) string {
 	text := fmt.Sprintf("%s/%s with %s", h.OS, h.Arch, Count(h.CPUs, "CPU"))
 	if own := Limits(h.CPUQuota, h.MemoryLimit); own != "" {
@@ -99,7 +150,7 @@ func Limits(cpus float64, memory int64) string {
 	return strings.Join(parts, " and ")
 }
 
-// Count writes a number of things.
+// Count formats a number with its noun, as in "1 run" or "2 runs".
 func Count[N int | float64](n N, thing string) string {
 	if n != 1 {
 		thing += "s"
@@ -107,8 +158,8 @@ func Count[N int | float64](n N, thing string) string {
 	return fmt.Sprint(n, " ", thing)
 }
 
-// span writes a stretch of real time no more finely than anyone cares.
-func span(d time.Duration) string {
+// formatDuration rounds a long duration to seconds.
+func formatDuration(d time.Duration) string {
 	if d < 10*time.Second {
 		return space.Seconds.Format(d.Seconds())
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
-// mostLevels is how many of a knob's values are shown apart. It holds all of the automatic ones of GOGC; beyond
-// it, neighbours share a level.
-const mostLevels = 20
+// maxLevels is how many of a knob's values get a place of their own in a plot, which is enough for GOGC=auto.
+// With more values, neighbours share a level.
+const maxLevels = 20
 
 // levels are the values that the search gave one knob, in order.
 type levels struct {
@@ -26,12 +26,12 @@ type levels struct {
 
 func (l levels) of(r record.Run) int { return l.index[r.Settings[l.knob.Name]] }
 
-func (v *view) levels(k space.Knob) levels {
+func (v *tuneView) levels(k space.Knob) levels {
 	seen := map[string]bool{k.Baseline: true}
 	for _, r := range v.searched {
 		seen[r.Settings[k.Name]] = true
 	}
-	unset := v.unset(k.Name)
+	unset := v.runtimeDefault(k.Name)
 	numbers := map[string]float64{}
 	for value := range seen {
 		if n, ok := k.Number(cmp.Or(value, unset)); ok {
@@ -51,15 +51,16 @@ func (v *view) levels(k space.Knob) levels {
 
 	l := levels{knob: k, index: map[string]int{}}
 	share := 1
-	if len(values) > mostLevels {
-		share = (len(values) + mostLevels/2 - 1) / (mostLevels / 2)
+	if len(values) > maxLevels {
+		share = (len(values) + maxLevels/2 - 1) / (maxLevels / 2)
 	}
 	start := 0
 	for i, value := range values {
 		switch {
 		case i > 0 && k.Same(label(values[i-1]), label(value)):
 		case i == 0 || i-start >= share || value == k.Baseline || values[i-1] == k.Baseline:
-			l.labels, start = append(l.labels, label(value)), i
+			l.labels = append(l.labels, label(value))
+			start = i
 		default:
 			l.labels[len(l.labels)-1] = label(values[start]) + "–" + label(value)
 		}
@@ -69,8 +70,8 @@ func (v *view) levels(k space.Knob) levels {
 	return l
 }
 
-// unset returns the value that the runtime goes by where a knob of its own is not set, or "".
-func (v *view) unset(name string) string {
+// runtimeDefault returns the value that the Go runtime uses if the named variable is not set, or "" for any other knob.
+func (v *tuneView) runtimeDefault(name string) string {
 	switch name {
 	case space.GOGC:
 		return "100"

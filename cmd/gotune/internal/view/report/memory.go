@@ -39,7 +39,7 @@ func describeMemory(e *record.Experiment, o *record.Outcome, r *Report) (notes [
 		text += ", on this input alone."
 	}
 	if g != nil && g.Larger != nil && g.Outside > 0 {
-		text += " That takes its " + about(g.Outside) + " outside Go's heap to grow as well."
+		text += " That takes its " + roughSize(g.Outside) + " outside Go's heap to grow as well."
 	}
 	notes = append(notes, text)
 	if g != nil && g.RunsOut != nil {
@@ -54,8 +54,8 @@ func describeMemory(e *record.Experiment, o *record.Outcome, r *Report) (notes [
 
 func size[N int64 | float64](bytes N) string { return space.Bytes.Format(float64(bytes)) }
 
-// about writes a predicted size no more exactly than it is known.
-func about(bytes int64) string {
+// roughSize formats a predicted size, rounded to about two digits.
+func roughSize(bytes int64) string {
 	if bytes >= 1000*space.MiB {
 		return fmt.Sprintf("%.1f GiB", float64(bytes)/space.GiB)
 	}
@@ -66,7 +66,7 @@ func about(bytes int64) string {
 	return fmt.Sprintf("%d MiB", (bytes+step-1)/step*step/space.MiB)
 }
 
-// times writes a factor as in "ten times".
+// times formats a factor, as in "ten times".
 func times(factor float64) string {
 	if factor == 10 {
 		return "ten times"
@@ -103,7 +103,7 @@ func describeGrowth(g *record.Growth, service bool) string {
 	}
 	baseline := ""
 	if g.Larger.Baseline > 0 {
-		baseline = " (the baseline: " + about(g.Larger.Baseline) + ")"
+		baseline = " (the baseline: " + roughSize(g.Larger.Baseline) + ")"
 	}
 	basis := "Predicted"
 	if g.Untraced {
@@ -111,10 +111,10 @@ func describeGrowth(g *record.Growth, service bool) string {
 	}
 	if service {
 		return fmt.Sprintf("%s in the long run: up to %s, and %s with %s the live heap%s.",
-			basis, about(g.Longer.Candidate), about(g.Larger.Candidate), times(g.Factor), baseline)
+			basis, roughSize(g.Longer.Candidate), roughSize(g.Larger.Candidate), times(g.Factor), baseline)
 	}
 	return fmt.Sprintf("%s at %s the input: up to %s if the program only runs longer, and %s if its live heap grows too%s.",
-		basis, times(g.Factor), about(g.Longer.Candidate), about(g.Larger.Candidate), baseline)
+		basis, times(g.Factor), roughSize(g.Longer.Candidate), roughSize(g.Larger.Candidate), baseline)
 }
 
 func describeRunsOut(at record.RunsOut) string {
@@ -132,16 +132,16 @@ func describeRunsOut(at record.RunsOut) string {
 	return fmt.Sprintf("Predicted to run out of memory: the candidate %s, the baseline %s.", when(at.Candidate), when(at.Baseline))
 }
 
-// describeMore returns sentences on what more memory would buy: the next step, and the best setting out of bounds.
-func describeMore(e *record.Experiment, o *record.Outcome) (notes []string) {
+// describeMoreMemory returns sentences on what more memory would buy: the next step, and the best setting out of bounds.
+func describeMoreMemory(e *record.Experiment, o *record.Outcome) (notes []string) {
 	if o.Leak != nil || o.Growth != nil && o.Growth.Untraced && e.Plan.Target.Service != nil {
-		return nil // with the heap unknown, so is the cost
+		return nil // without the size of the heap, the cost is unknown
 	}
 	next, most := o.NextStep, o.MoreMemory
 	if next != nil && o.Verdict.Recommends() && o.Expected != nil && o.Expected.Ratio > 0 && (most == nil || most.Settings.Key() != next.Settings.Key()) {
-		cost := "about " + about(next.RSS)
+		cost := "about " + roughSize(next.RSS)
 		if next.Grown > 0 {
-			cost += ", and up to " + about(next.Grown) + " on the larger input"
+			cost += ", and up to " + roughSize(next.Grown) + " on the larger input"
 		}
 		if next.Outgrows {
 			cost += ", where it would not hold"
@@ -153,21 +153,21 @@ func describeMore(e *record.Experiment, o *record.Outcome) (notes []string) {
 	_, bounded := allowedRSS(o)
 	switch {
 	case most != nil:
-		notes = append(notes, offerMemory(e, o))
+		notes = append(notes, describeBestOverLimit(e, o))
 	case next == nil && bounded && o.Verdict.Recommends() && metric != trial.RSS && metric != trial.Cost && !e.Unfinished:
 		notes = append(notes, "No setting that takes more memory is expected to do better, within these knobs.")
 	}
 	return notes
 }
 
-// offerMemory says what o's MoreMemory would buy, and how to try it.
-func offerMemory(e *record.Experiment, o *record.Outcome) string {
+// describeBestOverLimit says what the best setting beyond the memory bound would gain, and how to try it.
+func describeBestOverLimit(e *record.Experiment, o *record.Outcome) string {
 	m, basis := o.MoreMemory, "a prediction; it was not run"
 	if m.Runs > 0 {
 		basis = "not confirmed"
 	}
 	change := Percent(m.Ratio) + " in all"
-	if o.Broken != "" && o.Expected != nil && o.Expected.Ratio > 0 { // the baseline is no choice, and may never have finished
+	if o.Broken != "" && o.Expected != nil && o.Expected.Ratio > 0 { // the baseline failed, so it is no reference
 		change = Percent(m.Ratio/o.Expected.Ratio) + " against the candidate"
 	}
 	wholeMiB := func(bytes int64) int64 { return (bytes/space.MiB + 1) * space.MiB }
@@ -188,5 +188,5 @@ func offerMemory(e *record.Experiment, o *record.Outcome) string {
 		try = " " + try
 	}
 	return fmt.Sprintf("If the input will not grow, %s may change %s by %s for about %s (%s). To try: --growth 1%s.",
-		Describe(m.Settings), e.Plan.Objective.Metric, change, about(m.RSS), basis, try)
+		Describe(m.Settings), e.Plan.Objective.Metric, change, roughSize(m.RSS), basis, try)
 }

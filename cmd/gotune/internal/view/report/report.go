@@ -1,5 +1,8 @@
-// Package report computes what there is to say about an experiment. Every rendering shows this one result, so
-// that all of them carry the same figures and the same doubts.
+// Package report computes what there is to say about an experiment, so that the terminal, JSON, HTML and Markdown
+// all show the same figures and warnings.
+//
+// Call [New] for the verdict, figures and notes. For a full page, add [Facts], which say what ran where, and
+// [Sections], which hold the plots. The package does no I/O: packages term, page and export write its results.
 package report
 
 import (
@@ -38,8 +41,8 @@ type Report struct {
 	Seed        uint64             `json:"seed"`
 	Program     trial.Program      `json:"program"`
 
-	// Confirmed says that Metrics and Cases come from confirmation runs. Otherwise they are the search's, which
-	// flatter the candidate.
+	// Confirmed says that Metrics and Cases come from confirmation runs. Otherwise they come from the search,
+	// and overstate the gain, because the candidate was picked for doing well in those runs.
 	Confirmed bool         `json:"confirmed"`
 	Metrics   []Comparison `json:"metrics"`
 	// Cases compares the objective of each Go benchmark, where several matched.
@@ -58,22 +61,19 @@ type Report struct {
 	Study *lab.Result     `json:"study,omitempty"`
 
 	uploaded bool
-	// aside is what an unproved candidate did for the CPU time, and memory all that is said of memory.
-	aside  string
-	memory []string
-	// tables and notes are a sweep's.
-	tables []sweep.Table
+	// notes are the sentences below the table. Only a sweep has tables.
 	notes  []string
+	tables []sweep.Table
 }
 
-// Runs counts single runs. Search takes in the warm-ups and the baseline.
+// Runs counts single runs. Search includes the warm-ups and the baseline.
 type Runs struct {
 	Search  int `json:"search"`
 	Confirm int `json:"confirm"`
 	Failed  int `json:"failed"`
-	// Soak counts a service's long runs, which are among neither the search's nor the confirmation's.
+	// Soak counts a service's long runs, which look for leaks.
 	Soak int `json:"soak,omitempty"`
-	// Recheck counts the runs of the baseline that followed one which was ended halfway.
+	// Recheck counts the baseline runs that checked for damage after a run was killed.
 	Recheck int `json:"recheck,omitempty"`
 }
 
@@ -93,7 +93,7 @@ type Comparison struct {
 	Candidate *float64   `json:"candidate"`
 	// Ratio is set for a case that has confirmation pairs. It is not corrected for the number of cases.
 	Ratio *stats.Interval `json:"ratio,omitempty"`
-	// Predicted says that a service's heap never reached its full size, so that its RSS was worked out.
+	// Predicted says that a service's heap never reached its full size, so its RSS is a prediction.
 	Predicted bool `json:"predicted,omitempty"`
 }
 
@@ -126,7 +126,7 @@ func New(e *record.Experiment) *Report {
 		MoreMemory: o.MoreMemory, NextStep: o.NextStep, Growth: o.Growth, Leak: o.Leak, Headroom: o.Headroom,
 	}
 	if e.Plan.Sweep != nil {
-		r.swept(e)
+		r.fillSweep(e)
 		return r
 	}
 	if o.Verdict.Recommends() {
@@ -135,7 +135,7 @@ func New(e *record.Experiment) *Report {
 		r.Command = e.Plan.Target.Repeat(e.Host.Runtime.With(o.Space.Baseline()).With(o.Candidate))
 	}
 	r.compare(e, o)
-	r.aside, r.memory = savedCPU(e, o), append(describeMemory(e, o, r), describeMore(e, o)...)
+	r.notes = slices.Concat(describeCollector(r.Collector), describeCPUSaving(e, o), describeMemory(e, o, r), describeMoreMemory(e, o))
 	for _, run := range e.Runs {
 		if run.Result.Status.Failed() {
 			r.Failures = append(r.Failures, Failure{
@@ -149,7 +149,7 @@ func New(e *record.Experiment) *Report {
 	return r
 }
 
-// compare fills in the figures of both sides.
+// compare fills in the baseline's and the candidate's figures, from confirmation runs if there are any.
 func (r *Report) compare(e *record.Experiment, o *record.Outcome) {
 	baseline := e.Stage(record.Baseline)
 	var candidate []record.Run
@@ -181,7 +181,7 @@ func (r *Report) compare(e *record.Experiment, o *record.Outcome) {
 			x, y = record.Values(tracedBaseline, name), record.Values(tracedCandidate, name)
 		}
 		r.Metrics = append(r.Metrics, Comparison{
-			Name: name, Unit: e.Unit(name), Baseline: centre(name, x), Candidate: centre(name, y),
+			Name: name, Unit: e.Unit(name), Baseline: aggregate(name, x), Candidate: aggregate(name, y),
 			Predicted: name == trial.RSS && slices.ContainsFunc(candidate, func(r record.Run) bool { return r.Result.Window != nil && r.Result.Window.Predicted }),
 		})
 	}
@@ -189,7 +189,7 @@ func (r *Report) compare(e *record.Experiment, o *record.Outcome) {
 		for _, c := range b.Cases {
 			metric := r.Objective.Metric
 			x, y := caseValues(baseline, c.Name, metric), caseValues(candidate, c.Name, metric)
-			row := Comparison{Name: c.Name, Unit: e.Unit(metric), Baseline: centre(metric, x), Candidate: centre(metric, y)}
+			row := Comparison{Name: c.Name, Unit: e.Unit(metric), Baseline: aggregate(metric, x), Candidate: aggregate(metric, y)}
 			if o.Ratio != nil && len(x) == len(y) && len(x) > 1 {
 				ratio := stats.Pair(x, y).Ratio(o.Level)
 				row.Ratio = &ratio
@@ -203,13 +203,12 @@ func (r *Report) compare(e *record.Experiment, o *record.Outcome) {
 
 // metricNames returns the metrics that the runs have: the objective, then the rest by name, and RSS last.
 func metricNames(e *record.Experiment, runs []record.Run) []string {
-	seen := map[string]bool{}
+	seen := map[string]float64{}
 	for _, run := range runs {
-		for name := range run.Result.Metrics {
-			seen[name] = seen[name] || run.Result.Status == trial.OK
+		if run.Result.Status == trial.OK {
+			maps.Copy(seen, run.Result.Metrics)
 		}
 	}
-	maps.DeleteFunc(seen, func(_ string, ok bool) bool { return !ok })
 	rank := map[string]int{trial.RSS: 1}
 	rank[e.Plan.Objective.Metric] = -1
 	return slices.SortedFunc(maps.Keys(seen), func(a, b string) int { return cmp.Or(cmp.Compare(rank[a], rank[b]), cmp.Compare(a, b)) })
@@ -225,7 +224,8 @@ func caseValues(runs []record.Run, name, metric string) []float64 {
 	return values
 }
 
-func centre(metric string, values []float64) *float64 {
+// aggregate returns the highest of RSS values, the geometric mean of any others, or nil if there are none.
+func aggregate(metric string, values []float64) *float64 {
 	if len(values) == 0 {
 		return nil
 	}

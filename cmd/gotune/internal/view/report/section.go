@@ -33,7 +33,7 @@ func Sections(e *record.Experiment, r *Report) []Section {
 	if r.Sweep != nil {
 		return sweepSections(e, r)
 	}
-	v := newView(e, r)
+	v := newTuneView(e, r)
 	var sections []Section
 	for _, build := range []func() *Section{v.pairs, v.memory, v.heat, v.knobs, v.progress, v.explorer, v.why} {
 		if s := build(); s != nil {
@@ -43,8 +43,8 @@ func Sections(e *record.Experiment, r *Report) []Section {
 	return sections
 }
 
-// A view holds what the sections share.
-type view struct {
+// A tuneView holds what the sections of a search's report share.
+type tuneView struct {
 	*record.Experiment
 	report  *Report
 	outcome *record.Outcome
@@ -54,28 +54,29 @@ type view struct {
 	searched []record.Run
 	// baselineKey and candidateKey are those settings' keys. They are equal if there is no candidate.
 	baselineKey, candidateKey string
-	// reference is the baseline's objective. Where that never finished it is the median run's, and measured is false.
-	reference float64
-	measured  bool
+	// reference is the baseline's objective. If the baseline never finished, it is the median run's.
+	reference        float64
+	baselineFinished bool
 	// bounds are the constraints that can be made absolute.
 	bounds  []trial.Constraint
 	effects *effects
 }
 
-func newView(e *record.Experiment, r *Report) *view {
+func newTuneView(e *record.Experiment, r *Report) *tuneView {
 	o := OutcomeOf(e)
-	v := &view{
+	v := &tuneView{
 		Experiment: e, report: r, outcome: o, metric: e.Plan.Objective.Metric, unit: e.Unit(e.Plan.Objective.Metric),
 		searched:    e.Stage(record.Baseline, record.Search),
 		baselineKey: o.Space.Baseline().Key(), candidateKey: o.Space.Baseline().With(o.Candidate).Key(),
 	}
 	baseline := e.Stage(record.Baseline)
 	values := record.Values(baseline, v.metric)
-	if v.reference, v.measured = stats.GeoMean(values), len(values) > 0; !v.measured {
+	v.reference, v.baselineFinished = stats.GeoMean(values), len(values) > 0
+	if !v.baselineFinished {
 		v.reference = stats.Median(record.Values(v.searched, v.metric))
 	}
 	for _, c := range o.Constraints {
-		if before := centre(c.Metric, record.Values(baseline, c.Metric)); before != nil {
+		if before := aggregate(c.Metric, record.Values(baseline, c.Metric)); before != nil {
 			v.bounds = append(v.bounds, c.Absolute(*before))
 		} else if !c.Relative {
 			v.bounds = append(v.bounds, c)
@@ -85,8 +86,8 @@ func newView(e *record.Experiment, r *Report) *view {
 	return v
 }
 
-// ratio returns a value of the objective over the reference, in a way that also serves at and below zero.
-func (v *view) ratio(value float64) float64 {
+// ratio returns a value of the objective over the reference, and also works for a reference of zero or less.
+func (v *tuneView) ratio(value float64) float64 {
 	if v.reference == 0 {
 		return 1 + value
 	}
@@ -94,26 +95,26 @@ func (v *view) ratio(value float64) float64 {
 }
 
 // better reports whether a is a better value of the objective than b.
-func (v *view) better(a, b float64) bool { return a != b && a > b == v.Plan.Objective.Maximize }
+func (v *tuneView) better(a, b float64) bool { return a != b && a > b == v.Plan.Objective.Maximize }
 
-// direction names a metric with the way in which the objective is better.
-func (v *view) direction(metric string) string {
+// axisTitle returns the name of a metric, and whether higher or lower is better.
+func (v *tuneView) axisTitle(metric string) string {
 	if metric == v.metric && v.Plan.Objective.Maximize {
 		return metric + ", higher is better"
 	}
 	return metric + ", lower is better"
 }
 
-// holds reports whether runs of one setting keep to the constraints.
-func (v *view) holds(runs ...record.Run) bool {
+// meetsConstraints reports whether runs of one setting keep to the constraints.
+func (v *tuneView) meetsConstraints(runs ...record.Run) bool {
 	return !slices.ContainsFunc(v.bounds, func(c trial.Constraint) bool {
-		value := centre(c.Metric, record.Values(runs, c.Metric))
+		value := aggregate(c.Metric, record.Values(runs, c.Metric))
 		return value != nil && !c.Holds(*value)
 	})
 }
 
-// look returns the look of runs of one setting.
-func (v *view) look(runs ...record.Run) chart.Style {
+// style returns the style in which to draw runs of one setting.
+func (v *tuneView) style(runs ...record.Run) chart.Style {
 	first := runs[0]
 	switch key := first.Settings.Key(); {
 	case record.Group{Runs: runs}.Failed() > 0 || !slices.ContainsFunc(runs, func(r record.Run) bool { return r.Result.Status == trial.OK }):
@@ -124,18 +125,18 @@ func (v *view) look(runs ...record.Run) chart.Style {
 		return chart.Baseline
 	case key == v.candidateKey:
 		return chart.Candidate
-	case !v.holds(runs...):
+	case !v.meetsConstraints(runs...):
 		return chart.Excluded
 	}
 	return chart.Tried
 }
 
-func (v *view) name(settings space.Settings) string {
+func (v *tuneView) name(settings space.Settings) string {
 	return Describe(v.outcome.Space.Changes(settings))
 }
 
-// tip says what one run was, and how it ended if it failed.
-func (v *view) tip(r record.Run) string {
+// tooltip says what one run was, and how it ended if it failed.
+func (v *tuneView) tooltip(r record.Run) string {
 	text := fmt.Sprintf("Run %d (%s), %s", r.Index+1, r.Stage, v.name(r.Settings))
 	if r.Result.Status != trial.OK {
 		text += ", " + FailureText(r.Result)
@@ -143,13 +144,14 @@ func (v *view) tip(r record.Run) string {
 	return text
 }
 
-// legend returns keys for the looks that the points have.
+// legend returns an item for each of the styles that the points have.
 func legend(points []chart.Point) (keys []chart.LegendItem) {
 	for _, key := range []chart.LegendItem{
 		{Style: chart.Baseline, Label: "baseline"}, {Style: chart.Candidate, Label: "candidate"}, {Style: chart.Tried, Label: "tried"},
 		{Style: chart.Excluded, Label: "ruled out"}, {Style: chart.Failed, Label: "failed or cut short"},
 	} {
-		if key.Shape = "dot"; slices.ContainsFunc(points, func(p chart.Point) bool { return p.Style == key.Style }) {
+		key.Shape = "dot"
+		if slices.ContainsFunc(points, func(p chart.Point) bool { return p.Style == key.Style }) {
 			keys = append(keys, key)
 		}
 	}
@@ -159,7 +161,8 @@ func legend(points []chart.Point) (keys []chart.LegendItem) {
 // coordinates returns the points' values on each axis.
 func coordinates(points []chart.Point) (xs, ys []float64) {
 	for _, p := range points {
-		if xs = append(xs, p.X); p.Style != chart.Failed {
+		xs = append(xs, p.X)
+		if p.Style != chart.Failed {
 			ys = append(ys, p.Y)
 		}
 	}

@@ -14,11 +14,12 @@ import (
 )
 
 // memory plots each setting's objective against its peak RSS, with the frontier and the limits.
-func (v *view) memory() *Section {
+func (v *tuneView) memory() *Section {
 	metric, better := v.metric, v.better
-	if metric == trial.RSS { // what the saving costs is the question then
+	if metric == trial.RSS { // plot what saving memory costs in another metric
 		names := metricNames(v.Experiment, v.searched)
-		if metric = trial.Time; len(names) > 1 && !slices.Contains(names, metric) {
+		metric = trial.Time
+		if len(names) > 1 && !slices.Contains(names, metric) {
 			metric = names[1]
 		}
 		better = func(a, b float64) bool { return a < b }
@@ -31,7 +32,7 @@ func (v *view) memory() *Section {
 	}
 	var working []setting
 	for _, g := range record.Groups(v.searched) {
-		point := chart.Point{Style: v.look(g.Runs...), Y: math.Inf(1)}
+		point := chart.Point{Style: v.style(g.Runs...), Y: math.Inf(1)}
 		for _, r := range g.Runs {
 			point.X = max(point.X, r.Result.Metrics[trial.RSS])
 		}
@@ -63,7 +64,8 @@ func (v *view) memory() *Section {
 	for i, next := range working {
 		if i == 0 || better(next.value, best.value) {
 			frontier.Points = append(frontier.Points, [2]float64{next.rss, best.value}, [2]float64{next.rss, next.value})
-			s.Table, best = append(s.Table, []string{next.name, space.Bytes.Format(next.rss), unit.Format(next.value)}), next
+			s.Table = append(s.Table, []string{next.name, space.Bytes.Format(next.rss), unit.Format(next.value)})
+			best = next
 		}
 	}
 	frontier.Points = append(frontier.Points, [2]float64{working[len(working)-1].rss, best.value})
@@ -84,8 +86,9 @@ func (v *view) memory() *Section {
 		plot.Rules = append(plot.Rules, chart.Rule{At: float64(limit), Vertical: true, Style: chart.Limit, Label: "limit: " + space.Bytes.Format(float64(limit))})
 		xs = append(xs, float64(limit))
 	}
-	plot.X, plot.Y = chart.Numeric("peak RSS", space.Bytes, xs), chart.Numeric(v.direction(metric), unit, ys)
-	plot.Lines, plot.Legend = []chart.Line{frontier}, append(legend(plot.Points), chart.LegendItem{Style: chart.Trend, Shape: "line", Label: "frontier"})
+	plot.X, plot.Y = chart.Numeric("peak RSS", space.Bytes, xs), chart.Numeric(v.axisTitle(metric), unit, ys)
+	plot.Lines = []chart.Line{frontier}
+	plot.Legend = append(legend(plot.Points), chart.LegendItem{Style: chart.Trend, Shape: "line", Label: "frontier"})
 	s.Plots = []chart.Plot{plot}
 	return s
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // pairs shows the confirmation: each pair's two runs, and their ratios against the interval.
-func (v *view) pairs() *Section {
+func (v *tuneView) pairs() *Section {
 	runs := v.Confirmation()
 	if len(runs) == 0 {
 		return nil
@@ -20,8 +20,9 @@ func (v *view) pairs() *Section {
 	sides := chart.Plot{Title: "Both runs of each pair"}
 	first, count := runs[0].Pair, 1
 	for _, r := range runs {
-		point := chart.Point{X: float64(r.Pair - first + 1), Y: r.Result.Metrics[v.metric], Style: chart.Baseline, Tooltip: v.tip(r)}
-		switch count = max(count, r.Pair-first+1); {
+		point := chart.Point{X: float64(r.Pair - first + 1), Y: r.Result.Metrics[v.metric], Style: chart.Baseline, Tooltip: v.tooltip(r)}
+		count = max(count, r.Pair-first+1)
+		switch {
 		case r.Result.Status != trial.OK:
 			point.Y, point.Style = math.Inf(1), chart.Failed
 		case r.Candidate:
@@ -33,7 +34,7 @@ func (v *view) pairs() *Section {
 		sides.Points = append(sides.Points, point)
 	}
 	_, values := coordinates(sides.Points)
-	sides.X, sides.Y, sides.Legend = chart.Count("pair", count), chart.Numeric(v.direction(v.metric), v.unit, values), legend(sides.Points)
+	sides.X, sides.Y, sides.Legend = chart.Count("pair", count), chart.Numeric(v.axisTitle(v.metric), v.unit, values), legend(sides.Points)
 
 	changes := chart.Plot{Title: "The change within each pair", X: sides.X, Rules: []chart.Rule{{At: 1, Style: chart.Guide, Label: "no change"}}}
 	before, after := record.Pairs(runs)

@@ -11,16 +11,16 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/view/chart"
 )
 
-// mostMeasures bounds the metrics, and the knobs, that the explorer offers: each adds a number a run to the page.
-const mostMeasures = 16
+// maxMeasures bounds the metrics, and the knobs, that the explorer offers: each adds one number per run to the page.
+const maxMeasures = 16
 
 // progress plots the objective run by run.
-func (v *view) progress() *Section {
+func (v *tuneView) progress() *Section {
 	plot := chart.Plot{Title: v.metric + " in each run"}
 	best := chart.Line{Style: chart.Trend}
 	bestRun, bestValue, lastSearched := 0, 0.0, 0.0
 	for i, r := range v.Runs {
-		point := chart.Point{X: float64(i + 1), Y: math.Inf(1), Style: v.look(r), Tooltip: v.tip(r)}
+		point := chart.Point{X: float64(i + 1), Y: math.Inf(1), Style: v.style(r), Tooltip: v.tooltip(r)}
 		if point.Style != chart.Failed {
 			point.Y = r.Result.Metrics[v.metric]
 			point.Tooltip += ": " + v.unit.Format(point.Y)
@@ -32,11 +32,13 @@ func (v *view) progress() *Section {
 		if r.Stage != record.Baseline && r.Stage != record.Search {
 			continue
 		}
-		if lastSearched = point.X; point.Style != chart.Failed && v.holds(r) && (bestRun == 0 || v.better(point.Y, bestValue)) {
+		lastSearched = point.X
+		if point.Style != chart.Failed && v.meetsConstraints(r) && (bestRun == 0 || v.better(point.Y, bestValue)) {
 			if bestRun > 0 {
 				best.Points = append(best.Points, [2]float64{point.X, bestValue})
 			}
-			best.Points, bestRun, bestValue = append(best.Points, [2]float64{point.X, point.Y}), i+1, point.Y
+			best.Points = append(best.Points, [2]float64{point.X, point.Y})
+			bestRun, bestValue = i+1, point.Y
 		}
 	}
 	_, ys := coordinates(plot.Points)
@@ -44,11 +46,12 @@ func (v *view) progress() *Section {
 		return nil
 	}
 	s := &Section{ID: "progress", Title: "Run by run", Caption: "A slope among the baseline's dots is the machine drifting. The best single run owes something to luck, so the pick goes by all of them."}
-	plot.X, plot.Y = chart.Count("run", len(v.Runs)), chart.Numeric(v.direction(v.metric), v.unit, ys)
+	plot.X, plot.Y = chart.Count("run", len(v.Runs)), chart.Numeric(v.axisTitle(v.metric), v.unit, ys)
 	plot.Legend = legend(plot.Points)
 	if bestRun > 0 {
 		best.Points = append(best.Points, [2]float64{lastSearched, bestValue})
-		plot.Lines, plot.Legend = []chart.Line{best}, append(plot.Legend, chart.LegendItem{Style: chart.Trend, Shape: "line", Label: "best so far"})
+		plot.Lines = []chart.Line{best}
+		plot.Legend = append(plot.Legend, chart.LegendItem{Style: chart.Trend, Shape: "line", Label: "best so far"})
 		s.Finding = fmt.Sprintf("The search's best run within the constraints was run %d, with %s.", bestRun, v.unit.Format(bestValue))
 	}
 	s.Plots = []chart.Plot{plot}
@@ -56,7 +59,7 @@ func (v *view) progress() *Section {
 }
 
 // explorer offers every metric and knob of the runs that finished.
-func (v *view) explorer() *Section {
+func (v *tuneView) explorer() *Section {
 	runs := slices.DeleteFunc(slices.Clone(v.Runs), func(r record.Run) bool { return r.Result.Status != trial.OK })
 	if len(runs) < 2 {
 		return nil
@@ -64,7 +67,9 @@ func (v *view) explorer() *Section {
 	x := &chart.Explorer{}
 	var points []chart.Point
 	for _, r := range runs {
-		x.Styles, x.Tooltips, points = append(x.Styles, v.look(r)), append(x.Tooltips, v.tip(r)), append(points, chart.Point{Style: v.look(r)})
+		x.Styles = append(x.Styles, v.style(r))
+		x.Tooltips = append(x.Tooltips, v.tooltip(r))
+		points = append(points, chart.Point{Style: v.style(r)})
 	}
 	x.Legend = legend(points)
 	add := func(name string, unit space.Unit, value func(record.Run) (float64, bool)) {
@@ -73,7 +78,7 @@ func (v *view) explorer() *Section {
 		}
 	}
 	names := metricNames(v.Experiment, runs)
-	for _, name := range names[:min(len(names), mostMeasures)] {
+	for _, name := range names[:min(len(names), maxMeasures)] {
 		add(name, v.Unit(name), func(r record.Run) (float64, bool) { value, ok := r.Result.Metrics[name]; return value, ok })
 	}
 	x.X = min(1, len(x.Measures))
@@ -89,36 +94,33 @@ func (v *view) explorer() *Section {
 		})
 	}
 	if f := v.effects; f != nil {
-		for _, l := range f.knobs[:min(len(f.knobs), mostMeasures)] {
+		for _, l := range f.knobs[:min(len(f.knobs), maxMeasures)] {
 			m := chart.Measure{Name: l.knob.Name, Axis: chart.Categories(l.knob.Name, l.labels)}
 			for _, r := range runs {
-				m.Positions, m.Texts = append(m.Positions, m.Axis.Position(float64(l.of(r)))), append(m.Texts, l.labels[l.of(r)])
+				m.Add(float64(l.of(r)), l.labels[l.of(r)])
 			}
 			x.Measures = append(x.Measures, m)
 		}
 	}
 	order := chart.Measure{Name: "run", Axis: chart.Count("run", len(v.Runs))}
 	for _, r := range runs {
-		order.Positions, order.Texts = append(order.Positions, order.Axis.Position(float64(r.Index+1))), append(order.Texts, fmt.Sprint(r.Index+1))
+		order.Add(float64(r.Index+1), fmt.Sprint(r.Index+1))
 	}
 	x.Measures = append(x.Measures, order)
 	return &Section{ID: "explore", Title: "Anything against anything", Explorer: x, Caption: "A dot is a run that finished."}
 }
 
-// measure places the runs by one value, and reports whether any has it.
+// measure returns one value of each run on its axis, and reports whether any run has that value.
 func measure(name string, unit space.Unit, runs []record.Run, value func(record.Run) (float64, bool)) (chart.Measure, bool) {
-	values, found := make([]float64, len(runs)), false
+	values, found := slices.Repeat([]float64{math.NaN()}, len(runs)), false
 	for i, r := range runs {
-		n, ok := value(r)
-		if values[i], found = n, found || ok; !ok {
-			values[i] = math.NaN()
+		if n, ok := value(r); ok {
+			values[i], found = n, true
 		}
 	}
-	m := chart.Measure{Name: name, Axis: chart.Numeric(name, unit, values), Positions: make([]float64, len(runs)), Texts: make([]string, len(runs))}
-	for i, n := range values {
-		if m.Positions[i] = -1; !math.IsNaN(n) {
-			m.Positions[i], m.Texts[i] = m.Axis.Position(n), unit.Format(n)
-		}
+	m := chart.Measure{Name: name, Axis: chart.Numeric(name, unit, values)}
+	for _, n := range values {
+		m.Add(n, unit.Format(n))
 	}
 	return m, found
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/view/chart"
 )
 
-// mostFacets bounds the plots of a section, and the heat maps. mostLines is how many colours there are.
-const mostFacets, mostLines = 18, 6
+// maxFacets bounds the plots of a section, and the heat maps. maxLines is how many colours there are.
+const maxFacets, maxLines = 18, 6
 
 // sweepSections returns the evidence for a sweep's report.
 func sweepSections(e *record.Experiment, r *Report) (sections []Section) {
@@ -52,7 +52,7 @@ type grid struct {
 	sweepView
 	across, down space.Knob
 	facets       []*facet
-	// hidden counts the facets beyond mostFacets.
+	// hidden counts the facets beyond maxFacets.
 	hidden int
 }
 
@@ -70,7 +70,8 @@ func (v sweepView) grid() grid {
 		at = len(knobs) - 1
 	}
 	g := grid{sweepView: v, across: knobs[at]}
-	if knobs = slices.Delete(knobs, at, at+1); len(knobs) > 0 {
+	knobs = slices.Delete(knobs, at, at+1)
+	if len(knobs) > 0 {
 		g.down, knobs = knobs[len(knobs)-1], knobs[:len(knobs)-1]
 	}
 	byName := map[string]*facet{}
@@ -86,14 +87,15 @@ func (v sweepView) grid() grid {
 		}
 		f := byName[name]
 		row, column := sweep.Level(g.down.Name, c.Settings[g.down.Name]), sweep.Level(g.across.Name, c.Settings[g.across.Name])
-		if f.cells[[2]string{row, column}] = i; !slices.Contains(f.rows, row) {
+		f.cells[[2]string{row, column}] = i
+		if !slices.Contains(f.rows, row) {
 			f.rows = append(f.rows, row)
 		}
 		if !slices.Contains(f.columns, column) {
 			f.columns = append(f.columns, column)
 		}
 	}
-	g.facets, g.hidden = g.facets[:min(len(g.facets), mostFacets)], max(len(g.facets)-mostFacets, 0)
+	g.facets, g.hidden = g.facets[:min(len(g.facets), maxFacets)], max(len(g.facets)-maxFacets, 0)
 	return g
 }
 
@@ -101,7 +103,7 @@ func (v sweepView) grid() grid {
 func (g grid) lines(id, name string, unit space.Unit, caption string, figure func(sweep.Cell) (low, centre, high float64)) Section {
 	s := Section{ID: id, Title: name + " by " + g.across.Name, Caption: caption}
 	for _, f := range g.facets {
-		for rows := range slices.Chunk(f.rows, mostLines) {
+		for rows := range slices.Chunk(f.rows, maxLines) {
 			plot := chart.Plot{Title: strings.TrimSpace(s.Title + " " + f.name), X: chart.Categories(g.across.Name, f.columns)}
 			var ys []float64
 			for i, row := range rows {
@@ -115,10 +117,12 @@ func (g grid) lines(id, name string, unit space.Unit, caption string, figure fun
 						low, y, high := figure(c)
 						plot.Points = append(plot.Points, chart.Point{X: x, Y: y, Style: line.Style, Tooltip: g.name(c) + ": " + unit.Format(y)})
 						plot.Lines = append(plot.Lines, chart.Line{Points: [][2]float64{{x, low}, {x, high}}, Style: line.Style})
-						line.Points, ys = append(line.Points, [2]float64{x, y}), append(ys, low, high)
+						line.Points = append(line.Points, [2]float64{x, y})
+						ys = append(ys, low, high)
 					}
 				}
-				if plot.Lines = append(plot.Lines, line); len(f.rows) > 1 {
+				plot.Lines = append(plot.Lines, line)
+				if len(f.rows) > 1 {
 					plot.Legend = append(plot.Legend, chart.LegendItem{Style: line.Style, Shape: "line", Label: g.down.Name + "=" + row})
 				}
 			}
@@ -126,22 +130,22 @@ func (g grid) lines(id, name string, unit space.Unit, caption string, figure fun
 			s.Plots = append(s.Plots, plot)
 		}
 	}
-	if s.Wide = len(s.Plots) > 1; g.hidden > 0 {
+	s.Wide = len(s.Plots) > 1
+	if g.hidden > 0 {
 		s.Caption += fmt.Sprintf(" %d more combinations are in the table alone.", g.hidden)
 	}
 	return s
 }
 
-// heat maps a facet. Only a difference that was shown has a colour.
+// heat returns a facet's heat map. Only a difference that was shown has a colour.
 func (g grid) heat(index int, f *facet) Section {
 	h := &chart.HeatMap{RowTitle: g.down.Name, ColumnTitle: g.across.Name, Rows: f.rows, Columns: f.columns, Measured: true}
 	s := Section{
 		ID: fmt.Sprint("heat", index+1), Title: strings.TrimSuffix(h.RowTitle+" by "+h.ColumnTitle+", "+f.name, ", "), HeatMap: h,
 		Caption: "The figure is a cell's " + g.Plan.Objective.Metric + ". It has a colour only where it was shown to differ from its reference.",
-		Table:   [][]string{append([]string{h.RowTitle + " \\ " + h.ColumnTitle}, h.Columns...)},
 	}
 	strength := func(c sweep.Cell) float64 { return min(math.Abs(math.Log(max(c.Change.Estimate, 1e-3))), 10) }
-	strongest := faintest
+	strongest := minFullShade
 	for _, c := range g.Cells {
 		if c.Mark != "" {
 			strongest = max(strongest, strength(c))
@@ -149,7 +153,7 @@ func (g grid) heat(index int, f *facet) Section {
 	}
 	unit := g.Unit(g.Plan.Objective.Metric)
 	for _, row := range f.rows {
-		cells, texts := make([]chart.Cell, len(f.columns)), []string{row}
+		cells := make([]chart.Cell, len(f.columns))
 		for j, column := range f.columns {
 			at, has := f.cells[[2]string{row, column}]
 			switch c := g.Cells[at]; {
@@ -175,10 +179,10 @@ func (g grid) heat(index int, f *facet) Section {
 			default:
 				cells[j].Tooltip = "not run"
 			}
-			texts = append(texts, cells[j].Text)
 		}
-		h.Cells, s.Table = append(h.Cells, cells), append(s.Table, texts)
+		h.Cells = append(h.Cells, cells)
 	}
+	s.Table = h.Table()
 	return s
 }
 
@@ -187,7 +191,7 @@ func (v sweepView) scaling() Section {
 	const steps = 60
 	s := Section{ID: "scaling", Title: "Scaling", Caption: "Dots are measured, and the curve is the Universal Scalability Law that fits them best."}
 	for _, fit := range v.Scaling {
-		if fit.Law == nil || len(s.Plots) == mostFacets {
+		if fit.Law == nil || len(s.Plots) == maxFacets {
 			continue
 		}
 		first, last, name := fit.At[0], fit.At[len(fit.At)-1], cmp.Or(fit.Others.Line(), "against the first")
@@ -203,7 +207,8 @@ func (v sweepView) scaling() Section {
 		xs, ys := coordinates(plot.Points)
 		for i := range steps + 1 {
 			x := first * math.Pow(last/first, float64(i)/steps)
-			curve.Points, ys = append(curve.Points, [2]float64{x, fit.Law.At(x) / base}), append(ys, fit.Law.At(x)/base)
+			curve.Points = append(curve.Points, [2]float64{x, fit.Law.At(x) / base})
+			ys = append(ys, fit.Law.At(x)/base)
 		}
 		if fit.Knee != nil {
 			plot.Rules = []chart.Rule{{At: fit.Knee.Estimate, Vertical: true, Style: chart.Guide, Label: "knee"}}

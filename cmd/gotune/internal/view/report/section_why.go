@@ -10,8 +10,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/view/chart"
 )
 
-// noticeable is the least change in a share that is worth a sentence.
-const noticeable = 0.02
+// minShareChange is the least change in a share that is worth a sentence.
+const minShareChange = 0.02
 
 // Throttling holds the share of the CPU quota's periods in which each side was stopped.
 type Throttling struct {
@@ -23,7 +23,7 @@ type Throttling struct {
 func throttling(baseline, candidate []record.Run) *Throttling {
 	var shares [2]float64
 	for i, runs := range [][]record.Run{baseline, candidate} {
-		if share := centre(trial.Throttled, record.Values(runs, trial.Throttled)); share != nil {
+		if share := aggregate(trial.Throttled, record.Values(runs, trial.Throttled)); share != nil {
 			shares[i] = *share // the figure that the table shows, and that a constraint goes by
 			continue
 		}
@@ -42,7 +42,7 @@ func throttling(baseline, candidate []record.Run) *Throttling {
 }
 
 // why sets the collector's work and the throttling before the change beside those after it.
-func (v *view) why() *Section {
+func (v *tuneView) why() *Section {
 	s := &Section{ID: "why", Title: "What the candidate changes", Wide: true, Table: [][]string{{"", "baseline", "candidate"}}}
 	if v.outcome.Verdict.Recommends() {
 		s.Title = "Why it helped"
@@ -56,9 +56,9 @@ func (v *view) why() *Section {
 	}
 	shift := func(before, after float64, less, more, same string) {
 		switch {
-		case after < before-noticeable:
+		case after < before-minShareChange:
 			findings = append(findings, fmt.Sprintf(less, share(before), share(after)))
-		case after > before+noticeable:
+		case after > before+minShareChange:
 			findings = append(findings, fmt.Sprintf(more, share(before), share(after)))
 		default:
 			findings = append(findings, same)

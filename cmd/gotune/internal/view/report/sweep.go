@@ -12,10 +12,11 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
 )
 
-// swept fills in the report of a sweep.
-func (r *Report) swept(e *record.Experiment) {
+// fillSweep fills in the report of a sweep.
+func (r *Report) fillSweep(e *record.Experiment) {
 	a := sweep.Analyze(e)
-	r.Sweep, r.Study, r.Verdict, r.Metrics = a, lab.Conclude(e, a), a.Verdict, []Comparison{}
+	r.Sweep, r.Verdict, r.Metrics = a, a.Verdict, []Comparison{}
+	r.Study = lab.Conclude(e, a)
 	for _, text := range a.Warnings {
 		if !slices.Contains(r.Warnings, text) {
 			r.Warnings = append(r.Warnings, text)
@@ -36,7 +37,8 @@ func (r *Report) swept(e *record.Experiment) {
 	v := sweepView{e, a}
 	r.Summary, r.tables, r.notes = v.summary(), v.tables(), v.notes()
 	if s := r.Study; s != nil {
-		r.tables, r.notes = s.Tables, slices.DeleteFunc(slices.Concat(r.notes, s.Changes, []string{s.Published}), func(text string) bool { return text == "" })
+		r.tables = s.Tables
+		r.notes = slices.DeleteFunc(slices.Concat(r.notes, s.Changes, []string{s.Published}), func(text string) bool { return text == "" })
 		r.Summary = cmp.Or(strings.Join(s.Conclusions, " "), r.Summary)
 	}
 }
@@ -54,7 +56,7 @@ func (v sweepView) name(c sweep.Cell) string {
 	return sweep.Varying(v.Plan.Knobs, c.Settings).Line()
 }
 
-// change words how a cell that has a change differs from its reference.
+// change describes how a cell differs from its reference. The cell must have been compared with it.
 func (v sweepView) change(c sweep.Cell) string {
 	if c.FromZero() {
 		return fmt.Sprintf("%s changes %s %s against %s", v.name(c), v.Plan.Objective.Metric, v.fromZero(c), v.name(v.Cells[c.Reference]))
@@ -63,7 +65,7 @@ func (v sweepView) change(c sweep.Cell) string {
 		v.name(c), v.Plan.Objective.Metric, Percent(c.Ratio.Estimate), Range(*c.Ratio), v.name(v.Cells[c.Reference]))
 }
 
-// fromZero words the change of a cell whose reference is zero, which is no share of anything.
+// fromZero describes the change of a cell whose reference is zero, for which there is no percentage.
 func (v sweepView) fromZero(c sweep.Cell) string {
 	return "from 0 to " + v.Unit(v.Plan.Objective.Metric).Format(*c.Centre)
 }
@@ -75,7 +77,8 @@ func (v sweepView) where(keep func(sweep.Cell) bool) []sweep.Cell {
 // extremes returns the best and the worst of some cells that have a change.
 func (v sweepView) extremes(cells []sweep.Cell) (best, worst sweep.Cell) {
 	order := func(a, b sweep.Cell) int { return cmp.Compare(a.Change.Estimate, b.Change.Estimate) }
-	if best, worst = slices.MinFunc(cells, order), slices.MaxFunc(cells, order); v.Plan.Objective.Maximize {
+	best, worst = slices.MinFunc(cells, order), slices.MaxFunc(cells, order)
+	if v.Plan.Objective.Maximize {
 		return worst, best
 	}
 	return best, worst
@@ -85,7 +88,7 @@ func (v sweepView) summary() string {
 	done := fmt.Sprintf("%s, in round %d of %d", Count(len(v.Runs), "run"), max(v.Rounds, 1), v.Plan.Runs)
 	switch {
 	case v.State() == record.Failed:
-		return summarizeUnproved(v.Experiment, nil)
+		return summarizeUnconfirmed(v.Experiment, nil)
 	case v.State() == record.Running:
 		return "Running, after " + done + ". Differences are marked once the sweep has finished."
 	case v.State() == record.Stopped:
@@ -168,8 +171,8 @@ func (v sweepView) gateSummary() string {
 	return text
 }
 
-// shownScalings bounds the sentences on scaling. The JSON has them all.
-const shownScalings = 12
+// maxScalingNotes bounds the sentences on scaling. The JSON has them all.
+const maxScalingNotes = 12
 
 func (v sweepView) notes() (notes []string) {
 	if v.Comparisons > 1 {
@@ -178,29 +181,8 @@ func (v sweepView) notes() (notes []string) {
 	if len(v.Scaling) > 0 && !slices.ContainsFunc(v.Scaling, func(s sweep.Scaling) bool { return s.Finding != v.Scaling[0].Finding }) {
 		return append(notes, v.Scaling[0].Finding)
 	}
-	for _, s := range v.Scaling[:min(len(v.Scaling), shownScalings)] {
+	for _, s := range v.Scaling[:min(len(v.Scaling), maxScalingNotes)] {
 		notes = append(notes, "For "+s.Others.Line()+": "+s.Finding)
 	}
 	return notes
-}
-
-// sweepFacts rewords the facts for a sweep, which has no one baseline and may have several programs.
-func sweepFacts(e *record.Experiment, facts []Fact) (own []Fact) {
-	var versions []string
-	for _, t := range e.Plan.Sweep.Toolchains {
-		versions = append(versions, t.Version)
-	}
-	for _, f := range facts {
-		switch {
-		case f.Name == "Baseline":
-			f = Fact{"Cells", fmt.Sprintf("%d, in %s", len(e.Plan.Sweep.Cells), Count(e.Plan.Runs, "round"))}
-			if len(e.Host.Runtime) > 0 {
-				f.Value += ", over the environment's " + Describe(e.Host.Runtime)
-			}
-		case f.Name == "Program" && len(versions) > 0:
-			f = Fact{"Go", strings.Join(versions, ", ")}
-		}
-		own = append(own, f)
-	}
-	return own
 }

@@ -24,7 +24,8 @@ func (r *Report) Table() [][]string {
 			continue
 		}
 		for _, c := range r.Cases {
-			if rows = append(rows, c.row("  ")); c.Ratio != nil {
+			rows = append(rows, c.row("  "))
+			if c.Ratio != nil {
 				width = 5
 			}
 		}

@@ -54,8 +54,8 @@ func automaticKnobs(e *record.Experiment) (knobs space.Space) {
 	return knobs
 }
 
-// summarizeUnproved words an experiment that has no verdict from fresh runs.
-func summarizeUnproved(e *record.Experiment, o *record.Outcome) string {
+// summarizeUnconfirmed describes an experiment that has no verdict from confirmation runs.
+func summarizeUnconfirmed(e *record.Experiment, o *record.Outcome) string {
 	state := "Unconfirmed"
 	switch e.State() {
 	case record.Failed:

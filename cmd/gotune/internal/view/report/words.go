@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -12,7 +11,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
-// Describe writes changes to the baseline on one line.
+// Describe formats the settings that differ from the baseline, as in "GOGC=400 GOMAXPROCS=2".
 func Describe(changes space.Settings) string {
 	if len(changes) == 0 {
 		return "the baseline"
@@ -20,7 +19,7 @@ func Describe(changes space.Settings) string {
 	return changes.Line()
 }
 
-// FailureText says how a run ended that gave no result.
+// FailureText says why a run gave no result.
 func FailureText(r trial.Result) string {
 	if r.Status == trial.Outrun {
 		return "cut short: " + r.Reason
@@ -40,7 +39,7 @@ func Percent(ratio float64) string {
 	return fmt.Sprintf("%+.0f%%", change)
 }
 
-// Range writes the two ends of a ratio's interval.
+// Range formats a ratio's interval, as in "-33% to -25%".
 func Range(ratio stats.Interval) string { return Percent(ratio.Low) + " to " + Percent(ratio.High) }
 
 func summarize(e *record.Experiment, o *record.Outcome) string {
@@ -78,7 +77,7 @@ func summarize(e *record.Experiment, o *record.Outcome) string {
 	case o.Verdict == record.NoGain:
 		return fmt.Sprintf("%s: in %s, nothing within the constraints looked more than 1%% better.", keep, Count(len(e.Runs), "run"))
 	case o.Verdict == record.Inconclusive && o.PairsNeeded == 0:
-		return summarizeUnfinished(e, o, effect) + broken
+		return summarizeOutOfBudget(e, o, effect) + broken
 	case o.Verdict == record.Inconclusive:
 		if effect == "" {
 			effect = "has too few pairs for an interval"
@@ -86,11 +85,11 @@ func summarize(e *record.Experiment, o *record.Outcome) string {
 		return fmt.Sprintf("Inconclusive: %s %s. About %d pairs (%d runs) would tell: --confirm %d.%s",
 			candidate, effect, o.PairsNeeded, 2*o.PairsNeeded, o.PairsNeeded, broken)
 	}
-	return summarizeUnproved(e, o) + broken
+	return summarizeUnconfirmed(e, o) + broken
 }
 
-// summarizeUnfinished words a search that the budget ended before it had found anything.
-func summarizeUnfinished(e *record.Experiment, o *record.Outcome, effect string) string {
+// summarizeOutOfBudget describes a search that ran out of budget before it proved a gain.
+func summarizeOutOfBudget(e *record.Experiment, o *record.Outcome, effect string) string {
 	text := fmt.Sprintf("Inconclusive: the budget ended the search after %d of its %d runs", e.SearchRuns(), e.Plan.Runs)
 	switch {
 	case len(e.Stage(record.Search)) == 0:
@@ -102,34 +101,32 @@ func summarizeUnfinished(e *record.Experiment, o *record.Outcome, effect string)
 }
 
 // Notes returns sentences on what the candidate does to the collector, on memory, and on what more would buy.
-func (r *Report) Notes() []string {
-	notes := slices.Clone(r.notes)
-	before, after := r.Collector.Baseline, r.Collector.Candidate
-	if before != nil && after != nil && math.Round(before.Cycles) != math.Round(after.Cycles) {
-		notes = append(notes, fmt.Sprintf("Collections go from %.0f a run to %.0f, and their share of the time from about %.0f%% to %.0f%%.",
-			before.Cycles, after.Cycles, 100*before.Share, 100*after.Share))
+func (r *Report) Notes() []string { return r.notes }
+
+func describeCollector(c Collector) []string {
+	before, after := c.Baseline, c.Candidate
+	if before == nil || after == nil || math.Round(before.Cycles) == math.Round(after.Cycles) {
+		return nil
 	}
-	if r.aside != "" {
-		notes = append(notes, r.aside)
-	}
-	return append(notes, r.memory...)
+	return []string{fmt.Sprintf("Collections go from %.0f a run to %.0f, and their share of the time from about %.0f%% to %.0f%%.",
+		before.Cycles, after.Cycles, 100*before.Share, 100*after.Share)}
 }
 
-// savedCPU points to another goal where a candidate that is not shown to be faster clearly took less CPU time. That is
-// what a collector on idle processors costs.
-func savedCPU(e *record.Experiment, o *record.Outcome) string {
+// describeCPUSaving suggests --minimize cpu if the candidate was not shown to be faster, but clearly used less CPU
+// time. That happens when the collector runs on processors that would otherwise be idle.
+func describeCPUSaving(e *record.Experiment, o *record.Outcome) []string {
 	const worthMention = 0.05
 	if metric := e.Plan.Objective.Metric; o.Ratio == nil || o.Verdict.Recommends() || o.Rejected != "" || metric != trial.Time && metric != trial.SecPerOp {
-		return ""
+		return nil
 	}
 	baseline, candidate := record.Pairs(e.Confirmation())
 	before, after := record.Values(baseline, trial.CPU), record.Values(candidate, trial.CPU)
 	if len(before) < 2 || len(before) != len(after) {
-		return ""
+		return nil
 	}
 	ratio := stats.Pair(before, after).Ratio(o.Level)
 	if ratio.High > 1-worthMention {
-		return ""
+		return nil
 	}
-	return fmt.Sprintf("In the same pairs cpu changed by %s. If that is what you pay for, tune again with --minimize cpu.", Percent(ratio.Estimate))
+	return []string{fmt.Sprintf("In the same pairs cpu changed by %s. If that is what you pay for, tune again with --minimize cpu.", Percent(ratio.Estimate))}
 }

@@ -73,33 +73,20 @@ func (s Screen) Details(e *record.Experiment, runs bool) error {
 
 // columns writes rows under a heading, lined up on the left, each on one line whatever it holds.
 func (s Screen) columns(rows [][]string) error {
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i := range row {
-			row[i] = oneLine(row[i])
-			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
-		}
-	}
 	var b strings.Builder
-	for n, row := range rows {
-		line := ""
-		for i, cell := range row[:len(row)-1] {
-			line += cell + strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)+2)
-		}
-		// The last column gives way to a narrow terminal, but keeps enough to tell its rows apart.
-		last := row[len(row)-1]
+	for n, row := range pad(rows, len(rows[0])) {
+		end := len(row) - 1
+		line, last := strings.Join(row[:end], "  ")+"  ", oneLine(rows[n][end])
+		// In a narrow terminal the last column is shortened, but keeps enough to tell its rows apart.
 		if s.Width > 0 {
 			last = shell.Shorten(last, max(s.Width-1-utf8.RuneCountInString(line), 20))
 		}
-		if line += last; n == 0 {
+		line += last
+		if n == 0 {
 			line = s.paint(faint, line)
 		}
 		b.WriteString(line + "\n")
 	}
 	_, err := io.WriteString(s, b.String())
 	return err
-}
-
-func oneLine(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(shell.Printable(text), "\n", " "), "\t", " ")
 }

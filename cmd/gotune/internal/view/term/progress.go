@@ -15,8 +15,8 @@ import (
 
 const barWidth = 16
 
-// A Meter shows how an experiment is getting on: as one line that is redrawn in a terminal, and as a line for
-// each run elsewhere. It draws only between runs, so it never competes with one.
+// A Meter shows an experiment's progress: as one line that is redrawn in a terminal, and as a line for
+// each run elsewhere. It draws only between runs, so it takes no CPU from one.
 type Meter struct {
 	screen Screen
 	now    tune.Progress
@@ -35,7 +35,7 @@ func (m *Meter) Step(text string) {
 	m.draw(text)
 }
 
-// Say prints a finding, which stays on the screen.
+// Say prints a message or a warning that stays on the screen.
 func (m *Meter) Say(message tune.Message) {
 	m.Clear()
 	if message.Warning {
@@ -47,7 +47,8 @@ func (m *Meter) Say(message tune.Message) {
 
 // Progress shows the state before a run.
 func (m *Meter) Progress(p tune.Progress) {
-	if m.now = p; m.screen.Width > 0 {
+	m.now = p
+	if m.screen.Width > 0 {
 		filled := barWidth * p.Done / max(p.Most, 1)
 		m.draw(fmt.Sprintf("%s%s %s%s", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), m.place(), m.outlook()))
 	}
@@ -82,6 +83,7 @@ func figures(e *record.Experiment, r trial.Result) string {
 
 func (m *Meter) place() string { return fmt.Sprintf("%s %d/%d", m.now.Stage, m.now.Done+1, m.now.Most) }
 
+// outlook returns the time that is left and the best settings so far.
 func (m *Meter) outlook() string {
 	text := ""
 	if left := m.now.Left; left > 0 {

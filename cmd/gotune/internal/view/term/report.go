@@ -9,8 +9,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
 
-// shownFailures and shownLines keep the verdict on the screen. The JSON has every failure whole.
-const shownFailures, shownLines = 3, 6
+// maxFailures and maxOutputLines keep the verdict on the screen. The JSON has every failure whole.
+const maxFailures, maxOutputLines = 3, 6
 
 // Report writes r for people. The verdict comes first, and the line to paste last.
 func (s Screen) Report(r *report.Report) error {
@@ -42,13 +42,13 @@ func styleOf(v record.Verdict) style {
 	return bold
 }
 
-// remarks returns what follows the figures of any report: notes, failures, warnings, and the way to go on.
+// remarks returns the blocks that follow the figures of any report: notes, failures, warnings and the next command.
 func (s Screen) remarks(r *report.Report, runs string) [][]string {
 	blocks := [][]string{s.prose("", "", r.Notes())}
-	for _, f := range r.Failures[:min(len(r.Failures), shownFailures)] {
+	for _, f := range r.Failures[:min(len(r.Failures), maxFailures)] {
 		blocks = append(blocks, s.failure(f))
 	}
-	if more := len(r.Failures) - shownFailures; more > 0 {
+	if more := len(r.Failures) - maxFailures; more > 0 {
 		blocks = append(blocks, []string{fmt.Sprintf("%d more failed; --json lists them all.", more)})
 	}
 	footer := []string{s.paint(faint, fmt.Sprintf("Experiment %s: %s, seed %d.", r.ID, runs, r.Seed))}
@@ -84,17 +84,10 @@ func (s Screen) figures(r *report.Report) []string {
 	if rows == nil {
 		return nil
 	}
-	for _, row := range rows {
-		row[0] = oneLine(row[0])
-	}
-	return s.inset(table(rows))
+	return s.dimHeading(table(rows, 1))
 }
 
-// inset sets a table's lines off from the prose around it.
-func (s Screen) inset(lines []string) []string {
-	for i := range lines {
-		lines[i] = "  " + lines[i]
-	}
+func (s Screen) dimHeading(lines []string) []string {
 	lines[0] = s.paint(faint, lines[0])
 	return lines
 }
@@ -103,7 +96,7 @@ func (s Screen) failure(f report.Failure) []string {
 	lines := []string{s.paint("", fmt.Sprintf("Run %d, with %s, failed: %s", f.Run, report.Describe(f.Settings), f.Reason))}
 	if output := strings.TrimRight(f.Output, "\n"); output != "" {
 		all := strings.Split(output, "\n")
-		for _, line := range all[max(len(all)-shownLines, 0):] {
+		for _, line := range all[max(len(all)-maxOutputLines, 0):] {
 			lines = append(lines, s.paint(faint, "  | "+line))
 		}
 	}

@@ -13,7 +13,7 @@ func TestAWideTableComesInParts(t *testing.T) {
 		0:  {{"  A    BB   first   second   third", "  10   x        1        2       3"}},
 		30: {{"  A    BB   first   second", "  10   x        1        2"}, {"  A    BB   third", "  10   x        3"}},
 	} {
-		if got := (Screen{Width: width}).fitted(wide); !reflect.DeepEqual(got, want) {
+		if got := (Screen{Width: width}).splitToFit(wide); !reflect.DeepEqual(got, want) {
 			t.Errorf("in %d columns: got %q, want %q", width, got, want)
 		}
 	}

@@ -1,7 +1,11 @@
 // Package term shows progress and reports in a terminal, or as plain lines where there is none.
+//
+// [Open] returns a [Screen] for a writer. Print results with its methods, and progress through a [Meter]. All text
+// from users and programs is stripped of control characters, so that it cannot drive the terminal.
 package term
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -12,7 +16,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 )
 
-// A Screen is somewhere to write, and what it can do.
+// A Screen is a writer, with the width and colour support of the terminal behind it.
 type Screen struct {
 	io.Writer
 	// Width is the terminal's columns, and zero for a file or a pipe.
@@ -32,7 +36,7 @@ func Open(w io.Writer) Screen {
 	return s
 }
 
-// A style is the parameters of an escape sequence that selects a look.
+// A style holds the parameters of an ANSI escape sequence for colour or weight.
 type style string
 
 const (
@@ -45,7 +49,8 @@ const (
 
 // paint returns text made safe to print, in a style if the screen has colour.
 func (s Screen) paint(st style, text string) string {
-	if text = shell.Printable(text); !s.Color || st == "" {
+	text = shell.Printable(text)
+	if !s.Color || st == "" {
 		return text
 	}
 	return "\x1b[" + string(st) + "m" + text + "\x1b[0m"
@@ -74,29 +79,36 @@ func (s Screen) wrap(text string) string {
 	return b.String()
 }
 
-// table lines up rows: the first column on the left and the others on the right.
-func table(rows [][]string) []string {
-	var widths []int
+// pad returns the cells on one line each, and as wide as their column. The first left columns are aligned on the left,
+// and the others on the right.
+func pad(rows [][]string, left int) [][]string {
+	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+			widths[i] = max(widths[i], utf8.RuneCountInString(oneLine(cell)))
 		}
 	}
-	lines := make([]string, len(rows))
+	padded := make([][]string, len(rows))
 	for r, row := range rows {
-		line := ""
 		for i, cell := range row {
-			padding := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell))
-			if i == 0 {
-				line = cell + padding
-			} else {
-				line += "   " + padding + cell
+			format := "%*s"
+			if i < left {
+				format = "%-*s"
 			}
+			padded[r] = append(padded[r], fmt.Sprintf(format, widths[i], oneLine(cell)))
 		}
-		lines[r] = strings.TrimRight(line, " ")
+	}
+	return padded
+}
+
+// table returns the indented lines of a table whose first keys columns hold names, and whose others hold figures.
+func table(rows [][]string, keys int) (lines []string) {
+	for _, row := range pad(rows, max(keys, 1)) {
+		lines = append(lines, "  "+strings.TrimRight(strings.Join(row, "   "), " "))
 	}
 	return lines
+}
+
+func oneLine(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(shell.Printable(text), "\n", " "), "\t", " ")
 }
