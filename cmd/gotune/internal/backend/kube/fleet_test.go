@@ -316,12 +316,14 @@ func TestTheUsersContextAndNamespaceAreKept(t *testing.T) {
 	}
 }
 
-func TestAnUnknownContextIsAnError(t *testing.T) {
-	f, p := newFake(t), plan()
-	p.Kube.Context = "stagnig"
-	f.refuse = func(string) string { return "error: cannot locate context stagnig" }
-	_, err := open(t.Context(), &record.Experiment{ID: "abc", Plan: p}, Options{}, f.run, clock{})
-	wantError(t, err, "stagnig", "get-contexts")
+func TestAnUnknownContextOrKubeconfigIsAnError(t *testing.T) {
+	for _, config := range []record.Kube{{Context: "missing"}, {Kubeconfig: "/missing"}} {
+		f, p := newFake(t), plan()
+		p.Kube = &config
+		f.refuse = func(string) string { return "error: cannot find missing" }
+		_, err := open(t.Context(), &record.Experiment{ID: "abc", Plan: p}, Options{}, f.run, clock{})
+		wantError(t, err, "cannot find missing", "get-contexts")
+	}
 }
 
 func TestAForbiddenLogIsNotRetried(t *testing.T) {

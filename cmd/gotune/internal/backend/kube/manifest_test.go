@@ -266,12 +266,42 @@ func TestPodsAreRestrictedByDefault(t *testing.T) {
 	}
 }
 
-func TestADryRunShowsNoRequestBody(t *testing.T) {
+func TestADryRunHasTheNamespaceAndNoSecrets(t *testing.T) {
+	t.Setenv("DB_PASSWORD", "sesame1")
 	p, s := plan(), trial.NewService()
-	s.URL, s.BodyFile = "http://127.0.0.1:{port}/", file(t, "body", "sesame")
-	p.Target.Service = s
+	s.URL, s.BodyFile = "http://127.0.0.1:{port}/", file(t, "body", "sesame2")
+	p.Kube.Namespace, p.Target.Service = "bench", s
+	// Only the environment reveals the first secret, and only the flag before it the second.
+	p.Target.Command = []string{"/app", "sesame1", "--password", "sesame3", "sesame3"}
 	shown, err := Manifests(p, nil)
 	must(t, err)
-	equal(t, shown[1]["stringData"], object{bodyFile: redact.Mask})
+	if text := fmt.Sprint(shown); strings.Contains(text, "sesame") {
+		t.Error(text)
+	}
+	equal(t, shown[1]["stringData"], object{bodyFile: redact.Mask, secretsFile: redact.Mask})
 	equal(t, shown[1]["data"], nil)
+	for _, manifest := range shown {
+		equal(t, object(manifest).child("metadata")["namespace"], "bench")
+	}
+}
+
+func TestTheCallersSecretsStayOutOfJobs(t *testing.T) {
+	p := plan()
+	p.Target.Command = []string{"/app", "sesame1"}
+	options := Options{Secrets: redact.New([]string{"DB_PASSWORD=sesame1"})}
+	c, err := open(t.Context(), &record.Experiment{ID: "abc", Plan: p}, options, newFake(t).run, clock{})
+	must(t, err)
+	job, err := c.job("name", trial.Batch{}, 0)
+	must(t, err)
+	if text := fmt.Sprint(job); strings.Contains(text, "sesame1") {
+		t.Error(text)
+	}
+}
+
+func TestRequestsMustFitInASecret(t *testing.T) {
+	p, s := plan(), trial.NewService()
+	s.URL, s.BodyFile = "http://127.0.0.1:{port}/", file(t, "body", strings.Repeat("x", maxSecretSize+1))
+	p.Target.Service = s
+	_, err := Manifests(p, nil)
+	wantError(t, err, "holds 1024", "--load")
 }
