@@ -10,23 +10,39 @@ import (
 // A span is where a secret is in a text, in bytes.
 type span struct {
 	from, to int
-	// doubtful marks what is withheld only because nothing says that it is safe, as an unknown header's value is.
-	doubtful bool
-	// unsure marks what only a name that is less than certain gives away. It may be the value of a knob.
-	unsure bool
+	evidence
 }
 
-// compile puts a pattern off until it is needed, since gotune also starts as the launcher of other programs.
+func (s span) in(text string) string { return text[s.from:s.to] }
+
+// An evidence says in what ways the case for a secret is weak. The zero value is the strongest.
+type evidence struct {
+	// precautionary means that it is withheld only because nothing says that it is safe, like the
+	// value of an unknown header. Other occurrences of it are masked only in messages and URLs.
+	precautionary bool
+	// maybeSetting means that only a name less than certain points to it. It is not masked if it is
+	// also a plain value of a knob.
+	maybeSetting bool
+}
+
+// plus combines two findings of the same secret.
+func (e evidence) plus(other evidence) evidence {
+	return evidence{e.precautionary && other.precautionary, e.maybeSetting && other.maybeSetting}
+}
+
+// compile compiles a pattern on first use. gotune also launches other programs, and must start
+// fast.
 func compile(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-// find returns the secrets that text gives away by its form alone. They may overlap.
+// find returns the secrets that text reveals by its form alone. They may overlap.
 func find(text string) []span {
-	if len(text) < shortest {
+	if len(text) < minSecretLength {
 		return nil
 	}
-	return slices.Concat(findNamed(text), findInURLs(text), findHeaders(text), findLogins(text), findKnownForms(text))
+	return slices.Concat(findNamed(text), findInURLs(text), findHeaders(text),
+		findLogins(text), findKnownForms(text))
 }
 
 var (
@@ -38,39 +54,43 @@ var (
 	element    = compile(`<([A-Za-z][\w.-]*)>([^<]+)</`)
 )
 
-// findNamed finds the values of suspect names: NAME=x, --name x, "name": "x", name: x and <name>x</name>.
+// findNamed finds the values of suspect names: NAME=x, --name x, "name": "x", name: x and
+// <name>x</name>.
 func findNamed(text string) (spans []span) {
 	for _, pattern := range []*regexp.Regexp{assignment(), flag(), jsonField(), labelled(), element()} {
-		// A match of flag ends in the space that the next one begins with, so each search starts at the name's end.
+		// A match of flag ends in the space that the next one begins with, so each search starts at
+		// the name's end.
 		for at := 0; ; {
 			m := pattern.FindStringSubmatchIndex(text[at:])
 			if m == nil {
 				break
 			}
 			name, before, start := text[at+m[2]:at+m[3]], text[:at+m[2]], at+m[1]
-			level := suspect(name)
+			level := suspicionOf(name)
 			value := span{from: at + m[len(m)-2], to: at + m[len(m)-1]}
-			if at += m[3]; level == innocent {
+			at += m[3]
+			switch {
+			case level == harmless:
 				continue
-			}
-			if pattern != element() {
+			case pattern == jsonField():
+				value = readJSON(text, start)
+			case pattern != element():
 				value = readWord(text, start)
 			}
-			if pattern == jsonField() {
-				value = readJSON(text, start)
-			}
-			word := text[value.from:value.to]
+			word := value.in(text)
+			inQuery := strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&")
 			switch {
-			case pattern == flag() && strings.HasPrefix(word, "-") && (level < certain || isFlag(word)),
-				pattern == labelled() && name == "PASS": // as tests print it
+			case pattern == flag() && strings.HasPrefix(word, "-") && (level < certain || isFlag(word)):
+				continue
+			case pattern == labelled() && name == "PASS": // as go test prints it
 				continue
 			case pattern == labelled() && (level < certain || !startsLine(before)):
 				level = possible // in prose, as in "bad token: unexpected end"
-			case level < likely && len(word) >= 6 && (strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&")):
+			case level < likely && len(word) >= 6 && inQuery:
 				level = likely // a query's key or signature
 			}
-			if level.holds(word) {
-				value.unsure = level < certain
+			if level.isSecret(word) {
+				value.evidence = level.evidence()
 				spans = append(spans, value)
 			}
 		}
@@ -78,8 +98,8 @@ func findNamed(text string) (spans []span) {
 	return spans
 }
 
-// isFlag reports whether a word that begins with a dash, and follows a flag for a password, is another flag. That is
-// so for -v and --verbose, and not for -xyz.
+// isFlag reports whether a word that begins with a dash and follows --password is the next flag,
+// like -v or --verbose, and not a password, like -xyz.
 func isFlag(word string) bool {
 	return len(word) <= len("-v") || longFlag().MatchString(word)
 }
@@ -94,10 +114,12 @@ var (
 	// withSlash is for a password that should have been escaped.
 	withSlash = compile(`://[^\s/:?#"\[@]*:([^\s"@]+)@[\w\[]`)
 	afterPort = compile(`^(?:\d{1,5}|\{port\d?\}|\$\{?\w+\}?)[/?#,']`)
-	// pathScheme ends in a scheme whose paths may have an @. With any other, u:123/x@host is a login and no port.
+	// pathScheme matches the schemes whose paths may hold an @. With any other, u:123/x@host is a
+	// user and a password, and not a host, a port and a path.
 	pathScheme = compile(`(?i)(?:https?|wss?|ftps?|ssh|git|oci|docker|grpcs?)$`)
 	likePort   = compile(`^\d{1,5}[/?#][^=]*$`)
-	// oracleLogin is user/password@ before an address, or after a program that takes it before any name.
+	// oracleLogin is user/password@ before an address, or after a program that takes it before any
+	// name.
 	oracleLogin = compile(`(?:^|[\s='",]|:thin:|:oci:)\w+/([^\s'"/@]+)@(?://\w|\(\w+ ?=|[\w.-]+:\d+[/:]\w)`)
 	oracleTool  = compile(`\b(?:sqlplus|sqlldr|expdp|impdp|rman)\b[^;&|\n]*?[\s='"]\w+/([^\s'"/@]+)@`)
 	withUser    = compile(`(\w+)://([^\s/:?#"'@]+)@`)
@@ -110,7 +132,8 @@ func findInURLs(text string) (spans []span) {
 	if !strings.Contains(text, "@") {
 		return nil
 	}
-	for _, pattern := range []*regexp.Regexp{withPassword(), withSlash(), bareDSN(), oracleLogin(), oracleTool()} {
+	patterns := []*regexp.Regexp{withPassword(), withSlash(), bareDSN(), oracleLogin(), oracleTool()}
+	for _, pattern := range patterns {
 		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			password, isImage := text[m[2]:m[3]], strings.HasPrefix(text[m[3]:], "@sha256:")
 			isPort := afterPort().MatchString(password)
@@ -124,8 +147,9 @@ func findInURLs(text string) (spans []span) {
 	}
 	for _, m := range withUser().FindAllStringSubmatchIndex(text, -1) {
 		// On the web, a user with no password is most often a token.
-		if user := text[m[4]:m[5]]; !isStandIn(user) && (strings.HasPrefix(text[m[2]:], "http") || looksRandom(user)) {
-			spans = append(spans, span{from: m[4], to: m[5], doubtful: !looksRandom(user)})
+		user := text[m[4]:m[5]]
+		if !isPlaceholder(user) && (strings.HasPrefix(text[m[2]:], "http") || looksRandom(user)) {
+			spans = append(spans, span{m[4], m[5], evidence{precautionary: !looksRandom(user)}})
 		}
 	}
 	return spans
@@ -139,15 +163,16 @@ var (
 	address      = compile(`^[\w.-]*:(?://|(?:\d{1,5}|\{port\d?\})$)`)
 )
 
-// findHeaders finds the values of headers that are given to a command, or that are known to grant access.
+// findHeaders finds the values of headers that are given to a command, or that are known to grant
+// access.
 func findHeaders(text string) (spans []span) {
 	for _, m := range headerFlag().FindAllStringIndex(text, -1) {
-		if word := readWord(text, m[1]); !address().MatchString(text[word.from:word.to]) {
-			spans = append(spans, shift(findInHeader(text[word.from:word.to]), word.from)...)
+		if word := readWord(text, m[1]); !address().MatchString(word.in(text)) {
+			spans = append(spans, shift(findInHeader(word.in(text)), word.from)...)
 		}
 	}
 	for _, m := range accessHeader().FindAllStringSubmatchIndex(text, -1) {
-		if value := text[m[2]:m[3]]; !isStandIn(value) && !strings.HasPrefix(value, Mask) {
+		if value := text[m[2]:m[3]]; !isPlaceholder(value) && !strings.HasPrefix(value, Mask) {
 			spans = append(spans, span{from: m[2], to: m[3]})
 		}
 	}
@@ -161,10 +186,11 @@ func findInHeader(line string) []span {
 		return nil
 	}
 	name, value := line[:m[3]], line[m[4]:]
-	if slices.Contains(plainHeaders, strings.ToLower(name)) || isStandIn(value) {
+	if slices.Contains(plainHeaders, strings.ToLower(name)) || isPlaceholder(value) {
 		return nil
 	}
-	return []span{{from: m[4], to: m[5], doubtful: suspect(name) < likely && !looksRandom(value)}}
+	precautionary := suspicionOf(name) < likely && !looksRandom(value)
+	return []span{{m[4], m[5], evidence{precautionary: precautionary}}}
 }
 
 var (
@@ -172,10 +198,13 @@ var (
 	loginFlag = compile(`(?:^|\s)(?:-[uUaA]|--(?:user|proxy-user|basic-auth))[\s=]*`)
 	// notLogin is an address, or a user and a group by their numbers.
 	notLogin = compile(`^[^:]*:(?:/|\{port)|^(?:[\d.]*|localhost|[\w-]+\.[\w.-]+|\$.*):\d{1,5}$|^[^:]*\s`)
-	// passwordFlag ends where the password starts, for the programs whose flag for it is one letter.
+	// passwordFlag ends where the password starts, for the programs whose flag for it is one
+	// letter.
 	passwordFlag = compile(`\b(?:(?:mysql|mariadb)[\w-]*'?\s(?:[^;&|\n]*?\s)??-p|` +
-		`(?:sshpass|mongo\w*|cqlsh|login)'?\s(?:[^;&|\n]*?\s)??-p *|(?:redis|valkey)-(?:cli|benchmark)'?\s(?:[^;&|\n]*?\s)??-a +|` +
-		`sqlcmd'?\s(?:[^;&|\n]*?\s)??-P *|ldap\w+'?\s(?:[^;&|\n]*?\s)??-w +)|\s-pass(?:in|out)? +'?pass:`)
+		`(?:sshpass|mongo\w*|cqlsh|login)'?\s(?:[^;&|\n]*?\s)??-p *|` +
+		`(?:redis|valkey)-(?:cli|benchmark)'?\s(?:[^;&|\n]*?\s)??-a +|` +
+		`sqlcmd'?\s(?:[^;&|\n]*?\s)??-P *|ldap\w+'?\s(?:[^;&|\n]*?\s)??-w +)|` +
+		`\s-pass(?:in|out)? +'?pass:`)
 	inSQL = compile(`(?i)\b(?:identified by|(?:with|encrypted|login) password) +`)
 )
 
@@ -183,21 +212,23 @@ var (
 func findLogins(text string) (spans []span) {
 	for _, m := range loginFlag().FindAllStringIndex(text, -1) {
 		word := readWord(text, m[1])
-		pair := text[word.from:word.to]
+		pair := word.in(text)
 		user, password, _ := strings.Cut(pair, ":")
 		isPort := strings.Contains(text[m[0]:m[1]], "-a") && address().MatchString(pair)
-		isLongFlag := m[1] == word.from && !strings.ContainsAny(text[m[1]-1:m[1]], " \t=") && (strings.Contains(user, "=") || address().MatchString(pair))
-		if !isPort && !isLongFlag && !notLogin().MatchString(pair) && certain.holds(password) {
+		// A flag such as -addr=:80 only begins like -a.
+		attached := m[1] == word.from && !strings.ContainsAny(text[m[1]-1:m[1]], " \t=")
+		isLongFlag := attached && (strings.Contains(user, "=") || address().MatchString(pair))
+		if !isPort && !isLongFlag && !notLogin().MatchString(pair) && certain.isSecret(password) {
 			spans = append(spans, span{from: word.to - len(password), to: word.to})
 		}
 	}
 	for _, m := range passwordFlag().FindAllStringIndex(text, -1) {
-		if word := readWord(text, m[1]); certain.holds(text[word.from:word.to]) && text[word.from] != '-' {
+		if word := readWord(text, m[1]); certain.isSecret(word.in(text)) && text[word.from] != '-' {
 			spans = append(spans, word)
 		}
 	}
 	for _, m := range inSQL().FindAllStringIndex(text, -1) {
-		if word := readWord(text, m[1]); word.from > m[1] && certain.holds(text[word.from:word.to]) {
+		if word := readWord(text, m[1]); word.from > m[1] && certain.isSecret(word.in(text)) {
 			spans = append(spans, word)
 		}
 	}
@@ -205,20 +236,21 @@ func findLogins(text string) (spans []span) {
 }
 
 var (
-	// issued matches what its issuer has marked as a secret: tokens of GitHub, GitLab, Slack, Stripe, AWS, Google and
-	// others, a JSON web token, and a private key.
-	issued = compile(`\b(?:gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}|[sr]k_(?:live|test)_\w{10,}|` +
-		`sk-[\w-]{32,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)|` +
+	// issuedToken matches what its issuer has marked as a secret: tokens of GitHub, GitLab, Slack,
+	// Stripe, AWS, Google and others, a JSON web token, and a private key.
+	issuedToken = compile(`\b(?:gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|` +
+		`xox[abeprs]-[\w-]{10,}|[sr]k_(?:live|test)_\w{10,}|sk-[\w-]{32,}|` +
+		`(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)|` +
 		`(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))`)
-	introduced = compile(`(?:\b(?:[Bb]earer|Basic) +|hooks\.slack\.com/services/)([\w.~+/=-]+)`)
+	prefixedToken = compile(`(?:\b(?:[Bb]earer|Basic) +|hooks\.slack\.com/services/)([\w.~+/=-]+)`)
 )
 
 func findKnownForms(text string) (spans []span) {
-	for _, m := range issued().FindAllStringIndex(text, -1) {
+	for _, m := range issuedToken().FindAllStringIndex(text, -1) {
 		spans = append(spans, span{from: m[0], to: m[1]})
 	}
-	for _, m := range introduced().FindAllStringSubmatchIndex(text, -1) {
-		if possible.holds(text[m[2]:m[3]]) {
+	for _, m := range prefixedToken().FindAllStringSubmatchIndex(text, -1) {
+		if possible.isSecret(text[m[2]:m[3]]) {
 			spans = append(spans, span{from: m[2], to: m[3]})
 		}
 	}

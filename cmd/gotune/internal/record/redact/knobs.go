@@ -9,22 +9,24 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
-// longestSetting is the length above which words are more likely a passphrase than the name of a mode.
-const longestSetting = 20
+// maxSettingLength is the length above which plain words are more likely a passphrase than a mode.
+const maxSettingLength = 20
 
 var plainWords = compile(`^(?:[A-Z]?[a-z]+|[A-Z]+)(?:[-_](?:[A-Z]?[a-z]+|[A-Z]+))*$`)
 
-// learnKnobs notes the knobs whose values may be taken for secrets, by their name or by their place in the command.
+// learnKnobs records the knobs whose values could be mistaken for secrets, because of the knob's
+// name or of what precedes its placeholder.
 func (s *Set) learnKnobs(p record.Plan) {
 	for _, k := range p.Knobs {
-		if level := suspect(k.Name); level < certain && (level > innocent || p.Target.HasPlaceholder(k.Name)) {
+		level := suspicionOf(k.Name)
+		if level < certain && (level > harmless || p.Target.HasPlaceholder(k.Name)) {
 			s.knobs[k.Name] = k
 		}
 	}
 }
 
-// isSetting reports whether a text, or each item of a list, is a plain word among a knob's values or a number in its
-// range. Those are the answer of an experiment, so only a name that is certain makes them secrets.
+// isSetting reports whether text, or each item of a list, is a plain word among a knob's values or
+// a number in its range. Masking those would hide the experiment's answer, as in PASS=inline.
 func (s *Set) isSetting(text string) bool {
 	for item := range strings.SplitSeq(strings.TrimRight(text, ",.:)"), ",") {
 		found := false
@@ -42,11 +44,18 @@ func isSettingOf(k space.Knob, value string) bool {
 	if n, err := strconv.ParseFloat(value, 64); err == nil && len(k.Values) == 0 {
 		return value == k.Baseline || k.Low <= n && n <= k.High
 	}
-	return len(value) <= longestSetting && plainWords().MatchString(value) && (value == k.Baseline || slices.Contains(k.Values, value))
+	listed := value == k.Baseline || slices.Contains(k.Values, value)
+	return listed && len(value) <= maxSettingLength && plainWords().MatchString(value)
 }
 
-// toMask returns, in order, the places in text of the known secrets and of those found spans that are no settings.
-func (s *Set) toMask(text string, found []span, doubtfulToo bool) []span {
-	found = slices.DeleteFunc(slices.Clone(found), func(at span) bool { return at.unsure && s.isSetting(text[at.from:at.to]) })
-	return merge(append(found, s.search(text, doubtfulToo)...))
+// toMask returns the merged spans to mask in text: the known secrets, and those of the found spans
+// that are not a knob's settings.
+func (s *Set) toMask(text string, found []span, precautionaryToo bool) []span {
+	spans := s.search(text, precautionaryToo)
+	for _, at := range found {
+		if !at.maybeSetting || !s.isSetting(at.in(text)) {
+			spans = append(spans, at)
+		}
+	}
+	return merge(spans)
 }

@@ -2,6 +2,10 @@ package redact
 
 import (
 	"encoding/json"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -104,7 +108,7 @@ func withSecrets() *record.Experiment {
 }
 
 // stored returns e as it comes back from a store.
-func stored(t *testing.T, e *record.Experiment, environ ...string) (back *record.Experiment, gaps Withheld, text string) {
+func stored(t *testing.T, e *record.Experiment, environ ...string) (back *record.Experiment, withheld Withheld, text string) {
 	t.Helper()
 	s := New(environ)
 	s.Learn(e.Plan)
@@ -145,9 +149,9 @@ func TestAPasswordThatIsSpelledLikeANameBreaksNothing(t *testing.T) {
 func TestRestore(t *testing.T) {
 	want := withSecrets()
 	want.Plan.Target.Service.FromEnvironment = nil
-	e, gaps, first := stored(t, withSecrets(), "DB_PASSWORD=s3cretEnv")
+	e, withheld, first := stored(t, withSecrets(), "DB_PASSWORD=s3cretEnv")
 	var fields []string
-	for _, lack := range New(nil).Restore(e, gaps, e.Plan) { // as when the stored line is pasted
+	for _, lack := range New(nil).Restore(e, withheld, e.Plan) { // as when the stored line is pasted
 		fields = append(fields, lack.Field+lack.Knob)
 	}
 	if got := strings.Join(slices.Compact(fields), " "); got != "Command Prepare URL Headers DSN T API_TOKEN" {
@@ -156,13 +160,13 @@ func TestRestore(t *testing.T) {
 
 	other := withSecrets().Plan
 	other.Target.Command[0] = "another"
-	if lacks := New(nil).Restore(e, gaps, other); len(lacks) != 1 || !lacks[0].Command {
-		t.Errorf("with another command it lacks %v", lacks)
+	if missing := New(nil).Restore(e, withheld, other); len(missing) != 1 || !missing[0].Command {
+		t.Errorf("with another command it lacks %v", missing)
 	}
 
 	s := New(nil)
-	if lacks := s.Restore(e, gaps, withSecrets().Plan); lacks != nil || !reflect.DeepEqual(e, want) {
-		t.Fatalf("restored as %+v, without %v", e, lacks)
+	if missing := s.Restore(e, withheld, withSecrets().Plan); missing != nil || !reflect.DeepEqual(e, want) {
+		t.Fatalf("restored as %+v, without %v", e, missing)
 	}
 	s.Learn(e.Plan)
 	if again, _ := json.Marshal(Copy(s, e)); string(again) != first || s.Text("s3cretEnv") != Mask {
@@ -172,17 +176,17 @@ func TestRestore(t *testing.T) {
 
 func TestRestoreFromTheEnvironment(t *testing.T) {
 	plan := record.Plan{Target: trial.Target{Command: []string{"app", "postgres://u:first1@db", "--pin=second2"}}}
-	e, gaps, _ := stored(t, &record.Experiment{Plan: plan}, "DATABASE_URL=postgres://u:first1@db", "API_TOKEN=second2")
-	if lacks := New([]string{"API_TOKEN=second2"}).Restore(e, gaps, nil); len(lacks) != 1 || !slices.Equal(lacks[0].Variables, []string{"DATABASE_URL"}) {
-		t.Errorf("it lacks %v", lacks)
+	e, withheld, _ := stored(t, &record.Experiment{Plan: plan}, "DATABASE_URL=postgres://u:first1@db", "API_TOKEN=second2")
+	if missing := New([]string{"API_TOKEN=second2"}).Restore(e, withheld, nil); len(missing) != 1 || !slices.Equal(missing[0].Variables, []string{"DATABASE_URL"}) {
+		t.Errorf("it lacks %v", missing)
 	}
-	lacks := New([]string{"DATABASE_URL=postgres://u:renewed@db", "API_TOKEN=second2"}).Restore(e, gaps, nil)
-	if got := strings.Join(e.Plan.Target.Command, " "); lacks != nil || got != "app postgres://u:renewed@db --pin=second2" {
-		t.Errorf("restored as %s, without %v", got, lacks)
+	missing := New([]string{"DATABASE_URL=postgres://u:renewed@db", "API_TOKEN=second2"}).Restore(e, withheld, nil)
+	if got := strings.Join(e.Plan.Target.Command, " "); missing != nil || got != "app postgres://u:renewed@db --pin=second2" {
+		t.Errorf("restored as %s, without %v", got, missing)
 	}
 }
 
-func FuzzFillUndoesCopy(f *testing.F) {
+func FuzzUnmaskUndoesCopy(f *testing.F) {
 	f.Add("--password", "REDACTED", "http://a:b@c/?key=d", "A: x")
 	f.Add("-u", "a:'b", "mysql -p", "A: REDACTED")
 	f.Fuzz(func(t *testing.T, first, second, line, header string) {
@@ -216,5 +220,33 @@ func TestAKnobsPlainWordsAreSecretsOnlyUnderACertainName(t *testing.T) {
 	plain, masked := marked(`--knob PASS=inline,deadcode gave PASS=inline, TOKEN=123457 --token opaque; TOKEN=«482913775» «sesame» «letmein» «another»`)
 	if got := s.Text(plain); got != masked {
 		t.Errorf("got  %s\nwant %s", got, masked)
+	}
+}
+
+// The walker goes by the names of fields, so renaming one would silently change what is masked.
+func TestTheListedFieldsExist(t *testing.T) {
+	fields := map[string]bool{}
+	for _, pattern := range []string{"../*.go", "../*/*.go", "../../backend/agent/*.go"} {
+		paths, _ := filepath.Glob(pattern)
+		for _, path := range paths {
+			file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for node := range ast.Preorder(file) {
+				if s, ok := node.(*ast.StructType); ok {
+					for _, field := range s.Fields.List {
+						for _, name := range field.Names {
+							fields[name.Name] = true
+						}
+					}
+				}
+			}
+		}
+	}
+	for _, name := range slices.Concat(identifierFields, messageFields, []string{"Headers", "URL", "Values", "Baseline"}) {
+		if !fields[name] {
+			t.Errorf("no record has a field %s; if it was renamed, rename it in walk.go too", name)
+		}
 	}
 }

@@ -9,23 +9,24 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 )
 
-// Withheld holds the masked texts that stand for something that an experiment runs with. Where all of a text's secrets
-// came from the environment, it names the variable of each.
+// Withheld has a key for each masked text that an experiment needs in order to run. If all of that
+// text's secrets came from the environment, the value names the variable of each.
 type Withheld map[string][]string
 
-// Withheld returns those that [Copy] has left so far.
+// Withheld returns what [Copy] has withheld so far.
 func (s *Set) Withheld() Withheld {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.gaps)
+	return maps.Clone(s.withheld)
 }
 
-// Originals returns the text that each gap stands for. It is for [Unmask], and not to be stored or shown.
+// Originals returns the original of each withheld text. It is for [Unmask], and must not be stored
+// or shown.
 func (s *Set) Originals() map[string]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	originals := map[string]string{}
-	for masked := range s.gaps {
+	for masked := range s.withheld {
 		originals[masked] = s.plain[masked]
 	}
 	return originals
@@ -42,23 +43,23 @@ func (s *Set) learnOriginals(originals map[string]string) {
 	for masked, plain := range originals {
 		secrets, _ := match(masked, plain)
 		for _, secret := range secrets {
-			s.add(secret, span{doubtful: true})
+			s.add(secret, evidence{precautionary: true})
 		}
 	}
 }
 
-// Unmask is the inverse of [Copy] for all but prose.
+// Unmask undoes [Copy], except in messages.
 func Unmask[T any](v T, originals map[string]string) T {
-	return rewrite(v, func(at place, texts []string) {
+	return rewrite(v, func(at location, texts []string) {
 		for i, text := range texts {
-			if plain, found := originals[text]; found && !at.prose {
+			if plain, found := originals[text]; found && !at.message {
 				texts[i] = plain
 			}
 		}
 	})
 }
 
-// A Missing is a text that an experiment cannot go on without.
+// A Missing is a withheld text that [Set.Restore] could not fill in.
 type Missing struct {
 	// Field is the name of its field, unless it is a value of the named Knob.
 	Field, Knob string
@@ -69,49 +70,54 @@ type Missing struct {
 	Variables []string
 }
 
-// Restore fills the gaps of a stored experiment. It takes each from a text in said that has the same field and is the
-// same but for the secrets, or else from the variables that the secrets came from. If any is left, it returns what is
-// lacking and changes nothing in e.
-func (s *Set) Restore(e *record.Experiment, gaps Withheld, said any) []Missing {
+// Restore fills in the withheld texts of a stored experiment. It takes each from a text in given
+// that is in the same field and differs only in the secrets, or else from the variables that the
+// secrets came from. If any is still missing, it returns those and does not change e.
+func (s *Set) Restore(e *record.Experiment, withheld Withheld, given any) []Missing {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	needed := *e
-	needed.Outcome = nil // it is worked out afresh
-	r := restorer{gaps: gaps, originals: map[string]string{}, offers: map[place][][]string{}, spent: map[placed]bool{}}
-	visit(said, func(at place, texts []string) { r.offers[at] = append(r.offers[at], texts) })
-	visit(needed, func(at place, texts []string) {
+	needed.Outcome = nil // it will be computed again
+	r := restorer{
+		withheld: withheld, originals: map[string]string{},
+		candidates: map[location][][]string{}, used: map[locatedText]bool{},
+	}
+	visit(given, func(at location, texts []string) { r.candidates[at] = append(r.candidates[at], texts) })
+	visit(needed, func(at location, texts []string) {
 		for _, text := range texts {
-			r.spent[placed{at, text}] = true
+			r.used[locatedText{at, text}] = true
 		}
 	})
-	visit(needed, r.fromOffers)
-	var lacks []Missing
-	asked := map[string]bool{}
-	visit(needed, func(at place, texts []string) {
+	visit(needed, r.fillFromCandidates)
+
+	var missing []Missing
+	reported := map[string]bool{}
+	visit(needed, func(at location, texts []string) {
 		for _, text := range texts {
-			if at.prose || !r.isOpen(text) || asked[text] {
+			if at.message || !r.isMissing(text) || reported[text] {
 				continue
 			}
-			if plain, ok := s.fromVariables(text, gaps[text]); ok {
+			if plain, ok := s.fromVariables(text, withheld[text]); ok {
 				r.originals[text] = plain
 				continue
 			}
-			asked[text] = true
+			reported[text] = true
 			if at.command {
-				lacks = append(lacks, Missing{at.field, "", texts, true, gaps[text]})
+				missing = append(missing, Missing{at.field, "", slices.Clone(texts), true, withheld[text]})
 				return
 			}
-			lacks = append(lacks, Missing{at.field, at.knob, []string{text}, false, gaps[text]})
+			missing = append(missing, Missing{at.field, at.knob, []string{text}, false, withheld[text]})
 		}
 	})
-	if len(lacks) > 0 {
-		return lacks
+	if len(missing) > 0 {
+		return missing
 	}
+
 	// What was masked stays masked, and in the same way, even if it no longer looks like a secret.
-	visit(e, func(at place, texts []string) {
+	visit(e, func(at location, texts []string) {
 		for _, masked := range texts {
-			if plain, found := r.originals[masked]; found && !at.prose {
-				s.plain[masked], s.masked[placed{at, plain}], s.gaps[masked] = plain, masked, gaps[masked]
+			if plain, found := r.originals[masked]; found && !at.message {
+				s.remember(at, plain, masked, withheld[masked])
 			}
 		}
 	})
@@ -120,48 +126,51 @@ func (s *Set) Restore(e *record.Experiment, gaps Withheld, said any) []Missing {
 	return nil
 }
 
+// A restorer matches withheld texts with those that the user has given again.
 type restorer struct {
-	gaps      Withheld
-	originals map[string]string
-	offers    map[place][][]string
-	// spent holds the texts that the experiment has as they are, and the offers that have filled a gap.
-	spent map[placed]bool
+	withheld   Withheld
+	originals  map[string]string       // the matches so far
+	candidates map[location][][]string // what the user has given
+	// used holds the candidates that cannot fill a text: those that already fill one, and those
+	// that the experiment has unmasked.
+	used map[locatedText]bool
 }
 
-func (r restorer) isOpen(text string) bool {
-	_, isGap := r.gaps[text]
+func (r restorer) isMissing(text string) bool {
+	_, isWithheld := r.withheld[text]
 	_, filled := r.originals[text]
-	return isGap && !filled
+	return isWithheld && !filled
 }
 
-func (r restorer) fromOffers(at place, texts []string) {
-	if at.prose {
+func (r restorer) fillFromCandidates(at location, texts []string) {
+	if at.message {
 		return
 	}
 	for i, text := range texts {
-		for _, offer := range r.offers[at] {
+		for _, candidate := range r.candidates[at] {
 			if at.command {
-				if r.isOpen(text) && r.gaps.Matches(texts, offer) {
-					r.originals[text] = offer[i]
+				if r.isMissing(text) && r.withheld.Matches(texts, candidate) {
+					r.originals[text] = candidate[i]
 				}
 				continue
 			}
-			for _, plain := range offer {
-				if !r.isOpen(text) || r.spent[placed{at, plain}] {
+			for _, plain := range candidate {
+				if !r.isMissing(text) || r.used[locatedText{at, plain}] {
 					continue
 				}
 				if _, fits := match(text, plain); fits {
-					r.originals[text], r.spent[placed{at, plain}] = plain, true
+					r.originals[text] = plain
+					r.used[locatedText{at, plain}] = true
 				}
 			}
 		}
 	}
 }
 
-// Matches reports whether a command is the stored one with its gaps filled.
+// Matches reports whether command is the stored one with its withheld words filled in.
 func (g Withheld) Matches(stored, command []string) bool {
 	return slices.EqualFunc(stored, command, func(masked, word string) bool {
-		if _, isGap := g[masked]; !isGap {
+		if _, isWithheld := g[masked]; !isWithheld {
 			return masked == word
 		}
 		_, fits := match(masked, word)
@@ -171,8 +180,8 @@ func (g Withheld) Matches(stored, command []string) bool {
 
 var masks = compile(Mask + `\+*`)
 
-// match returns the secrets that plain has where masked has masks. A mask is no secret: it comes from pasting
-// a stored line.
+// match reports whether plain is masked with its masks filled in, and returns what fills them. A
+// mask cannot fill one: that happens when a user pastes the stored line.
 func match(masked, plain string) (secrets []string, fits bool) {
 	parts := masks().Split(masked, -1)
 	for i, part := range parts {
@@ -189,6 +198,7 @@ func match(masked, plain string) (secrets []string, fits bool) {
 	return m[1:], true
 }
 
+// fromVariables fills each mask with the secret that its variable holds now.
 func (s *Set) fromVariables(masked string, variables []string) (plain string, ok bool) {
 	parts := masks().Split(masked, -1)
 	if len(variables) == 0 || len(parts) != len(variables)+1 {

@@ -6,110 +6,143 @@ import (
 	"strings"
 )
 
-// A string is masked unless its field is one of keptFields. It is something that an experiment runs with, and so
-// needs back before it can go on, unless its field is, or is within, one of proseFields.
+// Every string in a value is masked, and must be restored before an experiment can resume, except
+// in these struct fields.
 var (
-	// keptFields hold names, hashes and paths. Other data refers to those, and a password that happens to be spelled
-	// like one must not break the link. A string of a named type is a fixed word, and is kept too.
-	keptFields = []string{
-		"ID", "Name", "Knob", "Metric", "Automatic", "Rebuild", "ChangesOutput", "Scale", "Search", "Enforce", "Study", "Size", "Project", "Node",
-		"OS", "Arch", "Gotune", "Version", "GoVersion", "Hash", "TemplateHash", "Digest", "Programs", "Unset",
-		"Dir", "Path", "File", "Stdin", "BodyFile", "TargetsFile", "Template", "Kubeconfig", "Context", "Namespace", "Root", "Binary",
+	// identifierFields are never masked. They hold names, hashes and paths that other data refers
+	// to, and a password that happens to be spelled like one must not break the link. For the same
+	// reason a string of a named type, such as a status, is not masked.
+	identifierFields = []string{
+		"ID", "Name", "Knob", "Metric", "Automatic", "Rebuild", "ChangesOutput", "Scale", "Search",
+		"Enforce", "Study", "Size", "Project", "Node", "OS", "Arch", "Gotune", "Version", "GoVersion",
+		"Hash", "TemplateHash", "Digest", "Programs", "Unset", "Dir", "Path", "File", "Stdin",
+		"BodyFile", "TargetsFile", "Template", "Kubeconfig", "Context", "Namespace", "Root", "Binary",
 		"Package", "Pattern", "JSON", "Method", "Image", "AgentImage", "Socket", "Secrets",
 	}
-	// proseFields are only ever read by people.
-	proseFields = []string{"Invocation", "Warnings", "Failure", "Result", "Broken", "Rejected", "Description"}
+	// messageFields, and all within them, are masked but never restored. Only people read them.
+	messageFields = []string{
+		"Invocation", "Warnings", "Failure", "Result", "Broken", "Rejected", "Description",
+	}
 )
 
-// A place is where some texts stand in a value.
-type place struct {
-	// field is the name of the nearest struct field, unless the texts are values of the named knob.
-	field, knob string
-	prose       bool
-	// command says that the texts are the words of a command.
-	command bool
+// A location says where in a value some texts are.
+type location struct {
+	field   string // the name of the nearest struct field, unless knob is set
+	knob    string // the knob that they are values of
+	message bool   // they are within one of messageFields
+	command bool   // they are the words of a command
 }
 
-type placed struct {
-	place
+type locatedText struct {
+	location
 	text string
 }
 
-// visit calls f with each string of v, or list of strings.
-func visit(v any, f func(place, []string)) { rewrite(v, f) }
+// visit calls f with each string, or list of strings, in v. f must not change them.
+func visit(v any, f func(location, []string)) {
+	walker{f: f}.walk(reflect.ValueOf(&v).Elem(), location{})
+}
 
 // rewrite returns a deep copy of v, with the strings as f leaves them.
-func rewrite[T any](v T, f func(place, []string)) T {
-	walk(reflect.ValueOf(&v).Elem(), place{}, f)
+func rewrite[T any](v T, f func(location, []string)) T {
+	walker{f: f, rewrites: true}.walk(reflect.ValueOf(&v).Elem(), location{})
 	return v
 }
 
-// walk changes v in place, but first copies whatever v shares with other values.
-func walk(v reflect.Value, at place, f func(place, []string)) {
+type walker struct {
+	f func(location, []string)
+	// rewrites has the walker store what f changes. It then copies all that the value shares with
+	// others: slices, maps and what pointers point to.
+	rewrites bool
+}
+
+func (w walker) walk(v reflect.Value, at location) {
 	switch t := v.Type(); {
 	case t == reflect.TypeFor[string]():
 		texts := []string{v.String()}
-		f(at, texts)
-		v.SetString(texts[0])
-	case v.IsZero():
-	case t == reflect.TypeFor[[]string]():
-		texts := slices.Clone(v.Interface().([]string))
-		at.command = !at.prose && at.knob == "" && at.field != "Headers"
-		f(at, texts)
-		v.Set(reflect.ValueOf(texts))
-	case t.Kind() == reflect.Pointer:
-		v.Set(walkCopy(v.Elem(), at, f).Addr())
-	case t.Kind() == reflect.Interface:
-		v.Set(walkCopy(v.Elem(), at, f))
-	case t.Kind() == reflect.Slice:
-		v.Set(reflect.AppendSlice(reflect.MakeSlice(t, 0, v.Len()), v))
-		for i := range v.Len() {
-			walk(v.Index(i), at, f)
+		w.f(at, texts)
+		if w.rewrites {
+			v.SetString(texts[0])
 		}
-	case t.Kind() == reflect.Map:
-		walkMap(v, at, f)
+	case v.IsZero():
 	case t.Kind() == reflect.Struct:
-		walkStruct(v, at, f)
+		w.walkStruct(v, at)
+	case t.Kind() == reflect.Slice:
+		w.walkSlice(v, at)
+	case t.Kind() == reflect.Map:
+		w.walkMap(v, at)
+	case t.Kind() == reflect.Pointer || t.Kind() == reflect.Interface:
+		elem := w.walkElem(v.Elem(), at)
+		if w.rewrites && t.Kind() == reflect.Pointer {
+			v.Set(elem.Addr())
+		} else if w.rewrites {
+			v.Set(elem)
+		}
 	}
 }
 
-func walkCopy(v reflect.Value, at place, f func(place, []string)) reflect.Value {
-	own := reflect.New(v.Type()).Elem()
-	own.Set(v)
-	walk(own, at, f)
-	return own
+// walkElem walks the element of a pointer, an interface or a map, and returns its rewritten copy.
+func (w walker) walkElem(v reflect.Value, at location) reflect.Value {
+	if w.rewrites {
+		clone := reflect.New(v.Type()).Elem()
+		clone.Set(v)
+		v = clone
+	}
+	w.walk(v, at)
+	return v
 }
 
-// walkMap takes a string under a key for the value of the knob with that name. It goes in the order of the keys, so
-// that the same value is always masked in the same way.
-func walkMap(v reflect.Value, at place, f func(place, []string)) {
-	own, keys := reflect.MakeMapWithSize(v.Type(), v.Len()), v.MapKeys()
+func (w walker) walkSlice(v reflect.Value, at location) {
+	if w.rewrites {
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
+	}
+	if v.Type() == reflect.TypeFor[[]string]() {
+		at.command = !at.message && at.knob == "" && at.field != "Headers"
+		w.f(at, v.Interface().([]string))
+		return
+	}
+	for i := range v.Len() {
+		w.walk(v.Index(i), at)
+	}
+}
+
+// walkMap treats a string under a key as the value of the knob with that name. It goes in the
+// order of the keys, so that a value is always masked in the same way.
+func (w walker) walkMap(v reflect.Value, at location) {
+	original := reflect.ValueOf(v.Interface())
+	if w.rewrites {
+		v.Set(reflect.MakeMapWithSize(v.Type(), v.Len()))
+	}
+	keys := original.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
 	for _, key := range keys {
 		inner := at
 		if v.Type().Elem().Kind() == reflect.String {
-			inner = place{knob: key.String(), prose: at.prose}
+			inner = location{knob: key.String(), message: at.message}
 		}
-		own.SetMapIndex(key, walkCopy(v.MapIndex(key), inner, f))
+		elem := w.walkElem(original.MapIndex(key), inner)
+		if w.rewrites {
+			v.SetMapIndex(key, elem)
+		}
 	}
-	v.Set(own)
 }
 
-func walkStruct(v reflect.Value, at place, f func(place, []string)) {
-	knob := ""
+func (w walker) walkStruct(v reflect.Value, at location) {
+	knob := "" // if the struct describes a knob, its name
 	for i := range v.NumField() {
 		field := v.Type().Field(i)
 		if field.Name == "Name" || field.Name == "Knob" {
 			knob = v.Field(i).String()
 		}
-		if !field.IsExported() || field.Tag.Get("json") == "-" || slices.Contains(keptFields, field.Name) && holdsOnlyText(field.Type) {
+		isIdentifier := slices.Contains(identifierFields, field.Name) && holdsOnlyText(field.Type)
+		if isIdentifier || !field.IsExported() || field.Tag.Get("json") == "-" {
 			continue
 		}
-		inner := place{field: field.Name, prose: at.prose || slices.Contains(proseFields, field.Name)}
+		inner := location{field: field.Name, message: at.message || slices.Contains(messageFields, field.Name)}
 		if knob != "" && (field.Name == "Values" || field.Name == "Baseline") {
 			inner.field, inner.knob = "", knob
 		}
-		walk(v.Field(i), inner, f)
+		w.walk(v.Field(i), inner)
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// The texts here are shell lines, but also URLs, logs, and lines that were quoted twice or cut short. No parser
-// takes them all, so a value is read leniently from where it starts.
+// The texts here are shell lines, but also URLs, logs, and lines that were quoted twice or cut
+// short. No parser takes them all, so a value is read leniently from where it starts.
 
 var (
 	// quoted matches a value in quotes, also where those are escaped for an outer pair.
@@ -40,8 +40,8 @@ func readJSON(text string, at int) span {
 	return span{from: at + inner.from, to: at + inner.to}
 }
 
-// readQuoted returns what is inside the quotes that text starts with, and the length with them, which is zero if
-// there are none.
+// readQuoted returns what is inside the quotes that text starts with, and the length with them,
+// which is zero if there are none.
 func readQuoted(text string) (inner span, length int) {
 	m := quoted().FindStringSubmatchIndex(text)
 	for i := 2; i < len(m); i += 2 {
@@ -53,14 +53,15 @@ func readQuoted(text string) (inner span, length int) {
 }
 
 var (
-	// lead is the part of an argument that comes before its value, if it has one.
-	lead     = compile(`^(?:--?[\w.-]+(?:=|$)|-[A-Za-z])`)
-	assigned = compile(`^([\w.-]+=)\S*$`)
-	inWord   = strings.NewReplacer("'", "_", "\n", "_")
+	// argumentPrefix is the part of an argument that comes before its value, if it has one.
+	argumentPrefix = compile(`^(?:--?[\w.-]+(?:=|$)|-[A-Za-z])`)
+	assigned       = compile(`^([\w.-]+=)\S*$`)
+	inWord         = strings.NewReplacer("'", "_", "\n", "_")
 )
 
-// findInCommand returns, for each word of a command, the secrets that only its place gives away: the word after
-// --password, or all the rest of --password=a&b.
+// findInCommand returns, for each word of a command, the secrets that only its position reveals:
+// the word after --password, or all the rest of --password=a&b. It searches twice, the second time
+// with $ and ` as plain characters, since no shell expands an argument.
 func findInCommand(words []string, find func(string) []span) [][]span {
 	spans := findInWords(words, find)
 	literal := slices.Clone(words)
@@ -73,20 +74,21 @@ func findInCommand(words []string, find func(string) []span) [][]span {
 	for i, found := range findInWords(literal, find) {
 		if literal[i] != words[i] {
 			found = append(found, findInURLs(literal[i])...)
-			spans[i] = append(spans[i], slices.DeleteFunc(found, func(at span) bool { return at.unsure || at.doubtful })...)
+			found = slices.DeleteFunc(found, func(at span) bool { return at.maybeSetting || at.precautionary })
+			spans[i] = append(spans[i], found...)
 		}
 	}
 	return spans
 }
 
 func takesPassword(word string) bool {
-	return strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ") && suspect(word) == certain
+	return strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ") && suspicionOf(word) == certain
 }
 
 var noReference = strings.NewReplacer("$", "_", "`", "_")
 
-// asLiteral returns a word with nothing in it that looks like a reference, since no shell reads an argument. One with
-// spaces may be a line for a shell, so only its start is changed.
+// asLiteral replaces the characters that make a word look like a reference to a variable. A word
+// with spaces may be a line for "sh -c", so only its first character is replaced.
 func asLiteral(word string) string {
 	if strings.ContainsAny(word, " \t\n") {
 		return noReference.Replace(word[:1]) + word[1:]
@@ -94,19 +96,21 @@ func asLiteral(word string) string {
 	return noReference.Replace(word)
 }
 
-// findInWords writes the words as a line in which each value is quoted, and returns what find says of each.
+// findInWords joins the words into a line in which each value is quoted, runs find on it, and maps
+// the spans back to the words.
 func findInWords(words []string, find func(string) []span) [][]span {
 	var line strings.Builder
-	values, leads := make([]span, len(words)), make([]int, len(words))
+	values, prefixLengths := make([]span, len(words)), make([]int, len(words))
 	for i, word := range words {
-		head := lead().FindString(word)
+		head := argumentPrefix().FindString(word)
 		if m := assigned().FindStringSubmatch(word); m != nil {
 			head = m[1]
 		}
-		values[i] = span{from: line.Len(), to: line.Len() + len(head)} // -pSECRET cannot be told from a flag
+		values[i] = span{from: line.Len(), to: line.Len() + len(head)} // -pSECRET looks like a flag
 		line.WriteString(head)
 		if value := word[len(head):]; value != "" || head == "" {
-			values[i], leads[i] = span{from: line.Len() + 1, to: line.Len() + 1 + len(value)}, len(head)
+			values[i] = span{from: line.Len() + 1, to: line.Len() + 1 + len(value)}
+			prefixLengths[i] = len(head)
 			line.WriteString("'" + inWord.Replace(value) + "'")
 		}
 		line.WriteString(" ")
@@ -115,7 +119,7 @@ func findInWords(words []string, find func(string) []span) [][]span {
 	for _, found := range find(line.String()) {
 		for i, value := range values {
 			if found.to == value.to && found.from >= value.from {
-				spans[i] = append(spans[i], shift([]span{found}, leads[i]-value.from)...)
+				spans[i] = append(spans[i], shift([]span{found}, prefixLengths[i]-value.from)...)
 			}
 		}
 	}
