@@ -17,7 +17,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// draft reads text as the file gotune.yaml in the present folder, and then flags given as name=value.
+// draft reads text as the file gotune.yaml in the present folder, and then flags given as
+// name=value.
 func draft(text string, flags ...string) (*Draft, error) {
 	d, err := New(record.Plan{}, false)
 	if err == nil {
@@ -98,7 +99,7 @@ func aliasBomb(levels, width int) string {
 	return text
 }
 
-func TestMistakesHaveTheirPlace(t *testing.T) {
+func TestErrorsHaveTheirPosition(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const app, served = "command: app\n", "command: app\nservice:\n  url: http://127.0.0.1:1/\n"
 	for _, c := range [][2]string{
@@ -135,7 +136,7 @@ func TestMistakesHaveTheirPlace(t *testing.T) {
 		{served + "  load: wrk {url}", "gotune.yaml:4:9: gotune cannot tell how much work"},
 		{served + "  load: wrk {url}\n  rate: 5", "gotune.yaml:5:9: this is for gotune's own load"},
 		{served + "  rate: 5\nmaximize: throughput", "gotune.yaml:4:9: at a fixed rate"},
-		{served + "  ready: healthz", "gotune.yaml:4:10: readiness is told by a path"},
+		{served + "  ready: healthz", "gotune.yaml:4:10: ready takes a path"},
 		{served + "  body: '@none'", "cannot read the body"},
 		{"command: app | tee log", "gotune.yaml:1:10: no shell reads the command"},
 		{"command: app 'x", "gotune.yaml:1:10: the command ends inside quotes"},
@@ -150,8 +151,8 @@ func TestMistakesHaveTheirPlace(t *testing.T) {
 	} {
 		_, err := draft(c[0])
 		got := fmt.Sprint(err, hint.Steps(err))
-		for part := range strings.SplitSeq(c[1], "|") {
-			if !strings.Contains(got, part) {
+		for structuredKey := range strings.SplitSeq(c[1], "|") {
+			if !strings.Contains(got, structuredKey) {
 				t.Errorf("%.80q: got %s, want %s", c[0], got, c[1])
 			}
 		}
@@ -332,7 +333,7 @@ func FuzzFlag(f *testing.F) {
 	})
 }
 
-func TestAnEmptyLimitIsNotPassedOver(t *testing.T) {
+func TestAnEmptyLimitGetsAWarning(t *testing.T) {
 	t.Chdir(t.TempDir())
 	d, err := draft(usual, "memory=")
 	if err != nil || d.Plan.Limits.Memory != 512<<20 || !strings.Contains(fmt.Sprint(d.Warnings), "--memory is empty") {
@@ -340,7 +341,7 @@ func TestAnEmptyLimitIsNotPassedOver(t *testing.T) {
 	}
 }
 
-func TestWordsThatAWebPageGlued(t *testing.T) {
+func TestNoBreakSpacesGetAWarning(t *testing.T) {
 	t.Chdir(t.TempDir())
 	d, err := draft("command: app -n\u00a05\nprepare: rm\u00a0cache")
 	if got := fmt.Sprint(d.Warnings); err != nil || !strings.Contains(got, "gotune.yaml:1:10: the line has a no-break") || !strings.Contains(got, "gotune.yaml:2:10: ") {

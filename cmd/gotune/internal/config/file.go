@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -16,7 +15,7 @@ import (
 // DefaultFile is the experiment file that is read when nothing else says what to tune.
 const DefaultFile = "gotune.yaml"
 
-// Read takes in an experiment file of either format. It must come before any flag.
+// Read reads an experiment file of either format. Call it before [Draft.Set].
 func (d *Draft) Read(path string) error {
 	text, err := textfile.Read(path, maxBytes)
 	switch {
@@ -25,9 +24,10 @@ func (d *Draft) Read(path string) error {
 	case err != nil:
 		return err
 	}
-	d.Plan.File = filepath.Clean(trial.InDir(d.here, path))
+	d.Plan.File = filepath.Clean(trial.InDir(d.workDir, path))
 	d.pathDir = filepath.Dir(d.Plan.File)
-	if d.lineDir = d.pathDir; !d.commanded {
+	d.lineDir = d.pathDir
+	if !d.commandFromArgs {
 		d.Plan.Target.Dir = d.pathDir
 	}
 	return d.read(path, text)
@@ -48,33 +48,36 @@ func (d *Draft) read(name, text string) error {
 	return d.readSection(root, "")
 }
 
-// A part is a key whose value has a form of its own.
-type part struct {
-	key, section, about string
-	read                func(*Draft, *node) error
-	schema              object
+// A structuredKey is a key of a file whose value is a map or a list with a reader of its own.
+type structuredKey struct {
+	key, section, description string
+	read                      func(*Draft, *node) error
+	schema                    object // nil for a section
 }
 
-func parts() []part {
-	section := func(name, about string) part {
-		return part{name, "", about, func(d *Draft, n *node) error { return d.readSection(n, name) }, nil}
+// structuredKeys is a function because a variable would be an initialization cycle.
+func structuredKeys() []structuredKey {
+	section := func(name, description string) structuredKey {
+		read := func(d *Draft, n *node) error { return d.readSection(n, name) }
+		return structuredKey{name, "", description, read, nil}
 	}
-	return []part{
-		{"command", "", "the program and its arguments, as a list or one line; no shell reads it", (*Draft).readCommand, oneOrMany},
-		{"knobs", "", "what to vary, by name (default GOGC, GOMAXPROCS, and GOMEMLIMIT under a memory limit)", (*Draft).readKnobs,
-			mapOf(object{"anyOf": []object{anyScalar, listOf(anyScalar), fieldsSchema(knobFields)}})},
-		{"metrics", "", "numbers to read from each run, by name: a pattern on stdout, or a map", (*Draft).readMetrics,
-			mapOf(object{"anyOf": []object{{"type": "string"}, fieldsSchema(metricFields)}})},
+	return []structuredKey{
+		{"command", "", "the program and its arguments, as a list or one line; no shell reads it",
+			(*Draft).readCommand, oneOrMany},
+		{"knobs", "", "what to vary, by name (default GOGC, GOMAXPROCS, and GOMEMLIMIT under a memory limit)",
+			(*Draft).readKnobs, mapOf(anyOf(anyScalar, listOf(anyScalar), fieldsSchema(knobFields)))},
+		{"metrics", "", "numbers to read from each run, by name: a pattern on stdout, or a map",
+			(*Draft).readMetrics, mapOf(anyOf(anyString, fieldsSchema(metricFields)))},
 		section(limitsSection, "the container that each run is held to"),
 		section(serviceSection, "makes the command a server, which is measured under load"),
-		{"headers", serviceSection, "the requests' headers; ${NAME} takes a value from the environment", (*Draft).readHeaders,
-			object{"anyOf": []object{mapOf(anyScalar), oneOrMany}}},
+		{"headers", serviceSection, "the requests' headers; ${NAME} takes a value from the environment",
+			(*Draft).readHeaders, anyOf(mapOf(anyScalar), oneOrMany)},
 	}
 }
 
 // keysOf returns the keys that a section has.
 func keysOf(section string) (keys []string) {
-	for _, p := range parts() {
+	for _, p := range structuredKeys() {
 		if p.section == section {
 			keys = append(keys, p.key)
 		}
@@ -95,7 +98,8 @@ func (d *Draft) readSection(n *node, section string) error {
 		if !slices.Contains(keysOf(section), key.text) && !strings.HasPrefix(key.text, "x-") {
 			return unknownKey(key, section)
 		}
-		// A list or a map may have all its items in comments. A limit that a template left empty must not pass for none.
+		// A list or a map may be empty, as when its items are commented out. A single value may
+		// not: a limit that a templating tool left empty must not be taken for no limit.
 		single := func(o Option) bool { return o.Section == section && o.key() == key.text && o.Type != List }
 		if n.items[i].kind == nothing && slices.ContainsFunc(Options, single) {
 			return hint.With(key.errorf("%s has no value", key.text), "give it one, or take the key out")
@@ -108,7 +112,7 @@ func (d *Draft) readSection(n *node, section string) error {
 			}
 		}
 	}
-	for _, p := range parts() {
+	for _, p := range structuredKeys() {
 		if value := n.get(p.key); p.section == section && value != nil {
 			if err := p.read(d, value); err != nil {
 				return err
@@ -132,7 +136,7 @@ func unknownKey(key *node, section string) error {
 	if strings.Contains(key.text, "\u00a0") {
 		return hint.With(key.errorf("the key %q has a no-break space in it", key.text), "type a plain space")
 	}
-	return key.place.blame(hint.Unknown("key", key.text, keysOf(section)))
+	return key.origin.wrap(hint.Unknown("key", key.text, keysOf(section)))
 }
 
 func (d *Draft) readOption(o Option, n *node) error {
@@ -145,9 +149,9 @@ func (d *Draft) readOption(o Option, n *node) error {
 	}
 	for _, value := range values {
 		if o.OnlyChoices && !slices.Contains(o.Choices, value.text) {
-			return value.place.blame(hint.Unknown("value of "+o.key(), value.text, o.Choices))
+			return value.origin.wrap(hint.Unknown("value of "+o.key(), value.text, o.Choices))
 		}
-		if err := d.apply(o, value.text, value.place); err != nil {
+		if err := d.apply(o, value.text, value.origin); err != nil {
 			return err
 		}
 	}
@@ -155,14 +159,16 @@ func (d *Draft) readOption(o Option, n *node) error {
 }
 
 func (d *Draft) readCommand(n *node) error {
-	if d.said("bench") {
-		return hint.With(n.errorf("a file names a command or a benchmark, not both"), "take out command or bench")
+	if d.given("bench") {
+		return hint.With(n.errorf("a file names a command or a benchmark, not both"),
+			"take out command or bench")
 	}
 	words, err := n.scalars("command")
-	if d.places["command"] = n.place; n.kind == scalar {
-		d.warnOfNoBreakSpace(n.place, n.text)
+	d.origins["command"] = n.origin
+	if n.kind == scalar {
+		d.warnOfNoBreakSpace(n.origin, n.text)
 		d.Plan.Target.Command, err = splitWords(n.text)
-		return n.place.blame(err)
+		return n.origin.wrap(err)
 	}
 	for _, word := range words {
 		d.Plan.Target.Command = append(d.Plan.Target.Command, word.text)
@@ -170,6 +176,7 @@ func (d *Draft) readCommand(n *node) error {
 	return err
 }
 
+// readHeaders takes a map of headers, one "Name: value" line, or a list of either.
 func (d *Draft) readHeaders(n *node) error {
 	header := Select(Options, "header")[0]
 	if n.kind == scalar {
@@ -178,12 +185,14 @@ func (d *Draft) readHeaders(n *node) error {
 	for i, value := range n.items {
 		var err error
 		switch {
-		case n.kind == mapping:
-			err = cmp.Or(value.want(scalar, "a header"), d.apply(header, n.keys[i].text+":"+value.text, value.place))
-		case value.kind == mapping: // as in "- Name: value"
+		case n.kind == sequence && value.kind == mapping: // as in "- Name: value"
 			err = d.readHeaders(value)
+		case value.kind != scalar:
+			err = value.want(scalar, "a header")
+		case n.kind == mapping:
+			err = d.apply(header, n.keys[i].text+":"+value.text, value.origin)
 		default:
-			err = cmp.Or(value.want(scalar, "a header"), d.apply(header, value.text, value.place))
+			err = d.apply(header, value.text, value.origin)
 		}
 		if err != nil {
 			return err

@@ -1,29 +1,28 @@
 package config
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
-	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// buildVariables are those that only the go command reads.
-var buildVariables = []string{"GOEXPERIMENT", "GOAMD64", "GOARM64", "GOARM", "GO386", "GOFLAGS", "GOTOOLCHAIN", "GOFIPS140", "CGO_ENABLED"}
+// buildVariables are the environment variables that only the go command reads.
+var buildVariables = []string{
+	"GOEXPERIMENT", "GOAMD64", "GOARM64", "GOARM", "GO386", "GOFLAGS", "GOTOOLCHAIN", "GOFIPS140", "CGO_ENABLED",
+}
 
-// setKnob reads a knob as its flag writes it. For the runtime's, NAME=auto keeps the automatic values.
+// setKnob reads the value of --knob. For the runtime's variables, NAME=auto lets the search choose
+// the values.
 func (d *Draft) setKnob(text string) error {
 	name, values, _ := strings.Cut(text, "=")
 	if values == "auto" && slices.Contains(record.RuntimeKnobs, name) {
-		d.Plan.Knobs = slices.DeleteFunc(d.Plan.Knobs, func(k space.Knob) bool { return k.Name == name })
+		d.removeKnob(name)
 		d.Plan.Automatic = append(d.Plan.Automatic, name)
 		return nil
 	}
@@ -50,7 +49,7 @@ func parseKnob(name, values string) (space.Knob, error) {
 	return trial.NormalizeKnob(name, words, isRange, log)
 }
 
-// addKnob keeps what a file says of a knob beside its values, if a flag gives it others.
+// addKnob adds k. If a flag replaces a knob of the file's, its baseline and description are kept.
 func (d *Draft) addKnob(k space.Knob) {
 	if old := d.findKnob(k.Name); d.overrides("knob "+k.Name) && old != nil {
 		k.Baseline, k.Description = old.Baseline, old.Description
@@ -60,16 +59,35 @@ func (d *Draft) addKnob(k space.Knob) {
 	d.Plan.Knobs = append(d.Plan.Knobs, k)
 }
 
-func (d *Draft) setBaseline(text string) (err error) {
+func (d *Draft) setBaseline(text string) error {
 	name, value, _ := strings.Cut(text, "=")
 	k := d.findKnob(name)
 	if k == nil {
-		return hint.With(fmt.Errorf("there is no knob named %q", name), "add --knob %s=..., or set the variable in gotune's environment", name)
+		return hint.With(fmt.Errorf("there is no knob named %q", name),
+			"add --knob %s=..., or set the variable in gotune's environment", name)
 	}
-	if err = d.giveBaseline(k, value); err != nil && len(hint.Steps(err)) == 0 {
+	err := d.setKnobBaseline(k, value)
+	if len(hint.Steps(err)) == 0 {
 		return hint.With(err, "write it as %s=VALUE", name)
 	}
 	return err
+}
+
+// setKnobBaseline gives k a baseline that the user has named, which may be unset.
+func (d *Draft) setKnobBaseline(k *space.Knob, word string) (err error) {
+	d.origins["baseline "+k.Name] = d.at
+	k.Baseline = ""
+	if !isUnset(k.Name, word) {
+		k.Baseline, err = normalize(k.Name, unescapeUnset(word))
+	}
+	return err
+}
+
+func (d *Draft) setChangesOutput(text string) error {
+	for name := range strings.SplitSeq(text, ",") {
+		d.Plan.Target.ChangesOutput = append(d.Plan.Target.ChangesOutput, strings.TrimSpace(name))
+	}
+	return nil
 }
 
 func normalize(name, value string) (string, error) {
@@ -79,112 +97,86 @@ func normalize(name, value string) (string, error) {
 	return space.Normalize(name, value)
 }
 
-// finishKnobs settles how each knob takes effect, and its baseline.
-func (d *Draft) finishKnobs() error {
-	p := &d.Plan
-	if d.noKnobs != nil && len(p.Knobs)+len(p.Automatic) == 0 {
-		return d.noKnobs
-	}
-	if err := d.finishBuild(); err != nil {
-		return err
-	}
-	for i := range p.Knobs {
-		if err := d.finishKnob(&p.Knobs[i]); err != nil {
-			return d.places["knob "+p.Knobs[i].Name].blame(err)
+// eachKnob calls f for each knob up to the first error, and gives that the knob's origin.
+func (d *Draft) eachKnob(f func(*space.Knob) error) error {
+	for i := range d.Plan.Knobs {
+		k := &d.Plan.Knobs[i]
+		if err := f(k); err != nil {
+			return d.origins["knob "+k.Name].wrap(err)
 		}
 	}
-	// The cheapest container is of no use without the runtime's settings for it.
-	if !d.sweeps() && len(p.Knobs) > 0 && len(p.Automatic) == 0 && !slices.ContainsFunc(p.Knobs, func(k space.Knob) bool { return !trial.IsLimit(k.Name) }) {
-		p.Automatic = slices.Clone(record.RuntimeKnobs)
-	}
-	d.warnOfStrayPlaceholders()
-	return d.finishReported()
+	return nil
 }
 
-func (d *Draft) finishKnob(k *space.Knob) error {
-	t, limits := &d.Plan.Target, &d.Plan.Limits
-	script := slices.IndexFunc(t.Scripts, func(s trial.Script) bool { return s.Knob == k.Name })
-	if err := d.finishUnset(k); err != nil {
-		return err
+// checkKnobs rejects the knobs that no study can vary.
+func (d *Draft) checkKnobs() error {
+	if len(d.Plan.Knobs)+len(d.Plan.Automatic) == 0 {
+		return d.noKnobs
 	}
-	switch {
-	case t.Service != nil && trial.PortPlaceholder.MatchString("{"+k.Name+"}"), t.Build != "" && "{"+k.Name+"}" == trial.BinaryPlaceholder:
-		return hint.With(fmt.Errorf("{%s} is gotune's own placeholder", k.Name), "give the knob another name")
-	case strings.HasPrefix(k.Name, "limits.") && !trial.IsLimit(k.Name):
-		return hint.With(fmt.Errorf("there is no limit named %s", k.Name), "use %s or %s", trial.CPULimit, trial.MemoryLimit)
-	case d.sweeps() && (trial.IsLimit(k.Name) || t.HasPlaceholder(k.Name) && script < 0): // the first value is the reference's
-	case trial.IsLimit(k.Name):
-		given := ""
-		if k.Name == trial.CPULimit && limits.CPUs > 0 {
-			given = strconv.FormatFloat(limits.CPUs, 'f', -1, 64)
-		} else if k.Name == trial.MemoryLimit && limits.Memory > 0 {
-			given = space.FormatSize(limits.Memory)
+	return d.eachKnob(func(k *space.Knob) error {
+		switch {
+		case d.Plan.Target.HasPlaceholder(k.Name) && d.mayBeUnset(*k):
+			return hint.With(fmt.Errorf("{%s} cannot be left unset", k.Name),
+				`give it a value in every run; for the word itself, write \unset`)
+		case d.isOwnPlaceholder(k.Name):
+			return hint.With(fmt.Errorf("{%s} is gotune's own placeholder", k.Name), "give the knob another name")
+		case strings.HasPrefix(k.Name, "limits.") && !trial.IsLimit(k.Name):
+			return hint.With(fmt.Errorf("there is no limit named %s", k.Name),
+				"use %s or %s", trial.CPULimit, trial.MemoryLimit)
 		}
-		if flag := d.places[strings.TrimPrefix(k.Name, "limits.")]; flag.isFlag() && !d.places["baseline"].isFlag() {
-			k.Baseline = given
+		return nil
+	})
+}
+
+// isOwnPlaceholder reports whether gotune itself fills in {name}: a service's port, or a build's
+// binary.
+func (d *Draft) isOwnPlaceholder(name string) bool {
+	t, braced := d.Plan.Target, "{"+name+"}"
+	return t.Service != nil && trial.PortPlaceholder.MatchString(braced) ||
+		t.Build != "" && braced == trial.BinaryPlaceholder
+}
+
+// checkChangesOutput rejects a name that is not a knob's. The output would be compared after all.
+func (d *Draft) checkChangesOutput() error {
+	known := d.Plan.AutomaticKnobs()
+	for _, k := range d.Plan.Knobs {
+		known = append(known, k.Name)
+	}
+	if d.Layout.Go != "" {
+		known = append(known, record.GoKnob)
+	}
+	for _, name := range d.Plan.Target.ChangesOutput {
+		if !slices.Contains(known, name) {
+			return d.origins["changes-output"].wrap(hint.Unknown("knob", name, known))
 		}
-		k.Baseline = cmp.Or(k.Baseline, given, trial.LargestLimit(*k))
-		*limits = limits.Under(space.Settings{k.Name: k.Baseline})
-	case script >= 0:
-		if t.Scripts[script].Baseline = k.Baseline; k.Baseline == "" && t.Scripts[script].Get == "" {
-			return hint.With(fmt.Errorf("gotune could not set %s back after a run", k.Name), "give the knob its value today, or a script that prints it")
+	}
+	return nil
+}
+
+// finishBaseline gives k a baseline if the user has not.
+func (d *Draft) finishBaseline(k *space.Knob) error {
+	switch script := d.findScript(k.Name); {
+	case script != nil:
+		script.Baseline = k.Baseline
+		if k.Baseline == "" && script.Get == "" {
+			return hint.With(fmt.Errorf("gotune could not set %s back after a run", k.Name),
+				"give the knob its value today, or a script that prints it")
 		}
-	case k.Baseline != "" || d.said("baseline "+k.Name):
-	case t.HasPlaceholder(k.Name): // it cannot be left unset
+	case k.Baseline != "" || d.given("baseline "+k.Name):
+	case d.Plan.Target.HasPlaceholder(k.Name): // it cannot be left unset
 		k.Baseline = k.At(0)
-		d.warn("The baseline runs with {%s} as %s, its first value. If you use another, give it with --baseline %s=VALUE.", k.Name, k.Baseline, k.Name)
+		d.warn("The baseline runs with {%s} as %s, its first value. "+
+			"If you use another, give it with --baseline %[1]s=VALUE.", k.Name, k.Baseline)
 	default:
 		k.Baseline = d.getenv(k.Name)
 	}
 	return nil
 }
 
-// finishBuild finds the knobs that need a rebuild, and checks that each variant will have a file of its own.
-func (d *Draft) finishBuild() error {
-	t := &d.Plan.Target
-	for _, k := range d.Plan.Knobs {
-		switch forCompiler := slices.Contains(buildVariables, k.Name); {
-		case slices.Contains(t.Rebuild, k.Name):
-		case shell.HasPlaceholder(t.Build, k.Name), forCompiler && (t.Build != "" || t.Benchmark != nil):
-			t.Rebuild = append(t.Rebuild, k.Name)
-		case d.mayChangeSource(k.Name):
-			if t.Rebuild = append(t.Rebuild, k.Name); t.Benchmark == nil && !strings.Contains(t.Build, trial.BinaryPlaceholder) {
-				err := fmt.Errorf("the build runs once, before %s is applied, so the gate might compare a program with itself", k.Name)
-				return d.places["knob "+k.Name].blame(hint.With(err, "have the build write {binary}, or if the knob does not change what is built, give it 'rebuild: false'"))
-			}
-		case forCompiler && !d.inImage():
-			d.warn("%s acts when a program is built, so it changes nothing unless the command compiles. A build line in gotune.yaml would build each variant.", k.Name)
-		}
-	}
-	const form = "write them like 'build: go build -o {binary} .' and 'command: \"{binary} ARGS\"'"
-	writes, runs := strings.Contains(t.Build, trial.BinaryPlaceholder), slices.ContainsFunc(t.Command, func(arg string) bool { return strings.Contains(arg, trial.BinaryPlaceholder) })
-	switch {
-	case t.Benchmark != nil && t.Build != "":
-		return d.places["build"].blame(hint.With(errors.New("gotune builds a benchmark itself"), "use setup for what must come first, and the knob GOFLAGS for the compiler's flags"))
-	case t.Benchmark != nil && len(t.Rebuild) > 0:
-		t.Build = t.Benchmark.BuildLine()
-	case len(t.Rebuild) > 0 && !writes:
-		return d.places["knob "+t.Rebuild[0]].blame(hint.With(fmt.Errorf("%s needs a rebuild, and so a build line that writes {binary}", t.Rebuild[0]), form))
-	case writes && !runs:
-		return d.places["build"].blame(hint.With(errors.New("the build writes {binary}, but the command does not run it"), form))
-	case runs && !writes && d.findKnob("binary") == nil && d.said("command"):
-		return d.places["command"].blame(hint.With(errors.New("the command runs {binary}, but no build writes it"), form))
-	}
-	return nil
-}
-
-// mayChangeSource reports whether a script's knob is built for although nothing asks for that. A script may well check
-// out or edit the source. A gate must not miss it, and nor must a benchmark, whose build the user does not see.
-func (d *Draft) mayChangeSource(name string) bool {
-	t := d.Plan.Target
-	gated := d.sweeps() && d.Plan.Sweep.Gate != nil && t.Build != ""
-	return (gated || t.Benchmark != nil) && !d.inImage() && !d.said("rebuild "+name) &&
-		slices.ContainsFunc(t.Scripts, func(s trial.Script) bool { return s.Knob == name })
-}
-
 var placeholder = regexp.MustCompile(`(?:^|[^$])\{(\w+)\}`)
 
-// warnOfStrayPlaceholders warns of braces that look meant for a knob which has none. Other braces are the program's own.
+// warnOfStrayPlaceholders warns of a {word} in the command that looks like a misspelled knob. Any
+// other braces are taken to be meant for the program.
 func (d *Draft) warnOfStrayPlaceholders() {
 	t := d.Plan.Target
 	var unplaced []string
@@ -194,8 +186,8 @@ func (d *Draft) warnOfStrayPlaceholders() {
 		}
 	}
 	for _, m := range placeholder.FindAllStringSubmatch(strings.Join(t.Command, " "), -1) {
-		own := t.Service != nil && trial.PortPlaceholder.MatchString(m[0]) || t.Build != "" && strings.HasSuffix(m[0], trial.BinaryPlaceholder)
-		if near := hint.Nearest(m[1], unplaced); !own && d.findKnob(m[1]) == nil && near != "" {
+		near := hint.Nearest(m[1], unplaced)
+		if near != "" && !d.isOwnPlaceholder(m[1]) && d.findKnob(m[1]) == nil {
 			d.warn("{%s} names no knob and is passed on as it is. Did you mean {%s}?", m[1], near)
 		}
 	}
@@ -206,4 +198,17 @@ func (d *Draft) findKnob(name string) *space.Knob {
 		return &d.Plan.Knobs[i]
 	}
 	return nil
+}
+
+// findScript returns the script that sets a knob, or nil.
+func (d *Draft) findScript(knob string) *trial.Script {
+	scripts := d.Plan.Target.Scripts
+	if i := slices.IndexFunc(scripts, func(s trial.Script) bool { return s.Knob == knob }); i >= 0 {
+		return &scripts[i]
+	}
+	return nil
+}
+
+func (d *Draft) removeKnob(name string) {
+	d.Plan.Knobs = slices.DeleteFunc(d.Plan.Knobs, func(k space.Knob) bool { return k.Name == name })
 }

@@ -1,6 +1,9 @@
 package config
 
-import "strings"
+import (
+	"maps"
+	"strings"
+)
 
 // schemaURL is where editors fetch the schema from.
 const schemaURL = "https://raw.githubusercontent.com/gotune/gotune/main/docs/gotune.schema.json"
@@ -8,10 +11,13 @@ const schemaURL = "https://raw.githubusercontent.com/gotune/gotune/main/d
 type object = map[string]any
 
 var (
+	anyString    = object{"type": "string"}
 	anyScalar    = object{"type": []string{"string", "number", "boolean"}}
-	oneOrMany    = object{"anyOf": []object{{"type": "string"}, listOf(anyScalar)}}
+	oneOrMany    = anyOf(anyString, listOf(anyScalar))
 	switchSchema = object{"enum": []any{true, false, "yes", "no", "on", "off"}}
 )
+
+func anyOf(schemas ...object) object { return object{"anyOf": schemas} }
 
 func listOf(item object) object { return object{"type": "array", "items": item} }
 
@@ -19,19 +25,18 @@ func mapOf(value object) object {
 	return object{"type": []string{"object", "null"}, "additionalProperties": value}
 }
 
-func described(schema object, about string) object {
-	about = strings.NewReplacer("`", "", "; repeatable", "").Replace(about)
-	with := object{"description": strings.ToUpper(about[:1]) + about[1:] + "."}
-	for key, value := range schema {
-		with[key] = value
-	}
-	return with
+// described returns a copy of schema that has a flag's usage as its description.
+func described(schema object, usage string) object {
+	usage = strings.NewReplacer("`", "", "; repeatable", "").Replace(usage)
+	schema = maps.Clone(schema)
+	schema["description"] = strings.ToUpper(usage[:1]) + usage[1:] + "."
+	return schema
 }
 
 func fieldsSchema(fields []field) object {
 	properties := object{}
 	for _, f := range fields {
-		properties[f.key] = described(f.schema, f.about)
+		properties[f.key] = described(f.schema, f.description)
 	}
 	return object{"type": "object", "properties": properties, "additionalProperties": false}
 }
@@ -59,19 +64,24 @@ func sectionSchema(section string) object {
 			properties[o.key()] = described(o.schema(), o.Usage)
 		}
 	}
-	for _, p := range parts() {
+	for _, p := range structuredKeys() {
 		if p.section == section && p.schema == nil {
-			properties[p.key] = described(sectionSchema(p.key), p.about)
+			properties[p.key] = described(sectionSchema(p.key), p.description)
 		} else if p.section == section {
-			properties[p.key] = described(p.schema, p.about)
+			properties[p.key] = described(p.schema, p.description)
 		}
 	}
-	return object{"type": []string{"object", "null"}, "properties": properties, "patternProperties": object{"^x-": true}, "additionalProperties": false}
+	return object{
+		"type": []string{"object", "null"}, "properties": properties,
+		"patternProperties": object{"^x-": true}, "additionalProperties": false,
+	}
 }
 
 // Schema returns the JSON Schema of gotune.yaml, as a value to encode.
 func Schema() any {
 	schema := sectionSchema("")
-	schema["$schema"], schema["$id"], schema["title"] = "http://json-schema.org/draft-07/schema#", schemaURL, "gotune experiment"
+	schema["$schema"] = "http://json-schema.org/draft-07/schema#"
+	schema["$id"] = schemaURL
+	schema["title"] = "gotune experiment"
 	return schema
 }

@@ -9,9 +9,10 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// Layout is what is said of a sweep that has no place in its plan until the cells are laid out.
+// Layout holds the options of a sweep that decide its cells, and are not stored themselves.
 type Layout struct {
 	// Go lists the toolchains as they were written.
 	Go string
@@ -19,10 +20,11 @@ type Layout struct {
 	Per []string
 }
 
-func (d *Draft) sweeps() bool { return d.Plan.Sweep != nil }
+func (d *Draft) isSweep() bool { return d.Plan.Sweep != nil }
 
-// sweepWords rewords the options that mean something else to a sweep, and is empty for those that it lacks.
-var sweepWords = map[string]string{
+// sweepUsage replaces the usage of the options that mean something else to a sweep. It is empty
+// for those that a sweep does not have.
+var sweepUsage = map[string]string{
 	"confirm":   "",
 	"growth":    "",
 	"cut-short": "",
@@ -38,15 +40,15 @@ var sweepWords = map[string]string{
 	"memory":    "memory limits of `SIZE,...`, such as 256Mi,512Mi",
 }
 
-// SweepOptions returns the options of a draft whose plan has a sweep: its own, and those of [Options] that apply.
+// SweepOptions returns the options of a sweep: its own, and those of [Options] that apply.
 func SweepOptions() []Option {
 	var limits, rest []Option
 	for _, o := range Options {
-		if about, differs := sweepWords[o.Name]; differs {
-			o.Usage = about
+		if description, differs := sweepUsage[o.Name]; differs {
+			o.Usage = description
 		}
-		if o.Name == "cpus" || o.Name == "memory" { // as knobs, they must be there before --baseline
-			o.set = oneOrSwept("limits."+o.Name, o.set)
+		if o.Name == "cpus" || o.Name == "memory" { // they may become knobs, so they precede --baseline
+			o.set = limitOrKnob("limits."+o.Name, o.set)
 			limits = append(limits, o)
 			continue
 		}
@@ -55,31 +57,35 @@ func SweepOptions() []Option {
 		}
 	}
 	return slices.Concat([]Option{
-		{Name: "go", Usage: "compile with each of the `TOOLCHAINS`: releases such as 1.24.9,1.26.8, paths, or local", set: (*Draft).setToolchains},
+		{Name: "go", set: (*Draft).setToolchains,
+			Usage: "compile with each of the `TOOLCHAINS`: releases such as 1.24.9,1.26.8, paths, or local"},
 	}, limits, rest, []Option{
-		{Name: "per", Type: List, Usage: "give each value of the knob `NAME` a reference of its own; repeatable", set: func(d *Draft, name string) error {
-			d.Layout.Per = append(d.Layout.Per, name)
-			return nil
-		}},
-		{Name: "scale", Usage: "the knob `NAME` that says how much runs in parallel (default GOMAXPROCS, the quota, or one named like workers)", set: text(func(d *Draft) *string { return &d.Plan.Sweep.Scale })},
-		{Name: "fail-if-slower", Usage: "exit with 1 if a cell fails, or is shown to be worse than its reference by more than `PERCENT`", set: (*Draft).setGate},
-		{Name: "strict", Type: Switch, Usage: "with --fail-if-slower, also exit with 1 if the runs cannot tell", set: (*Draft).setStrict},
+		{Name: "per", Type: List,
+			Usage: "give each value of the knob `NAME` a reference of its own; repeatable",
+			set:   (*Draft).setPer},
+		{Name: "scale", set: text(func(d *Draft) *string { return &d.Plan.Sweep.Scale }),
+			Usage: "the knob `NAME` that says how much runs in parallel (default GOMAXPROCS, the quota, or one named like workers)"},
+		{Name: "fail-if-slower", set: (*Draft).setGate,
+			Usage: "exit with 1 if a cell fails, or is shown to be worse than its reference by more than `PERCENT`"},
+		{Name: "strict", Type: Switch, set: (*Draft).setStrict,
+			Usage: "with --fail-if-slower, also exit with 1 if the runs cannot tell"},
 	})
 }
 
-// oneOrSwept makes a knob of a limit that is given several values.
-func oneOrSwept(knob string, one func(*Draft, string) error) func(*Draft, string) error {
+// limitOrKnob returns a setter that takes one value as a fixed limit, and several as a knob.
+func limitOrKnob(knob string, one func(*Draft, string) error) func(*Draft, string) error {
 	return func(d *Draft, text string) error {
 		if strings.Contains(text, ",") || strings.Contains(text, "..") {
 			return d.setKnob(knob + "=" + text)
 		}
-		d.Plan.Knobs = slices.DeleteFunc(d.Plan.Knobs, func(k space.Knob) bool { return k.Name == knob }) // the file's
+		d.removeKnob(knob) // the flag overrides the file
 		return one(d, text)
 	}
 }
 
 func (d *Draft) setToolchains(text string) error {
-	if d.Layout.Go = text; text == "" {
+	d.Layout.Go = text
+	if text == "" {
 		return hint.With(errors.New("it names no toolchain"), "write it like 1.24.9,1.26.8")
 	}
 	return nil
@@ -88,7 +94,8 @@ func (d *Draft) setToolchains(text string) error {
 func (d *Draft) setGate(text string) error {
 	margin, unit, err := space.Number.Parse(text)
 	if err != nil || unit != space.Share || margin < 0 {
-		return hint.With(fmt.Errorf("%q is not a percentage of 0 or more", text), "write it with its sign, like 5%%")
+		return hint.With(fmt.Errorf("%q is not a percentage of 0 or more", text),
+			"write it with its sign, like 5%%")
 	}
 	d.Plan.Sweep.Gate = &record.Gate{Margin: margin}
 	return nil
@@ -101,4 +108,31 @@ func (d *Draft) setStrict(text string) (err error) {
 	}
 	gate.Strict, err = parseSwitch(text)
 	return err
+}
+
+func (d *Draft) setPer(name string) error {
+	d.Layout.Per = append(d.Layout.Per, name)
+	return nil
+}
+
+// finishSweep completes the plan of a sweep: the knobs' reference values, and the objective.
+func (d *Draft) finishSweep() error {
+	if err := d.eachKnob(d.finishSweepKnob); err != nil {
+		return err
+	}
+	return d.finishObjective()
+}
+
+// finishSweepKnob makes sure that a baseline which the user has named is one of the values run.
+func (d *Draft) finishSweepKnob(k *space.Knob) error {
+	if d.hasUnsetBaseline(*k) && len(k.Values) == 0 {
+		return errUnsetInRange
+	}
+	if d.given("baseline " + k.Name) {
+		listBaseline(k)
+	}
+	if trial.IsLimit(k.Name) || d.Plan.Target.HasPlaceholder(k.Name) && d.findScript(k.Name) == nil {
+		return nil // without a baseline, the first value is the reference
+	}
+	return d.finishBaseline(k)
 }

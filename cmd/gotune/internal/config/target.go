@@ -17,11 +17,11 @@ import (
 // SetCommand names the program and its arguments, or the package of a benchmark.
 func (d *Draft) SetCommand(args []string, afterDashes bool) error {
 	t := &d.Plan.Target
-	switch isBench := t.Benchmark != nil && (!afterDashes || d.places["bench"].isFlag()); {
+	switch isBench := t.Benchmark != nil && (!afterDashes || d.origins["bench"].isFlag()); {
 	case len(args) == 0:
 	case !isBench:
 		t.Command, t.Benchmark = args, nil
-		delete(d.places, "package")
+		delete(d.origins, "package")
 	case len(args) > 1:
 		return hint.With(fmt.Errorf("--bench takes one package, not %s", shell.Line(nil, args)), "tune each package on its own")
 	default:
@@ -41,7 +41,7 @@ func (d *Draft) setDir(text string) error {
 	if info, err := os.Stat(d.lineDir); err != nil || !info.IsDir() {
 		return hint.With(fmt.Errorf("there is no folder %s", d.lineDir), "name it from the folder of this file")
 	}
-	if !d.commanded {
+	if !d.commandFromArgs {
 		d.Plan.Target.Dir = d.lineDir
 	}
 	return nil
@@ -72,27 +72,28 @@ func (d *Draft) finishTarget() error {
 		return nil
 	}
 	for _, name := range []string{"benchtime", "package"} {
-		if at := d.places[name]; at.isFlag() {
+		if at := d.origins[name]; at.isFlag() {
 			return hint.With(fmt.Errorf("%s is for Go benchmarks", at), "add --bench REGEX, or leave it out")
-		} else if at != "" && !d.said("bench") {
-			return at.blame(hint.With(fmt.Errorf("%s is for Go benchmarks", name), "add the key bench, or leave it out"))
+		} else if at != "" && !d.given("bench") {
+			return at.wrap(hint.With(fmt.Errorf("%s is for Go benchmarks", name), "add the key bench, or leave it out"))
 		}
 	}
 	switch {
 	case len(t.Command) > 0:
 		return nil
-	case d.sweeps():
+	case d.isSweep():
 		return hint.With(errors.New("there is no command to measure"), "name one after --, as in 'gotune sweep -- ./app input.txt', or a benchmark with --bench REGEX")
 	case d.Plan.File != "":
 		return hint.With(fmt.Errorf("%s names no command to tune", d.Plan.File), "name one after --, as in 'gotune tune -f FILE -- ./workload.sh'")
-	case d.said("url"):
+	case d.given("url"):
 		return hint.With(errors.New("there is no server to tune"), "gotune starts it afresh for each run: name its command after --")
 	}
 	return hint.With(errors.New("there is no command to tune"),
 		"name one after --, as in 'gotune tune -- ./app input.txt', or a benchmark with --bench REGEX")
 }
 
-// splitWords cuts a command at spaces, with a shell's quotes. It refuses what only a shell could carry out.
+// splitWords cuts a command at spaces, with a shell's quotes. It refuses what only a shell could
+// carry out.
 func splitWords(text string) (words []string, err error) {
 	var word strings.Builder
 	var quote rune

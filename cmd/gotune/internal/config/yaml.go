@@ -15,7 +15,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 )
 
-// The bounds of a file. Each is far beyond any real one, and keeps a hostile one from taking minutes or gigabytes.
+// The limits on a file. Each is far beyond what a real file needs, and keeps a malicious one from
+// taking minutes or gigabytes.
 const (
 	maxBytes      = 256 << 10
 	maxNesting    = 32
@@ -33,20 +34,20 @@ const (
 	mapping  kind = "a map"
 )
 
-// A node is a part of a YAML file. A scalar is the text that was written, whatever type YAML would guess for it:
-// off stays off, and 010 stays 010.
+// A node is a part of a YAML file. A scalar is the text that was written, whatever type YAML would
+// guess for it: off stays off, and 010 stays 010.
 type node struct {
 	kind kind
 	text string
-	// items holds a list's, or a map's values in the order of its keys.
+	// items holds a list's items, or a map's values in the order of keys.
 	items, keys []*node
-	place       place
-	// size and aliases are the count of values and the depth of aliases within it.
+	origin      origin
+	// size counts the values in the node, and aliases is how deeply aliases are nested in it.
 	size, aliases int
 }
 
 func (n *node) errorf(format string, args ...any) error {
-	return n.place.blame(fmt.Errorf(format, args...))
+	return n.origin.wrap(fmt.Errorf(format, args...))
 }
 
 // get returns the value of a map's key, or nil if it has none.
@@ -65,7 +66,7 @@ func (n *node) want(k kind, what string) error {
 	err := n.errorf("%s takes %s, not %s", what, k, n.kind)
 	switch {
 	case k == scalar && n.kind == mapping:
-		return hint.With(err, quoteIt)
+		return hint.With(err, quotingHint)
 	case k == mapping && n.kind == scalar && strings.Contains(n.text, ":"):
 		return hint.With(err, "put a space after each colon")
 	}
@@ -97,19 +98,21 @@ func (n *node) eachEntry(what string, read func(key, value *node) error) error {
 	return err
 }
 
-const quoteIt = "put quotes around a value that begins with {, [ or @, that holds a colon and a space, or that has a {placeholder} inside [ ]"
+const quotingHint = "put quotes around a value that begins with {, [ or @, " +
+	"that holds a colon and a space, or that has a {placeholder} inside [ ]"
 
+// A converter turns the parser's syntax tree into nodes, resolving aliases and merge keys.
 type converter struct {
 	file    string
 	lines   []string
 	anchors map[string]*node
 }
 
-func (c *converter) at(t *token.Token) place {
+func (c *converter) at(t *token.Token) origin {
 	if t == nil || t.Position == nil {
-		return place(c.file + ":1:1")
+		return origin(c.file + ":1:1")
 	}
-	return place(fmt.Sprintf("%s:%d:%d", c.file, t.Position.Line, max(t.Position.Column, 1)))
+	return origin(fmt.Sprintf("%s:%d:%d", c.file, t.Position.Line, max(t.Position.Column, 1)))
 }
 
 // parseYAML returns the one document in text.
@@ -117,7 +120,7 @@ func parseYAML(file, text string) (root *node, err error) {
 	c := &converter{file: file, lines: strings.Split(text, "\n"), anchors: map[string]*node{}}
 	defer func() {
 		if recover() != nil { // the parser is known to panic on some malformed input
-			root, err = nil, c.at(nil).blame(errors.New("this is not well-formed YAML"))
+			root, err = nil, c.at(nil).wrap(errors.New("this is not well-formed YAML"))
 		}
 	}()
 	tokens := lexer.Tokenize(text)
@@ -128,13 +131,14 @@ func parseYAML(file, text string) (root *node, err error) {
 	if err != nil {
 		return nil, c.syntaxError(err)
 	}
-	root = &node{kind: nothing, place: c.at(nil)}
+	root = &node{kind: nothing, origin: c.at(nil)}
 	for _, doc := range parsed.Docs {
 		if _, isDirective := doc.Body.(*ast.DirectiveNode); doc.Body == nil || isDirective {
 			continue
 		}
 		if root.kind != nothing {
-			return nil, hint.With(c.at(doc.Body.GetToken()).blame(errors.New("a second document begins here")), "give each experiment a file of its own")
+			return nil, c.at(doc.Body.GetToken()).fail("a second document begins here",
+				"give each experiment a file of its own")
 		}
 		if root, err = c.convert(doc.Body, 0); err != nil {
 			return nil, err
@@ -143,9 +147,10 @@ func parseYAML(file, text string) (root *node, err error) {
 	return root, nil
 }
 
-// checkBounds refuses what the parser would take too long over.
+// checkBounds rejects input that the parser would take too long over.
 func (c *converter) checkBounds(tokens token.Tokens) error {
-	flow, onLine := 0, 0 // the levels in brackets, and those that one line opens without them
+	flow := 0   // open brackets
+	onLine := 0 // levels opened on this line without brackets, as in "- - - x"
 	for i, t := range tokens {
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
@@ -159,46 +164,47 @@ func (c *converter) checkBounds(tokens token.Tokens) error {
 			onLine = 0
 		}
 		if flow+onLine > maxNesting {
-			return c.at(t).blame(fmt.Errorf("the file is nested more than the %d levels allowed", maxNesting))
+			return c.at(t).wrap(fmt.Errorf("the file is nested more than the %d levels allowed", maxNesting))
 		}
 		if i > 2*maxValues {
-			return c.at(t).blame(fmt.Errorf("the file holds more than the %d values allowed", maxValues))
+			return c.at(t).wrap(fmt.Errorf("the file holds more than the %d values allowed", maxValues))
 		}
 	}
 	return nil
 }
 
+// syntaxError gives a parser's error its position, and a hint for the common mistakes.
 func (c *converter) syntaxError(err error) error {
 	var syntax yaml.Error
 	if !errors.As(err, &syntax) || syntax.GetToken() == nil {
-		return c.at(nil).blame(err)
+		return c.at(nil).wrap(err)
 	}
 	t, line := syntax.GetToken(), ""
 	if n := t.Position.Line; n >= 1 && n <= len(c.lines) {
 		line = c.lines[n-1]
 	}
-	glued := slices.IndexFunc(c.lines, func(line string) bool { return strings.Contains(line, ":\u00a0") })
+	noBreakAt := slices.IndexFunc(c.lines, func(line string) bool { return strings.Contains(line, ":\u00a0") })
 	// The line itself is not shown, since it may hold a secret.
-	err = c.at(t).blame(errors.New(syntax.GetMessage()))
+	err = c.at(t).wrap(errors.New(syntax.GetMessage()))
 	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]; {
 	case strings.HasPrefix(line, "```"):
 		return hint.With(err, "take out the ``` lines, which are Markdown's")
 	case strings.Contains(indent, "\t"):
 		return hint.With(err, "indent with spaces: YAML takes no tabs")
 	case strings.Contains(line, "\u00a0"):
-		return hint.With(err, "the line has a no-break space, as web pages leave them; type a plain one")
-	case glued >= 0: // the parser notices only at the next key
-		return hint.With(err, "line %d has a no-break space after a colon, as web pages leave them; type a plain one", glued+1)
+		return hint.With(err, "the line has a no-break space; type a plain one")
+	case noBreakAt >= 0: // the parser notices only at the next key
+		return hint.With(err, "line %d has a no-break space after a colon; type a plain one", noBreakAt+1)
 	case strings.Contains(syntax.GetMessage(), "already defined"):
 		return hint.With(err, "keep one of the two")
 	case strings.Contains(syntax.GetMessage(), "escape"):
 		return hint.With(err, "put single quotes around a value with backslashes")
 	}
-	return hint.With(err, "check the indentation, and "+quoteIt)
+	return hint.With(err, "check the indentation, and "+quotingHint)
 }
 
 func (c *converter) convert(from ast.Node, depth int) (*node, error) {
-	n := &node{kind: scalar, place: c.at(from.GetToken()), size: 1}
+	n := &node{kind: scalar, origin: c.at(from.GetToken()), size: 1}
 	if depth > maxNesting {
 		return nil, n.errorf("the file is nested more than the %d levels allowed", maxNesting)
 	}
@@ -222,7 +228,7 @@ func (c *converter) convert(from ast.Node, depth int) (*node, error) {
 	case *ast.SequenceNode:
 		n.kind = sequence
 		for i := 0; i < len(v.Values) && err == nil; i++ {
-			_, err = c.adopt(n, v.Values[i], depth)
+			_, err = c.addItem(n, v.Values[i], depth)
 		}
 	case *ast.MappingNode:
 		err = c.entries(n, v.Values, depth)
@@ -237,22 +243,26 @@ func (c *converter) convert(from ast.Node, depth int) (*node, error) {
 func (c *converter) alias(at *node, name string) (*node, error) {
 	anchor := c.anchors[name]
 	if anchor == nil {
-		return nil, hint.With(at.errorf("no anchor &%s stands before this alias", name), "put quotes around a value that begins with *")
+		return nil, hint.With(at.errorf("no anchor &%s stands before this alias", name),
+			"put quotes around a value that begins with *")
 	}
 	n := *anchor
-	if n.aliases++; n.aliases > maxAliasDepth {
+	n.aliases++
+	if n.aliases > maxAliasDepth {
 		return nil, at.errorf("aliases go more than the %d levels deep that are allowed", maxAliasDepth)
 	}
 	return &n, nil
 }
 
-// adopt converts a value, and adds it to n's items.
-func (c *converter) adopt(n *node, from ast.Node, depth int) (*node, error) {
+// addItem converts a value, and adds it to n's items.
+func (c *converter) addItem(n *node, from ast.Node, depth int) (*node, error) {
 	item, err := c.convert(from, depth+1)
 	if err != nil {
 		return nil, err
 	}
-	n.items, n.size, n.aliases = append(n.items, item), n.size+item.size, max(n.aliases, item.aliases)
+	n.items = append(n.items, item)
+	n.size += item.size
+	n.aliases = max(n.aliases, item.aliases)
 	if n.size > maxValues {
 		return nil, n.errorf("with its aliases written out, the file holds more than the %d values allowed", maxValues)
 	}
@@ -263,14 +273,16 @@ func (c *converter) entries(n *node, entries []*ast.MappingValueNode, depth int)
 	n.kind = mapping
 	var merged []*node
 	for _, entry := range entries {
-		value, err := c.adopt(n, entry.Value, depth)
+		value, err := c.addItem(n, entry.Value, depth)
 		if err != nil {
 			return err
 		}
 		if entry.Key.IsMergeKey() {
-			n.items, merged = n.items[:len(n.items)-1], append(merged, value)
+			n.items = n.items[:len(n.items)-1] // it counts toward the size, but is not an entry
 			if value.kind == sequence {
-				merged = append(merged[:len(merged)-1], value.items...)
+				merged = append(merged, value.items...)
+			} else {
+				merged = append(merged, value)
 			}
 			continue
 		}
@@ -278,8 +290,9 @@ func (c *converter) entries(n *node, entries []*ast.MappingValueNode, depth int)
 		if err != nil {
 			return err
 		}
-		if n.keys = append(n.keys, key); len(n.keys) == 1 {
-			n.place = key.place // and not its colon's
+		n.keys = append(n.keys, key)
+		if len(n.keys) == 1 {
+			n.origin = key.origin // the parser puts a map at its first colon
 		}
 	}
 	return n.merge(merged)
@@ -300,7 +313,9 @@ func (n *node) merge(others []*node) error {
 		}
 		for i, key := range other.keys {
 			if !has[key.text] {
-				has[key.text], n.keys, n.items = true, append(n.keys, key), append(n.items, other.items[i])
+				has[key.text] = true
+				n.keys = append(n.keys, key)
+				n.items = append(n.items, other.items[i])
 			}
 		}
 	}
