@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
@@ -17,7 +16,8 @@ import (
 // SetCommand names the program and its arguments, or the package of a benchmark.
 func (d *Draft) SetCommand(args []string, afterDashes bool) error {
 	t := &d.Plan.Target
-	switch isBench := t.Benchmark != nil && (!afterDashes || d.origins["bench"].isFlag()); {
+	isBench := t.Benchmark != nil && (!afterDashes || d.origins["bench"].isFlag())
+	switch {
 	case len(args) == 0:
 	case !isBench:
 		t.Command, t.Benchmark = args, nil
@@ -32,7 +32,8 @@ func (d *Draft) SetCommand(args []string, afterDashes bool) error {
 
 func (d *Draft) setDir(text string) error {
 	if d.inImage() {
-		if d.imageDir = text; !filepath.IsAbs(text) {
+		d.imageDir = text
+		if !filepath.IsAbs(text) {
 			return hint.With(errors.New("with --kube it is a folder in the image"), "give its whole path there, or leave it out for the image's own")
 		}
 		return nil
@@ -51,7 +52,8 @@ func (d *Draft) setStdin(text string) error {
 	if text == "/dev/stdin" {
 		text = trial.OwnStdin
 	}
-	if d.Plan.Target.Stdin = text; text != "" && text != trial.OwnStdin && d.pathDir != d.Plan.Target.Dir {
+	d.Plan.Target.Stdin = text
+	if text != "" && text != trial.OwnStdin && d.pathDir != d.Plan.Target.Dir {
 		d.Plan.Target.Stdin = d.runPath(text)
 	}
 	return nil
@@ -92,39 +94,12 @@ func (d *Draft) finishTarget() error {
 		"name one after --, as in 'gotune tune -- ./app input.txt', or a benchmark with --bench REGEX")
 }
 
-// splitWords cuts a command at spaces, with a shell's quotes. It refuses what only a shell could
-// carry out.
-func splitWords(text string) (words []string, err error) {
-	var word strings.Builder
-	var quote rune
-	open, escaped := false, false
-	for _, c := range strings.TrimSpace(text) + " " {
-		switch {
-		case escaped && c == '\n':
-		case escaped && quote == '"' && !strings.ContainsRune("\"\\$`", c):
-			word.WriteString(`\` + string(c))
-		case escaped, quote == '\'' && c != quote:
-			word.WriteRune(c)
-			open = true
-		case c == '\\':
-		case c == quote:
-			quote = 0
-		case c == '$' || c == '`' || quote == 0 && strings.ContainsRune("|&;<>*", c):
-			return nil, hint.With(fmt.Errorf("no shell reads the command, so %c would mean nothing", c),
-				"put single quotes around it if it is the program's, or ask for a shell: [sh, -c, 'exec ./app ...']")
-		case quote == 0 && (c == '\'' || c == '"'):
-			quote, open = c, true
-		case quote != 0 || !strings.ContainsRune(" \t\n", c):
-			word.WriteRune(c)
-			open = true
-		case open:
-			words, open = append(words, word.String()), false
-			word.Reset()
-		}
-		escaped = c == '\\' && !escaped && quote != '\''
+// splitWords cuts a command into its arguments, and says how to fix one that needs a shell.
+func splitWords(text string) ([]string, error) {
+	words, err := shell.Split(text)
+	if errors.As(err, new(shell.MetacharError)) {
+		return nil, hint.With(err, "put single quotes around it if it is the program's, "+
+			"or ask for a shell: [sh, -c, 'exec ./app ...']")
 	}
-	if open {
-		return nil, hint.With(errors.New("the command ends inside quotes"), "close them, or write the command as a list")
-	}
-	return words, nil
+	return words, hint.With(err, "close them, or write the command as a list")
 }

@@ -1,4 +1,8 @@
-// Package shell writes text for people's terminals: command lines that paste, and foreign text made harmless.
+// Package shell reads and writes the text of shells and terminals. It starts no process.
+//
+// [Quote] and [Line] write commands that a user can paste. [Fill] puts values into a user's own
+// shell line so that they stay text. [Split] and [Words] read a line, with mvdan.cc/sh as the
+// parser. [Printable] and [WriteJSON] escape what could take control of a terminal.
 package shell
 
 import (
@@ -24,7 +28,7 @@ func Quote(word string) string {
 	case plain.MatchString(word):
 		return word
 	case Printable(word) == word:
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		return "'" + inSingleQuotes.Replace(word) + "'"
 	}
 	var b strings.Builder
 	for _, c := range []byte(word) {
@@ -47,7 +51,8 @@ func Line(env, argv []string) string {
 		if IsName(name) {
 			words = append(words, name+"="+Quote(value))
 		} else {
-			words, needsEnv = append(words, Quote(entry)), true
+			words = append(words, Quote(entry))
+			needsEnv = true
 		}
 	}
 	if needsEnv {
