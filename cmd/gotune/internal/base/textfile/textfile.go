@@ -1,16 +1,17 @@
-// Package textfile reads text as people's editors and shells save it.
+// Package textfile reads users' files, up to a size that the caller sets. [Read] returns text,
+// whichever line endings and byte-order mark an editor gave it. [Bytes] returns a file as it is.
 package textfile
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -45,41 +46,31 @@ func Read(path string, most int64) (string, error) {
 
 var newlines = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
-// Decode returns UTF-8 or UTF-16 as UTF-8, with no byte-order mark and with a newline for every kind of line
-// ending. Other encodings cannot be told apart, and get an error that begins with the line and column.
+// ErrNoByteOrderMark is in the error of [Decode] for what looks like UTF-16 but does not say so.
+var ErrNoByteOrderMark = errors.New("this looks like UTF-16 with no byte-order mark")
+
+// Decode returns data as UTF-8, with a newline for every kind of line ending. The data must be
+// UTF-8, or UTF-16 that begins with a byte-order mark. An error begins with the line and column.
 func Decode(data []byte) (string, error) {
-	text := string(data)
-	if order := byteOrder(data); order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
+	const fix = "save the file with the encoding UTF-8"
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return "", fmt.Errorf("1:1: %w", err)
 	}
-	// DOS tools end a file with Ctrl-Z.
-	text = strings.TrimSuffix(newlines.Replace(strings.TrimLeft(text, "\ufeff")), "\x1a")
+	text = strings.TrimSuffix(newlines.Replace(text), "\x1a") // DOS tools end a file with Ctrl-Z
+	if len(text) >= 2 && (text[0] == 0) != (text[1] == 0) {
+		return "", hint.With(fmt.Errorf("1:1: %w", ErrNoByteOrderMark), fix)
+	}
 	line, column := 1, 1
 	for i, r := range text {
 		if _, size := utf8.DecodeRuneInString(text[i:]); r == 0 || r == utf8.RuneError && size == 1 {
-			err := errors.New("this is not text in UTF-8 or UTF-16")
-			return "", hint.With(fmt.Errorf("%d:%d: %w (byte %#02x)", line, column, err, text[i]), "save the file with the encoding UTF-8")
+			err := fmt.Errorf("%d:%d: this is not text in UTF-8 or UTF-16 (byte %#02x)", line, column, text[i])
+			return "", hint.With(err, fix)
 		}
-		if column++; r == '\n' {
+		column++
+		if r == '\n' {
 			line, column = line+1, 1
 		}
 	}
 	return text, nil
-}
-
-// byteOrder returns nil unless data is UTF-16. With no mark, the zero beside a first ASCII character tells.
-func byteOrder(data []byte) binary.ByteOrder {
-	switch {
-	case len(data) < 2 || len(data)%2 != 0:
-		return nil
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
-	}
-	return nil
 }

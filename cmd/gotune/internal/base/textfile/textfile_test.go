@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -8,7 +9,7 @@ import (
 
 var forms = []string{
 	"a: é\n", "a: é\r\n", "a: é\r", "\ufeffa: é\n", "a: é\r\n\x1a",
-	"\xff\xfea\x00:\x00 \x00\xe9\x00\r\x00\n\x00", "\xfe\xff\x00a\x00:\x00 \x00\xe9\x00\n", "a\x00:\x00 \x00\xe9\x00\n\x00",
+	"\xff\xfea\x00:\x00 \x00\xe9\x00\r\x00\n\x00", "\xfe\xff\x00a\x00:\x00 \x00\xe9\x00\n",
 }
 
 func TestDecode(t *testing.T) {
@@ -19,6 +20,14 @@ func TestDecode(t *testing.T) {
 	}
 	if _, err := Decode([]byte("é\ncaf\xe9")); err == nil || !strings.HasPrefix(err.Error(), "2:4: this is not text in UTF-8") {
 		t.Errorf("Latin-1: got %v", err)
+	}
+}
+
+func TestUTF16NeedsItsMark(t *testing.T) {
+	for _, form := range []string{"a\x00:\x00\n\x00", "\x00a\x00:\x00\n"} {
+		if text, err := Decode([]byte(form)); !errors.Is(err, ErrNoByteOrderMark) {
+			t.Errorf("%q: got %q, %v", form, text, err)
+		}
 	}
 }
 
