@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -92,9 +93,40 @@ func TestUnansweredRequestsExpire(t *testing.T) {
 	}
 }
 
+// proxied counts the requests that reached the proxy which the environment names.
+var proxied atomic.Int64
+
+// TestMain names the proxy before any test runs, since net/http reads those variables only once.
+func TestMain(m *testing.M) {
+	proxy := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		proxied.Add(1)
+	}))
+	defer proxy.Close()
+	for _, name := range []string{"http_proxy", "NO_PROXY", "no_proxy"} {
+		os.Unsetenv(name)
+	}
+	os.Setenv("HTTP_PROXY", proxy.URL)
+	m.Run()
+}
+
+func TestLoadIgnoresTheProxy(t *testing.T) {
+	var served atomic.Int64
+	r := serve(t, func(http.ResponseWriter, *http.Request) { served.Add(1) })
+	// Go never proxies 127.0.0.1. It does proxy 0.0.0.0, which is dialled as this machine too.
+	r = request(t, "http://0.0.0.0:"+r.URL.Port())
+	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: r.URL}); proxy == nil {
+		t.Fatalf("no client would proxy %s, so the test proves nothing (%v)", r.URL, err)
+	}
+	tally := run(t, Options{Requests: []Request{r}, Connections: 1}, 5)
+	Probe(t.Context(), r, false, time.Minute)
+	if proxied.Load() != 0 || served.Load() != tally.Planned+1 {
+		t.Errorf("of %d requests, %d reached the server and %d the proxy",
+			tally.Planned+1, served.Load(), proxied.Load())
+	}
+}
+
 func TestLoadGoesNowhereElse(t *testing.T) {
 	other := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request reached the other server") })
-	t.Setenv("HTTP_PROXY", other.URL.String())
 	r := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, other.URL.String(), http.StatusFound)
 	})
