@@ -33,7 +33,7 @@ type Target interface {
 	// own metrics have been read by then.
 	Verify(r *Run)
 	// Objective returns what to optimize if the user does not say, or the zero value if the
-// user has to.
+	// user has to.
 	Objective(t trial.Target) trial.Objective
 	// Serves reports whether the program is a server, whose runs need free ports and a [Loader].
 	Serves() bool

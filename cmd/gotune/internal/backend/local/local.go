@@ -14,6 +14,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 	_ "github.com/gotune/gotune/cmd/gotune/internal/target/builtin" // registers the kinds
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // A Runner runs trials as processes of this machine. It is safe for concurrent use, though runs that overlap
@@ -25,6 +26,7 @@ type Runner struct {
 	builds      builds
 	undoLog     *UndoLog
 	loader      target.Loader
+	history     metric.History
 	// contained says that the limits are those of the container that gotune is in.
 	contained bool
 }

@@ -122,6 +122,18 @@ func TestUserMetrics(t *testing.T) {
 	expect(t, spec, trial.Crashed, "exit status 2")
 }
 
+func TestARunnerRemembersWhichFilesRunsWrite(t *testing.T) {
+	spec := trial.Spec{Target: script("test -e out || echo 5 > out")}
+	spec.Target.Dir = t.TempDir()
+	spec.Target.Metrics = []trial.Metric{{Name: "ops", Command: "sed s/$/0/ out"}}
+	runner := open(t)
+	for _, want := range []trial.Status{trial.OK, trial.BadMetric} {
+		if r, err := runner.Run(t.Context(), spec); err != nil || r.Status != want {
+			t.Errorf("got %+v, %v; want %s", r, err, want)
+		}
+	}
+}
+
 func TestFloodsTakeNoMemory(t *testing.T) {
 	spec := trial.Spec{Target: script("echo ops=7; head -c 200000000 /dev/zero; head -c 50000000 /dev/zero >&2"), Trace: true}
 	spec.Target.Metrics = []trial.Metric{{Name: "ops", Pattern: `ops=(\d+)`}}

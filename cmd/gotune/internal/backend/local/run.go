@@ -81,7 +81,7 @@ func size(bytes int64) string { return space.Bytes.Format(float64(bytes)) }
 func (r *run) measure(ctx context.Context) error {
 	res := &r.Result
 	res.Metrics = map[string]float64{}
-	r.readings = metric.BeginReadings(r.Spec.Target)
+	r.readings = r.runner.history.BeginReadings(r.Spec.Target)
 	if err := r.kind.Measure(ctx, &r.Run); err != nil {
 		return err
 	}

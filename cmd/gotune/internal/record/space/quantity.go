@@ -1,6 +1,7 @@
 package space
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -54,7 +55,7 @@ func split(text string) (float64, string, error) {
 		return 0, "", fmt.Errorf("%q is not a number", text)
 	}
 	if len(m[2]) > 1 && m[2][0] == ',' && m[2][1] >= '0' && m[2][1] <= '9' {
-		return 0, "", hint.With(fmt.Errorf("%q is ambiguous: the comma may mark thousands or decimals", text),
+		return 0, "", hint.With(fmt.Errorf("%q is %w: the comma may mark thousands or decimals", text, ErrAmbiguous),
 			"write the number without a comma, as in 1234 or 1.234")
 	}
 	v, err := strconv.ParseFloat(m[1], 64)
@@ -63,6 +64,9 @@ func split(text string) (float64, string, error) {
 	}
 	return v, m[2], nil
 }
+
+// ErrAmbiguous is in the error for a number or a unit that can be read in several ways.
+var ErrAmbiguous = errors.New("ambiguous")
 
 // ParseSize reads a size as Go, Kubernetes or Docker write it. A bare number is in bytes.
 func ParseSize(text string) (int64, error) {
@@ -77,11 +81,11 @@ func ParseSize(text string) (int64, error) {
 	}
 	switch {
 	case suffix == "m":
-		return 0, hint.With(fmt.Errorf("%q is ambiguous: mebibytes to Docker, thousandths of a byte to Kubernetes", text),
+		return 0, hint.With(fmt.Errorf("%q is %w: mebibytes to Docker, thousandths of a byte to Kubernetes", text, ErrAmbiguous),
 			"write %vMi", v)
 	case !ok && (lower == "kb" || lower == "mb" || lower == "gb" || lower == "tb"):
 		prefix := strings.ToUpper(lower[:1])
-		return 0, hint.With(fmt.Errorf("%q is ambiguous: it may be binary or decimal", text),
+		return 0, hint.With(fmt.Errorf("%q is %w: it may be binary or decimal", text, ErrAmbiguous),
 			"write %v%siB or %v%sB", v, prefix, v, prefix)
 	case !ok:
 		return 0, hint.With(fmt.Errorf("%q has the unknown size unit %q", text, suffix), "use B, KiB, MiB, GiB, TiB, or kB, MB, GB, TB")
@@ -179,7 +183,7 @@ func (u Unit) Parse(text string) (float64, Unit, error) {
 	case u == Share:
 		return 0, u, hint.With(fmt.Errorf("%q is not a share", text), "write it like 0.01 or 1%%")
 	case suffix == "m":
-		return 0, u, hint.With(fmt.Errorf("%q is ambiguous: m may mean minutes, thousandths or mebibytes", text),
+		return 0, u, hint.With(fmt.Errorf("%q is %w: m may mean minutes, thousandths or mebibytes", text, ErrAmbiguous),
 			"write %vm0s, %v or %vMiB", v, v/1000, v)
 	}
 	if s, err := ParseSeconds(text); err == nil {

@@ -94,7 +94,7 @@ func TestANumberThatCannotBeReadIsQuotedWhole(t *testing.T) {
 
 func TestFilesAndCommandsGiveWholeNumbers(t *testing.T) {
 	dir := t.TempDir()
-	readings := BeginReadings(trial.Target{Dir: dir, Metrics: []trial.Metric{
+	readings := new(History).BeginReadings(trial.Target{Dir: dir, Metrics: []trial.Metric{
 		{Name: "m", File: "out", Pattern: `(\d+) rows`}, {Name: "m", Command: "./stats", Pattern: `(\d+) rows`},
 	}})
 	if err := os.WriteFile(filepath.Join(dir, "out"), []byte("1020.2 rows"), 0o600); err != nil {

@@ -58,23 +58,29 @@ type Reading struct {
 	trial.Metric
 	// Printed must be given the stdout of the metric's command.
 	Printed Printed
-	// sources are the files that the metric comes from, as they were before the run.
-	sources []snapshot
+	history *History
+	// files are the metric's File, or all that its Command names.
+	files []snapshot
+	// oldText is what File held before the run.
+	oldText string
 }
 
-// BeginReadings notes what earlier runs left behind. It must be called just before the program starts.
-func BeginReadings(t trial.Target) (readings []*Reading) {
+// BeginReadings notes what earlier runs left behind. Call it just before the program starts.
+func (h *History) BeginReadings(t trial.Target) (readings []*Reading) {
 	for _, m := range t.Metrics {
 		if isScanned(m) || m.IsReported() {
 			continue
 		}
-		r := &Reading{Metric: m}
-		paths := filesRead(m.Command, t.LineDir())
-		if m.File != "" {
-			paths = []string{trial.InDir(t.Dir, m.File)}
+		r := &Reading{Metric: m, history: h}
+		for _, path := range namedPaths(m.Command, t.LineDir()) {
+			r.files = append(r.files, newSnapshot(path))
 		}
-		for _, path := range paths {
-			r.sources = append(r.sources, newSnapshot(path))
+		if m.File != "" {
+			file := newSnapshot(trial.InDir(t.Dir, m.File))
+			r.files = []snapshot{file}
+			if file.before != nil {
+				r.oldText, _ = readText(file.path) // what cannot be read now is not taken for a log
+			}
 		}
 		readings = append(readings, r)
 	}
@@ -113,23 +119,46 @@ func (r *Reading) Fill(result *trial.Result, stdout *Printed) error {
 
 // text returns what the metric is to be found in, and words for where that is.
 func (r *Reading) text(stdout *Printed) (text string, where source, err error) {
-	if err := checkFresh(r.sources); err != nil {
+	if err := r.history.checkFresh(r); err != nil {
 		return "", "", err
 	}
-	data, where := stdout.Bytes(), onStdout
 	switch {
-	case r.File != "":
-		where = source("in " + r.sources[0].path)
-		if data, err = r.sources[0].added(); err != nil {
-			return "", "", err
-		}
 	case r.Command != "":
-		data, where = r.Printed.Bytes(), "in its command's output"
+		text, err = decode(r.Printed.Bytes())
+		return text, "in its command's output", err
+	case r.File == "":
+		text, err = decode(stdout.Bytes())
+		return text, onStdout, err
 	}
-	if text, err = textfile.Decode(data); err != nil {
-		text = strings.ReplaceAll(string(data), "\r", "\n") // digits are the same in any other encoding
+	path := r.files[0].path
+	text, err = readText(path)
+	// Of a log that the run appended to, only the new lines count.
+	added, appended := strings.CutPrefix(text, r.oldText)
+	if appended && added != "" && strings.HasSuffix(r.oldText, "\n") {
+		text = added
 	}
-	return text, where, nil
+	return text, source("in " + path), err
+}
+
+func readText(path string) (string, error) {
+	data, err := textfile.Bytes(path, maxReport)
+	if err != nil {
+		return "", err
+	}
+	return decode(data)
+}
+
+// decode is [textfile.Decode] for a program's output, which may hold any bytes around a number.
+// It refuses only UTF-16 with no mark, in which a pattern would find single digits.
+func decode(data []byte) (string, error) {
+	text, err := textfile.Decode(data)
+	switch {
+	case errors.Is(err, textfile.ErrNoByteOrderMark):
+		return "", fmt.Errorf("%w; have the program write UTF-8", textfile.ErrNoByteOrderMark)
+	case err != nil:
+		return strings.ReplaceAll(string(data), "\r", "\n"), nil
+	}
+	return text, nil
 }
 
 // joinedDigits is how a number begins that has a mark for thousands, or a comma for decimals.
@@ -148,7 +177,7 @@ func storeMetric(r *trial.Result, name, text string) error {
 	case err != nil && joinedDigits.MatchString(bare):
 		return fmt.Errorf("the metric %s was %.60q, which is ambiguous: have the program print a plain number, "+
 			"or if these are two numbers, write what parts them into the pattern, next to its group", name, bare)
-	case err != nil && len(bare) < 60 && strings.Contains(err.Error(), "ambiguous"):
+	case err != nil && len(bare) < 60 && errors.Is(err, space.ErrAmbiguous):
 		return fmt.Errorf("the metric %s was %q, which is not %s: %w", name, text, kindOfValue(trial.UnitOf(name)), err)
 	case err != nil:
 		return fmt.Errorf("the metric %s was %.60q, which is not %s", name, text, kindOfValue(trial.UnitOf(name)))

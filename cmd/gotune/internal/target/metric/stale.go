@@ -1,121 +1,132 @@
 package metric
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// A snapshot is a file as it was before a run. Comparing with it tells this run's metric from an earlier one's,
-// and leaves the file alone: deleting it would lose data if the user had named the wrong one.
-type snapshot struct {
-	path    string
-	info    os.FileInfo // nil unless it was a file on a disk
-	content []byte
+// A History keeps a run from taking the number that an earlier run left in a file. The rule is
+// that a run must write a metric's result file, if it has one. A result file is
+//
+//   - the metric's File, or
+//   - a file that the metric's Command names, if an earlier run wrote it, or if it already
+//     holds what the command prints after the first run.
+//
+// So nothing is assumed of what a command does, and one that measures for itself is never refused
+// for naming a script or an input. No file is changed or deleted: the user may have named the
+// wrong one. The zero value is ready for use, and a History is safe for concurrent use.
+type History struct {
+	// written has a key for the path of each file that a run has written.
+	written sync.Map
+	// passed has a key for each command that has passed the check.
+	passed sync.Map
 }
 
-func newSnapshot(path string) snapshot {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || isKernelFile(path) {
-		return snapshot{path: path}
-	}
-	// A write shows only if the file system's clock has ticked since the last. Some count in whole seconds.
-	tick := 20 * time.Millisecond
-	if info.ModTime().Nanosecond() == 0 {
-		tick = 2 * time.Second
-	}
-	time.Sleep(min(time.Until(info.ModTime().Add(tick)), tick))
-	content, _ := textfile.Bytes(path, maxReport) // what cannot be read now is not taken for a log
-	return snapshot{path, info, content}
-}
-
-func isKernelFile(path string) bool {
-	return strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/")
-}
-
-func (s snapshot) stale() bool {
-	now, err := os.Stat(s.path)
-	return s.info != nil && err == nil && os.SameFile(s.info, now) && now.ModTime().Equal(s.info.ModTime()) && now.Size() == s.info.Size()
-}
-
-// added returns the file, or only its new lines if the run appended to it.
-func (s snapshot) added() ([]byte, error) {
-	data, err := textfile.Bytes(s.path, maxReport)
-	if rest, appended := bytes.CutPrefix(data, s.content); appended && len(rest) > 0 && bytes.HasSuffix(s.content, []byte("\n")) {
-		return rest, nil
-	}
-	return data, err
-}
-
-// checkFresh fails if the run wrote to none of the files that a metric comes from.
-func checkFresh(sources []snapshot) error {
-	if len(sources) == 0 || slices.ContainsFunc(sources, func(s snapshot) bool { return !s.stale() }) {
-		return nil
-	}
-	return fmt.Errorf("this run did not write %s, which is left from an earlier one", sources[len(sources)-1].path)
-}
-
-// readers are the programs that print nothing but what they are given.
-var readers = strings.Fields("cat head tail awk gawk sed grep egrep cut tr sort uniq wc jq bc echo printf xargs")
-
-// filesRead returns the files that a command only passes on, as in cat /tmp/result, also by way of a short script
-// of the same kind. If it runs anything else, it may measure for itself, and the answer is none.
-func filesRead(command, dir string) (paths []string) {
-	const shortScript = 4 << 10
-	if words := strings.Fields(command); len(words) == 1 || len(words) == 2 && slices.Contains([]string{"sh", "bash"}, words[0]) {
-		if script, err := textfile.Read(trial.InDir(dir, words[len(words)-1]), shortScript); err == nil {
-			command = script
+// checkFresh fails if r's run wrote none of r's files, and one of them is a result file.
+func (h *History) checkFresh(r *Reading) error {
+	fresh := false
+	for _, file := range r.files {
+		if file.written() {
+			h.written.Store(file.path, true)
+			fresh = true
 		}
 	}
-	for _, words := range simpleCommands(command) {
-		if !slices.Contains(readers, filepath.Base(words[0])) && words[0] != "set" {
-			return nil
+	_, passedBefore := h.passed.Load(r.Command)
+	for _, file := range r.files {
+		if fresh || file.before == nil || statFile(file.path) == nil {
+			continue
 		}
-		for _, word := range words[1:] {
-			path := trial.InDir(dir, os.ExpandEnv(word))
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-				paths = append(paths, path)
-			}
+		_, writtenEarlier := h.written.Load(file.path)
+		if r.File != "" || writtenEarlier || !passedBefore && holds(file.path, r.Printed.Bytes()) {
+			return fmt.Errorf("this run did not write %s, which is left from an earlier one", file.path)
+		}
+	}
+	if len(r.Printed.Bytes()) > 0 { // after a run that failed, the command is not run
+		h.passed.Store(r.Command, true)
+	}
+	return nil
+}
+
+// holds reports whether a file has the printed text in it. A very short text may be in any script
+// by chance, so it counts only as a whole line.
+func holds(path string, printed []byte) bool {
+	const distinctive = 4
+	content, _ := readText(path) // a file that cannot be read holds nothing
+	text, _ := decode(printed)
+	text = strings.TrimSpace(text)
+	if len(text) >= distinctive {
+		return strings.Contains(content, text)
+	}
+	return text != "" && strings.Contains("\n"+content+"\n", "\n"+text+"\n")
+}
+
+// namedPaths returns every word of a command as a path from dir. The words of a script that it
+// names count too.
+func namedPaths(command, dir string) (paths []string) {
+	const maxScript = 4 << 10
+	for _, word := range shell.Words(command) {
+		path := trial.InDir(dir, word)
+		paths = append(paths, path)
+		if statFile(path) == nil || isKernelFile(path) {
+			continue // reading a pipe or a device would take its data
+		}
+		script, _ := textfile.Read(path, maxScript) // anything else has no words
+		for _, word := range shell.Words(script) {
+			paths = append(paths, trial.InDir(dir, word))
 		}
 	}
 	return paths
 }
 
-// simpleCommands cuts shell text into commands and words, well enough to see which files it names.
-func simpleCommands(text string) (commands [][]string) {
-	var words []string
-	var word strings.Builder
-	var quote rune
-	for _, c := range text + "\n" {
-		switch {
-		case c == quote:
-			quote = 0
-		case quote != 0:
-			word.WriteRune(c)
-		case c == '#' && word.Len() == 0:
-			quote = '\n'
-		case c == '\'' || c == '"':
-			quote = c
-		case !strings.ContainsRune(" \t<>|;&\n", c):
-			word.WriteRune(c)
-		}
-		if quote == '\n' {
-			word.Reset()
-		}
-		if quote == 0 && word.Len() > 0 && strings.ContainsRune(" \t<>|;&\n", c) {
-			words = append(words, word.String())
-			word.Reset()
-		}
-		if quote == 0 && len(words) > 0 && strings.ContainsRune("|;&\n", c) {
-			commands, words = append(commands, words), nil
-		}
+// A snapshot is a path, and what was there before a run.
+type snapshot struct {
+	path string
+	// before is nil unless that was a regular file.
+	before os.FileInfo
+}
+
+func newSnapshot(path string) snapshot {
+	info := statFile(path)
+	if info == nil || isKernelFile(path) {
+		return snapshot{path: path}
 	}
-	return commands
+	// A write shows only if the file system's clock has ticked since the last one. Some clocks
+	// count in whole seconds.
+	tick := 20 * time.Millisecond
+	if info.ModTime().Nanosecond() == 0 {
+		tick = 2 * time.Second
+	}
+	time.Sleep(min(time.Until(info.ModTime().Add(tick)), tick))
+	return snapshot{path, info}
+}
+
+// written reports whether the file was made or changed since the snapshot. A file of the kernel's
+// always counts as changed.
+func (s snapshot) written() bool {
+	now := statFile(s.path)
+	if now == nil || s.before == nil {
+		return now != nil
+	}
+	return !os.SameFile(s.before, now) || !now.ModTime().Equal(s.before.ModTime()) ||
+		now.Size() != s.before.Size()
+}
+
+// statFile returns nil unless path is a regular file.
+func statFile(path string) os.FileInfo {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return info
+}
+
+func isKernelFile(path string) bool {
+	return strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/")
 }
