@@ -105,7 +105,9 @@ func (r *reader) parseMembership(file, text string) map[string]string {
 			r.malformed(file+":"+strconv.Itoa(i+1), line, "a cgroup")
 			continue
 		}
-		for _, controller := range strings.Split(controllers, ",") {
+		for more := true; more; {
+			var controller string
+			controller, controllers, more = strings.Cut(controllers, ",")
 			if controller != unified || id == "0" {
 				paths[controller] = cgroup
 			}
