@@ -3,37 +3,38 @@ package search
 import (
 	"cmp"
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
 const (
-	// maxGrid is the largest space that is weighed whole. A larger one is sampled, and then explored near the
-	// most promising samples.
+	// maxGrid is the largest space whose every option is a candidate. A larger one is sampled, and
+	// then searched locally around the most promising samples.
 	maxGrid = 320
-	// drawnOptions is how many options are drawn evenly from a large space.
-	drawnOptions = 64
-	// rounds and stepsPerRound size the exploration. They trade the time that a choice takes for how exactly the
-	// best point of a large space is found.
+	// sampledOptions is the size of that sample.
+	sampledOptions = 64
+	// rounds and stepsPerRound size the local search. More find the best point of a large space
+	// more exactly, and make each choice slower.
 	rounds, stepsPerRound = 4, 48
 )
 
-// propose returns the option that s stands for, or nil if it is ruled out.
-func (b *belief) propose(s space.Settings) *option {
-	if b.Complete != nil {
-		if s = b.Complete(s); s == nil {
+// propose returns the option for s after [Problem.Complete], or nil if that rules it out.
+func (m *surrogate) propose(s space.Settings) *option {
+	if m.Complete != nil {
+		if s = m.Complete(s); s == nil {
 			return nil
 		}
 	}
-	return b.option(s)
+	return m.option(s)
 }
 
 // grid returns every option, or nil if there are too many.
-func (b *belief) grid() []*option {
+func (m *surrogate) grid() []*option {
 	all := []space.Settings{{}}
-	for i := range b.dimensions {
-		d := &b.dimensions[i]
+	for i := range m.dimensions {
+		d := &m.dimensions[i]
 		values := d.choices(maxGrid)
 		if values == nil || len(all)*len(values) > maxGrid {
 			return nil
@@ -47,103 +48,105 @@ func (b *belief) grid() []*option {
 		}
 		all = wider
 	}
+	return m.proposeAll(all)
+}
+
+func (m *surrogate) proposeAll(all []space.Settings) []*option {
 	options := make([]*option, len(all))
 	for i, s := range all {
-		options[i] = b.propose(s)
+		options[i] = m.propose(s)
 	}
 	return distinct(options)
 }
 
-// drawn returns up to n options, each knob spread evenly over its values: a Latin hypercube.
-func (b *belief) drawn(n int) []*option {
+// latinHypercube returns up to n options, in which each knob is spread evenly over its values.
+func (m *surrogate) latinHypercube(r *rand.Rand, n int) []*option {
 	all := make([]space.Settings, n)
 	for i := range all {
 		all[i] = space.Settings{}
 	}
-	for i := range b.dimensions {
-		d := &b.dimensions[i]
-		for j, cell := range b.rand.Perm(n) {
-			value := d.At((float64(cell) + b.rand.Float64()) / float64(n))
-			if b.Optional && len(d.Values) > 0 && b.rand.IntN(len(d.Values)+1) == 0 {
+	for _, d := range m.dimensions {
+		for j, cell := range r.Perm(n) {
+			value := d.At((float64(cell) + r.Float64()) / float64(n))
+			if m.Optional && len(d.Values) > 0 && r.IntN(len(d.Values)+1) == 0 {
 				value = d.Baseline
 			}
 			d.set(all[j], value)
 		}
 	}
-	options := make([]*option, n)
-	for i, s := range all {
-		options[i] = b.propose(s)
-	}
-	return distinct(options)
+	return m.proposeAll(all)
 }
 
-// near returns an option with one or more of from's knobs moved by about reach.
-func (b *belief) near(from *option, reach float64) *option {
-	s, certain := maps.Clone(from.settings), b.rand.IntN(len(b.dimensions))
-	for i := range b.dimensions {
-		d := &b.dimensions[i]
-		outside := s[d.Name] == d.Baseline && !d.optional
+// neighbour returns from with one or more knobs moved by about radius, a share of their range.
+func (m *surrogate) neighbour(from *option, radius float64) *option {
+	s := maps.Clone(from.settings)
+	alwaysMoved := m.rand.IntN(len(m.dimensions))
+	for i, d := range m.dimensions {
+		notAChoice := s[d.Name] == d.Baseline && !d.optional
 		switch {
-		case i != certain && !outside && b.rand.IntN(len(b.dimensions)+1) != 0:
-		case d.optional && b.rand.IntN(10) == 0:
+		case i != alwaysMoved && !notAChoice && m.rand.IntN(len(m.dimensions)+1) != 0:
+		case d.optional && m.rand.IntN(10) == 0:
 			d.set(s, d.Baseline)
-		case d.Kind == space.Word || b.rand.IntN(4) == 0:
-			d.set(s, d.At(b.rand.Float64()))
+		case d.Kind == space.Word || m.rand.IntN(4) == 0:
+			d.set(s, d.At(m.rand.Float64()))
 		default:
-			step := max(reach, 1/float64(cmp.Or(len(d.Values), 1000)))
-			d.set(s, d.At(from.x[d.feature]+step*b.rand.NormFloat64()))
+			step := max(radius, 1/float64(cmp.Or(len(d.Values), 1000)))
+			d.set(s, d.At(from.x[d.feature]+step*m.rand.NormFloat64()))
 		}
 	}
-	return b.propose(s)
+	return m.propose(s)
 }
 
-// undone returns from with each changed knob in turn put back as the baseline has it.
-func (b *belief) undone(from *option) []*option {
-	var options []*option
-	for i := range b.dimensions {
-		if d := &b.dimensions[i]; d.optional && from.settings[d.Name] != d.Baseline {
-			s := maps.Clone(from.settings)
-			d.set(s, d.Baseline)
-			options = append(options, b.propose(s))
-		}
-	}
-	return distinct(options)
+// revert returns from with one knob at its baseline, or nil if that is ruled out.
+func (m *surrogate) revert(from *option, d dimension) *option {
+	s := maps.Clone(from.settings)
+	d.set(s, d.Baseline)
+	return m.propose(s)
 }
 
-// candidates returns assessed options that take in the most promising of the whole space.
-func (b *belief) candidates() []*option {
-	options := append(b.known(), b.baseline)
-	if grid := b.grid(); grid != nil {
-		return b.assess(distinct(append(options, grid...)))
+// candidates returns assessed options that include the most promising of the whole space.
+func (m *surrogate) candidates() []*option {
+	options := append(m.known(), m.baseline)
+	if grid := m.grid(); grid != nil {
+		return m.assess(distinct(append(options, grid...)))
 	}
-	options = b.assess(distinct(append(options, b.drawn(drawnOptions)...)))
-	reach := 0.25
+	options = m.assess(distinct(append(options, m.latinHypercube(m.rand, sampledOptions)...)))
+	radius := 0.25
 	for range rounds {
-		leaders := b.leaders(options, 2, 0, 2)
-		if len(leaders) == 0 {
+		best := m.shortlistOf(options, 2, 0, 2)
+		if len(best) == 0 {
 			break
 		}
 		for i := range stepsPerRound {
-			options = append(options, b.near(leaders[i%len(leaders)], reach))
+			options = append(options, m.neighbour(best[i%len(best)], radius))
 		}
-		options, reach = b.assess(distinct(append(options, b.undone(leaders[0])...))), reach*0.6
+		for _, d := range m.dimensions {
+			if d.optional && best[0].settings[d.Name] != d.Baseline {
+				options = append(options, m.revert(best[0], d))
+			}
+		}
+		options = m.assess(distinct(options))
+		radius *= 0.6
 	}
 	return options
 }
 
-// leaders returns the n allowed options that promise most, for each degree of optimism in standard deviations.
-func (b *belief) leaders(options []*option, n int, optimisms ...float64) []*option {
-	allowed := slices.DeleteFunc(slices.Clone(options), func(o *option) bool { return !o.allowed || o.excessive })
-	fallback := b.fallback()
-	var leaders []*option
+// shortlistOf returns, for each degree of optimism, the n allowed options with the best confidence
+// bound: the predicted gain plus that many standard deviations, weighted by feasibility.
+func (m *surrogate) shortlistOf(options []*option, n int, optimisms ...float64) (shortlist []*option) {
+	rest := slices.DeleteFunc(slices.Clone(options), func(o *option) bool {
+		return !o.allowed || o.needlessGOGC
+	})
+	fallback := m.fallbackMean()
 	for _, optimism := range optimisms {
-		promise := func(o *option) float64 {
+		score := func(o *option) float64 {
 			gain := fallback - o.mean + optimism*o.deviation
-			return min(gain, gain*o.holds())
+			return min(gain, gain*o.feasibility())
 		}
-		slices.SortStableFunc(allowed, func(x, y *option) int { return cmp.Compare(promise(y), promise(x)) })
-		taken := min(n, len(allowed))
-		leaders, allowed = append(leaders, allowed[:taken]...), allowed[taken:]
+		slices.SortStableFunc(rest, func(x, y *option) int { return cmp.Compare(score(y), score(x)) })
+		taken := min(n, len(rest))
+		shortlist = append(shortlist, rest[:taken]...)
+		rest = rest[taken:]
 	}
-	return leaders
+	return shortlist
 }

@@ -9,14 +9,15 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
-// A dimension is a knob laid out along the unit interval.
+// A dimension maps a knob's values onto the interval from 0 to 1.
 type dimension struct {
 	space.Knob
-	// numbers holds a numeric list's values, in the rising order that Values is put in.
+	// numbers holds a numeric list's values, in rising order. Values has the same order.
 	numbers []float64
 	// optional says that the baseline's value is a choice too.
 	optional bool
-	// feature is where the knob's position stands in a point. The feature after it is nonzero when it is unset.
+	// feature is the index of the knob's position in a point. The next feature is nonzero if the
+	// knob is unset.
 	feature int
 }
 
@@ -24,7 +25,9 @@ func newDimension(k space.Knob, feature int, optional bool) dimension {
 	d := dimension{Knob: k, feature: feature, optional: optional && len(k.Values) > 0}
 	if k.Kind != space.Word && len(k.Values) > 0 {
 		number := func(value string) float64 { n, _ := k.Number(value); return n }
-		d.Values = slices.SortedStableFunc(slices.Values(k.Values), func(a, b string) int { return cmp.Compare(number(a), number(b)) })
+		d.Values = slices.SortedStableFunc(slices.Values(k.Values), func(a, b string) int {
+			return cmp.Compare(number(a), number(b))
+		})
 		for _, value := range d.Values {
 			d.numbers = append(d.numbers, number(value))
 		}
@@ -37,17 +40,18 @@ func newDimension(k space.Knob, feature int, optional bool) dimension {
 func (d *dimension) has(value string) bool {
 	n, isNumber := d.Number(value)
 	inRange := len(d.Values) == 0 && isNumber && d.Low <= n && n <= d.High
-	return inRange || d.optional && value == d.Baseline || slices.ContainsFunc(d.Values, func(v string) bool { return d.Same(v, value) })
+	listed := slices.ContainsFunc(d.Values, func(v string) bool { return d.Same(v, value) })
+	return inRange || listed || d.optional && value == d.Baseline
 }
 
-// runtimeKnob reports whether the model of Go's runtime covers this knob.
-func (d *dimension) runtimeKnob() bool {
-	return d.Name == space.GOGC || d.Name == space.GOMAXPROCS || d.Name == space.GOMEMLIMIT
+// isCustomKnob reports whether d is one of the program's own knobs, which the cost model does not
+// cover.
+func isCustomKnob(d dimension) bool {
+	return d.Name != space.GOGC && d.Name != space.GOMAXPROCS && d.Name != space.GOMEMLIMIT
 }
 
-// position returns where value lies, the inverse of At. A list's values are evenly spaced, since people write
-// lists on the scale that matters. For words only equality counts. It fails for a value with no place, as when
-// the knob is unset.
+// position is the inverse of At. A list's values are evenly spaced, since people write lists on the
+// scale that matters. It returns false for a value that is not a number, as when the knob is unset.
 func (d *dimension) position(value string) (float64, bool) {
 	if d.Kind == space.Word {
 		return (float64(slices.Index(d.Values, value)) + 0.5) / float64(len(d.Values)), true
@@ -59,6 +63,7 @@ func (d *dimension) position(value string) (float64, bool) {
 	return d.place(n), true
 }
 
+// place returns the position of a number, which need not be one of the choices.
 func (d *dimension) place(n float64) float64 {
 	u := (n - d.Low) / (d.High - d.Low)
 	switch {
@@ -83,7 +88,8 @@ func (d *dimension) choices(most int) []string {
 	return values
 }
 
-// set gives the knob a value in s, spelled as the baseline spells it if it is the same. Empty unsets it.
+// set gives the knob a value in s, spelled as the baseline spells it if it is the same. Empty
+// unsets it.
 func (d *dimension) set(s space.Settings, value string) {
 	if d.Baseline != "" && d.Same(value, d.Baseline) {
 		value = d.Baseline

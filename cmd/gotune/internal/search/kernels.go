@@ -2,60 +2,62 @@ package search
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/search/gp"
 )
 
-// The kernels say, as priors, how a metric can depart from the cost model. Each size is the median of a log-normal
-// prior whose second number is its spread: with a spread of 1, the runs easily move it by a factor of five.
+// The kernels here are priors on how a metric can depart from the cost model. Each hyperparameter
+// has a log-normal prior, written as (median, spread), where spread is the standard deviation of
+// its log. With a spread of 1, the runs can easily move it by a factor of five.
 
-// A builder puts a kernel together for some dimensions.
-type builder struct {
+// A kernelBuilder puts a kernel together for some dimensions.
+type kernelBuilder struct {
 	gp.Kernel
 	dimensions []dimension
 }
 
-func (b *builder) size(median, spread float64) []gp.Param { return []gp.Param{b.Param(median, spread)} }
-
-func (b *builder) varies(name string) bool {
-	for _, d := range b.dimensions {
-		if d.Name == name {
-			return true
-		}
-	}
-	return false
+// size returns a new hyperparameter as a term's standard deviation.
+func (b *kernelBuilder) size(median, spread float64) []gp.Param {
+	return []gp.Param{b.Param(median, spread)}
 }
 
-// noise adds what a run brings of its own, and the slow drift of a machine that is doing other things. Both come
-// from the same neighbours, so their sizes are tied.
-func (b *builder) noise(size float64) {
+func (b *kernelBuilder) varies(name string) bool {
+	return slices.ContainsFunc(b.dimensions, func(d dimension) bool { return d.Name == name })
+}
+
+// noise adds each run's own noise, and the slow drift of a machine that is doing other things. Both
+// come from the same other processes, so their sizes are tied.
+func (b *kernelBuilder) noise(size float64) {
 	white := b.Param(size, 1.5)
 	b.Add(gp.Term{Shape: gp.White, Scale: []gp.Param{white}},
-		gp.Term{Shape: gp.Drift, Scale: []gp.Param{white, b.Param(0.8, 0.4)}, Axes: []gp.Axis{{Feature: featureOrder, Length: b.Param(4, 0.6)}}})
+		gp.Term{Shape: gp.Drift, Scale: []gp.Param{white, b.Param(0.8, 0.4)},
+			Axes: []gp.Axis{{Feature: featureOrder, Length: b.Param(4, 0.6)}}})
 }
 
 // level adds the unknown constant.
-func (b *builder) level(size float64) { b.Add(gp.Term{Scale: b.size(size, 0.01)}) }
+func (b *kernelBuilder) level(size float64) { b.Add(gp.Term{Scale: b.size(size, 0.01)}) }
 
 // axes returns the axes of one knob's position, with a length scale of their own.
-func (b *builder) axes(d dimension, length float64) []gp.Axis {
+func (b *kernelBuilder) axes(d dimension, length float64) []gp.Axis {
 	if d.Kind == space.Word {
 		return []gp.Axis{{Feature: d.feature, Length: b.Param(2*length, 0.7), Nominal: true}}
 	}
 	axes := []gp.Axis{{Feature: d.feature, Length: b.Param(length, 0.7)}}
-	if _, placed := d.position(d.Baseline); !placed && !d.runtimeKnob() {
+	if _, placed := d.position(d.Baseline); !placed && isCustomKnob(d) {
 		axes = append(axes, gp.Axis{Feature: d.feature + 1, Length: axes[0].Length})
 	}
 	return axes
 }
 
-// general adds the model of knobs that nothing is known about, which together move the metric by about size.
-// Most of a tuning problem is usually in each knob's own effect, and those can be learned from far fewer runs
-// (Duvenaud, Nickisch and Rasmussen, "Additive Gaussian Processes", 2011). One term over all the knobs takes the
-// rest, with length scales that grow with the root of their number (Hvarfner, Hellsten and Nardi, "Vanilla
-// Bayesian Optimization Performs Great in High Dimensions", 2024).
-func (b *builder) general(size float64, include func(dimension) bool) {
+// general adds the model of knobs that nothing is known about, which together move the metric by
+// about size. Most of a tuning problem is usually in each knob's own effect, and those can be
+// learned from far fewer runs (Duvenaud, Nickisch and Rasmussen, "Additive Gaussian Processes",
+// 2011). One term over all the knobs takes the rest, with length scales that grow with the root of
+// their number (Hvarfner, Hellsten and Nardi, "Vanilla Bayesian Optimization Performs Great in High
+// Dimensions", 2024).
+func (b *kernelBuilder) general(size float64, include func(dimension) bool) {
 	var own []dimension
 	for _, d := range b.dimensions {
 		if include(d) {
@@ -67,7 +69,8 @@ func (b *builder) general(size float64, include func(dimension) bool) {
 	}
 	overall := b.Param(size, 1)
 	for _, d := range own {
-		b.Add(gp.Term{Scale: []gp.Param{overall, b.Param(1/math.Sqrt(float64(len(own))), 0.8)}, Axes: b.axes(d, 0.6)})
+		share := b.Param(1/math.Sqrt(float64(len(own))), 0.8)
+		b.Add(gp.Term{Scale: []gp.Param{overall, share}, Axes: b.axes(d, 0.6)})
 	}
 	if len(b.dimensions) > 1 {
 		joint := gp.Term{Scale: []gp.Param{overall, b.Param(0.7, 1)}}
@@ -78,15 +81,13 @@ func (b *builder) general(size float64, include func(dimension) bool) {
 	}
 }
 
-func unknownKnob(d dimension) bool { return !d.runtimeKnob() }
+func (b *kernelBuilder) hasPacing() bool {
+	return b.varies(space.GOGC) || b.varies(space.GOMEMLIMIT)
+}
 
-// hasRuntime reports whether any knob is one of Go's.
-func (b *builder) hasRuntime() bool { return b.varies(space.GOMAXPROCS) || b.hasPacing() }
-
-func (b *builder) hasPacing() bool { return b.varies(space.GOGC) || b.varies(space.GOMEMLIMIT) }
-
-// pacingAxes returns the raw positions of the collector's knobs, for what the cost model does not foresee.
-func (b *builder) pacingAxes() []gp.Axis {
+// pacingAxes returns the raw positions of the collector's knobs, for what the cost model does not
+// foresee.
+func (b *kernelBuilder) pacingAxes() []gp.Axis {
 	var axes []gp.Axis
 	for _, d := range b.dimensions {
 		if d.Name == space.GOGC || d.Name == space.GOMEMLIMIT {
@@ -96,12 +97,13 @@ func (b *builder) pacingAxes() []gp.Axis {
 	return axes
 }
 
-// speedKernel is for the log of a time or a rate, whose runs so far have the standard deviation spread.
+// speedKernel is for the log of a time or a rate, whose runs so far have the standard deviation
+// spread.
 func speedKernel(dimensions []dimension, spread, cpus float64, traced bool) *gp.Kernel {
-	b := &builder{dimensions: dimensions}
+	b := &kernelBuilder{dimensions: dimensions}
 	b.level(1 + spread)
-	b.general(spread, unknownKnob)
-	if !b.hasRuntime() {
+	b.general(spread, isCustomKnob)
+	if !b.varies(space.GOMAXPROCS) && !b.hasPacing() {
 		b.noise(spread * 0.2)
 		return &b.Kernel
 	}
@@ -114,7 +116,8 @@ func speedKernel(dimensions []dimension, spread, cpus float64, traced bool) *gp.
 			unforeseen = 0.005
 		}
 		b.Add(
-			// The trace gives the collector's cost to within half or so, and misses some that follows its work.
+			// The trace gives the collector's cost to within half or so, and misses some that
+			// follows its work.
 			gp.Term{Scale: b.size(0.4, 0.5), Weight: []int{featureCollector}},
 			gp.Term{Scale: b.size(0.01, 1), Weight: []int{featureWork}},
 			// Page faults cost several times more on some machines than on others.
@@ -124,8 +127,8 @@ func speedKernel(dimensions []dimension, spread, cpus float64, traced bool) *gp.
 			gp.Term{Scale: b.size(unforeseen, 1.2), Axes: b.pacingAxes()})
 	}
 	if b.varies(space.GOMAXPROCS) {
-		// A program scales with its processors hardly at all or a great deal, hence the wide spread. Where there
-		// are more than two, contention bends that line, and can turn it round.
+		// A program scales with its processors hardly at all or a great deal, hence the wide
+		// spread. Where there are more than two, contention bends that line, and can turn it round.
 		scaling := b.Param(0.1, 1.5)
 		if cpus > 2 {
 			b.Add(gp.Term{
@@ -136,7 +139,8 @@ func speedKernel(dimensions []dimension, spread, cpus float64, traced bool) *gp.
 		b.Add(
 			gp.Term{Scale: []gp.Param{scaling}, Weight: []int{featureParallel}},
 			gp.Term{Scale: b.size(0.04, 1), Axes: []gp.Axis{procs}},
-			// Spare processors hide collection, and each of them must be woken and stopped for every cycle.
+			// Spare processors hide collection, and each of them must be woken and stopped for
+			// every cycle.
 			gp.Term{Scale: b.size(0.3, 0.5), Weight: []int{featureShare}, Axes: []gp.Axis{procs}},
 			gp.Term{Scale: b.size(0.01, 1), Weight: []int{featureWork}, Axes: []gp.Axis{procs}},
 			gp.Term{Scale: b.size(0.3, 0.5), Weight: []int{featureShare}, Axes: []gp.Axis{cycles, procs}},
@@ -147,13 +151,13 @@ func speedKernel(dimensions []dimension, spread, cpus float64, traced bool) *gp.
 
 // memoryKernel is for the log of the RSS, which is far less noisy than time.
 func memoryKernel(dimensions []dimension, spread float64, traced bool) *gp.Kernel {
-	b := &builder{dimensions: dimensions}
+	b := &kernelBuilder{dimensions: dimensions}
 	b.level(1)
 	b.Add(gp.Term{Shape: gp.White, Scale: b.size(0.02, 1)})
-	// Memory mostly grows steadily with a count or a size, and a straight line sees that coming from afar.
+	// Memory mostly grows steadily with a count or a size, and a linear term extrapolates that.
 	rest := gp.Term{Scale: b.size(max(spread, 0.05), 1)}
 	for _, d := range b.dimensions {
-		if unknownKnob(d) {
+		if isCustomKnob(d) {
 			rest.Axes = append(rest.Axes, b.axes(d, 0.5*math.Sqrt(float64(len(b.dimensions))))...)
 			if d.Kind != space.Word {
 				b.Add(gp.Term{Scale: b.size(2*max(spread, 0.05), 1.2), Weight: []int{d.feature}})
@@ -169,21 +173,24 @@ func memoryKernel(dimensions []dimension, spread float64, traced bool) *gp.Kerne
 			doubt = 0.1
 		}
 		b.Add(gp.Term{Scale: b.size(doubt, 0.5), Weight: []int{featureGrowth}},
-			// Where the last cycle falls decides the peak, so neighbouring settings can differ by a good deal.
-			gp.Term{Scale: b.size(0.06, 0.7), Axes: []gp.Axis{{Feature: featureGrowth, Length: b.Param(0.5, 0.5)}}},
+			// Where the last cycle falls decides the peak, so neighbouring settings can differ by a
+			// good deal.
+			gp.Term{Scale: b.size(0.06, 0.7),
+				Axes: []gp.Axis{{Feature: featureGrowth, Length: b.Param(0.5, 0.5)}}},
 			gp.Term{Scale: b.size(0.02, 1), Axes: b.pacingAxes()})
 	}
 	if b.varies(space.GOMAXPROCS) {
 		b.Add(gp.Term{Scale: b.size(0.04, 0.7), Axes: []gp.Axis{
-			{Feature: featureProcs, Length: b.Param(1.5, 0.5)}, {Feature: featureGrowth, Length: b.Param(1, 0.5)},
+			{Feature: featureProcs, Length: b.Param(1.5, 0.5)},
+			{Feature: featureGrowth, Length: b.Param(1, 0.5)},
 		}})
 	}
 	return &b.Kernel
 }
 
-// plainKernel is for a metric that the cost model says nothing about.
-func plainKernel(dimensions []dimension, spread float64) *gp.Kernel {
-	b := &builder{dimensions: dimensions}
+// genericKernel is for a metric that the cost model says nothing about.
+func genericKernel(dimensions []dimension, spread float64) *gp.Kernel {
+	b := &kernelBuilder{dimensions: dimensions}
 	b.level(1 + spread)
 	b.general(spread, func(dimension) bool { return true })
 	b.noise(spread * 0.3)

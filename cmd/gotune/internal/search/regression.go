@@ -15,7 +15,8 @@ import (
 // maxPoints bounds a regression's data, and with it the time and memory that a choice takes.
 const maxPoints = 256
 
-// A scale turns a metric into what is modelled: a number on which lower is better, and 0.01 is about 1%.
+// A scale maps a metric to the number that is modelled. On it lower is better, and 0.01 is about
+// 1%.
 type scale struct {
 	sign float64
 	// unit divides a metric that is not always positive. It is zero where the logarithm is taken.
@@ -37,6 +38,7 @@ func newScale(values []float64, higherIsBetter bool) scale {
 	return s
 }
 
+// of returns a metric's value on the scale.
 func (s scale) of(v float64) float64 {
 	if s.unit > 0 {
 		return s.sign * v / s.unit
@@ -55,39 +57,41 @@ func (s scale) ratio(y, base float64) float64 {
 // A sample is one run's value of a metric, on its scale.
 type sample struct {
 	*option
-	order int
+	order int // the run's index in the history
 	y     float64
 	// node is 0 for a metric that does not depend on the machine.
 	node float64
-	// cut says that the run was cut short, so that y is only the least that it can have been.
-	cut bool
+	// censored means that the run was cut short, so y is only a lower bound.
+	censored bool
 }
 
 // A regression models one metric as a prior mean plus a Gaussian process.
 type regression struct {
 	scale scale
 	prior func(*option) float64
-	// level centres the data.
+	// level is the samples' mean difference from the prior. The process models what remains.
 	level float64
 	model *gp.Model
-	// floors holds the bounds of the runs that were cut short, by their places in the model's data.
-	floors map[int]float64
+	// lowerBounds holds the values of the censored samples, by their index in the model's data.
+	lowerBounds map[int]float64
 }
 
-// regress fits the kernel, which is built for the spread of the samples about the prior.
-func regress(s scale, samples []sample, prior func(*option) float64, kernel func(spread float64) *gp.Kernel) *regression {
+// regress fits a regression. kernel is given the samples' standard deviation about the prior.
+func regress(s scale, samples []sample, prior func(*option) float64,
+	kernel func(spread float64) *gp.Kernel) *regression {
 	r := &regression{scale: s, prior: prior}
 	residuals := make([]float64, len(samples))
 	for i, s := range samples {
 		residuals[i] = s.y - prior(s.option)
 	}
-	// For the level and the kernel's sizes, a run that was cut short stands at its bound or as the prior expects,
-	// whichever is worse. Leaving it out would make the knobs seem to matter less than they do.
+	// For the level and the hyperparameters, a censored run counts as its bound or as the median
+	// run, whichever is worse. Leaving it out would make the knobs seem to matter less than they
+	// do.
 	bounds := slices.Clone(residuals)
-	if whole := wholeOnly(samples, residuals); len(whole) < len(samples) {
+	if whole := uncensored(samples, residuals); len(whole) < len(samples) {
 		usual := stats.Median(whole)
 		for i, s := range samples {
-			if s.cut {
+			if s.censored {
 				residuals[i] = max(residuals[i], usual)
 			}
 		}
@@ -100,19 +104,19 @@ func regress(s scale, samples []sample, prior func(*option) float64, kernel func
 		variance = (n*stat.PopVariance(residuals, nil) + variance) / (n + 1)
 	}
 	var data gp.Data
-	r.floors = map[int]float64{}
+	r.lowerBounds = map[int]float64{}
 	for _, group := range condense(samples) {
 		x, y := slices.Clone(samples[group[0]].x), 0.0
 		x[featureNode] = samples[group[0]].node
 		for _, i := range group {
 			if samples[i].node != x[featureNode] {
-				x[featureNode] = -1 - float64(group[0]) // a mean over several is like no other
+				x[featureNode] = -1 - float64(group[0]) // a mean over several nodes gets a node of its own
 			}
 			y += (residuals[i] - r.level) / float64(len(group))
 		}
 		x[featureOrder] = float64(samples[group[len(group)-1]].order)
-		if len(group) == 1 && samples[group[0]].cut {
-			r.floors[len(data.Y)] = bounds[group[0]] - r.level
+		if len(group) == 1 && samples[group[0]].censored {
+			r.lowerBounds[len(data.Y)] = bounds[group[0]] - r.level
 		}
 		data.Add(x, y, 1/float64(len(group)))
 	}
@@ -120,19 +124,20 @@ func regress(s scale, samples []sample, prior func(*option) float64, kernel func
 	return r
 }
 
-// wholeOnly returns the values of the samples that were not cut short.
-func wholeOnly(samples []sample, values []float64) (whole []float64) {
+// uncensored returns the values of the samples that were not cut short.
+func uncensored(samples []sample, values []float64) (whole []float64) {
 	for i, s := range samples {
-		if !s.cut {
+		if !s.censored {
 			whole = append(whole, values[i])
 		}
 	}
 	return whole
 }
 
-// condense parts samples into at most maxPoints groups, each to be averaged. A short history stays as it is. In
-// a long one, repeats are merged. If that is not enough, the best settings and those run most often stay, since
-// the search ends among them, with an even sample of the others to keep it from going back there.
+// condense splits the samples' indexes into at most maxPoints groups, each to be averaged. A short
+// history gets a group for each sample. In a long one, repeats of a setting are merged. If that is
+// not enough, half of the groups go to the most repeated and best settings, among which the search
+// ends, and half to an even sample of the rest, which keeps it from going back there.
 func condense(samples []sample) [][]int {
 	var groups [][]int
 	index := map[*option]int{}
@@ -140,7 +145,8 @@ func condense(samples []sample) [][]int {
 		if at, seen := index[s.option]; seen && len(samples) > maxPoints {
 			groups[at] = append(groups[at], i)
 		} else {
-			index[s.option], groups = len(groups), append(groups, []int{i})
+			index[s.option] = len(groups)
+			groups = append(groups, []int{i})
 		}
 	}
 	if len(groups) <= maxPoints {
@@ -175,15 +181,17 @@ func points(options []*option) []gp.Point {
 
 func noPrior(*option) float64 { return 0 }
 
-// samples returns the metric of each run that succeeded, and the scale that it is on. A bound is on that scale too.
-// Runs that were cut short count for the objective alone, and only until their setting has run to its end.
-func (b *belief) samples(metric string, higherIsBetter bool, bounds ...float64) ([]sample, scale) {
+// samples returns the metric of each successful run, and its scale. bounds are a constraint's
+// limits, which the scale must suit too. Without bounds the metric is the objective, and a run that
+// was cut short gives a censored sample until its setting has run to its end.
+func (m *surrogate) samples(metric string, higherIsBetter bool, bounds ...float64) ([]sample, scale) {
 	var samples []sample
-	values, numbers := bounds, nodes(b.history)
-	for i, o := range b.history {
-		cut := o.Result.Status == trial.Outrun && len(bounds) == 0 && b.tried[i].runs == 0
-		if v, ok := o.Result.Metrics[metric]; ok && (o.Result.Status == trial.OK || cut) {
-			samples, values = append(samples, sample{b.tried[i], i, v, numbers[i], cut}), append(values, v)
+	values, numbers := bounds, nodes(m.history)
+	for i, o := range m.history {
+		censored := o.Result.Status == trial.Outrun && len(bounds) == 0 && m.tried[i].runs == 0
+		if v, ok := o.Result.Metrics[metric]; ok && (o.Result.Status == trial.OK || censored) {
+			samples = append(samples, sample{m.tried[i], i, v, numbers[i], censored})
+			values = append(values, v)
 		}
 	}
 	s := newScale(values, higherIsBetter)
@@ -193,24 +201,28 @@ func (b *belief) samples(metric string, higherIsBetter bool, bounds ...float64) 
 	return samples, s
 }
 
-func (b *belief) fitObjective() *regression {
-	if b.Objective == (trial.Objective{Metric: trial.RSS}) {
-		return b.memory
+func (m *surrogate) fitObjective() *regression {
+	if m.Objective == (trial.Objective{Metric: trial.RSS}) {
+		return m.memory
 	}
-	samples, s := b.samples(b.Objective.Metric, b.Objective.Maximize)
-	if b.Exact != nil {
-		return &regression{scale: s, prior: func(o *option) float64 { return s.of(b.Exact(o.settings)) }, model: new(gp.Kernel).Fit(gp.Data{})}
+	samples, s := m.samples(m.Objective.Metric, m.Objective.Maximize)
+	if m.Exact != nil {
+		exact := func(o *option) float64 { return s.of(m.Exact(o.settings)) }
+		return &regression{scale: s, prior: exact, model: new(gp.Kernel).Fit(gp.Data{})}
 	}
 	prior := func(o *option) float64 { return o.priorObjective }
-	b.soften(samples, prior)
-	r := regress(s, samples, prior, func(spread float64) *gp.Kernel { return speedKernel(b.dimensions, spread, b.CPUs, b.costs.heap != nil) })
-	r.model = r.model.Robust().Censored(r.floors)
+	m.compressOutliers(samples, prior)
+	r := regress(s, samples, prior, func(spread float64) *gp.Kernel {
+		return speedKernel(m.dimensions, spread, m.CPUs, m.costs.heap != nil)
+	})
+	r.model = r.model.Robust().Censored(r.lowerBounds)
 	return r
 }
 
-// soften draws in the results that are far worse than the rest. How bad a bad setting is does not matter, but
-// a cliff would teach the model to expect cliffs everywhere, and blur the small differences among the good.
-func (b *belief) soften(samples []sample, prior func(*option) float64) {
+// compressOutliers puts the results that are far worse than the rest on a log scale. How bad a bad
+// setting is does not matter, but one cliff would make the model expect cliffs everywhere, and blur
+// the small differences among the good settings.
+func (m *surrogate) compressOutliers(samples []sample, prior func(*option) float64) {
 	const noiseReach = 0.3 // how far above the rest a result can lie by noise alone, on a busy machine
 	if len(samples) < 4 {
 		return
@@ -223,7 +235,7 @@ func (b *belief) soften(samples []sample, prior func(*option) float64) {
 	// The baseline stays where it is, since gains are forecast against it.
 	knee, width := middle, max(middle-slices.Min(residuals), noiseReach)
 	for i, s := range samples {
-		if s.option == b.baseline {
+		if s.option == m.baseline {
 			knee = max(knee, residuals[i])
 		}
 	}
@@ -234,39 +246,42 @@ func (b *belief) soften(samples []sample, prior func(*option) float64) {
 	}
 }
 
-func (b *belief) fitMemory() *regression {
+func (m *surrogate) fitMemory() *regression {
 	var samples []sample
-	for i, o := range b.history {
+	for i, o := range m.history {
 		y := math.Log(max(o.Result.Metrics[trial.RSS], 1))
 		switch {
 		case o.Result.Metrics[trial.RSS] <= 0:
 		case o.Result.Status == trial.OK:
-			samples = append(samples, sample{option: b.tried[i], order: i, y: y})
+			samples = append(samples, sample{option: m.tried[i], order: i, y: y})
 		case o.Result.Status == trial.OutOfMemory:
-			// It was killed on its way up, so it would have taken more.
-			samples = append(samples, sample{option: b.tried[i], order: i, y: max(y+0.1, min(b.tried[i].priorRSS, y+1))})
+			// It was killed while growing. Assume the prior, from 1.1 to e times what it reached.
+			y = max(y+0.1, min(m.tried[i].priorRSS, y+1))
+			samples = append(samples, sample{option: m.tried[i], order: i, y: y})
 		}
 	}
 	return regress(scale{sign: 1}, samples, func(o *option) float64 { return o.priorRSS },
-		func(spread float64) *gp.Kernel { return memoryKernel(b.dimensions, spread, b.costs.heap != nil) })
+		func(spread float64) *gp.Kernel { return memoryKernel(m.dimensions, spread, m.costs.heap != nil) })
 }
 
-// fitFailure models where runs fail, as a function that is -1 where they succeed and 1 where they do not. It
-// returns nil while none has failed.
-func (b *belief) fitFailure() *regression {
+// fitFailure models where runs fail, as a function that is -1 where they succeed and 1 where they
+// do not. It returns nil while none has failed.
+func (m *surrogate) fitFailure() *regression {
 	var samples []sample
 	failed := false
-	for i, o := range b.history {
-		y := -1.0
+	for i, o := range m.history {
 		if o.Result.Status == trial.Outrun {
 			continue // it might have failed later
-		} else if o.Result.Status.Failed() {
+		}
+		y := -1.0
+		if o.Result.Status.Failed() {
 			y, failed = 1, true
 		}
-		samples = append(samples, sample{option: b.tried[i], order: i, y: y})
+		samples = append(samples, sample{option: m.tried[i], order: i, y: y})
 	}
 	if !failed {
 		return nil
 	}
-	return regress(scale{sign: 1, unit: 1}, samples, noPrior, func(float64) *gp.Kernel { return plainKernel(b.dimensions, 1) })
+	return regress(scale{sign: 1, unit: 1}, samples, noPrior,
+		func(float64) *gp.Kernel { return genericKernel(m.dimensions, 1) })
 }

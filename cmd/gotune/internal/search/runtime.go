@@ -14,13 +14,13 @@ import (
 
 // The features that every point starts with. The knobs' positions follow them.
 const (
-	featureOrder     = iota // the run's place in the history
+	featureOrder     = iota // the run's index in the history
 	featureCycles           // log of one more than the collections in a run
 	featureProcs            // log of GOMAXPROCS
-	featureParallel         // log of the processors that GOMAXPROCS lets the program use, over the baseline's
+	featureParallel         // log of the usable processors, over the baseline's
 	featureCollector        // what the change in collection adds to the log of the time
 	featureShare            // the collector's share of the time
-	featureWork             // the collector's work, on a log scale with none at 0 and the baseline's at 1
+	featureWork             // log2(1 + the collector's work over the baseline's)
 	featureFaults           // what the change in page faults adds to the log of the time
 	featureGrowth           // log of the RSS over the baseline's
 	featureNode             // the number of the run's node, or 0 for one that is not known
@@ -28,33 +28,37 @@ const (
 )
 
 const (
-	// unknownShare stands in for the collector's share of the time when there is no trace to say.
-	unknownShare = 0.1
-	// crowdingCost is what doubling GOMAXPROCS beyond the processors is expected to add to the log of the time.
-	// Threads that wait their turn seldom help, so it is more than a [Tie]: runs must show that they do.
-	crowdingCost = 1.5 * Tie
-	// heapSamples is how many traces the heap model reads. More add time but little knowledge.
+	// defaultGCShare is the collector's assumed share of the time when there is no trace.
+	defaultGCShare = 0.1
+	// oversubscriptionCost is what each doubling of GOMAXPROCS beyond the processors is expected to
+	// add to the log of the time. It is more than a [Tie], so that runs must show such threads to
+	// help.
+	oversubscriptionCost = 1.5 * Tie
+	// heapSamples is how many traces the heap model reads, half from each end of the history. More
+	// take longer and add little.
 	heapSamples = 48
 )
 
-// A costModel is what Go's runtime is expected to do to time and memory under each setting. It is the prior mean
-// of the regressions, which learn from the runs how far to believe each part of it. The collector's part follows
-// "A Guide to the Go Garbage Collector": each cycle costs in proportion to the live heap, and comes round once
-// the headroom is used up.
+// A costModel predicts what Go's runtime does to time and memory under each setting. It is the
+// prior mean of the regressions, which learn from the runs how far to trust each part of it.
+//
+// The collector's part follows "A Guide to the Go Garbage Collector": each cycle costs in
+// proportion to the live heap, and starts once the heap has grown by GOGC percent.
 type costModel struct {
 	Problem
-	heap *gctrace.Heap // nil without a trace
-	base Runtime
-	// rates holds what the traced runs say that collection costs, and seconds is the baseline's time without it.
-	rates   []rate
-	seconds float64
-	// rss is the baseline's, and outside is the part of any run's RSS that is not heap.
-	rss, outside float64
-	forecasts    map[gcmodel.Settings]gctrace.Forecast
-	rateAt       map[float64]float64
+	heap    *gctrace.Heap // nil without a trace
+	base    Runtime       // the baseline's settings
+	rates   []rate        // from the traced runs
+	seconds float64       // the baseline's time without collection
+	rss     float64       // the baseline's
+	outside float64       // the part of any run's RSS that is not heap
+
+	// Caches of the methods forecast and rate.
+	forecasts map[gcmodel.Settings]gctrace.Forecast
+	rateAt    map[float64]float64
 }
 
-// A rate is the time that one run spent on each byte of the collector's work, over the time that it spent on its own.
+// A rate is one run's collector time for each byte of collector work, over the program's own time.
 type rate struct{ logProcs, logRate, weight float64 }
 
 func newCostModel(p Problem, history []Observation) *costModel {
@@ -66,8 +70,10 @@ func newCostModel(p Problem, history []Observation) *costModel {
 	var sampled []Observation
 	for i, o := range history {
 		killed := o.Result.Status == trial.OutOfMemory
-		if (o.Result.Status == trial.OK || killed) && (i < heapSamples/2 || i >= len(history)-heapSamples/2) {
-			samples = append(samples, gctrace.Sample{Pacing: p.Runtime.Under(o.Settings).Pacing(), Summary: o.Result.GC, Complete: !killed})
+		atEitherEnd := i < heapSamples/2 || i >= len(history)-heapSamples/2
+		if atEitherEnd && (o.Result.Status == trial.OK || killed) {
+			pacing := p.Runtime.Under(o.Settings).Pacing()
+			samples = append(samples, gctrace.Sample{Pacing: pacing, Summary: o.Result.GC, Complete: !killed})
 			sampled = append(sampled, o)
 		}
 	}
@@ -84,25 +90,29 @@ func newCostModel(p Problem, history []Observation) *costModel {
 		}
 		f := m.forecast(s.Pacing)
 		outside = append(outside, result.Metrics[trial.RSS]-gcmodel.HeapOverhead*f.Peak)
-		if cost, own := m.divide(result); cost > 0 && f.Work > 0 {
-			// Cycles differ, and one of them can meet a stall, so a run counts by how many it has, up to a point.
-			m.rates = append(m.rates, rate{math.Log(procs), math.Log(cost / own / f.Work), min(float64(s.Summary.Cycles), 10)})
+		if cost, own := m.splitTime(result); cost > 0 && f.Work > 0 {
+			weight := min(float64(s.Summary.Cycles), 10) // a few cycles give a noisy rate
+			m.rates = append(m.rates, rate{math.Log(procs), math.Log(cost / own / f.Work), weight})
 			if procs == m.base.Procs || len(seconds) == 0 {
 				seconds = append(seconds, own)
 			}
 		}
 	}
-	m.rss, m.outside, m.seconds = max(stats.Median(rss), space.MiB), max(stats.Median(outside), gcmodel.LeastOutside), stats.Median(seconds)
+	m.rss = max(stats.Median(rss), space.MiB)
+	m.outside = max(stats.Median(outside), gcmodel.LeastOutside)
+	m.seconds = stats.Median(seconds)
 	return m
 }
 
-// divide parts a run's time, of the objective's kind, into the collector's and the program's own.
-func (m *costModel) divide(r trial.Result) (collector, own float64) {
+// splitTime splits a run's time into the collector's and the program's own. That is CPU time for a
+// server or a CPU objective, and otherwise real time.
+func (m *costModel) splitTime(r trial.Result) (collector, own float64) {
 	if r.GC == nil {
 		return 0, 0
 	}
 	collector, total := r.GC.Cost(), max(r.Metrics[trial.Time], r.GC.Elapsed)
-	// A server is idle for much of its real time, so its work is better measured by its processor time.
+	// A server is idle for much of its real time, so its work is better measured by its processor
+	// time.
 	if m.countsCPU() || m.Server {
 		collector, total = r.GC.CPUCost(), r.Metrics[trial.CPU]
 	}
@@ -117,22 +127,24 @@ func (m *costModel) countsCPU() bool {
 	return m.Objective.Metric == trial.CPU || strings.HasPrefix(m.Objective.Metric, trial.CPU+"/")
 }
 
-// rate returns the cost of the collector's work with that GOMAXPROCS. Runs with much the same count most.
+// rate returns the cost of the collector's work at that GOMAXPROCS: the geometric mean of the runs'
+// rates, with a Gaussian weight on their distance in log GOMAXPROCS.
 func (m *costModel) rate(procs float64) float64 {
-	const reach, distant = 0.4, 0.05 // in the log of GOMAXPROCS; the weight that any run has
+	const bandwidth, minWeight = 0.4, 0.05
 	if _, ok := m.rateAt[procs]; !ok {
 		var sum, weights float64
 		for _, r := range m.rates {
-			gap := (r.logProcs - math.Log(procs)) / reach
-			weight := r.weight * (distant + math.Exp(-gap*gap/2))
-			sum, weights = sum+weight*r.logRate, weights+weight
+			gap := (r.logProcs - math.Log(procs)) / bandwidth
+			weight := r.weight * (minWeight + math.Exp(-gap*gap/2))
+			sum += weight * r.logRate
+			weights += weight
 		}
 		m.rateAt[procs] = math.Exp(sum / weights)
 	}
 	return m.rateAt[procs]
 }
 
-// Under returns what Go would go by with s set.
+// Under returns the runtime's settings once s is applied.
 func (r Runtime) Under(s space.Settings) Runtime {
 	read := func(name string, kind space.Kind, into *float64) {
 		if value, set := s[name]; set {
@@ -168,26 +180,30 @@ func (m *costModel) forecast(p gcmodel.Settings) gctrace.Forecast {
 	return f
 }
 
-// A cost is what a run is expected to come to.
+// A cost is the cost model's prediction for one run.
 type cost struct {
 	cycles, rss float64
-	// work is the collector's, over the baseline's, and collector is its time, over the program's own.
-	work, collector float64
+	work        float64 // the collector's work, over the baseline's
+	collector   float64 // the collector's time, over the program's own
 }
 
 func (m *costModel) cost(r Runtime) cost {
 	var c cost
 	if m.heap != nil {
 		f := m.forecast(r.Pacing())
-		c = cost{cycles: f.Cycles, work: f.Work / max(m.forecast(m.base.Pacing()).Work, space.MiB), rss: m.outside + gcmodel.HeapOverhead*f.Peak}
+		c.cycles = f.Cycles
+		c.work = f.Work / max(m.forecast(m.base.Pacing()).Work, space.MiB)
+		c.rss = m.outside + gcmodel.HeapOverhead*f.Peak
 		if len(m.rates) > 0 {
-			// Each cycle must stop and start every thread, and those beyond the processors wait their turn.
+			// Each cycle must stop and start every thread, and those beyond the processors wait
+			// their turn.
 			crowd := max(r.Procs/m.CPUs-1, 0)
 			c.collector = m.rate(r.Procs)*f.Work + crowd*gcmodel.UnseenCost*f.Cycles/m.seconds
 			return c
 		}
 	} else {
-		// With no trace, assume the worst for memory: a heap that is most of the RSS and grows without end.
+		// With no trace, assume the worst for memory: a heap that is most of the RSS and grows
+		// without end.
 		const off, heapPart, usualCycles = 1e5, 0.7, 20
 		percent, base := min(r.Percent, off), min(m.base.Percent, off)
 		c.work = min(base/percent, 16)
@@ -195,12 +211,12 @@ func (m *costModel) cost(r Runtime) cost {
 		c.rss = m.rss * (1 - heapPart + heapPart*max(percent/base, (100+percent)/(100+base)))
 		c.rss = min(c.rss, max(r.Limit+(1-heapPart)*m.rss, heapPart*m.rss))
 	}
-	c.collector = unknownShare * c.work
+	c.collector = defaultGCShare * c.work
 	return c
 }
 
-// describe fills in x's features of the runtime, and returns the prior means of the logs of the objective, as
-// against the baseline's, and of the RSS.
+// describe fills in x's runtime features. It returns two prior means: the log of the objective over
+// the baseline's, and the log of the RSS.
 func (m *costModel) describe(r Runtime, x gp.Point) (objective, rss float64) {
 	c, base := m.cost(r), m.cost(m.base)
 	x[featureCycles] = math.Log1p(c.cycles)
@@ -209,24 +225,27 @@ func (m *costModel) describe(r Runtime, x gp.Point) (objective, rss float64) {
 	x[featureWork] = math.Log2(1 + c.work)
 	x[featureGrowth] = math.Log(c.rss / base.rss)
 	if m.seconds > 0 && !m.Server {
-		x[featureFaults] = math.Log(max(1+(c.rss-base.rss)*gcmodel.FaultCost/m.seconds/(1+c.collector), 0.5))
+		faults := (c.rss - base.rss) * gcmodel.FaultCost / m.seconds / (1 + c.collector)
+		x[featureFaults] = math.Log(max(1+faults, 0.5))
 	}
 	x[featureProcs] = math.Log(r.Procs)
 	x[featureParallel] = math.Log(min(r.Procs, m.CPUs) / min(m.base.Procs, m.CPUs))
-	return x[featureCollector] + x[featureFaults] + m.scheduling(r.Procs) - m.scheduling(m.base.Procs), math.Log(c.rss)
+	objective = x[featureCollector] + x[featureFaults] + m.scheduling(r.Procs) - m.scheduling(m.base.Procs)
+	return objective, math.Log(c.rss)
 }
 
-// scheduling returns what GOMAXPROCS is expected to add to the log of the time. Work that kept so many processors
-// busy cannot finish sooner on fewer than by taking turns.
+// scheduling returns what GOMAXPROCS is expected to add to the log of the time. Work that kept Busy
+// processors busy takes Busy/procs times as long on fewer.
 func (m *costModel) scheduling(procs float64) float64 {
-	cost := crowdingCost * max(math.Log2(procs/m.CPUs), 0)
+	cost := oversubscriptionCost * max(math.Log2(procs/m.CPUs), 0)
 	if !m.countsCPU() && m.Busy > procs {
 		cost += math.Log(m.Busy / procs)
 	}
 	return cost
 }
 
-// tooFewCycles reports whether a run under r would end before it had paid for its garbage.
+// tooFewCycles reports whether r raises GOGC so far that a run has fewer than MinCycles
+// collections.
 func (m *costModel) tooFewCycles(r Runtime) bool {
 	if m.MinCycles == 0 || m.heap == nil || r.Percent <= m.base.Percent {
 		return false
@@ -234,9 +253,9 @@ func (m *costModel) tooFewCycles(r Runtime) bool {
 	return m.forecast(r.Pacing()).Cycles < m.MinCycles
 }
 
-// overshoots reports whether a GOGC well below r's would already never collect. Then r gains nothing over it, and
-// lets the heap grow further on a larger input.
-func (m *costModel) overshoots(r Runtime) bool {
+// isNeedlesslyHigh reports whether the next lower GOGC would already never collect. Then r gains
+// nothing over it, and lets the heap grow further on a larger input.
+func (m *costModel) isNeedlesslyHigh(r Runtime) bool {
 	if m.heap == nil || m.Server || r.Percent <= m.base.Percent {
 		return false
 	}

@@ -1,7 +1,19 @@
-// Package search decides what to try next, and which of the settings tried is best.
+// Package search chooses which settings to try next, and which of those tried is best.
 //
-// A strategy keeps no state: its choice follows from the problem's seed, the history and the trials in flight,
-// so an experiment that is resumed goes on as it would have.
+// Describe the knobs, the objective and the constraints in a [Problem]. Then:
+//
+//  1. [New] returns a [Strategy].
+//  2. [Strategy.Next] gives the settings to run. Append each result to the history, and repeat.
+//  3. [Converged] says when more runs are not worth their time.
+//  4. [Pick] returns the best settings, which the caller confirms with fresh runs.
+//
+// The Bayesian strategy is Bayesian optimization with constraints. A cost model of Go's collector
+// and scheduler (runtime.go) is the prior mean. Gaussian processes (regression.go, kernels.go)
+// learn how the program departs from it, and together form the surrogate (surrogate.go). The
+// knowledge gradient (bayes.go) chooses the next run among the candidates (candidates.go).
+//
+// A strategy keeps no state. Its choice follows from the seed, the history and the pending trials,
+// so a resumed experiment goes on as it would have.
 package search
 
 import (
@@ -17,52 +29,55 @@ import (
 type Problem struct {
 	Space     space.Space
 	Objective trial.Objective
-	// Constraints hold on average, but for one that bounds RSS from above: it holds in every run, and must be absolute.
-	// A relative one needs a run of the baseline that has its metric.
+	// Constraints must hold on average. The exception is an upper bound on RSS, which must hold in
+	// every run and must be absolute. A relative constraint needs a baseline run with its metric.
 	Constraints []trial.Constraint
 	Seed        uint64
 	// Runs is how long the history will be when the search ends.
 	Runs int
-	// BaselineFails says that the baseline does not hold, so that any setting that does is better.
+	// BaselineFails means that the baseline fails or breaks a constraint, so that any feasible
+	// setting is better.
 	BaselineFails bool
 
-	// Optional makes each list's baseline value one of its choices, even where that is unset.
+	// Optional adds each list's baseline value to its choices, even if that value is unset.
 	Optional bool
-	// Complete, if set, has the last word on each setting: it returns it as it must be run, or nil to rule it out.
-	// It may change its argument.
+	// Complete, if set, returns a proposed setting as it must be run, or nil to rule it out. It may
+	// change its argument.
 	Complete func(space.Settings) space.Settings
-	// Projection, if set, says how a setting does on a larger input than the one that is run.
+	// Projection, if set, predicts a setting's memory on a larger input than the one that is run.
 	Projection func(space.Settings) Projection
-	// PickUntried lets a setting be picked that has not been run.
+	// PickUntried allows picking a setting that has not been run.
 	PickUntried bool
-	// Ceiling is the RSS, in bytes, that no trial may be expected to reach. Zero means none.
+	// Ceiling is the RSS, in bytes, that no trial may be predicted to reach. Zero means none.
 	Ceiling int64
 
-	// Runtime is what Go goes by where no knob says otherwise.
+	// Runtime holds the runtime's settings where no knob changes them.
 	Runtime Runtime
-	// CPUs is how many processors the program can use at one moment, and Busy how many the baseline kept busy
-	// on average. Busy is zero if unknown.
+	// CPUs is how many processors the program can use at once. Busy is how many the baseline kept
+	// busy on average, or zero if that is unknown.
 	CPUs, Busy float64
-	// MinCycles rules out raising GOGC so far that a run holds fewer collections than this. It is for targets that
-	// stand for endless work, where a run that ends before the first collection would look free.
+	// MinCycles rules out a GOGC so high that a run has fewer collections than this. It is for
+	// targets that stand for endless work, where a run without a collection would look free.
 	MinCycles float64
-	// Server says that the target is a server: its runs differ in length, and their RSS is that of a heap which
-	// has reached its goal.
+	// Server means that runs differ in length, and that their heap has reached its goal.
 	Server bool
-	// Exact, if set, gives the objective of any setting, which then needs no model: a price, say.
+	// Exact, if set, computes the objective of any setting, such as its price. No model is fitted.
 	Exact func(space.Settings) float64
 }
 
-// An Projection is what is predicted of a setting on a larger input.
+// A Projection predicts a setting's memory on a larger input.
 type Projection struct {
-	// Violation is the logarithm of what it takes over what it may, so it holds at zero or less. PriorViolation is what that would
-	// be if the knobs that are not Go's left the live heap as the baseline has it. The two differ only after a run.
-	Violation, PriorViolation float64
-	// Converged is the RSS that it settles at on the same live heap, and GrownRSS that on the larger one.
+	// Violation is log(needed/allowed), so the setting is feasible at zero or less.
+	Violation float64
+	// PriorViolation is Violation if the program's own knobs leave its live heap as the baseline
+	// has it. The two can differ only once the setting has run.
+	PriorViolation float64
+	// SteadyRSS is the RSS that a long run reaches on the same live heap, and GrownRSS on the
+	// larger one, in bytes.
 	SteadyRSS, GrownRSS float64
 }
 
-// Runtime holds the Go runtime's settings as numbers. Off is infinite.
+// Runtime holds GOGC, GOMAXPROCS and GOMEMLIMIT as numbers. Off is +Inf.
 type Runtime struct {
 	Percent, Procs, Limit float64
 	// IgnoresLimit is set for a Go too old for GOMEMLIMIT.
@@ -79,8 +94,8 @@ type Observation struct {
 
 // A Strategy chooses trials.
 type Strategy interface {
-	// Next returns the settings to run after those in history and those still in flight, or nil if no setting is
-	// left that might hold.
+	// Next returns the settings to run after those in history and those still running, or nil if no
+	// setting is left that might be feasible.
 	Next(history []Observation, pending []space.Settings) space.Settings
 }
 
@@ -101,13 +116,14 @@ func New(name string, p Problem) (Strategy, error) {
 	return nil, hint.With(fmt.Errorf("there is no search named %q", name), "use %s or %s", Bayes, Random)
 }
 
-// random is the yardstick: it draws every knob evenly, and uses the model only to keep within memory.
+// random is the strategy to compare others with. It draws every knob uniformly, and uses the
+// surrogate only to stay within memory.
 type random struct{ Problem }
 
 func (r random) Next(history []Observation, pending []space.Settings) space.Settings {
 	const draws = 100
-	b := newBelief(r.Problem, history, pending)
-	for _, o := range b.assess(b.drawn(draws)) {
+	m := newSurrogate(r.Problem, history, pending)
+	for _, o := range m.assess(m.latinHypercube(m.rand, draws)) {
 		if o.allowed {
 			return o.settings
 		}
@@ -115,7 +131,7 @@ func (r random) Next(history []Observation, pending []space.Settings) space.Sett
 	return nil
 }
 
-// source returns the random numbers for the choice that follows so many trials.
-func (p Problem) source(trials int) *rand.Rand {
+// randomSource returns the random numbers for the choice that is made after that many trials.
+func (p Problem) randomSource(trials int) *rand.Rand {
 	return rand.New(rand.NewPCG(p.Seed, uint64(trials)))
 }

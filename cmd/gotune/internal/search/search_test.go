@@ -40,15 +40,15 @@ func TestBayesBeatsRandomOnDrawnPrograms(t *testing.T) {
 		family func(uint64) *simulate.Problem
 		most   float64
 	}{"server": {simulate.Server, 0.04}, "pipeline": {simulate.Pipeline, 0.15}} {
-		var ours, yardstick []float64
+		var ours, atRandom []float64
 		for seed := range uint64(4) {
 			p := c.family(seed)
 			ours = append(ours, p.Regret(newLoop(p, 35).best().Best.Settings))
 			l := newLoop(p, 35)
 			l.search(random{l.Problem}, l.Runs)
-			yardstick = append(yardstick, p.Regret(Pick(l.Problem, l.history).Best.Settings))
+			atRandom = append(atRandom, p.Regret(Pick(l.Problem, l.history).Best.Settings))
 		}
-		if a, b := stat.Mean(ours, nil), stat.Mean(yardstick, nil); a > c.most || a >= b {
+		if a, b := stat.Mean(ours, nil), stat.Mean(atRandom, nil); a > c.most || a >= b {
 			t.Errorf("%s: regret %.3f, and %.3f at random", name, a, b)
 		}
 	}
@@ -208,7 +208,7 @@ func TestALongHistoryIsCondensed(t *testing.T) {
 	for i := range 600 {
 		l.run(space.Settings{"N": l.Space[0].At(float64(i) / 600)})
 	}
-	samples, _ := newBelief(l.Problem, l.history, nil).samples(trial.Time, false)
+	samples, _ := newSurrogate(l.Problem, l.history, nil).samples(trial.Time, false)
 	if n := picked(l, Pick(l.Problem, l.history)); len(condense(samples)) > maxPoints || math.Abs(n-30000) > 3000 {
 		t.Errorf("%d points, and picked %v", len(condense(samples)), n)
 	}

@@ -1,38 +1,45 @@
 package search
 
 import (
-	"maps"
 	"math"
 	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
-// shownDeviations is how far from nothing a knob's effect must lie to count as shown. The search has looked at many
-// values of it, and the best of those is some way out by luck alone.
-const shownDeviations = 2.5
+const (
+	// significantZ is how many standard deviations from zero a knob's effect must be to count. It
+	// is above the usual 2 because the search has seen many values, and the best of them is partly
+	// luck.
+	significantZ = 2.5
+	// minThreadsGain is the predicted gain for which a raised GOMAXPROCS is kept even though the
+	// gain is not significant.
+	minThreadsGain = 4 * Tie
+	// ablationRuns is how often the pick is run without the knobs whose effect is in doubt.
+	ablationRuns = 3
+)
 
-// threadsWorth is the expected gain from which a raised GOMAXPROCS is kept, though it is not shown.
-const threadsWorth = 4 * Tie
-
-// plainRuns is how often the pick is run without the knobs that are in doubt.
-const plainRuns = 3
-
-// simplify returns from with every knob that has no shown effect put back as the baseline has it. It takes them one by
-// one, least effect first, and gives up no more than most of the objective in all. The result may not have been run.
-func (b *belief) simplify(from *option, most float64) *option {
-	for best := from; ; {
-		options := slices.DeleteFunc(b.assess(b.reverted(best)), func(o *option) bool {
-			costly := o.mean > from.mean+most && (o.mean > from.mean+threadsWorth || !b.undoesMoreThreads(o, best))
-			return o == best || o == b.baseline || !o.allowed || o.holds() < 0.5 || costly || o.size() > from.size()+changeCost
+// simplify returns from with each knob that has no significant effect back at its baseline. It
+// takes them one by one, least effect first, and gives up at most maxLoss of the objective in all.
+// The result may not have been run.
+func (m *surrogate) simplify(from *option, maxLoss float64) *option {
+	best := from
+	for {
+		options := slices.DeleteFunc(m.assess(m.reverts(best)), func(o *option) bool {
+			costly := o.mean > from.mean+maxLoss &&
+				(o.mean > from.mean+minThreadsGain || !m.undoesMoreThreads(o, best))
+			larger := o.size() > from.size()+changeCost
+			return o == best || o == m.baseline || !o.allowed || o.feasibility() < 0.5 || costly || larger
 		})
 		if len(options) == 0 {
 			return best
 		}
-		deviations := b.objective.model.Predict(points(slices.Concat([]*option{best}, options))).StdDevsFrom(0)[1:]
+		posterior := m.objective.model.Predict(points(append([]*option{best}, options...)))
+		deviations := posterior.StdDevsFrom(0)[1:]
 		var next *option
 		for i, o := range options {
-			if o.mean-best.mean <= max(Tie/2, shownDeviations*deviations[i]) && (next == nil || o.mean < next.mean) {
+			insignificant := o.mean-best.mean <= max(Tie/2, significantZ*deviations[i])
+			if insignificant && (next == nil || o.mean < next.mean) {
 				next = o
 			}
 		}
@@ -43,59 +50,62 @@ func (b *belief) simplify(from *option, most float64) *option {
 	}
 }
 
-// undoesMoreThreads reports whether o is from without its raised GOMAXPROCS, and has had runs enough to show a
-// difference. More threads can expose data races, so they are not kept for a small gain that is merely likely.
-func (b *belief) undoesMoreThreads(o, from *option) bool {
-	return o.runs >= plainRuns && b.Runtime.Under(o.settings).Procs < b.Runtime.Under(from.settings).Procs
+// undoesMoreThreads reports whether o is from without its raised GOMAXPROCS, and has had enough
+// runs to show a difference. More threads can expose data races, so a small, uncertain gain is not
+// enough.
+func (m *surrogate) undoesMoreThreads(o, from *option) bool {
+	return o.runs >= ablationRuns && m.Runtime.Under(o.settings).Procs < m.Runtime.Under(from.settings).Procs
 }
 
-// reverted returns from with each changed knob in turn put back, whether or not the baseline's value is among its choices.
-func (b *belief) reverted(from *option) []*option {
+// reverts returns from with each changed knob in turn back at its baseline, whether or not that is
+// among the knob's choices.
+func (m *surrogate) reverts(from *option) []*option {
 	var options []*option
-	changes := len(b.Space.Changes(from.settings))
-	// A GOMEMLIMIT under a raised GOGC is there for the day that it is needed.
-	raised := b.Runtime.Under(from.settings).Percent > b.Runtime.Under(b.baseline.settings).Percent
-	for i := range b.dimensions {
-		if d := &b.dimensions[i]; from.settings[d.Name] != d.Baseline && (d.Name != space.GOMEMLIMIT || !raised) {
-			s := maps.Clone(from.settings)
-			d.set(s, d.Baseline)
-			if o := b.propose(s); o != nil && len(b.Space.Changes(o.settings)) < changes {
-				options = append(options, o)
-			}
+	changes := len(m.Space.Changes(from.settings))
+	// Under a raised GOGC, GOMEMLIMIT is a safeguard for larger inputs, so it stays even if it has
+	// no effect.
+	keepLimit := m.Runtime.Under(from.settings).Percent > m.Runtime.Under(m.baseline.settings).Percent
+	for _, d := range m.dimensions {
+		if from.settings[d.Name] == d.Baseline || d.Name == space.GOMEMLIMIT && keepLimit {
+			continue
+		}
+		if o := m.revert(from, d); o != nil && len(m.Space.Changes(o.settings)) < changes {
+			options = append(options, o)
 		}
 	}
 	return distinct(options)
 }
 
-// plainest returns the pick without the knobs that do nothing for it. A rescue may need a knob that gains nothing, so
-// there only a setting that has been run will do.
-func (b *belief) plainest(pick *option) *option {
-	if pick == nil || pick == b.baseline {
+// simplifyPick returns the pick without the knobs that do nothing for it. If the baseline fails, a
+// knob that gains nothing may be what prevents the failure, so the result must have been run.
+func (m *surrogate) simplifyPick(pick *option) *option {
+	if pick == nil || pick == m.baseline {
 		return pick
 	}
-	most := Tie / 2
-	if slices.ContainsFunc(b.dimensions, unknownKnob) {
-		most = Tie
-		// Where runs have tried it, the search's luck with the pick is no longer all that there is to go by.
-		if plain := b.simplify(pick, 4*most); plain.runs >= plainRuns {
-			return plain
+	maxLoss := Tie / 2
+	if m.hasCustomKnob() {
+		maxLoss = Tie
+		// A simpler setting with runs of its own may lose more, as part of the pick's lead is luck.
+		if simpler := m.simplify(pick, 4*maxLoss); simpler.runs >= ablationRuns {
+			return simpler
 		}
 	}
-	if plain := b.simplify(pick, most); plain.runs > 0 || !b.BaselineFails {
-		return plain
+	if simpler := m.simplify(pick, maxLoss); simpler.runs > 0 || !m.BaselineFails {
+		return simpler
 	}
 	return pick
 }
 
-// doubted returns the pick without all those knobs whose effect is in doubt, if that needs more runs. They show whether
-// the knobs matter, which the search's other runs seldom do, as those go where a gain may be.
-func (b *belief) doubted() *option {
-	pick := b.pick()
-	if pick == nil || pick == b.baseline || !slices.ContainsFunc(b.dimensions, unknownKnob) {
+// nextAblation returns the pick without all the knobs whose effect is in doubt, or nil if that has
+// had its runs. They show whether those knobs matter, which runs that look for a gain seldom do.
+func (m *surrogate) nextAblation() *option {
+	pick := m.pick()
+	if pick == nil || pick == m.baseline || !m.hasCustomKnob() {
 		return nil
 	}
-	if plain := b.simplify(pick, math.Inf(1)); plain != pick && plain.runs < plainRuns && !slices.Contains(b.pending, plain) {
-		return plain
+	simpler := m.simplify(pick, math.Inf(1))
+	if simpler == pick || simpler.runs >= ablationRuns || slices.Contains(m.pending, simpler) {
+		return nil
 	}
-	return nil
+	return simpler
 }

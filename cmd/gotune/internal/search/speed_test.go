@@ -19,7 +19,8 @@ func BenchmarkNext(b *testing.B) {
 				l.search(bayes{l.Problem}, 60)
 				// Scattered trials are the dearer case: few of them can be merged as repeats.
 				for len(l.history) < trials {
-					for _, o := range newBelief(l.Problem, l.history, nil).drawn(min(200, trials-len(l.history))) {
+					m := newSurrogate(l.Problem, l.history, nil)
+					for _, o := range m.latinHypercube(m.rand, min(200, trials-len(l.history))) {
 						l.run(o.settings)
 					}
 				}

@@ -10,16 +10,16 @@ import (
 
 func TestFloorsAgreeWithRejectionSampling(t *testing.T) {
 	const rho = 0.7
-	floors, r := []float64{0.5, 1}, rand.New(rand.NewPCG(1, 2))
+	lowerBounds, r := []float64{0.5, 1}, rand.New(rand.NewPCG(1, 2))
 	var kept [2][]float64
 	for len(kept[0]) < 20000 {
 		x := r.NormFloat64()
-		if y := rho*x + math.Sqrt(1-rho*rho)*r.NormFloat64(); x > floors[0] && y > floors[1] {
+		if y := rho*x + math.Sqrt(1-rho*rho)*r.NormFloat64(); x > lowerBounds[0] && y > lowerBounds[1] {
 			kept[0], kept[1] = append(kept[0], x), append(kept[1], y)
 		}
 	}
 	d := normal{mean: []float64{0, 0}, covariance: []float64{1, rho, rho, 1}}
-	d.truncate(floors)
+	d.truncate(lowerBounds)
 	for i, values := range kept {
 		mean, variance := stat.MeanVariance(values, nil)
 		if math.Abs(d.mean[i]-mean) > 0.02 || math.Abs(d.covariance[3*i]-variance) > 0.03 {
@@ -31,15 +31,15 @@ func TestFloorsAgreeWithRejectionSampling(t *testing.T) {
 func TestAFloorIsNotTakenForTheValue(t *testing.T) {
 	k, data := wave(60, 0.05)
 	const floor = 0.6
-	floors := map[int]float64{}
+	lowerBounds := map[int]float64{}
 	for i, y := range data.Y {
 		if y > floor {
-			data.Y[i], floors[i] = floor, floor
+			data.Y[i], lowerBounds[i] = floor, floor
 		}
 	}
 	crest := []Point{{math.Pi / 12, 1, 0}} // where the truth is 1
 	m := k.Fit(data)
-	if naive, bounded := m.Predict(crest).Mean[0], m.Censored(floors).Predict(crest).Mean[0]; naive > 0.7 || math.Abs(bounded-1) > 0.2 {
+	if naive, bounded := m.Predict(crest).Mean[0], m.Censored(lowerBounds).Predict(crest).Mean[0]; naive > 0.7 || math.Abs(bounded-1) > 0.2 {
 		t.Errorf("%v with the floors as values, and %v as floors", naive, bounded)
 	}
 }

@@ -24,13 +24,14 @@ func (d *Data) Add(x Point, y, noise float64) {
 func (d Data) clone() Data { return Data{slices.Clone(d.X), slices.Clone(d.Y), slices.Clone(d.Noise)} }
 
 const (
-	// fitPoints is how many measurements the hyperparameters are fitted to. More would sharpen them a little,
-	// at a cost that grows with the cube.
+	// fitPoints is how many measurements the hyperparameters are fitted to. More would sharpen them
+	// a little, at a cost that grows with the cube.
 	fitPoints = 100
-	// fitSteps bounds the evaluations of the likelihood. Each is nearly a Newton step, so few are needed.
+	// fitSteps bounds the evaluations of the likelihood. Each is nearly a Newton step, so few are
+	// needed.
 	fitSteps = 8
-	// fitTolerance is the expected gain in log posterior at which the fit stops. A hyperparameter is only known to
-	// within a change of about 0.5.
+	// fitTolerance is the expected gain in log posterior at which the fit stops. A hyperparameter
+	// is only known to within a change of about 0.5.
 	fitTolerance = 0.05
 )
 
@@ -46,16 +47,16 @@ func (k *Kernel) Fit(data Data) *Model {
 			sample.Add(data.X[j], data.Y[j], data.Noise[j])
 		}
 	}
-	logs := slices.Clone(k.centres)
+	logs := slices.Clone(k.logMedians)
 	if len(sample.Y) > 1 {
-		logs = k.climb(sample, logs)
+		logs = k.optimize(sample, logs)
 	}
 	return newModel(k.bind(logs), data)
 }
 
-// climb maximises the posterior by Newton's method, with the average information matrix for the Hessian
-// (Gilmour, Thompson and Cullis, Biometrics 1995). A step that does not help is shortened.
-func (k *Kernel) climb(data Data, logs []float64) []float64 {
+// optimize maximises the posterior by Newton's method, with the average information matrix for the
+// Hessian (Gilmour, Thompson and Cullis, Biometrics 1995). A step that does not help is shortened.
+func (k *Kernel) optimize(data Data, logs []float64) []float64 {
 	e := newEvidence(k, data)
 	best := e.evaluate(logs)
 	if math.IsInf(best, 1) {
@@ -75,12 +76,14 @@ func (k *Kernel) climb(data Data, logs []float64) []float64 {
 	return logs
 }
 
-// evidence computes the negative log posterior of hyperparameters, and keeps what its derivatives need.
+// evidence computes the negative log posterior of hyperparameters, and keeps what its derivatives
+// need.
 type evidence struct {
 	kernel *Kernel
 	data   Data
-	terms  []bound
-	// values and slopes hold each term's covariances and their slopes over the upper triangle, row by row.
+	terms  []boundTerm
+	// values and slopes hold each term's covariances and their slopes over the upper triangle, row
+	// by row.
 	values, slopes [][]float64
 	chol           mat.Cholesky
 	alpha          mat.VecDense // K⁻¹y
@@ -90,7 +93,8 @@ func newEvidence(k *Kernel, data Data) *evidence {
 	e := &evidence{kernel: k, data: data}
 	pairs := len(data.Y) * (len(data.Y) + 1) / 2
 	for range k.terms {
-		e.values, e.slopes = append(e.values, make([]float64, pairs)), append(e.slopes, make([]float64, pairs))
+		e.values = append(e.values, make([]float64, pairs))
+		e.slopes = append(e.slopes, make([]float64, pairs))
 	}
 	return e
 }
@@ -125,22 +129,23 @@ func (e *evidence) evaluate(logs []float64) float64 {
 	_ = e.chol.SolveVecTo(&e.alpha, y) // the only error is a warning of poor condition
 	loss := (mat.Dot(y, &e.alpha) + e.chol.LogDet()) / 2
 	for p, v := range logs {
-		z := (v - e.kernel.centres[p]) / e.kernel.spreads[p]
+		z := (v - e.kernel.logMedians[p]) / e.kernel.spreads[p]
 		loss += z * z / 2
 	}
 	return loss
 }
 
-// step returns the Newton step from the hyperparameters last evaluated, and the gain that it promises.
+// step returns the Newton step from the hyperparameters last evaluated, and the gain that it
+// promises.
 func (e *evidence) step(logs []float64) ([]float64, float64) {
 	var inverse mat.SymDense
 	_ = e.chol.InverseTo(&inverse) // as above
-	gradient, pushes := e.derivatives(&inverse)
+	gradient, products := e.derivatives(&inverse)
 
 	p := len(logs)
 	var left, information mat.Dense
-	left.Mul(pushes, &inverse)
-	information.Mul(&left, pushes.T())
+	left.Mul(products, &inverse)
+	information.Mul(&left, products.T())
 	hessian := mat.NewSymDense(p, nil)
 	for i := range p {
 		for j := i; j < p; j++ {
@@ -148,7 +153,7 @@ func (e *evidence) step(logs []float64) ([]float64, float64) {
 		}
 		precision := 1 / (e.kernel.spreads[i] * e.kernel.spreads[i])
 		hessian.SetSym(i, i, hessian.At(i, i)+precision)
-		gradient[i] += (logs[i] - e.kernel.centres[i]) * precision
+		gradient[i] += (logs[i] - e.kernel.logMedians[i]) * precision
 	}
 	var chol mat.Cholesky
 	step := make([]float64, p)
@@ -157,30 +162,30 @@ func (e *evidence) step(logs []float64) ([]float64, float64) {
 	}
 	_ = chol.SolveVecTo(mat.NewVecDense(p, step), mat.NewVecDense(p, gradient)) // as above
 	gain := floats.Dot(step, gradient) / 2
-	// The quadratic picture holds for a factor of about e in any one hyperparameter.
+	// The quadratic approximation holds for a factor of about e in any one hyperparameter.
 	for i := range step {
 		step[i] = -min(max(step[i], -1.2), 1.2)
 	}
 	return step, gain
 }
 
-// derivatives returns the gradient of the negative log likelihood, tr((K⁻¹ − ααᵀ)·∂K)/2, and a row ∂K·α for each
-// hyperparameter.
+// derivatives returns the gradient of the negative log likelihood, tr((K⁻¹ − ααᵀ)·∂K)/2, and a row
+// ∂K·α for each hyperparameter.
 func (e *evidence) derivatives(inverse *mat.SymDense) ([]float64, *mat.Dense) {
 	xs, n, alpha := e.data.X, len(e.data.Y), e.alpha.RawVector().Data
 	raw := inverse.RawSymmetric()
-	gradient := make([]float64, len(e.kernel.centres))
-	pushes := mat.NewDense(len(gradient), n, nil)
+	gradient := make([]float64, len(e.kernel.logMedians))
+	products := mat.NewDense(len(gradient), n, nil)
 	// add takes in factor times a symmetric matrix, given as its upper triangle.
 	add := func(p Param, factor float64, triangle []float64) {
-		push := pushes.RawRowView(int(p))
+		product := products.RawRowView(int(p))
 		for i := range n {
 			row, k := triangle[:n-i], raw.Data[i*raw.Stride+i:i*raw.Stride+n]
 			triangle = triangle[n-i:]
 			along := floats.Dot(row, alpha[i:])
 			gradient[p] += factor * (floats.Dot(row, k) - alpha[i]*along - row[0]*(k[0]-alpha[i]*alpha[i])/2)
-			push[i] += factor * along
-			floats.AddScaled(push[i+1:], factor*alpha[i], row[1:])
+			product[i] += factor * along
+			floats.AddScaled(product[i+1:], factor*alpha[i], row[1:])
 		}
 	}
 	scratch := make([]float64, n*(n+1)/2)
@@ -198,11 +203,12 @@ func (e *evidence) derivatives(inverse *mat.SymDense) ([]float64, *mat.Dense) {
 			add(b.Axes[axis].Length, 1, scratch)
 		}
 	}
-	return gradient, pushes
+	return gradient, products
 }
 
-// factorize takes the Cholesky factor of an n by n matrix, given by its upper triangle. Rounding can make a
-// covariance matrix look indefinite, so the diagonal is raised a little, and more if need be.
+// factorize takes the Cholesky factor of an n by n matrix, given by its upper triangle. Rounding
+// can make a covariance matrix look indefinite, so the diagonal is raised a little, and more if
+// need be.
 func factorize(chol *mat.Cholesky, upper []float64, n int) bool {
 	for jitter := 1e-9; jitter < 1; jitter *= 100 {
 		for i := range n {

@@ -9,7 +9,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// wave returns a kernel with every kind of term, and noisy data in which only the first feature matters.
+// wave returns a kernel with every kind of term, and noisy data in which only the first feature
+// matters.
 func wave(n int, noise float64) (*Kernel, Data) {
 	k := &Kernel{}
 	white := k.Param(0.3, 2)
@@ -45,7 +46,7 @@ func TestFitFindsTheFunctionAndTheNoise(t *testing.T) {
 func TestGradientMatchesFiniteDifferences(t *testing.T) {
 	k, data := wave(20, 0.1)
 	e := newEvidence(k, data)
-	e.evaluate(k.centres) // where the prior has no slope
+	e.evaluate(k.logMedians) // where the prior has no slope
 	var inverse mat.SymDense
 	if err := e.chol.InverseTo(&inverse); err != nil {
 		t.Fatal(err)
@@ -53,7 +54,7 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 	gradient, _ := e.derivatives(&inverse)
 	for p, got := range gradient {
 		const h = 1e-4
-		up, down := slices.Clone(k.centres), slices.Clone(k.centres)
+		up, down := slices.Clone(k.logMedians), slices.Clone(k.logMedians)
 		up[p], down[p] = up[p]+h, down[p]-h
 		if want := (e.evaluate(up) - e.evaluate(down)) / (2 * h); math.Abs(got-want) > 1e-4 {
 			t.Errorf("hyperparameter %d: %v, want %v", p, got, want)
@@ -68,7 +69,8 @@ func TestShiftsPredictTheUpdate(t *testing.T) {
 	before := m.Predict(xs)
 	after := m.WithPending(xs[1:2]).Predict(xs)
 	for i, shift := range before.Shifts(1)[1] {
-		// A result as predicted moves no mean, and takes from each variance the square of its shift.
+		// A result as predicted moves no mean, and takes from each variance the square of its
+		// shift.
 		if math.Abs(after.Mean[i]-before.Mean[i]) > 1e-6 || math.Abs(before.Variance[i]-after.Variance[i]-shift*shift) > 1e-6 {
 			t.Errorf("point %d: %v ± %v, then %v ± %v, with shift %v", i, before.Mean[i], before.Variance[i], after.Mean[i], after.Variance[i], shift)
 		}

@@ -1,6 +1,11 @@
-// Package gp is Gaussian process regression with a kernel put together from terms, after Rasmussen and Williams,
-// "Gaussian Processes for Machine Learning" (2006), chapters 2, 4 and 5. The prior mean is zero: callers subtract
-// their own.
+// Package gp is Gaussian process regression, after Rasmussen and Williams, "Gaussian Processes for
+// Machine Learning" (2006), chapters 2, 4 and 5.
+//
+// Build a [Kernel] as a sum of terms with [Kernel.Param] and [Kernel.Add]. [Kernel.Fit] finds its
+// hyperparameters for some [Data] and returns a [Model]. [Model.Robust], [Model.Censored] and
+// [Model.WithPending] refine that, and [Model.Predict] gives the posterior at new points.
+//
+// The prior mean is zero, so callers subtract their own.
 package gp
 
 import (
@@ -38,8 +43,8 @@ type Axis struct {
 	Nominal bool
 }
 
-// A Term is one independent part of the function, with covariance s²·w(x)·w(y)·shape(r). Without axes it is a
-// constant, or with a weight, a linear coefficient.
+// A Term is one independent part of the function, with covariance s²·w(x)·w(y)·shape(r). Without
+// axes it is a constant, or with a weight, a linear coefficient.
 type Term struct {
 	// Scale holds the factors of s, the term's standard deviation.
 	Scale []Param
@@ -51,32 +56,33 @@ type Term struct {
 
 // A Kernel is a sum of terms, with a log-normal prior on each hyperparameter.
 type Kernel struct {
-	terms            []Term
-	centres, spreads []float64
+	terms               []Term
+	logMedians, spreads []float64
 }
 
 // Param adds a hyperparameter with that median, and that standard deviation of its logarithm.
 func (k *Kernel) Param(median, spread float64) Param {
-	k.centres, k.spreads = append(k.centres, math.Log(median)), append(k.spreads, spread)
-	return Param(len(k.centres) - 1)
+	k.logMedians = append(k.logMedians, math.Log(median))
+	k.spreads = append(k.spreads, spread)
+	return Param(len(k.logMedians) - 1)
 }
 
 // Add adds terms to the sum.
 func (k *Kernel) Add(terms ...Term) { k.terms = append(k.terms, terms...) }
 
-// A bound term is a term with values for its hyperparameters.
-type bound struct {
+// A boundTerm is a term with values for its hyperparameters.
+type boundTerm struct {
 	Term
 	scale float64
 	// rates holds 1/length² for each axis.
 	rates []float64
 }
 
-func (k *Kernel) bind(logs []float64) []bound {
+func (k *Kernel) bind(logs []float64) []boundTerm {
 	fillDecays()
-	terms := make([]bound, len(k.terms))
+	terms := make([]boundTerm, len(k.terms))
 	for i, t := range k.terms {
-		b := bound{Term: t, scale: 1}
+		b := boundTerm{Term: t, scale: 1}
 		for _, p := range t.Scale {
 			b.scale *= math.Exp(logs[p])
 		}
@@ -89,7 +95,7 @@ func (k *Kernel) bind(logs []float64) []bound {
 }
 
 // deviations returns the term's signed standard deviation, s·w(x), at each point.
-func (b *bound) deviations(xs []Point) []float64 {
+func (b *boundTerm) deviations(xs []Point) []float64 {
 	ds := make([]float64, len(xs))
 	for i, x := range xs {
 		ds[i] = b.scale
@@ -101,7 +107,7 @@ func (b *bound) deviations(xs []Point) []float64 {
 }
 
 // columns returns each axis's feature at every point, side by side in memory.
-func (b *bound) columns(xs []Point) [][]float64 {
+func (b *boundTerm) columns(xs []Point) [][]float64 {
 	columns := make([][]float64, len(b.Axes))
 	for axis, a := range b.Axes {
 		columns[axis] = make([]float64, len(xs))
@@ -112,8 +118,9 @@ func (b *bound) columns(xs []Point) [][]float64 {
 	return columns
 }
 
-// addGaps adds to gaps the squared distance along one axis, in length scales, from x to each value of column.
-func (b *bound) addGaps(gaps []float64, axis int, x Point, column []float64) {
+// addGaps adds to gaps the squared distance along one axis, in length scales, from x to each value
+// of column.
+func (b *boundTerm) addGaps(gaps []float64, axis int, x Point, column []float64) {
 	from, rate := x[b.Axes[axis].Feature], b.rates[axis]
 	gaps = gaps[:len(column)]
 	if b.Axes[axis].Nominal {
@@ -129,9 +136,9 @@ func (b *bound) addGaps(gaps []float64, axis int, x Point, column []float64) {
 	}
 }
 
-// correlate fills values with shape(r) from x to the last points of columns. It fills slopes with −shape′(r)/r,
-// which times an axis's gap is the derivative by the log of its length.
-func (b *bound) correlate(values, slopes []float64, x Point, columns [][]float64) {
+// correlate fills values with shape(r) from x to the last points of columns. It fills slopes with
+// −shape′(r)/r, which times an axis's gap is the derivative by the log of its length.
+func (b *boundTerm) correlate(values, slopes []float64, x Point, columns [][]float64) {
 	clear(values)
 	for axis, column := range columns {
 		b.addGaps(values, axis, x, column[len(column)-len(values):])
@@ -164,8 +171,8 @@ var fillDecays = sync.OnceFunc(func() {
 	}
 })
 
-// decay returns exp(−r) for r ≥ 0, to eleven digits. Most of a fit's time goes here, and a table with a short
-// Taylor series takes a third as long as math.Exp.
+// decay returns exp(−r) for r ≥ 0, to eleven digits. Most of a fit's time goes here, and a table
+// with a short Taylor series takes a third as long as math.Exp.
 func decay(r float64) float64 {
 	if !(r < float64(len(decays))/decaySteps) {
 		return 0
@@ -175,8 +182,9 @@ func decay(r float64) float64 {
 	return decays[i] * (1 + d*(1+d*(1.0/2+d*(1.0/6+d*(1.0/24+d*(1.0/120))))))
 }
 
-// cross returns the covariances of the terms of one shape, a row for each of xs and a column for each of ys.
-func cross(terms []bound, shape Shape, xs, ys []Point) []float64 {
+// cross returns the covariances of the terms of one shape, a row for each of xs and a column for
+// each of ys.
+func cross(terms []boundTerm, shape Shape, xs, ys []Point) []float64 {
 	n := len(ys)
 	out, scratch, slopes := make([]float64, len(xs)*n), make([]float64, n), make([]float64, n)
 	for t := range terms {
@@ -185,7 +193,8 @@ func cross(terms []bound, shape Shape, xs, ys []Point) []float64 {
 			continue
 		}
 		dx, dy, columns := b.deviations(xs), b.deviations(ys), b.columns(ys)
-		// Taking the points in order along the axes puts those that the term cannot tell apart side by side.
+		// Points that agree on the term's axes have the same correlations. Sorting lets them share
+		// a row.
 		order := make([]int, len(xs))
 		for i := range order {
 			order[i] = i
@@ -211,7 +220,7 @@ func cross(terms []bound, shape Shape, xs, ys []Point) []float64 {
 }
 
 // variances returns the prior variance of the terms of one shape at each point.
-func variances(terms []bound, shape Shape, xs []Point) []float64 {
+func variances(terms []boundTerm, shape Shape, xs []Point) []float64 {
 	vs := make([]float64, len(xs))
 	for t := range terms {
 		if terms[t].Shape == shape {
@@ -221,4 +230,18 @@ func variances(terms []bound, shape Shape, xs []Point) []float64 {
 		}
 	}
 	return vs
+}
+
+// GroupAxis returns an axis along which different values of a feature have nothing in common.
+func (k *Kernel) GroupAxis(feature int) Axis {
+	return Axis{Feature: feature, Length: k.Param(0.02, 0.01), Nominal: true}
+}
+
+// Separate gives each value of a feature its own copy of the terms of that shape.
+func (k *Kernel) Separate(shape Shape, feature int) {
+	for i := range k.terms {
+		if t := &k.terms[i]; t.Shape == shape {
+			t.Axes = append(slices.Clone(t.Axes), k.GroupAxis(feature))
+		}
+	}
 }

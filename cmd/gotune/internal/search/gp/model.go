@@ -11,7 +11,7 @@ import (
 
 // A Model is the posterior of a kernel given data.
 type Model struct {
-	terms []bound
+	terms []boundTerm
 	data  Data
 	chol  mat.Cholesky
 	// lower is the Cholesky factor L of the data's covariance, and z is L⁻¹y.
@@ -19,7 +19,7 @@ type Model struct {
 	z     []float64
 }
 
-func newModel(terms []bound, data Data) *Model {
+func newModel(terms []boundTerm, data Data) *Model {
 	m, n := &Model{terms: terms, data: data}, len(data.Y)
 	if n == 0 {
 		return m
@@ -30,7 +30,7 @@ func newModel(terms []bound, data Data) *Model {
 		k[i*n+i] += v * data.Noise[i]
 	}
 	if !factorize(&m.chol, k, n) {
-		return &Model{terms: terms} // only data that is not finite gets here, and it teaches nothing
+		return &Model{terms: terms} // only data that is not finite gets here, so use the prior
 	}
 	var lower mat.TriDense
 	m.chol.LTo(&lower)
@@ -47,8 +47,9 @@ func (m *Model) whiten(rows []float64) []float64 {
 	return rows
 }
 
-// Robust returns a model in which measurements far from what all the others predict count for less, as they
-// would under Student's t noise: one run that met a backup job does not condemn its setting.
+// Robust returns a model that gives less weight to outliers, so that one disturbed run does not
+// condemn its setting. It approximates Student's t noise with 4 degrees of freedom: a measurement z
+// standard deviations from what the others predict has its noise multiplied by (4+z²)/5.
 func (m *Model) Robust() *Model {
 	const degrees, far = 4, 2.5
 	if len(m.data.Y) < 4 {
@@ -72,8 +73,8 @@ func (m *Model) Robust() *Model {
 	return newModel(m.terms, data)
 }
 
-// WithPending returns the model as it will be if measurements at xs come out as predicted: the same means, with
-// less doubt near those points.
+// WithPending returns the model as it will be if measurements at xs come out as predicted. It has
+// the same means, and less variance near those points, so parallel trials go to different places.
 func (m *Model) WithPending(xs []Point) *Model {
 	if len(xs) == 0 || len(m.terms) == 0 {
 		return m
@@ -100,13 +101,15 @@ type Prediction struct {
 // Predict returns the posterior at xs.
 func (m *Model) Predict(xs []Point) *Prediction {
 	p := &Prediction{
-		Mean: make([]float64, len(xs)), Variance: variances(m.terms, Smooth, xs), Noise: variances(m.terms, White, xs),
+		Mean:     make([]float64, len(xs)),
+		Variance: variances(m.terms, Smooth, xs), Noise: variances(m.terms, White, xs),
 		model: m, xs: xs, whitened: m.whiten(cross(m.terms, Smooth, xs, m.data.X)),
 	}
 	floats.Add(p.Noise, variances(m.terms, Drift, xs))
 	for i := range xs {
 		v := p.row(i)
-		p.Mean[i], p.Variance[i] = floats.Dot(v, m.z), max(p.Variance[i]-floats.Dot(v, v), 1e-14)
+		p.Mean[i] = floats.Dot(v, m.z)
+		p.Variance[i] = max(p.Variance[i]-floats.Dot(v, v), 1e-14)
 	}
 	return p
 }
@@ -120,14 +123,16 @@ func (p *Prediction) row(i int) []float64 {
 func (p *Prediction) StdDevsFrom(i int) []float64 {
 	deviations := cross(p.model.terms, Smooth, p.xs[i:i+1], p.xs)
 	for j, prior := range deviations {
-		deviations[j] = math.Sqrt(max(p.Variance[i]+p.Variance[j]-2*(prior-floats.Dot(p.row(i), p.row(j))), 1e-14))
+		covariance := prior - floats.Dot(p.row(i), p.row(j))
+		deviations[j] = math.Sqrt(max(p.Variance[i]+p.Variance[j]-2*covariance, 1e-14))
 	}
 	return deviations
 }
 
-// Shifts says what one more measurement would teach. Row j is for measuring at point j, and holds how far the
-// mean at each point would move for a result one standard deviation above the expected. The points must agree
-// in the features that drift depends on. Repeats divides the white noise, as if that many runs were averaged.
+// Shifts returns how one more measurement would move the posterior. Element [j][i] is the change in
+// the mean at point i if a measurement at point j comes out one standard deviation above its mean.
+// The points must agree in the features that drift depends on. The white noise is divided by
+// repeats, as if that many runs were averaged.
 func (p *Prediction) Shifts(repeats float64) [][]float64 {
 	m, count := p.model, len(p.xs)
 	if count == 0 {

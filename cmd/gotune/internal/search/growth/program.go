@@ -1,10 +1,14 @@
-// Package growth predicts a program's memory on a larger input from its runs on a small one, and judges whether a
-// setting holds there.
+// Package growth predicts a program's memory on a larger input from its runs on a small one, and
+// checks whether a setting is still safe there.
 //
-// [Fit] turns runs into a [Program]. A [Scenario] is that program under one setting, and a [Rule] holds a candidate's
-// side against the baseline's. An input can grow in two ways: the program runs for longer on the same live heap, which
-// is a growth of 1 here, or its live heap grows too. Both are judged by the peak that the heap settles at, which a
-// short run may never reach. Sizes are in bytes.
+//  1. [Fit] turns runs into a [Program].
+//  2. [Program.Under] gives a [Scenario]: that program under one setting.
+//  3. [NewChecker] takes a [Rule], which holds the baseline's scenario and the bounds.
+//  4. [Checker.Check] says how close a candidate's scenario comes to breaking the rule.
+//
+// An input can grow in two ways. The program may run for longer on the same live heap, which is a
+// growth of 1 here, or its live heap may grow too. Both are judged by the heap's steady-state peak,
+// which a short run may never reach. Sizes are in bytes.
 package growth
 
 import (
@@ -19,21 +23,24 @@ import (
 )
 
 const (
-	// A Go process that holds less than idleSize, beside one that is idleRatio times as large, only waits for the others.
+	// A Go process is taken to be idle, like a parent that waits for its children, if it holds less
+	// than idleSize and another is at least idleRatio times as large.
 	idleSize  = 2 * space.MiB
 	idleRatio = 8
 
-	// mostCode is the RSS beside the heap that a large program's code can account for.
-	mostCode = 48 * space.MiB
-	// A process's own memory may be spread times its heap's, plus runtimeExtra, before something else must be in it.
-	spread       = 1.25
+	// maxCodeSize is the most RSS that is put down to a program's code.
+	maxCodeSize = 48 * space.MiB
+	// The heap explains a process's memory up to heapSlack·heap + runtimeExtra. Beyond that, the
+	// process has other memory, which may grow with the input.
+	heapSlack    = 1.25
 	runtimeExtra = 6 * space.MiB
 
-	// usualFloating stands in for [gcmodel.Process.Floating], as a share of the live heap, where there is no trace.
-	usualFloating = 0.4
+	// defaultFloating is the assumed [gcmodel.Process.Floating] of a heap without a trace, as a
+	// share of it.
+	defaultFloating = 0.4
 )
 
-// A Run is a finished trial, and what its collector went by.
+// A Run is a finished trial with the runtime's settings for it.
 type Run struct {
 	Settings gcmodel.Settings
 	Procs    float64
@@ -48,11 +55,13 @@ type Run struct {
 type Program struct {
 	// Process is the largest Go process, but its Outside is that of all processes.
 	gcmodel.Process
-	// Shares has the size of each Go process that has a heap at the same time, as a share of the largest one's.
+	// Shares has the size of each Go process that has a heap at the same time, as a share of the
+	// largest one's.
 	Shares []float64
 	// Traced is false if the live heap is only an upper bound, taken from the RSS.
 	Traced bool
-	// Other is the part of Outside that the program allocated for itself, as with cgo or mmap. It may grow with the input.
+	// Other is the part of Outside that the program allocated for itself, as with cgo or mmap. It
+	// may grow with the input.
 	Other float64
 	// rate is the bytes that a process allocates in a second.
 	rate float64
@@ -72,31 +81,36 @@ func Fit(runs []Run) Program {
 	p.rate = stats.Median(rates)
 
 	hidden, other := p.unexplained(runs)
-	if p.Other = min(other, p.Outside); hidden > 0 {
-		p.Live, p.Floating, p.Traced = p.Live+hidden, p.Floating+usualFloating*hidden, false
+	p.Other = min(other, p.Outside)
+	if hidden > 0 {
+		p.Live += hidden
+		p.Floating += defaultFloating * hidden
+		p.Traced = false
 		p.Outside = max(p.Outside-gcmodel.HeapOverhead*p.heaps()*hidden, gcmodel.LeastOutside)
 	}
 	return p
 }
 
-// unexplained returns the memory that no trace accounts for. If a trace may have gone elsewhere it is taken for hidden
-// live heap, of one process. Otherwise it is other memory, of all of them.
+// unexplained returns the memory that no trace accounts for. If part of the trace may be missing,
+// that memory is hidden: live heap, for each process. Otherwise it is other: memory outside Go, for
+// all processes together.
 func (p Program) unexplained(runs []Run) (hidden, other float64) {
 	if !p.Traced {
 		return max(p.Outside-gcmodel.LeastOutside, space.MiB) / gcmodel.HeapOverhead / p.heaps(), 0
 	}
 	var rests, sizes []float64
-	untraced := true // in every run, some process that has had to collect wrote no trace
+	untraced := true // every run has a process that must have collected, but wrote no trace
 	for _, r := range references(runs) {
 		gc := r.Result.GC
 		if gc == nil {
 			continue
 		}
-		heap, own := gcmodel.HeapOverhead*p.mostHeap(r)+2*p.Roots, (r.Result.MeasuredRSS()-mostCode)/p.heaps()
+		heap := gcmodel.HeapOverhead*p.maxHeap(r) + 2*p.Roots
+		own := (r.Result.MeasuredRSS() - maxCodeSize) / p.heaps()
 		if len(r.Result.Processes) > 0 && !r.WithCode {
 			own = float64(r.Result.Processes[0])
 		}
-		if own <= spread*heap+runtimeExtra {
+		if own <= heapSlack*heap+runtimeExtra {
 			rests = append(rests, 0)
 		} else {
 			rests = append(rests, own-heap)
@@ -104,7 +118,8 @@ func (p Program) unexplained(runs []Run) (hidden, other float64) {
 		collected := slices.DeleteFunc(slices.Clone(r.Result.Processes), func(size int64) bool {
 			return float64(size) < gcmodel.Headroom(0, 0, r.Settings.Percent)+space.MiB
 		})
-		untraced, sizes = untraced && len(collected) > gc.Processes && !r.WithCode, append(sizes, own)
+		untraced = untraced && len(collected) > gc.Processes && !r.WithCode
+		sizes = append(sizes, own)
 	}
 	switch rest := stats.Median(rests); {
 	case untraced && len(sizes) > 0: // as when a parent gives its children no stderr
@@ -116,17 +131,20 @@ func (p Program) unexplained(runs []Run) (hidden, other float64) {
 	}
 }
 
-// references returns the runs that memory beside the heap is read from: the baseline's, if any of those finished.
+// references returns the runs that memory beside the heap is read from: the baseline's, if any of
+// those finished.
 func references(runs []Run) []Run {
 	finished := slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Result.Status != trial.OK })
-	if marked := slices.DeleteFunc(slices.Clone(finished), func(r Run) bool { return !r.Reference }); len(marked) > 0 {
+	marked := slices.DeleteFunc(slices.Clone(finished), func(r Run) bool { return !r.Reference })
+	if len(marked) > 0 {
 		return marked
 	}
 	return finished
 }
 
-// mostHeap returns the largest heap that a traced run can have had. It may have gone on filling after its last cycle.
-func (p Program) mostHeap(r Run) float64 {
+// maxHeap returns the largest heap that a traced run can have had. It may have gone on filling
+// after its last cycle.
+func (p Program) maxHeap(r Run) float64 {
 	return max(float64(r.Result.GC.Heap), p.GoalAfter(float64(r.Result.GC.Live), r.Settings))
 }
 
@@ -145,7 +163,7 @@ func (p Program) floating(summaries []*gctrace.Summary) float64 {
 	return seen.Floating * gcmodel.CycleWork(p.Live, p.Roots) / gcmodel.CycleWork(seen.Live, seen.Roots)
 }
 
-// heaps returns how many times the largest process's heap all of them hold.
+// heaps returns the total heap of all processes, as a multiple of the largest one's.
 func (p Program) heaps() (sum float64) {
 	for _, share := range p.Shares {
 		sum += share
@@ -153,8 +171,8 @@ func (p Program) heaps() (sum float64) {
 	return sum
 }
 
-// shares returns [Program.Shares] from the run that had the most. Processes of about the same size count as equal,
-// since over a longer input their peaks will meet.
+// shares returns [Program.Shares] from the run that had the most. Processes of about the same size
+// count as equal, since over a longer input their peaks will meet.
 func shares(runs []Run) []float64 {
 	most := Program{Shares: []float64{1}}
 	for _, r := range runs {
@@ -177,18 +195,19 @@ func shares(runs []Run) []float64 {
 	return most.Shares
 }
 
-// outside returns the RSS that even the largest heap which the reference runs can have had does not explain.
+// outside returns the RSS outside the heap: what the reference runs had beyond their largest
+// possible heap.
 func (p Program) outside(runs []Run) float64 {
 	var rest []float64
 	for _, r := range references(runs) {
 		if r.Result.GC != nil {
-			rest = append(rest, r.Result.MeasuredRSS()-gcmodel.HeapOverhead*p.heaps()*p.mostHeap(r))
+			rest = append(rest, r.Result.MeasuredRSS()-gcmodel.HeapOverhead*p.heaps()*p.maxHeap(r))
 		} else if !p.Traced {
 			rest = append(rest, r.Result.MeasuredRSS())
 		}
 	}
-	// A heap that ended short of its goal hides the code beside it, which only a run that filled its heap shows.
-	return max(stats.Median(rest), min(p.besideFullHeap(runs), mostCode), gcmodel.LeastOutside)
+	// That is too low for a run that ended before its heap had filled, so other runs may raise it.
+	return max(stats.Median(rest), min(p.besideFullHeap(runs), maxCodeSize), gcmodel.LeastOutside)
 }
 
 // besideFullHeap returns the least RSS that any run had beside the largest heap in its trace.
@@ -205,13 +224,15 @@ func (p Program) besideFullHeap(runs []Run) float64 {
 	return slices.Min(rest)
 }
 
-// finalLive returns how far the live heap may have got after the last cycle. Each run bounds that, by how fast the
-// heap was growing and by its RSS, and the tightest bound counts. A service has no end for its heap to grow toward.
+// finalLive returns how large the live heap may have become after the last cycle. Each run bounds
+// that by its heap's growth and by its RSS, and the tightest bound counts. It ignores services,
+// whose runs end at an arbitrary time.
 func (p Program) finalLive(runs []Run) float64 {
 	var bounds []float64
 	for _, r := range runs {
 		if gc := r.Result.GC; gc != nil && r.Result.Status == trial.OK && r.Result.Window == nil {
-			bounds = append(bounds, min(float64(gc.NextReachable), (r.Result.MeasuredRSS()-p.Outside)/gcmodel.HeapOverhead))
+			byRSS := (r.Result.MeasuredRSS() - p.Outside) / gcmodel.HeapOverhead
+			bounds = append(bounds, min(float64(gc.NextReachable), byRSS))
 		}
 	}
 	if len(bounds) == 0 {
@@ -220,24 +241,25 @@ func (p Program) finalLive(runs []Run) float64 {
 	return slices.Min(bounds)
 }
 
-// tracesStopEarly reports whether every trace ends several cycles before its run does, as when a program points its
-// stderr at a log once it has started.
+// tracesStopEarly reports whether every trace ends several cycles before its run does, as when a
+// program points its stderr at a log once it has started.
 func tracesStopEarly(runs []Run) bool {
-	const cycles, leastShare = 3, 0.2
+	const cycles, minShare = 3, 0.2
 	return !slices.ContainsFunc(runs, func(r Run) bool {
 		gc, wall := r.Result.GC, r.Result.Wall.Seconds()
 		if gc == nil || len(gc.Path) == 0 {
 			return false
 		}
 		last := gc.Path[len(gc.Path)-1].At
-		return wall-last < max(leastShare*wall, min(cycles*last/float64(max(gc.Cycles, 1)), wall/2))
+		return wall-last < max(minShare*wall, min(cycles*last/float64(max(gc.Cycles, 1)), wall/2))
 	})
 }
 
 // process returns the Go process with that share, once the live heap has grown by a factor.
 func (p Program) process(share, growth float64) gcmodel.Process {
 	one := p.Grown(share * growth)
-	// A cycle's fixed part does not grow, and on a small heap most of what floats is allocated during that.
+	// Floating garbage grows with a cycle's work, which has a fixed part, and not with the live
+	// heap.
 	one.Floating = p.Floating * gcmodel.CycleWork(one.Live, one.Roots) / gcmodel.CycleWork(p.Live, p.Roots)
 	return one
 }
