@@ -7,7 +7,7 @@ gone() { ! pidof load; }
 cat >untidy <<'END'
 . /lib.sh
 mkdir "$(cpu_dir "$(load | sed -n 's/^cpu_cgroup=//p')")/own"
-echo $PPID >keeper
+echo $PPID >supervisor
 setsid load -until never &
 eventually test -e ready
 [ "$1" = exit ] || wait
@@ -17,7 +17,7 @@ expect '^status=ok' 'warning: The program left processes behind'
 gone
 expect_clean
 
-echo "gotune is killed, and its keeper cleans up"
+echo "gotune is killed, and its supervisor cleans up"
 rm ready
 cgroup pod
 start pod trial -cpus 1 -memory 64 sh untidy wait
@@ -37,7 +37,7 @@ rm ready
 start / trial -cpus 1 -memory 64 sh untidy wait
 eventually test -e ready
 kill -STOP "$pid"
-kill -9 "$(cat keeper)" "$pid"
+kill -9 "$(cat supervisor)" "$pid"
 wait "$pid" || true
 crashed() { find /sys/fs/cgroup -name "gotune-$pid-*" | grep .; }
 crashed || fail "the crash left nothing to clean up"

@@ -25,7 +25,7 @@ run inside pod trial load -hold 300
 expect_status 0
 expect '^status=oom' '^reason=killed by the kernel for lack of memory'
 
-# The kernel may take the run's keeper as well. That is still a result, and the next run gets a new keeper.
+# The kernel may take the run's supervisor as well. That is still a result, and the next run gets a new supervisor.
 run inside pod trial -runs 2 sh -c '[ -e again ] || { touch again; echo 1000 >/proc/$PPID/oom_score_adj; echo 0 >/proc/self/oom_score_adj; exec load -hold 300; }'
 expect_status 0
 expect '^status=oom' '^status=ok'

@@ -35,7 +35,7 @@ expect '^status=ok' '^quota=1$' '^limit_mib=128$' '^cpu_cgroup=/system.slice/got
 echo "gotune is killed"
 session -- as_user trial -cpus 1 load -until never &
 eventually test -e ready
-kill -9 "$(awk '{ print $4 }' "/proc/$(awk '{ print $4 }' "/proc/$(pidof load)/stat")/stat")" # the parent of the program's keeper
+kill -9 "$(awk '{ print $4 }' "/proc/$(awk '{ print $4 }' "/proc/$(pidof load)/stat")/stat")" # the parent of the program's supervisor
 eventually sh -c '! pidof load'
 expect_clean
 

@@ -23,7 +23,8 @@ func (d *Draft) SetCommand(args []string, afterDashes bool) error {
 		t.Command, t.Benchmark = args, nil
 		delete(d.origins, "package")
 	case len(args) > 1:
-		return hint.With(fmt.Errorf("--bench takes one package, not %s", shell.Line(nil, args)), "tune each package on its own")
+		return hint.With(fmt.Errorf("--bench takes one package, not %s", shell.Line(nil, args)),
+			"tune each package on its own")
 	default:
 		d.benchPackage = args[0]
 	}
@@ -34,13 +35,15 @@ func (d *Draft) setDir(text string) error {
 	if d.inImage() {
 		d.imageDir = text
 		if !filepath.IsAbs(text) {
-			return hint.With(errors.New("with --kube it is a folder in the image"), "give its whole path there, or leave it out for the image's own")
+			return hint.With(errors.New("with --kube it is a folder in the image"),
+				"give its whole path there, or leave it out for the image's own")
 		}
 		return nil
 	}
 	d.lineDir = filepath.Clean(d.path(text))
 	if info, err := os.Stat(d.lineDir); err != nil || !info.IsDir() {
-		return hint.With(fmt.Errorf("there is no folder %s", d.lineDir), "name it from the folder of this file")
+		return hint.With(fmt.Errorf("there is no folder %s", d.lineDir),
+			"name it from the folder of this file")
 	}
 	if !d.commandFromArgs {
 		d.Plan.Target.Dir = d.lineDir
@@ -61,7 +64,8 @@ func (d *Draft) setStdin(text string) error {
 
 func (d *Draft) setBench(pattern string) error {
 	if pattern == "" {
-		return hint.With(errors.New("it needs a pattern"), "use --bench . for every benchmark of the package")
+		return hint.With(errors.New("it needs a pattern"),
+			"use --bench . for every benchmark of the package")
 	}
 	d.Plan.Target.Benchmark, d.Plan.Target.Command = &trial.Benchmark{Pattern: pattern}, nil
 	return nil
@@ -75,9 +79,11 @@ func (d *Draft) finishTarget() error {
 	}
 	for _, name := range []string{"benchtime", "package"} {
 		if at := d.origins[name]; at.isFlag() {
-			return hint.With(fmt.Errorf("%s is for Go benchmarks", at), "add --bench REGEX, or leave it out")
+			return hint.With(fmt.Errorf("%s is for Go benchmarks", at),
+				"add --bench REGEX, or leave it out")
 		} else if at != "" && !d.given("bench") {
-			return at.wrap(hint.With(fmt.Errorf("%s is for Go benchmarks", name), "add the key bench, or leave it out"))
+			return at.wrap(hint.With(fmt.Errorf("%s is for Go benchmarks", name),
+				"add the key bench, or leave it out"))
 		}
 	}
 	switch {
@@ -86,9 +92,11 @@ func (d *Draft) finishTarget() error {
 	case d.isSweep():
 		return hint.With(errors.New("there is no command to measure"), "name one after --, as in 'gotune sweep -- ./app input.txt', or a benchmark with --bench REGEX")
 	case d.Plan.File != "":
-		return hint.With(fmt.Errorf("%s names no command to tune", d.Plan.File), "name one after --, as in 'gotune tune -f FILE -- ./workload.sh'")
+		return hint.With(fmt.Errorf("%s names no command to tune", d.Plan.File),
+			"name one after --, as in 'gotune tune -f FILE -- ./workload.sh'")
 	case d.given("url"):
-		return hint.With(errors.New("there is no server to tune"), "gotune starts it afresh for each run: name its command after --")
+		return hint.With(errors.New("there is no server to tune"),
+			"gotune starts it afresh for each run: name its command after --")
 	}
 	return hint.With(errors.New("there is no command to tune"),
 		"name one after --, as in 'gotune tune -- ./app input.txt', or a benchmark with --bench REGEX")

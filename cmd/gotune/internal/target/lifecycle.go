@@ -46,8 +46,8 @@ func TearDown(t trial.Target) error {
 	return runOnce(context.Background(), "the tear-down command", t.Teardown, t.LineDir())
 }
 
-// runOnce runs a line outside any sandbox, since what it starts, such as a database, must outlive it. Its output
-// goes to a file for the same reason: a pipe would stay open.
+// runOnce runs a line outside any sandbox, since what it starts, such as a database, must outlive
+// it. Its output goes to a file for the same reason: a pipe would stay open.
 func runOnce(ctx context.Context, what, line, dir string) error {
 	log, err := os.CreateTemp("", "gotune-log-")
 	if err != nil {
@@ -63,9 +63,10 @@ func runOnce(ctx context.Context, what, line, dir string) error {
 	if err = cmd.Run(); err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	var said Tail
-	_, _ = io.Copy(&said, io.NewSectionReader(log, 0, 1<<30)) // the failure is worth more than its last lines
-	return hint.With(WithOutput(fmt.Errorf("%s failed: %w", what, err), said.String()), "see it for yourself in %s: %s", shell.Quote(dir), strings.TrimSpace(line))
+	var printed Tail
+	_, _ = io.Copy(&printed, io.NewSectionReader(log, 0, 1<<30)) // the failure is worth more than its last lines
+	return hint.With(WithOutput(fmt.Errorf("%s failed: %w", what, err), printed.String()),
+		"see it for yourself in %s: %s", shell.Quote(dir), strings.TrimSpace(line))
 }
 
 // WithOutput shows a program's last lines under err.
@@ -78,7 +79,8 @@ func WithOutput(err error, output string) error {
 
 // A Builder is a runner that builds on this machine.
 type Builder interface {
-	// Build returns the file that t's build wrote for these settings, and builds it if it has not yet.
+	// Build returns the file that t's build wrote for these settings, and builds it if it has not
+	// yet.
 	Build(ctx context.Context, t trial.Target, s space.Settings) (binary string, err error)
 }
 

@@ -24,21 +24,22 @@ import (
 
 // Options are what [Prepare] needs beside the target. A command needs only Settings.
 type Options struct {
-	// Runner calibrates benchmarks, finds a service's rate, and builds if it is a [Builder]. It runs within
-	// Limits, and with at most Timeout for each run.
+	// Runner calibrates benchmarks, finds a service's rate, and builds if it is a [Builder]. It
+	// runs within Limits, and with at most Timeout for each run.
 	Runner  trial.Runner
 	Limits  trial.Limits
 	Timeout time.Duration
 	// Settings are the baseline's.
 	Settings space.Settings
-	// BenchTime is the length of one round of all the benchmarks. Zero means half a second, or up to twice that if
-	// it lets the round hold more collections.
+	// BenchTime is the length of one round of all the benchmarks. Zero means half a second, or up
+	// to twice that if it lets the round hold more collections.
 	BenchTime time.Duration
 	// Dir is a folder for built binaries, which outlives the call.
 	Dir string
 	// Progress, if not nil, is told of each slow step.
 	Progress func(string)
-	// NoteTeardown, if not nil, is called with true before the set-up, and with false after the tear-down.
+	// NoteTeardown, if not nil, is called with true before the set-up, and with false after the
+	// tear-down.
 	NoteTeardown func(pending bool) error
 }
 
@@ -91,7 +92,8 @@ func (p *Prepared) prepare(ctx context.Context, kind Target, o Options) error {
 	return kind.Prepare(ctx, p, o)
 }
 
-// Inspect returns what can be read from a program's file, which is nothing if it may only be executed.
+// Inspect returns what can be read from a program's file, which is nothing if it may only be
+// executed.
 func Inspect(path string, settings space.Settings) trial.Program {
 	program := trial.Program{Path: path, Hash: Hash(path)}
 	if info, err := gobin.Read(path); err == nil {
@@ -116,7 +118,8 @@ func Hash(path string) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Check returns the warnings and the error that [Prepare] would, as far as they can be told without running anything.
+// Check returns the warnings and the error that [Prepare] would, as far as they can be told without
+// running anything.
 func Check(t trial.Target, baseline space.Settings) (warnings []string, err error) {
 	kind, err := Of(t)
 	if err != nil {
@@ -164,11 +167,13 @@ func (p *Prepared) checkStdin() error {
 	case err == nil && info.IsDir():
 		return hint.Usage(hint.With(fmt.Errorf("the input %s is a folder", name), "name a file"))
 	case err == nil && !info.Mode().IsRegular() && path != os.DevNull:
-		return hint.Usage(hint.With(fmt.Errorf("the input %s cannot be read afresh for each run", name), "pipe it into gotune instead, or save it in a file"))
+		return hint.Usage(hint.With(fmt.Errorf("the input %s cannot be read afresh for each run",
+			name), "pipe it into gotune instead, or save it in a file"))
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return hint.Usage(hint.With(fmt.Errorf("cannot read the input: %w", err), "check the name of the file for stdin"))
+		return hint.Usage(hint.With(fmt.Errorf("cannot read the input: %w", err),
+			"check the name of the file for stdin"))
 	}
 	return f.Close()
 }

@@ -45,7 +45,8 @@ type Host interface {
 	// RunMetricCommands runs the commands that print the user's metrics, once in a run. A kind
 	// calls it only if they must run before [Target.Measure] returns.
 	RunMetricCommands(context.Context) error
-	// StdoutTail returns the end of what was written to Stdout, or all of it if a metric needs that.
+	// StdoutTail returns the end of what was written to Stdout, or all of it if a metric needs
+	// that.
 	StdoutTail() []byte
 	// SummarizeOutput returns a summary of what the program printed and wrote.
 	SummarizeOutput() *work.Output
@@ -57,7 +58,8 @@ type Loader interface {
 	Generate(context.Context, load.Options) (Generator, error)
 	// Run runs a load command, as [sandbox.Sandbox.Run] does.
 	Run(context.Context, sandbox.Config) (sandbox.Exit, error)
-	// Usage returns the processor time that generators have used, and how many processors they can keep busy.
+	// Usage returns the processor time that generators have used, and how many processors they can
+	// keep busy.
 	Usage() (cpu time.Duration, processors float64)
 }
 

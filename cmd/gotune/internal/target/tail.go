@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// A Tail shows this much: enough for an error with its context, and little enough to store with every run.
+	// A Tail shows this much: enough for an error with its context, and little enough to store with
+	// every run.
 	tailLines = 20
 	tailWidth = 400
 	// tailBytes is how much it holds to choose those lines from.
@@ -34,10 +35,12 @@ func (t *Tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// crashLine is how a Go program's last words begin. The stacks that follow can run to hundreds of lines.
+// crashLine is how the report of a Go program's crash begins. The stacks that follow can run to
+// hundreds of lines.
 var crashLine = regexp.MustCompile(`^(panic: |fatal error: |runtime: out of memory|SIG[A-Z]+: )`)
 
-// String returns the last lines, as valid UTF-8. If a Go program crashed, they begin with the cause.
+// String returns the last lines, as valid UTF-8. If a Go program crashed, they begin with the
+// cause.
 func (t *Tail) String() string {
 	lines := strings.Split(string(bytes.TrimRight(t.text[max(len(t.text)-tailBytes, 0):], " \r\n")), "\n")
 	from := max(len(lines)-tailLines, 0)
@@ -50,7 +53,8 @@ func (t *Tail) String() string {
 	}
 	lines = lines[from:]
 	for i, line := range lines {
-		if line = strings.TrimSuffix(line, "\r"); len(line) > tailWidth {
+		line = strings.TrimSuffix(line, "\r")
+		if len(line) > tailWidth {
 			line = line[:tailWidth/2] + " … " + line[len(line)-tailWidth/2:]
 		}
 		lines[i] = line

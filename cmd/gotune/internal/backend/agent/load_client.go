@@ -14,17 +14,19 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
 )
 
-// loaderStart is how long the load container may take to listen. The kubelet starts it first, but does not wait.
+// loaderStart is how long the load container may take to listen. The kubelet starts it first, but
+// does not wait.
 const loaderStart = time.Minute
 
-// A remoteLoader is the loader in the pod's load container. If that is lost, it calls lose and goes on with zeros.
+// A remoteLoader is the loader in the pod's load container. If that is lost, it calls onLost and
+// goes on with zeros.
 type remoteLoader struct {
 	socket string
-	lose   func(error)
+	onLost func(error)
 }
 
-// A line is one connection to the loader.
-type line struct {
+// A loaderConn is one connection to the loader.
+type loaderConn struct {
 	*remoteLoader
 	net.Conn
 	in  *gob.Decoder
@@ -32,8 +34,9 @@ type line struct {
 }
 
 func (l *remoteLoader) lost(err error) error {
-	err = hint.With(fmt.Errorf("lost the load container: %w", err), "if it ran out of memory, give the container named load more in a --pod-template")
-	l.lose(err)
+	err = hint.With(fmt.Errorf("lost the load container: %w", err),
+		"if it ran out of memory, give the container named load more in a --pod-template")
+	l.onLost(err)
 	return err
 }
 
@@ -48,20 +51,20 @@ func (l *remoteLoader) await(ctx context.Context) error {
 	}
 }
 
-func (l *remoteLoader) dial() (*line, error) {
+func (l *remoteLoader) dial() (*loaderConn, error) {
 	conn, err := net.Dial("unix", l.socket)
 	if err != nil {
 		return nil, l.lost(err)
 	}
-	return &line{l, conn, gob.NewDecoder(conn), gob.NewEncoder(conn)}, nil
+	return &loaderConn{l, conn, gob.NewDecoder(conn), gob.NewEncoder(conn)}, nil
 }
 
-func (l *line) ask(c call) (reply, error) {
+func (l *loaderConn) roundTrip(c call) (reply, error) {
 	_ = l.out.Encode(c) // there will be no reply then
-	return l.hear()
+	return l.receive()
 }
 
-func (l *line) hear() (r reply, err error) {
+func (l *loaderConn) receive() (r reply, err error) {
 	switch err = l.in.Decode(&r); {
 	case errors.Is(err, net.ErrClosed): // from this end
 	case err != nil:
@@ -73,25 +76,26 @@ func (l *line) hear() (r reply, err error) {
 }
 
 func (l *remoteLoader) Usage() (time.Duration, float64) {
-	line, err := l.dial()
+	conn, err := l.dial()
 	if err != nil {
 		return 0, 0
 	}
-	defer line.Close()
-	r, _ := line.ask(call{Verb: verbUsage})
+	defer conn.Close()
+	r, _ := conn.roundTrip(call{Verb: verbUsage})
 	return r.CPU, r.Processors
 }
 
-// Run leaves the command's environment and folder to the load container, whose image may be another.
+// Run leaves the command's environment and folder to the load container, whose image may be
+// another.
 func (l *remoteLoader) Run(ctx context.Context, c sandbox.Config) (sandbox.Exit, error) {
-	line, err := l.dial()
+	conn, err := l.dial()
 	if err != nil {
 		return sandbox.Exit{}, err
 	}
-	defer line.Close()
-	defer context.AfterFunc(ctx, func() { line.Close() })()
-	r, err := line.ask(call{Verb: verbCommand, Args: c.Args, Timeout: c.Timeout})
-	for ; err == nil && r.Exit == nil; r, err = line.hear() {
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	r, err := conn.roundTrip(call{Verb: verbCommand, Args: c.Args, Timeout: c.Timeout})
+	for ; err == nil && r.Exit == nil; r, err = conn.receive() {
 		_, _ = c.Stdout.Write(r.Stdout)
 		_, _ = c.Stderr.Write(r.Stderr)
 	}
@@ -103,7 +107,7 @@ func (l *remoteLoader) Run(ctx context.Context, c sandbox.Config) (sandbox.Exit,
 }
 
 func (l *remoteLoader) Generate(ctx context.Context, o load.Options) (target.Generator, error) {
-	line, err := l.dial()
+	conn, err := l.dial()
 	if err != nil {
 		return nil, err
 	}
@@ -111,25 +115,25 @@ func (l *remoteLoader) Generate(ctx context.Context, o load.Options) (target.Gen
 	for _, r := range o.Requests {
 		c.Requests = append(c.Requests, request{r.Method, r.URL.String(), r.Header, r.Body})
 	}
-	if _, err := line.ask(c); err != nil {
-		line.Close()
+	if _, err := conn.roundTrip(c); err != nil {
+		conn.Close()
 		return nil, err
 	}
-	return &remoteGenerator{line: line, ctx: ctx}, nil
+	return &remoteGenerator{loaderConn: conn, ctx: ctx}, nil
 }
 
 type remoteGenerator struct {
-	*line
+	*loaderConn
 	ctx   context.Context
 	tally *load.Tally
 }
 
 func (g *remoteGenerator) Counts() load.Counts {
-	r, _ := g.ask(call{Verb: verbCounts})
+	r, _ := g.roundTrip(call{Verb: verbCounts})
 	return r.Counts
 }
 
-func (g *remoteGenerator) Reset() { _, _ = g.ask(call{Verb: verbReset}) }
+func (g *remoteGenerator) Reset() { _, _ = g.roundTrip(call{Verb: verbReset}) }
 
 func (g *remoteGenerator) Stop() *load.Tally {
 	if g.tally != nil {
@@ -137,7 +141,7 @@ func (g *remoteGenerator) Stop() *load.Tally {
 	}
 	defer g.Close()
 	g.tally = load.NoTally()
-	if r, err := g.ask(call{Verb: verbStop, GiveUp: g.ctx.Err() != nil}); err == nil {
+	if r, err := g.roundTrip(call{Verb: verbStop, GiveUp: g.ctx.Err() != nil}); err == nil {
 		if err := g.tally.UnmarshalJSON(r.Tally); err != nil {
 			_ = g.lost(err)
 		}

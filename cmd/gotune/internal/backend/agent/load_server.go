@@ -16,7 +16,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
 )
 
-// A verb is what the agent asks of its loader. Load that a connection has begun ends with that connection.
+// A verb is what the agent asks of its loader. Load that a connection has begun ends with that
+// connection.
 type verb int
 
 const (
@@ -53,7 +54,8 @@ type request struct {
 	Body        []byte
 }
 
-// A reply answers a call. A command's output comes in replies of its own, before the one with its Exit.
+// A reply answers a call. A command's output comes in replies of its own, before the one with its
+// Exit.
 type reply struct {
 	Error          string
 	CPU            time.Duration
@@ -66,7 +68,7 @@ type reply struct {
 
 // ServeLoad makes load for the agents that call at a Unix socket, until ctx ends.
 func ServeLoad(ctx context.Context, socket string) error {
-	ownRuntime()
+	resetRuntime()
 	box, err := sandbox.Open()
 	if err != nil {
 		return err
@@ -174,7 +176,8 @@ func (s *loadSession) generate(ctx context.Context, c call) error {
 		if err != nil {
 			return err
 		}
-		o.Requests = append(o.Requests, load.Request{Method: r.Method, URL: u, Header: r.Header, Body: r.Body})
+		o.Requests = append(o.Requests,
+			load.Request{Method: r.Method, URL: u, Header: r.Header, Body: r.Body})
 	}
 	ctx, s.giveUp = context.WithCancel(ctx)
 	g, err := s.Generate(ctx, o)

@@ -1,9 +1,9 @@
-// Package agent is gotune inside a pod. [Install] brings the binary into a volume, [Run] runs an [Order] with the
-// local runner, and [ServeLoad] loads a service from a container of its own.
+// Package agent is gotune inside a pod. [Install] brings the binary into a volume, [Run] runs an
+// [Order] with the local runner, and [ServeLoad] loads a service from a container of its own.
 //
-// The agent reports in its container's log, a line for each [Event]. The program's own output never gets there: the
-// runner reads it through pipes. A line goes out before each trial too, so the log tells which one was running
-// when the kernel killed the whole container.
+// The agent reports in its container's log, a line for each [Event]. The program's own output never
+// gets there: the runner reads it through pipes. A line goes out before each trial too, so the log
+// tells which one was running when the kernel killed the whole container.
 package agent
 
 import (
@@ -33,7 +33,8 @@ type Order struct {
 	Baseline space.Settings `json:"baseline,omitempty"`
 	Limits   trial.Limits   `json:"limits,omitzero"`
 	Timeout  time.Duration  `json:"timeout,omitempty"`
-	// Unset names variables to take out of the environment, and Variables those whose values the hello is to tell.
+	// Unset names variables to take out of the environment, and Variables those whose values the
+	// hello is to tell.
 	Unset     []string     `json:"unset,omitempty"`
 	Variables []string     `json:"variables,omitempty"`
 	Trials    []trial.Spec `json:"trials,omitempty"`
@@ -41,7 +42,8 @@ type Order struct {
 	Warmups int `json:"warmups,omitempty"`
 	// Socket is where a service's loader listens.
 	Socket string `json:"socket,omitempty"`
-	// Gaps are the texts whose secrets are masked, and Secrets is a file that says what each stands for.
+	// Gaps are the texts whose secrets are masked, and Secrets is a file that says what each stands
+	// for.
 	Gaps    []string `json:"gaps,omitempty"`
 	Secrets string   `json:"secrets,omitempty"`
 }
@@ -75,7 +77,8 @@ type Failure struct {
 	Passing bool `json:"passing,omitempty"`
 }
 
-// marker begins an event's line. Others can write to the log too: the runtime, if GODEBUG tells it to.
+// marker begins an event's line. Others can write to the log too: the runtime, if GODEBUG tells it
+// to.
 const marker = "gotune-agent: "
 
 // Write writes e on a line of its own.
@@ -87,11 +90,13 @@ func (e Event) Write(w io.Writer) error {
 	return err
 }
 
-// ReadLog returns the events in a container's log, and its other lines. A kill may have cut the last event short.
+// ReadLog returns the events in a container's log, and its other lines. A kill may have cut the
+// last event short.
 func ReadLog(log []byte) (events []Event, other []string) {
 	for line := range bytes.Lines(log) {
 		var e Event
-		if text, marked := bytes.CutPrefix(line, []byte(marker)); marked && json.Unmarshal(text, &e) == nil {
+		if text, marked := bytes.CutPrefix(line, []byte(marker)); marked &&
+			json.Unmarshal(text, &e) == nil {
 			events = append(events, e)
 		} else if line = bytes.TrimSpace(line); !marked && len(line) > 0 {
 			other = append(other, string(line))

@@ -23,8 +23,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
-// afterKill is the pause after a trial that ran out of memory. If the kernel is still killing the rest of the
-// container, the next trial must not get the blame.
+// afterKill is the pause after a trial that ran out of memory. If the kernel is still killing the
+// rest of the container, the next trial must not get the blame.
 const afterKill = 300 * time.Millisecond
 
 // Install copies this program into dir, for the pod's other containers.
@@ -46,21 +46,22 @@ func Install(dir string) error {
 	return errors.Join(err, to.Chmod(0o755), to.Close())
 }
 
-// ownRuntime frees the agent from the settings in the image's environment, which are meant for the program.
-func ownRuntime() {
+// resetRuntime frees the agent from the settings in the image's environment, which are meant for
+// the program.
+func resetRuntime() {
 	debug.SetGCPercent(100)
 	debug.SetMemoryLimit(1<<63 - 1)
 }
 
 // Run carries out an order, and writes its events to log. An error is among them too.
 func Run(ctx context.Context, order string, log io.Writer) error {
-	ownRuntime()
+	resetRuntime()
 	runtime.GOMAXPROCS(2) // each thread costs the program some of its memory
-	running, lose := context.WithCancelCause(ctx)
-	defer lose(nil)
+	running, onLost := context.WithCancelCause(ctx)
+	defer onLost(nil)
 	// The pod's own secrets are known only here, and its log is kept and read elsewhere.
 	secrets := redact.New(os.Environ())
-	err := carryOut(running, order, reporter{log, secrets}, lose)
+	err := runOrder(running, order, reporter{log, secrets}, onLost)
 	if err == nil {
 		return nil
 	}
@@ -86,12 +87,13 @@ func (r reporter) report(e Event) error { return redact.Copy(r.secrets, e).Write
 
 func readOrder(text string, secrets *redact.Set) (o Order, err error) {
 	if err = json.Unmarshal([]byte(text), &o); o.Protocol != Protocol && o.Protocol != 0 {
-		return o, hint.With(fmt.Errorf("the agent (version %s) speaks protocol %d, and gotune %d", version.Own().Version, Protocol, o.Protocol),
+		return o, hint.With(fmt.Errorf("the agent (version %s) speaks protocol %d, and gotune %d",
+			version.Own().Version, Protocol, o.Protocol),
 			"build the agent image from the same version as gotune: make agent-image")
 	} else if err != nil {
 		return o, fmt.Errorf("$%s holds no order: %w", OrderVariable, err)
 	}
-	if o, err = fill(o, secrets); err != nil {
+	if o, err = unmask(o, secrets); err != nil {
 		return o, err
 	}
 	for i := range o.Trials {
@@ -103,8 +105,8 @@ func readOrder(text string, secrets *redact.Set) (o Order, err error) {
 	return o, nil
 }
 
-// fill gives an order its secrets back.
-func fill(o Order, secrets *redact.Set) (Order, error) {
+// unmask gives an order its secrets back.
+func unmask(o Order, secrets *redact.Set) (Order, error) {
 	if len(o.Gaps) == 0 {
 		return o, nil
 	}
@@ -115,14 +117,15 @@ func fill(o Order, secrets *redact.Set) (Order, error) {
 	}
 	for _, gap := range o.Gaps {
 		if _, found := originals[gap]; !found {
-			return o, hint.With(fmt.Errorf("the Job's Secret has nothing for %s", gap), "'gotune resume' makes the Job afresh")
+			return o, hint.With(fmt.Errorf("the Job's Secret has nothing for %s", gap),
+				"'gotune resume' makes the Job afresh")
 		}
 	}
 	secrets.LearnOriginals(originals)
 	return redact.Unmask(o, originals), nil
 }
 
-func carryOut(ctx context.Context, order string, log reporter, lose func(error)) (err error) {
+func runOrder(ctx context.Context, order string, log reporter, onLost func(error)) (err error) {
 	o, err := readOrder(order, log.secrets)
 	if err != nil {
 		return err
@@ -132,7 +135,7 @@ func carryOut(ctx context.Context, order string, log reporter, lose func(error))
 			return err
 		}
 	}
-	loader := &remoteLoader{socket: o.Socket, lose: lose}
+	loader := &remoteLoader{socket: o.Socket, onLost: onLost}
 	kind, err := target.Of(o.Target)
 	if err != nil {
 		return err
@@ -147,12 +150,14 @@ func carryOut(ctx context.Context, order string, log reporter, lose func(error))
 		return err
 	}
 	defer runner.Close()
-	prepared, err := target.Prepare(ctx, o.Target, target.Options{Runner: runner, Limits: o.Limits, Settings: o.Baseline, Timeout: o.Timeout})
+	prepared, err := target.Prepare(ctx, o.Target,
+		target.Options{Runner: runner, Limits: o.Limits, Settings: o.Baseline, Timeout: o.Timeout})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, prepared.Close()) }()
-	if err := cmp.Or(ctx.Err(), log.report(Event{Hello: hello(prepared, o.Variables, log.secrets)})); err != nil {
+	if err := cmp.Or(ctx.Err(),
+		log.report(Event{Hello: hello(prepared, o.Variables, log.secrets)})); err != nil {
 		return err
 	}
 	for i, spec := range o.Trials {
@@ -162,7 +167,8 @@ func carryOut(ctx context.Context, order string, log reporter, lose func(error))
 		}
 		spec.Target.Dir = prepared.Target.Dir
 		result, err := runner.Run(ctx, spec)
-		// A warm-up that fails is the trial's result: it says as much of the settings as another run would.
+		// A warm-up that fails is the trial's result: it says as much of the settings as another
+		// run would.
 		for n := 0; i == 0 && n < o.Warmups && err == nil && !result.Status.Failed(); n++ {
 			result, err = runner.Run(ctx, spec)
 		}
@@ -185,7 +191,8 @@ func hello(p *target.Prepared, variables []string, secrets *redact.Set) *Hello {
 		Host:    record.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), Runtime: environment(record.RuntimeKnobs)},
 		Program: p.Program, Variables: environment(variables), Warnings: p.Warnings,
 	}
-	// A run that is given no value for a knob inherits the pod's, so the baseline needs no secret to leave the pod.
+	// A run that is given no value for a knob inherits the pod's, so the baseline needs no secret
+	// to leave the pod.
 	masked := redact.Copy(secrets, h.Variables)
 	for _, name := range variables {
 		if masked[name] != h.Variables[name] {

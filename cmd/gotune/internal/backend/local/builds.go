@@ -36,8 +36,8 @@ func (b *builds) remove() error {
 
 var _ target.Builder = (*Runner)(nil)
 
-// Build returns the file that t's build wrote for these settings. Each variant is built once, free of the limits,
-// and with those of its knobs applied that a script sets.
+// Build returns the file that t's build wrote for these settings. Each variant is built once, free
+// of the limits, and with those of its knobs applied that a script sets.
 func (r *Runner) Build(ctx context.Context, t trial.Target, s space.Settings) (binary string, err error) {
 	b := &r.builds
 	b.mu.Lock()
@@ -46,7 +46,8 @@ func (r *Runner) Build(ctx context.Context, t trial.Target, s space.Settings) (b
 		return "", err
 	}
 	t.Cleanup = ""
-	t.Scripts = slices.DeleteFunc(slices.Clone(t.Scripts), func(script trial.Script) bool { return !slices.Contains(t.Rebuild, script.Knob) })
+	t.Scripts = slices.DeleteFunc(slices.Clone(t.Scripts),
+		func(script trial.Script) bool { return !slices.Contains(t.Rebuild, script.Knob) })
 	env, text := t.BuildLine(s, "")
 	key := strings.Join(append(env, t.LineDir(), text), "\x00")
 	if v, built := b.done[key]; built {
@@ -74,9 +75,10 @@ func (r *run) compile(ctx context.Context, binary string) (string, error) {
 	t := r.Spec.Target
 	dir := t.LineDir()
 	env, text := t.BuildLine(r.Spec.Settings, binary)
-	var said target.Tail
+	var printed target.Tail
 	exit, err := r.runner.box.Run(ctx, sandbox.Config{
-		Path: "/bin/sh", Args: []string{"sh", "-c", text}, Env: append(environ(dir), env...), Dir: dir, Stdout: &said, Stderr: &said,
+		Path: "/bin/sh", Args: []string{"sh", "-c", text}, Env: append(environ(dir),
+			env...), Dir: dir, Stdout: &printed, Stderr: &printed,
 	})
 	if err != nil {
 		return "", err
@@ -89,7 +91,7 @@ func (r *run) compile(ctx context.Context, binary string) (string, error) {
 	case strings.Contains(t.Build, trial.BinaryPlaceholder):
 		r.Fail(trial.Crashed, "the build wrote no %s", trial.BinaryPlaceholder)
 	}
-	r.Result.Output = said.String()
+	r.Result.Output = printed.String()
 	return "", nil
 }
 

@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	// firstLook is how long a pipe is given to show its first byte, or its end, before the first run starts.
-	firstLook = 250 * time.Millisecond
-	// lookPause is the pause between two looks at a pipe.
-	lookPause = 20 * time.Millisecond
+	// firstWait is how long a pipe is given to show its first byte, or its end, before the first
+	// run starts.
+	firstWait = 250 * time.Millisecond
+	// pollInterval is the pause between two polls of a pipe.
+	pollInterval = 20 * time.Millisecond
 	// headSize is how much of a pipe is offered to a run. Any pipe holds that much.
 	headSize = 4 << 10
 )
@@ -30,15 +31,17 @@ type source interface {
 
 // A Feeder is a runner that gives each run what was piped into gotune.
 //
-// That pipe may not be meant for the program at all: it may hold the lines of a while-read loop, or the rest of a
-// script, or be one that CI leaves open. So nothing is taken from it until a run reads its stdin. Each run is offered
-// a copy of the first bytes. Once one reads them, all of the input goes into the spool, and that run is made again,
-// since its time has the producer's in it. From then on each run reads the spool through a pipe of its own.
+// That pipe may not be meant for the program at all: it may hold the lines of a while-read loop, or
+// the rest of a script, or be one that CI leaves open. So nothing is taken from it until a run
+// reads its stdin. Each run is offered a copy of the first bytes. Once one reads them, all of the
+// input goes into the spool, and that run is made again, since its time has the producer's in it.
+// From then on each run reads the spool through a pipe of its own.
 type Feeder struct {
 	*Runner
 	Spool *Spool
-	// Spooled is called once the spool is full, and Silent if a run has waited in vain for the first byte.
-	// Missed is called if a run has ended well that began before the first byte, which it may have looked for.
+	// Spooled is called once the spool is full, and Silent if a run has waited in vain for the
+	// first byte. Missed is called if a run has ended well that began before the first byte, which
+	// it may have looked for.
 	Spooled, Silent, Missed func()
 
 	// from is nil once it is settled what the runs get.
@@ -72,8 +75,8 @@ func (f *Feeder) Run(ctx context.Context, spec trial.Spec) (trial.Result, error)
 	return f.run(ctx, spec, true)
 }
 
-// openInput opens a file, or if piped is set, returns a pipe through which it comes. The first bytes are in the pipe
-// already, for a program that looks and does not wait.
+// openInput opens a file, or if piped is set, returns a pipe through which it comes. The first
+// bytes are in the pipe already, for a program that looks and does not wait.
 func openInput(path string, piped bool) (*os.File, error) {
 	file, err := os.Open(path)
 	if err != nil || !piped {
@@ -98,36 +101,39 @@ func openInput(path string, piped bool) (*os.File, error) {
 	return r, nil
 }
 
-// await returns the first bytes of a source, or none if it has ended or they have not come within that time.
-func await(from source, patience time.Duration, stop <-chan struct{}) (head []byte, ended bool) {
-	for deadline := time.Now().Add(patience); ; {
-		if head, ended = from.peek(); len(head) > 0 || ended || !time.Now().Before(deadline) {
+// await returns the first bytes of a source, or none if it has ended or they have not come within
+// that time.
+func await(from source, timeout time.Duration, stop <-chan struct{}) (head []byte, ended bool) {
+	for deadline := time.Now().Add(timeout); ; {
+		head, ended = from.peek()
+		if len(head) > 0 || ended || !time.Now().Before(deadline) {
 			return head, ended
 		}
 		select {
 		case <-stop:
 			return nil, false
-		case <-time.After(lookPause):
+		case <-time.After(pollInterval):
 		}
 	}
 }
 
-// Waiting reports whether stdin has input within that time, and whether more may yet come. It is for runs that
-// cannot be given any.
-func Waiting(ctx context.Context, stdin *os.File, patience time.Duration) (has, open bool) {
+// Waiting reports whether stdin has input within that time, and whether more may yet come. It is
+// for runs that cannot be given any.
+func Waiting(ctx context.Context, stdin *os.File, timeout time.Duration) (has, open bool) {
 	from := openSource(stdin)
 	if from == nil {
 		return false, false
 	}
-	head, ended := await(from, patience, ctx.Done())
+	head, ended := await(from, timeout, ctx.Done())
 	return len(head) > 0, !ended
 }
 
-// offer makes a run whose stdin is a pipe with the first bytes in it. The result counts if the run had no use for them.
+// offer makes a run whose stdin is a pipe with the first bytes in it. The result counts if the run
+// had no use for them.
 func (f *Feeder) offer(ctx context.Context, spec trial.Spec) (result trial.Result, counts bool, err error) {
 	head, ended := f.from.peek()
 	if !f.looked {
-		head, ended = await(f.from, firstLook, ctx.Done())
+		head, ended = await(f.from, firstWait, ctx.Done())
 		f.looked = true
 	}
 	if ended {
@@ -215,7 +221,7 @@ func isRead(pipe *os.File, written int, done <-chan struct{}) bool {
 		select {
 		case <-done:
 			return unread(pipe) != written
-		case <-time.After(lookPause):
+		case <-time.After(pollInterval):
 		}
 	}
 	return true

@@ -18,7 +18,8 @@ func (s pipeSource) peek() (head []byte, ended bool) {
 	var n int
 	head = make([]byte, headSize)
 	err := control(s.File, func(fd int) (err error) {
-		if n, _, err = unix.Recvfrom(fd, head, unix.MSG_PEEK|unix.MSG_DONTWAIT); errors.Is(err, unix.ENOTSOCK) {
+		if n, _, err = unix.Recvfrom(fd, head, unix.MSG_PEEK|unix.MSG_DONTWAIT); errors.Is(err,
+			unix.ENOTSOCK) {
 			n, err = peekPipe(fd, head)
 		}
 		return err
@@ -51,7 +52,8 @@ func unread(pipe *os.File) (n int) {
 	return n
 }
 
-// control calls use with f's descriptor. Unlike Fd, it leaves the mode alone, which other processes share.
+// control calls use with f's descriptor. Unlike Fd, it leaves the mode alone, which other processes
+// share.
 func control(f *os.File, use func(fd int) error) error {
 	raw, err := f.SyscallConn()
 	if err != nil {
@@ -62,7 +64,8 @@ func control(f *os.File, use func(fd int) error) error {
 	return errors.Join(err, failure)
 }
 
-// WholeFile returns the path of the file that stdin is at the start of, or "" if it is anything else.
+// WholeFile returns the path of the file that stdin is at the start of, or "" if it is anything
+// else.
 func WholeFile(stdin *os.File) (path string) {
 	_ = control(stdin, func(fd int) (err error) { // with no link there is no path
 		path, err = os.Readlink(fmt.Sprint("/proc/self/fd/", fd))
@@ -71,7 +74,8 @@ func WholeFile(stdin *os.File) (path string) {
 	open, err1 := stdin.Stat()
 	named, err2 := os.Stat(path)
 	offset, err3 := stdin.Seek(0, io.SeekCurrent)
-	if errors.Join(err1, err2, err3) != nil || !open.Mode().IsRegular() || open.Size() == 0 || offset != 0 || !os.SameFile(open, named) {
+	if errors.Join(err1, err2, err3) != nil || !open.Mode().IsRegular() || open.Size() == 0 ||
+		offset != 0 || !os.SameFile(open, named) {
 		return ""
 	}
 	return path

@@ -7,7 +7,8 @@ import (
 	"os"
 )
 
-// A pipeSource is a pipe or a socket. These systems cannot look into one, so its first bytes are read and held.
+// A pipeSource is a pipe or a socket. These systems cannot look into one, so its first bytes are
+// read and held.
 type pipeSource struct {
 	*bufio.Reader
 	// came is closed once the first bytes, or the end, have come.

@@ -19,8 +19,8 @@ import (
 // A Spool is a private copy of gotune's own stdin, which each run can read from its start.
 type Spool struct {
 	Path string
-	// Most is the most bytes that it takes. Quiet is the longest wait for more, and Longest that for all of them.
-	// With zero for those two, it waits for ever.
+	// Most is the most bytes that it takes. Quiet is the longest wait for more, and Longest that
+	// for all of them. With zero for those two, it waits for ever.
 	Most           int64
 	Quiet, Longest time.Duration
 	name           string
@@ -28,13 +28,15 @@ type Spool struct {
 
 // NewSpool returns an empty spool in dir, with the usual limits.
 func NewSpool(dir string) *Spool {
-	return &Spool{Path: filepath.Join(dir, "stdin"), Most: space.GiB, Quiet: 10 * time.Second, Longest: 30 * time.Second}
+	return &Spool{Path: filepath.Join(dir,
+		"stdin"), Most: space.GiB, Quiet: 10 * time.Second, Longest: 30 * time.Second}
 }
 
 // Name returns what stands for the input in a target, or "" if the spool has not been filled.
 func (s *Spool) Name() string { return s.name }
 
-// Reopen takes up the file that an earlier sitting filled, if it still holds the input of that name.
+// Reopen takes up the file that an earlier session filled, if it still holds the input of that
+// name.
 func (s *Spool) Reopen(name string) bool {
 	f, err := os.Open(s.Path)
 	if err != nil {
@@ -72,7 +74,7 @@ func (s *Spool) fill(ctx context.Context, from io.Reader) (err error) {
 			os.Remove(s.Path)
 		}
 	}()
-	hash, more, done := sha256.New(), make(heartbeat, 1), make(chan error, 1)
+	hash, more, done := sha256.New(), make(writeSignal, 1), make(chan error, 1)
 	var n int64
 	go func() { // a read cannot be called off, so this may be left behind
 		var err error
@@ -88,13 +90,15 @@ func (s *Spool) fill(ctx context.Context, from io.Reader) (err error) {
 		case <-after(s.Quiet):
 			return hint.With(hint.With(fmt.Errorf("the input on stdin has not ended, and no more has come for %s", s.Quiet), wait), saveTheInput)
 		case <-overall:
-			return hint.With(hint.With(fmt.Errorf("the input on stdin has not ended after %s", s.Longest), wait), saveTheInput)
+			return hint.With(hint.With(fmt.Errorf("the input on stdin has not ended after %s",
+				s.Longest), wait), saveTheInput)
 		case err := <-done:
 			if n > s.Most {
 				err = errors.New("it is more than " + space.FormatSize(s.Most))
 			}
 			if err != nil {
-				return hint.With(fmt.Errorf("cannot keep the input on stdin for each run: %w", err), saveTheInput)
+				return hint.With(fmt.Errorf("cannot keep the input on stdin for each run: %w", err),
+					saveTheInput)
 			}
 			s.name = trial.PipedName(n, hash.Sum(nil))
 			return nil
@@ -110,10 +114,10 @@ func after(d time.Duration) <-chan time.Time {
 	return time.After(d)
 }
 
-// A heartbeat is a writer that tells of each write, unless the last has not been heard yet.
-type heartbeat chan struct{}
+// A writeSignal is a writer that tells of each write, unless the last has not been heard yet.
+type writeSignal chan struct{}
 
-func (h heartbeat) Write(p []byte) (int, error) {
+func (h writeSignal) Write(p []byte) (int, error) {
 	select {
 	case h <- struct{}{}:
 	default:

@@ -16,12 +16,12 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
-// The time-out of a run may be worked out from the program's own time, which says nothing of the shell lines around
-// it. One that is killed may leave a change half made, so it counts as hung only after leastLineTime, and after
-// lineSlack times the longest that one has taken.
+// The time-out of a run may be worked out from the program's own time, which says nothing of the
+// shell lines around it. One that is killed may leave a change half made, so it counts as hung only
+// after minLineTimeout, and after lineSlack times the longest that one has taken.
 const (
-	leastLineTime = 15 * time.Minute
-	lineSlack     = 100
+	minLineTimeout = 15 * time.Minute
+	lineSlack      = 100
 )
 
 func (r *run) prepare(ctx context.Context) error {
@@ -92,7 +92,8 @@ func (r *run) runLine(ctx context.Context, l line) error {
 	c.Env = append(c.Env, l.env...)
 	c.Stdin = l.stdin
 	if r.Spec.Timeout > 0 {
-		c.Timeout = max(r.Spec.Timeout, leastLineTime, lineSlack*time.Duration(r.runner.slowestLine.Load()))
+		c.Timeout = max(r.Spec.Timeout, minLineTimeout,
+			lineSlack*time.Duration(r.runner.slowestLine.Load()))
 	}
 	exit, err := r.runner.box.Run(ctx, c)
 	switch {
@@ -111,7 +112,8 @@ func (r *run) runLine(ctx context.Context, l line) error {
 		r.Warn("After a run that failed or was cut short, %s failed: %s.", l.what, target.Ending(exit))
 		return nil
 	case exit.TimedOut:
-		r.FailBecause(l.failure, l.cause, "%s was still running after %s", l.what, target.Seconds(c.Timeout))
+		r.FailBecause(l.failure, l.cause,
+			"%s was still running after %s", l.what, target.Seconds(c.Timeout))
 	default:
 		r.FailBecause(l.failure, l.cause, "%s failed: %s", l.what, target.Ending(exit))
 	}
@@ -131,7 +133,7 @@ func (t *sharedTail) Write(p []byte) (int, error) {
 	return t.Tail.Write(p)
 }
 
-// cleanUp runs the clean-up command. It is owed once, whether or not it works.
+// cleanUp runs the clean-up command. It leaves the undo log whether or not it works.
 func (r *run) cleanUp(ctx context.Context) error {
 	if err := r.runLine(ctx, line{what: "the clean-up command", text: r.Spec.Target.Cleanup, failure: trial.Crashed, cause: trial.CleanupFailed}); err != nil {
 		return err

@@ -27,8 +27,8 @@ func (ownLoader) Generate(ctx context.Context, o load.Options) (target.Generator
 
 func (ownLoader) Usage() (time.Duration, float64) { return ownCPU(), float64(runtime.GOMAXPROCS(0)) }
 
-// Contained returns a runner for a container that has the trials' limits already, so that it enforces none itself.
-// A service's load comes from loader.
+// Contained returns a runner for a container that has the trials' limits already, so that it
+// enforces none itself. A service's load comes from loader.
 func Contained(loader target.Loader) (*Runner, error) {
 	r, err := Open(trial.Limits{})
 	if err == nil {

@@ -1,4 +1,11 @@
 // Package local runs trials on this machine.
+//
+// [Open] a [Runner], call [Runner.Run] for each trial, and close it. The runner does what every
+// kind of program needs: it builds variants, runs the user's shell lines, starts processes in a
+// sandbox, and reads the user's metrics. How to measure the program is up to its [target.Target].
+//
+// An [UndoLog] lets a later process undo what a killed one left changed. A [Feeder] gives each run
+// the input that was piped into gotune. [Contained] is the runner for use inside a container.
 package local
 
 import (
@@ -17,8 +24,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
-// A Runner runs trials as processes of this machine. It is safe for concurrent use, though runs that overlap
-// disturb each other's times.
+// A Runner runs trials as processes of this machine. It is safe for concurrent use, though runs
+// that overlap disturb each other's times.
 type Runner struct {
 	box *sandbox.Sandbox
 	// slowestLine is the longest that a prepare or check command has taken, as a time.Duration.
@@ -33,10 +40,11 @@ type Runner struct {
 
 var _ trial.Runner = (*Runner)(nil)
 
-// Open returns a runner, or an error with hints if the limits cannot be enforced. Each run brings its own limits,
-// which may differ from these. Open also removes the cgroups that crashed runners left behind.
+// Open returns a runner, or an error with hints if the limits cannot be enforced. Each run brings
+// its own limits, which may differ from these. Open also removes the cgroups that crashed runners
+// left behind.
 func Open(limits trial.Limits) (*Runner, error) {
-	kernel, _, err := divide(limits)
+	kernel, _, err := splitLimits(limits)
 	if err != nil {
 		return nil, err
 	}
@@ -63,33 +71,38 @@ func (r *Runner) Granted(limits trial.Limits) trial.Limits {
 	return limits
 }
 
-// leastCPUs is the kernel's smallest quota, a millisecond, in its usual period.
-const leastCPUs = 0.01
+// minCPUs is the kernel's smallest quota, a millisecond, in its usual period.
+const minCPUs = 0.01
 
-// divide sorts limits into those for the kernel, and a memory limit to police by sampling.
-func divide(l trial.Limits) (kernel sandbox.Limits, watched int64, err error) {
+// splitLimits sorts limits into those that the kernel enforces, and a memory limit that sampling
+// does.
+func splitLimits(l trial.Limits) (kernel sandbox.Limits, watched int64, err error) {
 	switch {
-	case !(l.CPUs == 0 || l.CPUs >= leastCPUs):
-		err = hint.With(fmt.Errorf("the kernel cannot hold a run to %v CPUs", l.CPUs), "ask for at least %v", leastCPUs)
+	case !(l.CPUs == 0 || l.CPUs >= minCPUs):
+		err = hint.With(fmt.Errorf("the kernel cannot hold a run to %v CPUs", l.CPUs),
+			"ask for at least %v", minCPUs)
 	case l.Memory != 0 && l.Memory < space.MiB:
-		err = hint.With(fmt.Errorf("no program can start in %d bytes of memory", l.Memory), "give the limit a unit, as in 512Mi")
+		err = hint.With(fmt.Errorf("no program can start in %d bytes of memory", l.Memory),
+			"give the limit a unit, as in 512Mi")
 	case l.Enforce == "watch", runtime.GOOS != "linux" && (l.Enforce == "" || l.Enforce == "auto"):
 		return sandbox.Limits{CPUs: l.CPUs}, l.Memory, nil
 	case l.Enforce == "", l.Enforce == "auto", l.Enforce == "cgroup":
 		return sandbox.Limits{CPUs: l.CPUs, Memory: l.Memory}, 0, nil
 	default:
-		err = hint.With(fmt.Errorf("%q is not a way to enforce limits", l.Enforce), "use auto, cgroup or watch")
+		err = hint.With(fmt.Errorf("%q is not a way to enforce limits", l.Enforce),
+			"use auto, cgroup or watch")
 	}
 	return sandbox.Limits{}, 0, hint.Usage(err)
 }
 
-// Run runs one trial: its build if that is new, the knobs' scripts, the prepare command, the program, the check,
-// and whatever undoes them.
+// Run runs one trial: its build if that is new, the knobs' scripts, the prepare command, the
+// program, the check, and whatever undoes them.
 func (r *Runner) Run(ctx context.Context, spec trial.Spec) (trial.Result, error) {
 	return r.run(ctx, spec, false)
 }
 
-// run is [Runner.Run]. If piped is set, the program's stdin is a pipe that holds the target's input.
+// run is [Runner.Run]. If piped is set, the program's stdin is a pipe that holds the target's
+// input.
 func (r *Runner) run(ctx context.Context, spec trial.Spec, piped bool) (trial.Result, error) {
 	if len(spec.Target.Command) == 0 {
 		return trial.Result{}, errors.New("the trial has no command")

@@ -22,7 +22,8 @@ import (
 
 var goOutOfMemory = regexp.MustCompile(`(?m)^(fatal error|runtime): (runtime: )?(out of memory|cannot allocate memory)`)
 
-// An output takes what a run prints to all who want it, in bounded memory. As a writer, it is the run's stdout.
+// An output passes what a run prints to the metrics, the check and the GC trace, in bounded memory.
+// As a writer, it is the run's stdout.
 type output struct {
 	io.Writer
 	outTail, errTail target.Tail
@@ -82,7 +83,7 @@ func (c *byteCounter) Write(p []byte) (int, error) {
 // lastKey matches the name at the end of a JSON path.
 var lastKey = regexp.MustCompile(`(?:\["([^"]+)"\]|([^.\[\]"]+))$`)
 
-// printedBy sums up the output of a command's run, which passed so many bytes to write calls in all.
+// printedBy summarizes the output of a run. written is all the bytes that it passed to write calls.
 func (o *output) printedBy(spec trial.Spec, written int64) *work.Output {
 	expected := work.Expected{Settings: spec.Settings, Now: time.Now()}
 	for _, m := range spec.Target.Metrics {
@@ -114,8 +115,8 @@ func (o *output) digest() string {
 	return hex.EncodeToString(o.hash.Sum(nil))
 }
 
-// lastLines returns the end of stdout and then that of stderr. Where stderr has something to say, stdout is most
-// likely data, and gets only a few lines.
+// lastLines returns the end of stdout and then that of stderr. Where stderr has something to say,
+// stdout is most likely data, and gets only a few lines.
 func (o *output) lastLines() string {
 	const besideStderr = 5
 	stdout, stderr := o.outTail.String(), o.errTail.String()
@@ -145,7 +146,8 @@ type spool struct {
 func newSpool() (*spool, error) {
 	file, err := os.CreateTemp("", "gotune-output-")
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("cannot keep the output for the check: %w", err), "set TMPDIR to a folder that you can write to")
+		return nil, hint.With(fmt.Errorf("cannot keep the output for the check: %w", err),
+			"set TMPDIR to a folder that you can write to")
 	}
 	// With no name, the file goes when gotune does, however that happens.
 	return &spool{file: file}, os.Remove(file.Name())
@@ -153,7 +155,8 @@ func newSpool() (*spool, error) {
 
 // Write never fails, so that the other readers of stdout get all of it.
 func (s *spool) Write(p []byte) (int, error) {
-	if s.size += int64(len(p)); s.size <= maxSpool && s.err == nil {
+	s.size += int64(len(p))
+	if s.size <= maxSpool && s.err == nil {
 		_, s.err = s.file.Write(p)
 	}
 	return len(p), nil

@@ -55,7 +55,7 @@ func (r *Runner) newRun(spec trial.Spec) (_ *run, err error) {
 	if run.kind, err = target.Of(spec.Target); err != nil {
 		return nil, err
 	}
-	if run.kernel, run.watched, err = divide(spec.Limits); err != nil {
+	if run.kernel, run.watched, err = splitLimits(spec.Limits); err != nil {
 		return nil, err
 	}
 	if run.output, err = newOutput(spec); err != nil {
@@ -67,10 +67,12 @@ func (r *Runner) newRun(spec trial.Spec) (_ *run, err error) {
 	}
 	granted := r.Granted(spec.Limits)
 	if granted.CPUs < spec.Limits.CPUs {
-		run.Warn("Runs get %.4g CPUs, not %.4g, because gotune itself is limited to that.", granted.CPUs, spec.Limits.CPUs)
+		run.Warn("Runs get %.4g CPUs, not %.4g, because gotune itself is limited to that.",
+			granted.CPUs, spec.Limits.CPUs)
 	}
 	if granted.Memory < spec.Limits.Memory {
-		run.Warn("Runs get %s of memory, not %s, because gotune itself is limited to that.", size(granted.Memory), size(spec.Limits.Memory))
+		run.Warn("Runs get %s of memory, not %s, because gotune itself is limited to that.",
+			size(granted.Memory), size(spec.Limits.Memory))
 	}
 	return run, nil
 }
@@ -200,7 +202,8 @@ func (r *run) Record(exit sandbox.Exit) {
 	}
 	switch {
 	case exit.OOMKills > 0 && r.kernel.Memory > 0:
-		r.Fail(trial.OutOfMemory, "killed by the kernel at the memory limit of %s", size(r.runner.Granted(r.Spec.Limits).Memory))
+		r.Fail(trial.OutOfMemory, "killed by the kernel at the memory limit of %s",
+			size(r.runner.Granted(r.Spec.Limits).Memory))
 	case exit.OOMKills > 0:
 		r.Fail(trial.OutOfMemory, "killed by the kernel for lack of memory")
 	case exit.OverRSS && r.maxRSS() == r.watched:
@@ -208,7 +211,8 @@ func (r *run) Record(exit sandbox.Exit) {
 	case exit.OverRSS:
 		r.Fail(trial.OutOfMemory, "RSS passed the safety ceiling of %s", size(r.Spec.Ceiling))
 	case exit.TimedOut && r.Spec.Cutoff > 0:
-		r.Fail(trial.Outrun, "still running after %s, far behind the best so far", target.Seconds(r.Spec.Cutoff))
+		r.Fail(trial.Outrun, "still running after %s, far behind the best so far",
+			target.Seconds(r.Spec.Cutoff))
 	case exit.TimedOut:
 		r.Fail(trial.TimedOut, "still running after %s", target.Seconds(r.Spec.Timeout))
 	case !exit.Success():

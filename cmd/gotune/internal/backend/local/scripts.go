@@ -13,11 +13,11 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
-// SetUndoLog has the runner note in d what it has yet to undo. It must come before the first run.
-func (r *Runner) SetUndoLog(d *UndoLog) { r.undoLog = d }
+// SetUndoLog has the runner note in log what it has yet to undo. It must come before the first run.
+func (r *Runner) SetUndoLog(log *UndoLog) { r.undoLog = log }
 
-// setKnobs runs the scripts that put knobs into effect. Each is undone after the run, so that gotune never leaves
-// a machine changed for longer than one.
+// setKnobs runs the scripts that put knobs into effect. Each is undone after the run, so that
+// gotune never leaves a machine changed for longer than one.
 func (r *run) setKnobs(ctx context.Context) error {
 	for _, script := range r.Spec.Target.Scripts {
 		value := r.Spec.Settings[script.Knob]
@@ -60,8 +60,8 @@ func (r *Runner) settingBack(script trial.Script, value string) line {
 	return l
 }
 
-// SetBack gives each of t's knobs that is still owed its original value. While one is, no run may start: it would
-// measure another trial's value, and its script would read that for the original.
+// SetBack restores each of t's knobs that is in the undo log. No run may start before that: it
+// would measure another trial's value, and its script would read that for the original.
 func (r *Runner) SetBack(ctx context.Context, t trial.Target) (err error) {
 	for _, k := range slices.Backward(r.undoLog.now().Knobs) {
 		if i := slices.IndexFunc(t.Scripts, func(s trial.Script) bool { return s.Knob == k.Knob }); i >= 0 {
@@ -82,12 +82,13 @@ func (r *Runner) setBack(ctx context.Context, t trial.Target, script trial.Scrip
 	if err := run.runLine(ctx, r.settingBack(script, value)); err != nil || !run.Failed() {
 		return err
 	}
-	err := fmt.Errorf("%s may still have a trial's value, and not %q: %w", script.Knob, value, run.failure())
+	err := fmt.Errorf("%s may still have a trial's value, and not %q: %w", script.Knob, value,
+		run.failure())
 	return hint.With(err, "make that script work; the next experiment with this knob, or 'gotune resume', then sets it back first")
 }
 
-// Undo undoes, with t's shell lines, what a process that was killed has left in the runner's undoLog. A knob that cannot
-// be set back stays owed, and so does a command that t lacks.
+// Undo undoes, with t's shell lines, what a process that was killed has left in the runner's undo
+// log. A knob that cannot be set back stays in the log, and so does a command that t lacks.
 func (r *Runner) Undo(ctx context.Context, t trial.Target) (err error) {
 	o := r.undoLog.now()
 	if o.Cleanup && t.Cleanup != "" {

@@ -18,11 +18,12 @@ import (
 // UndoLogFile is the name of the file that holds an experiment's [UndoLog].
 const UndoLogFile = "undo.json"
 
-// UndoLog are what gotune has yet to undo. Each is on the disk before the change that it undoes, so that neither
-// kill -9 nor a power cut loses it. They hold values alone: the shell lines are the target's.
+// An UndoLog lists what gotune has yet to undo. Each entry is on the disk before the change that
+// it undoes, so that neither kill -9 nor a power cut loses it. It holds only values: the shell
+// lines are the target's. The zero value is a log that is kept in memory.
 type UndoLog struct {
 	mu sync.Mutex
-	// path is empty for undoLog that are kept in memory alone.
+	// path is empty for a log that is kept only in memory.
 	path    string
 	pending pending
 }
@@ -42,63 +43,64 @@ type original struct {
 	Value string `json:"value"`
 }
 
-// OpenUndoLog returns the undoLog that are kept in dir. It makes their file if there is none.
+// OpenUndoLog returns the log that is kept in dir. It makes the file if there is none.
 func OpenUndoLog(dir string) (*UndoLog, error) {
-	d := &UndoLog{path: filepath.Join(dir, UndoLogFile)}
-	data, err := os.ReadFile(d.path)
+	l := &UndoLog{path: filepath.Join(dir, UndoLogFile)}
+	data, err := os.ReadFile(l.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return d, d.update(func(*pending) {})
+		return l, l.update(func(*pending) {})
 	}
-	if err = cmp.Or(err, json.Unmarshal(data, &d.pending)); err != nil {
-		return nil, hint.With(fmt.Errorf("cannot read what is left to undo: %w", err), "check that each knob has its usual value, and remove %s", d.path)
+	if err = cmp.Or(err, json.Unmarshal(data, &l.pending)); err != nil {
+		return nil, hint.With(fmt.Errorf("cannot read what is left to undo: %w", err),
+			"check that each knob has its usual value, and remove %s", l.path)
 	}
-	return d, nil
+	return l, nil
 }
 
-func (d *UndoLog) now() pending {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	o := d.pending
-	o.Knobs = slices.Clone(o.Knobs)
-	return o
+func (l *UndoLog) now() pending {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p := l.pending
+	p.Knobs = slices.Clone(p.Knobs)
+	return p
 }
 
-// Describe names each debt, in the order that they are to be onSuccess in.
-func (d *UndoLog) Describe() (all []string) {
-	o := d.now()
-	if o.Cleanup {
+// Describe says what is left to undo, in the order in which that would be done.
+func (l *UndoLog) Describe() (all []string) {
+	p := l.now()
+	if p.Cleanup {
 		all = append(all, "run the clean-up command")
 	}
-	all = append(all, d.Knobs()...)
-	if o.Teardown {
+	all = append(all, l.Knobs()...)
+	if p.Teardown {
 		all = append(all, "run the tear-down command")
 	}
 	return all
 }
 
 // Knobs is [UndoLog.Describe] for the knobs alone.
-func (d *UndoLog) Knobs() (all []string) {
-	for _, k := range slices.Backward(d.now().Knobs) {
+func (l *UndoLog) Knobs() (all []string) {
+	for _, k := range slices.Backward(l.now().Knobs) {
 		all = append(all, fmt.Sprintf("set %s back to %q", k.Knob, k.Value))
 	}
 	return all
 }
 
 // HasKnob reports whether the named knob has yet to be set back.
-func (d *UndoLog) HasKnob(knob string) bool {
-	return slices.ContainsFunc(d.now().Knobs, func(k original) bool { return k.Knob == knob })
+func (l *UndoLog) HasKnob(knob string) bool {
+	return slices.ContainsFunc(l.now().Knobs, func(k original) bool { return k.Knob == knob })
 }
 
 // NoteTeardown notes whether the tear-down command has yet to run.
-func (d *UndoLog) NoteTeardown(owes bool) error {
-	return d.update(func(o *pending) { o.Teardown = owes })
+func (l *UndoLog) NoteTeardown(due bool) error {
+	return l.update(func(p *pending) { p.Teardown = due })
 }
 
-// Adopt takes over another experiment's debt for the named knob, if it has one.
-func (d *UndoLog) Adopt(from *UndoLog, knob string) error {
+// Adopt moves the named knob's entry from another experiment's log to this one, if there is one.
+func (l *UndoLog) Adopt(from *UndoLog, knob string) error {
 	for _, k := range from.now().Knobs {
 		if k.Knob == knob {
-			if err := d.noteKnob(k); err != nil {
+			if err := l.noteKnob(k); err != nil {
 				return err
 			}
 		}
@@ -107,34 +109,36 @@ func (d *UndoLog) Adopt(from *UndoLog, knob string) error {
 }
 
 // noteKnob keeps the earlier value if there is one, since a later one may be a trial's.
-func (d *UndoLog) noteKnob(k original) error {
-	if d.HasKnob(k.Knob) {
+func (l *UndoLog) noteKnob(k original) error {
+	if l.HasKnob(k.Knob) {
 		return nil
 	}
-	return d.update(func(o *pending) { o.Knobs = append(o.Knobs, k) })
+	return l.update(func(p *pending) { p.Knobs = append(p.Knobs, k) })
 }
 
-func (d *UndoLog) forgetKnob(knob string) error {
-	return d.update(func(o *pending) {
-		o.Knobs = slices.DeleteFunc(o.Knobs, func(k original) bool { return k.Knob == knob })
+func (l *UndoLog) forgetKnob(knob string) error {
+	return l.update(func(p *pending) {
+		p.Knobs = slices.DeleteFunc(p.Knobs, func(k original) bool { return k.Knob == knob })
 	})
 }
 
-func (d *UndoLog) update(change func(*pending)) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	change(&d.pending)
-	if d.path == "" {
+func (l *UndoLog) update(change func(*pending)) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change(&l.pending)
+	if l.path == "" {
 		return nil
 	}
-	data, _ := json.Marshal(d.pending) // strings cannot fail
-	if err := replaceFile(d.path, data); err != nil {
-		return hint.With(fmt.Errorf("cannot note what is left to undo: %w", err), "make room there, or set GOTUNE_HOME to a folder that you can write to")
+	data, _ := json.Marshal(l.pending) // strings cannot fail
+	if err := replaceFile(l.path, data); err != nil {
+		return hint.With(fmt.Errorf("cannot note what is left to undo: %w", err),
+			"make room there, or set GOTUNE_HOME to a folder that you can write to")
 	}
 	return nil
 }
 
-// replaceFile gives a private file its new content, whole or not at all, and returns once that is on the disk.
+// replaceFile gives a private file its new content, whole or not at all, and returns once that is
+// on the disk.
 func replaceFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err

@@ -29,7 +29,7 @@ func makeCgroup(dir string) (*os.File, error) {
 			}
 			lock.Close()
 		}
-		// Until it was locked, another gotune's sweep could take it for a leftover.
+		// Until it was locked, another gotune could take it for a leftover.
 		if !errors.Is(err, fs.ErrNotExist) {
 			return nil, errors.Join(err, os.Remove(dir))
 		}
@@ -41,14 +41,18 @@ func lockDir(dir string, flags int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := uninterrupted(func() (int, error) { return 0, unix.Flock(int(f.Fd()), unix.LOCK_EX|flags) }); err != nil {
+	if _, err := uninterrupted(func() (int,
+		error) {
+		return 0, unix.Flock(int(f.Fd()), unix.LOCK_EX|flags)
+	}); err != nil {
 		f.Close()
 		return nil, fmt.Errorf("cannot lock %s: %w", dir, err)
 	}
 	return f, nil
 }
 
-// removeCgroup removes a cgroup of gotune's and any that a program made below it, killing what is still in them.
+// removeCgroup removes a cgroup of gotune's and any that a program made below it, killing what is
+// still in them.
 func removeCgroup(dir string) error {
 	const wait = 5 * time.Second // for killed processes to go
 	for end := time.Now().Add(wait); ; time.Sleep(time.Millisecond) {
@@ -59,8 +63,10 @@ func removeCgroup(dir string) error {
 		if !errors.Is(err, unix.EBUSY) || time.Now().After(end) {
 			return fmt.Errorf("cannot remove the cgroup %s: %w", dir, err)
 		}
-		// A threaded cgroup lists only threads. Killing one kills its process. Those of other PID namespaces read 0.
-		for _, word := range slices.Concat(readWords(dir, "cgroup.procs"), readWords(dir, "cgroup.threads")) {
+		// A threaded cgroup lists only threads. Killing one kills its process. Those of other PID
+		// namespaces read 0.
+		for _, word := range slices.Concat(readWords(dir, "cgroup.procs"),
+			readWords(dir, "cgroup.threads")) {
 			if pid, _ := strconv.Atoi(word); pid > 0 {
 				_ = unix.Kill(pid, unix.SIGKILL) // the next rmdir tells
 			}

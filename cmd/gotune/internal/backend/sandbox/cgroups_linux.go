@@ -23,20 +23,20 @@ import (
 //  2. In a systemd scope that carries the caller's limits, where v2 forbids the first or the user lacks the right.
 //  3. For a CPU quota alone, in a threaded cgroup below the caller's, which v2 allows beside other processes.
 type cgroups struct {
-	// caller is as it was at the start, before gotune may have had to step aside.
+	// caller is as it was at the start, before gotune may have had to move itself to a leaf cgroup.
 	caller cgroup.Limits
-	home   *site
+	own    *parentCgroup
 	// inScopes remembers that the first way has failed and the second worked.
 	inScopes bool
 }
 
-func (c *cgroups) findHome() {
+func (c *cgroups) findOwnCgroup() {
 	c.caller = cgroup.Read(cgroup.Host(), cgroup.Self)
-	c.home = newSite(c.caller.Layout, os.Getpid())
-	c.home.sweep()
+	c.own = newParentCgroup(c.caller.Layout, os.Getpid())
+	c.own.removeAbandoned()
 }
 
-func (c *cgroups) leaveHome() error { return c.home.release() }
+func (c *cgroups) restoreOwnCgroup() error { return c.own.release() }
 
 // Granted returns limits, cut down to what the caller has at this moment.
 func (*Sandbox) Granted(limits Limits) Limits {
@@ -54,18 +54,18 @@ func (*Sandbox) Granted(limits Limits) Limits {
 	return limits
 }
 
-// confine returns an idle keeper, and a group with those limits that its child can enter.
-func (s *Sandbox) confine(asked Limits) (k *keeper, g *group, err error) {
+// confine returns an idle supervisor, and a group with those limits that its child can enter.
+func (s *Sandbox) confine(asked Limits) (k *supervisor, g *group, err error) {
 	limits := asked
-	// The Go runtime reads the quota of its own cgroup alone. In a new one it must find what it would have found in
-	// the caller's, or the baseline's GOMAXPROCS is not the user's.
-	moved := s.home.Refuge != "" || asked.Memory > 0 && s.caller.Layout.Memory.Dir == s.caller.Layout.CPU.Dir
+	// The Go runtime reads the quota of its own cgroup alone. In a new one it must find what it
+	// would have found in the caller's, or the baseline's GOMAXPROCS is not the user's.
+	moved := s.own.Leaf != "" || asked.Memory > 0 && s.caller.Layout.Memory.Dir == s.caller.Layout.CPU.Dir
 	if moved && asked.CPUs == 0 {
 		limits.CPUs = s.caller.LeafQuota
 	}
 	if limits == (Limits{}) {
 		g = &group{}
-		k, err = s.idleKeeper()
+		k, err = s.idleSupervisor()
 	} else if k, g, err = s.place(s.Granted(limits)); err != nil {
 		err = advise(err, cmp.Or(asked, limits))
 	}
@@ -79,24 +79,25 @@ func (s *Sandbox) confine(asked Limits) (k *keeper, g *group, err error) {
 	return k, g, nil
 }
 
-func (s *Sandbox) place(limits Limits) (*keeper, *group, error) {
+func (s *Sandbox) place(limits Limits) (*supervisor, *group, error) {
 	if s.inScopes {
 		return s.inScope(limits)
 	}
-	k, g, err := s.atHome(limits)
+	k, g, err := s.inOwnCgroup(limits)
 	if layout := s.caller.Layout; err == nil || layout.CPU.Version != 2 || layout.Memory.Version != 2 {
 		return k, g, err
 	}
 	k, g, scopeErr := s.inScope(limits)
-	if s.inScopes = scopeErr == nil; s.inScopes {
+	if scopeErr == nil {
+		s.inScopes = true
 		return k, g, nil
 	}
-	if errors.Is(err, errCrowded) && limits.Memory == 0 {
-		s.home.threaded = true
-		if k, g, err := s.atHome(limits); err == nil {
+	if errors.Is(err, errShared) && limits.Memory == 0 {
+		s.own.threaded = true
+		if k, g, err := s.inOwnCgroup(limits); err == nil {
 			return k, g, nil
 		}
-		s.home.threaded = false
+		s.own.threaded = false
 	}
 	both := fmt.Errorf("%w; and no systemd scope: %s", err, scopeErr.Error())
 	if errors.Is(scopeErr, errNoController) && os.Geteuid() != 0 {
@@ -106,12 +107,12 @@ func (s *Sandbox) place(limits Limits) (*keeper, *group, error) {
 	return nil, nil, both
 }
 
-func (s *Sandbox) atHome(limits Limits) (*keeper, *group, error) {
-	k, err := s.idleKeeper()
+func (s *Sandbox) inOwnCgroup(limits Limits) (*supervisor, *group, error) {
+	k, err := s.idleSupervisor()
 	if err != nil {
 		return nil, nil, err
 	}
-	g, err := s.home.newGroup(limits, k)
+	g, err := s.own.newGroup(limits, k)
 	return k, g, err
 }
 
@@ -120,7 +121,7 @@ func advise(err error, limits Limits) error {
 	cause := err
 	err = refusal(err, limits)
 	switch {
-	case errors.Is(cause, errCrowded):
+	case errors.Is(cause, errShared):
 		err = hint.With(err, "start gotune as the only process in its cgroup, for instance as the command of its container")
 	case errors.Is(cause, fs.ErrPermission) && os.Geteuid() != 0:
 		err = hint.With(err, "run gotune with sudo, or on cgroup v2 from a login session, where 'systemd-run --user --scope true' works")

@@ -10,31 +10,32 @@ import (
 
 // There are no cgroups on these systems, so there is nothing to make, count or remove.
 type (
-	cgroups struct{}
-	site    struct{ Prefix string }
-	group   struct{}
+	cgroups      struct{}
+	parentCgroup struct{ Prefix string }
+	group        struct{}
 )
 
-func (*cgroups) findHome()        {}
-func (*cgroups) leaveHome() error { return nil }
-func (*site) release() error      { return nil }
-func (*group) admit(*job)         {}
-func (*group) count(*Usage)       {}
-func (*group) remove()            {}
+func (*cgroups) findOwnCgroup()          {}
+func (*cgroups) restoreOwnCgroup() error { return nil }
+func (*parentCgroup) release() error     { return nil }
+func (*group) admit(*job)                {}
+func (*group) count(*Usage)              {}
+func (*group) remove()                   {}
 
 // Granted returns limits as they are.
 func (*Sandbox) Granted(limits Limits) Limits { return limits }
 
-func (s *Sandbox) confine(limits Limits) (*keeper, *group, error) {
+func (s *Sandbox) confine(limits Limits) (*supervisor, *group, error) {
 	if limits != (Limits{}) {
 		return nil, nil, advise(errors.New("only Linux has cgroups"), limits)
 	}
-	k, err := s.idleKeeper()
+	k, err := s.idleSupervisor()
 	return k, nil, err
 }
 
 func advise(err error, limits Limits) error {
-	err = hint.With(refusal(err, limits), "--enforce watch polices --memory by sampling RSS, which works here")
+	err = hint.With(refusal(err, limits),
+		"--enforce watch polices --memory by sampling RSS, which works here")
 	if limits.CPUs > 0 {
 		err = hint.With(err, "for a CPU quota, leave out --cpus and run gotune in a Linux container with that limit, as in: docker run --cpus %v", limits.CPUs)
 	}

@@ -1,13 +1,15 @@
 // Package sandbox runs a process under limits, measures it, and leaves nothing of it behind.
 //
-// A [Sandbox] does not start programs itself. It hands them to a keeper: a second copy of this executable, which
-// this package's init function takes over. The keeper has three things that gotune lacks.
+// A [Sandbox] does not start programs itself. It hands them to a supervisor: a second copy of this
+// executable, which this package's init function takes over. The supervisor has three things that
+// gotune lacks.
 //
 //   - It has one job, so on Linux it can adopt every orphan, and knows that all its descendants are the program's.
 //   - It outlives gotune, so it ends the program and removes its cgroups even when gotune is killed.
 //   - It has no terminal, so the program can neither wait for the keyboard nor be hit by Ctrl-C.
 //
-// A keeper serves one process at a time, and is used again for the next, so a run costs a fork and a few messages.
+// A supervisor serves one process at a time, and is used again for the next, so a run costs a fork
+// and a few messages.
 package sandbox
 
 import (
@@ -25,20 +27,23 @@ type Config struct {
 	// Env is the whole environment. The last entry for a name wins.
 	Env []string
 	Dir string
-	// Stdin is empty if nil, and what goes to a nil Stdout or Stderr is dropped. The two are written from separate
-	// goroutines, unless they are the same writer, and not after the process is done. Write errors are ignored.
+	// Stdin is empty if nil, and what goes to a nil Stdout or Stderr is dropped. The two are
+	// written from separate goroutines, unless they are the same writer, and not after the process
+	// is done. Write errors are ignored.
 	Stdin          *os.File
 	Stdout, Stderr io.Writer
 
 	Limits Limits
-	// MaxRSS ends the process when it and its descendants are seen to hold more bytes than this. Zero means never.
+	// MaxRSS ends the process when it and its descendants are seen to hold more bytes than this.
+	// Zero means never.
 	MaxRSS int64
 	// Timeout ends the process. Zero means never.
 	Timeout time.Duration
 }
 
-// Limits are what the kernel holds a process and its descendants to, by a cgroup of their own. Zero means no
-// limit, and no cgroup for that controller. A limit is cut down to the caller's own, where that is tighter.
+// Limits are what the kernel holds a process and its descendants to, by a cgroup of their own. Zero
+// means no limit, and no cgroup for that controller. A limit is cut down to the caller's own, where
+// that is tighter.
 type Limits struct {
 	CPUs   float64
 	Memory int64
@@ -48,10 +53,12 @@ type Limits struct {
 type Usage struct {
 	// CPU is user and system time.
 	CPU time.Duration
-	// RSS is resident memory in bytes: the present figure from [Process.Usage], and the peak in an [Exit].
+	// RSS is resident memory in bytes: the present figure from [Process.Usage], and the peak in an
+	// [Exit].
 	RSS int64
-	// Periods and Throttled count the CPU quota's periods, and those in which the quota ran out. With no quota
-	// of the process's own they are those of the caller's quota, if any, while it ran.
+	// Periods and Throttled count the CPU quota's periods, and those in which the quota ran out.
+	// With no quota of the process's own they are those of the caller's quota, if any, while it
+	// ran.
 	Periods, Throttled int64
 	// OOMKills counts the processes that the kernel killed for memory.
 	OOMKills int64
@@ -65,27 +72,32 @@ type Exit struct {
 	// Wall runs from the program's exec to its exit, whatever its descendants do afterwards.
 	Wall time.Duration
 	Usage
-	// System is the part of CPU that was spent in the kernel.
+	// System is the part of CPU that was unusable in the kernel.
 	System   time.Duration
 	TimedOut bool
-	// OverRSS says that the peak passed Config.MaxRSS, whether or not that was seen in time to end the process.
+	// OverRSS says that the peak passed Config.MaxRSS, whether or not that was seen in time to end
+	// the process.
 	OverRSS bool
-	// Leftovers counts the descendants that outlived the process and were ended, and Survivors those that could not be.
+	// Leftovers counts the descendants that outlived the process and were ended, and Survivors
+	// those that could not be.
 	Leftovers, Survivors int
-	// Written is the bytes that it and its descendants passed to write calls, stdout and stderr included. It is zero
-	// where the system does not count them.
+	// Written is the bytes that it and its descendants passed to write calls, stdout and stderr
+	// included. It is zero where the system does not count them.
 	Written int64
 	// Go is what the samples of RSS showed of the Go processes among it and its descendants.
-	Go Census
+	Go GoProcesses
 }
 
-// A Census counts the Go processes that lived at the same time. Each has a heap of its own, and all of them inherit
-// one GOMEMLIMIT. A process that starts and ends between two samples is not in it.
-type Census struct {
-	// Sizes has an entry for each process that was alive at once: the most that the largest was seen to hold, then the
-	// second largest, and so on. On Linux that leaves out the pages of files.
+// GoProcesses counts the Go processes that lived at the same time. Each has a heap of its own, and
+// all of them inherit one GOMEMLIMIT. A process that starts and ends between two samples is not in
+// it.
+type GoProcesses struct {
+	// Sizes has an entry for each process that was alive at once: the most that the largest was
+	// seen to hold, then the second largest, and so on. On Linux that leaves out the pages of
+	// files.
 	Sizes []int64
-	// Oldest is the earliest Go that one of them was built with, such as go1.26.8, or empty if none told.
+	// Oldest is the earliest Go that one of them was built with, such as go1.26.8, or empty if none
+	// told.
 	Oldest string
 }
 

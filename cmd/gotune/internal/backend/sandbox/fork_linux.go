@@ -10,12 +10,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// This file forks without os/exec, for the sake of one number. The peak RSS that wait4 reports is the only exact
-// one, and Linux carries it across an exec. A child of os/exec borrows its parent's memory until then, so it is
-// said to have peaked at no less than the parent. A child that owns its memory can drop all of it, reset the peak,
-// and only then execute the program. It can also enter cgroups first, and start the clock after that.
+// This file forks without os/exec, for the sake of one number. The peak RSS that wait4 reports is
+// the only exact one, and Linux carries it across an exec. A child of os/exec borrows its parent's
+// memory until then, so it is said to have peaked at no less than the parent. A child that owns its
+// memory can drop all of it, reset the peak, and only then execute the program. It can also enter
+// cgroups first, and start the clock after that.
 //
-// No Go runtime works in such a child. It runs the one function below, which reads its system calls from a table.
+// No Go runtime works in such a child. It runs the one function below, which reads its system calls
+// from a table.
 
 // A plan is the child's work and its report. It lies in shared memory, and holds no Go pointers.
 type plan struct {
@@ -53,14 +55,16 @@ const stackRoom = 64 << 10
 func fork(p *plan) (int, syscall.Errno) {
 	// Go's signal handlers would not survive in the child.
 	all := ^uint64(0)
-	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&p.mask)), unsafe.Sizeof(all), 0, 0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK,
+		uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&p.mask)), unsafe.Sizeof(all), 0, 0)
 	first, second := uintptr(unix.SIGCHLD), uintptr(0)
 	if runtime.GOARCH == "s390x" {
 		first, second = second, first
 	}
 	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, first, second, 0, 0, 0, 0)
 	if pid != 0 || errno != 0 {
-		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&p.mask)), 0, unsafe.Sizeof(all), 0, 0)
+		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK,
+			uintptr(unsafe.Pointer(&p.mask)), 0, unsafe.Sizeof(all), 0, 0)
 		return int(pid), errno
 	}
 
@@ -69,7 +73,8 @@ func fork(p *plan) (int, syscall.Errno) {
 	for i := range p.numSpans {
 		s := p.spans[i]
 		if s.low < stack.low {
-			_, _, _ = syscall.RawSyscall6(unix.SYS_MADVISE, s.low, min(s.high, stack.low)-s.low, unix.MADV_DONTNEED, 0, 0, 0)
+			_, _, _ = syscall.RawSyscall6(unix.SYS_MADVISE, s.low, min(s.high, stack.low)-s.low,
+				unix.MADV_DONTNEED, 0, 0, 0)
 		}
 		if low := max(s.low, stack.high); low < s.high {
 			_, _, _ = syscall.RawSyscall6(unix.SYS_MADVISE, low, s.high-low, unix.MADV_DONTNEED, 0, 0, 0)
@@ -77,7 +82,8 @@ func fork(p *plan) (int, syscall.Errno) {
 	}
 	for i := range p.numCalls {
 		c := &p.calls[i]
-		if _, _, errno = syscall.RawSyscall6(c.trap, c.args[0], c.args[1], c.args[2], c.args[3], 0, 0); errno != 0 && c.required {
+		if _, _, errno = syscall.RawSyscall6(c.trap, c.args[0], c.args[1], c.args[2], c.args[3], 0,
+			0); errno != 0 && c.required {
 			p.failed, p.errno = i, errno
 			break
 		}

@@ -20,8 +20,8 @@ import (
 // period is that of a CPU quota, in microseconds. Docker, Kubernetes and systemd all use this one.
 const period = 100_000
 
-// A group is the cgroups of one process: one on v2, and one for each controller on v1. Each process gets a new one,
-// so its counters start from zero. With no limits it has no cgroups.
+// A group is the cgroups of one process: one on v2, and one for each controller on v1. Each process
+// gets a new one, so its counters start from zero. With no limits it has no cgroups.
 type group struct {
 	// cpu and memory are the directories with those limits, if any.
 	cpu, memory string
@@ -32,7 +32,8 @@ type group struct {
 	before cgroup.Throttling
 }
 
-// inheritQuota has a group with no quota of its own count the periods of the caller's, if that has one.
+// inheritQuota has a group with no quota of its own count the periods of the caller's, if that has
+// one.
 func (g *group) inheritQuota(caller cgroup.Limits) {
 	if g.cpu == "" && caller.CPUQuota > 0 {
 		g.cpu = filepath.Dir(caller.CPUQuotaFile)
@@ -41,7 +42,7 @@ func (g *group) inheritQuota(caller cgroup.Limits) {
 }
 
 // newGroup makes a group with those limits, and tells k what to undo if gotune is killed.
-func (s *site) newGroup(limits Limits, k *keeper) (_ *group, err error) {
+func (s *parentCgroup) newGroup(limits Limits, k *supervisor) (_ *group, err error) {
 	g := &group{}
 	defer func() {
 		if err != nil {
@@ -74,7 +75,7 @@ func (s *site) newGroup(limits Limits, k *keeper) (_ *group, err error) {
 	if err := s.enable(unified); err != nil {
 		return nil, err
 	}
-	if err := k.link.send(order{Site: s}); err != nil {
+	if err := k.link.send(request{Parent: s}); err != nil {
 		return nil, k.lost(err)
 	}
 	if g.cpu != "" {
@@ -96,16 +97,19 @@ func (g *group) make(dir string) error {
 	}
 	lock, err := makeCgroup(dir)
 	if err == nil {
-		g.dirs, g.locks = append(g.dirs, dir), append(g.locks, lock)
+		g.dirs = append(g.dirs, dir)
+		g.locks = append(g.locks, lock)
 	}
 	return err
 }
 
 func limitCPU(dir string, version int, cpus float64) error {
-	// Rounded down, because v1 refuses a quota above an ancestor's. The kernel's least is a millisecond.
+	// Rounded down, because v1 refuses a quota above an ancestor's. The kernel's least is a
+	// millisecond.
 	quota := strconv.Itoa(max(int(cpus*period+1e-6), 1000))
 	if version == 2 {
-		// This is what a new cgroup is called below one that has both processes and the controller on.
+		// This is what a new cgroup is called below one that has both processes and the controller
+		// on.
 		if slices.Contains(readWords(dir, "cgroup.type"), "invalid") {
 			if err := writeFile(dir, "cgroup.type", "threaded"); err != nil {
 				return err
@@ -123,7 +127,8 @@ func limitCPU(dir string, version int, cpus float64) error {
 	return err
 }
 
-// limitMemory also forbids swap, as Kubernetes does: a run that swapped would be slow here and killed there.
+// limitMemory also forbids swap, as Kubernetes does: a run that swapped would be slow here and
+// killed there.
 func limitMemory(dir string, version int, bytes int64) error {
 	limit := strconv.FormatInt(bytes, 10)
 	required, optional := "memory.max", [][2]string{{"memory.swap.max", "0"}, {"memory.oom.group", "1"}}
@@ -143,8 +148,9 @@ func limitMemory(dir string, version int, bytes int64) error {
 	return nil
 }
 
-// admit has the job enter the group, and keep the caller's CPUs. Kernels before 6.2 undo taskset when a process
-// enters a cgroup with another cpuset, and a systemd scope does not have the caller's.
+// admit has the job enter the group, and keep the caller's CPUs. Kernels before 6.2 undo taskset
+// when a process enters a cgroup with another cpuset, and a systemd scope does not have the
+// caller's.
 func (g *group) admit(j *job) {
 	if len(g.dirs) == 0 {
 		return
@@ -174,7 +180,7 @@ func (g *group) count(u *Usage) {
 
 func (g *group) remove() {
 	for i, dir := range g.dirs {
-		_ = removeCgroup(dir) // releasing the site tries again, and reports it
+		_ = removeCgroup(dir) // releasing the parentCgroup tries again, and reports it
 		g.locks[i].Close()
 	}
 }

@@ -14,20 +14,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An order goes from the sandbox to a keeper. One field is set.
-type order struct {
+// A request goes from the sandbox to a supervisor. One field is set.
+type request struct {
 	// Job comes with three open files: the program's stdin, stdout and stderr.
 	Job *job
 	// Signal goes to the running process and its descendants, if there still is one.
 	Signal syscall.Signal
-	// Site is what the keeper must clean up if the sandbox goes away without a Quit.
-	Site *site
-	Quit bool
+	// Parent is what the supervisor must clean up if the sandbox goes away without a Quit.
+	Parent *parentCgroup
+	Quit   bool
 }
 
 // A job is a process to start.
 type job struct {
-	// Path is empty for a rehearsal, which does all but the exec.
+	// Path is empty for a dry run, which does all but the exec.
 	Path      string
 	Args, Env []string
 	Dir       string
@@ -39,7 +39,7 @@ type job struct {
 	Timeout  time.Duration
 }
 
-// A launch is a keeper's first answer to a job. If that has a Pid, an [Exit] follows.
+// A launch is a supervisor's first answer to a job. If that has a Pid, an [Exit] follows.
 type launch struct {
 	Pid int
 	// OOMKills is the whole system's count before the start.
@@ -49,15 +49,15 @@ type launch struct {
 	Errno syscall.Errno
 }
 
-// A link carries messages and open files between the sandbox and a keeper. They are in gob, because arguments
-// and environments need not be the valid UTF-8 that JSON wants.
+// A link carries messages and open files between the sandbox and a supervisor. They are in gob,
+// because arguments and environments need not be the valid UTF-8 that JSON wants.
 type link struct {
 	socket *os.File
 	// sending lets any goroutine send. Only one may receive.
 	sending sync.Mutex
 	enc     *gob.Encoder
 	dec     *gob.Decoder
-	// outgoing rides on the next write, and incoming holds what has come with the reads.
+	// outgoing is sent with the next write, and incoming holds what has come with the reads.
 	outgoing, incoming []int
 }
 
@@ -77,7 +77,7 @@ func socketPair() (near, far *os.File, err error) {
 	}
 	unix.CloseOnExec(fds[0])
 	unix.CloseOnExec(fds[1])
-	return os.NewFile(uintptr(fds[0]), "keeper"), os.NewFile(uintptr(fds[1]), "sandbox"), nil
+	return os.NewFile(uintptr(fds[0]), "supervisor"), os.NewFile(uintptr(fds[1]), "sandbox"), nil
 }
 
 func (l *link) send(message any, files ...*os.File) error {
@@ -91,7 +91,8 @@ func (l *link) send(message any, files ...*os.File) error {
 
 func (l *link) receive(message any) error { return l.dec.Decode(message) }
 
-// files returns the descriptors that have come. The decoder reads ahead, so they may come before their message.
+// files returns the descriptors that have come. The decoder reads ahead, so they may come before
+// their message.
 func (l *link) files() (fds []int) {
 	fds, l.incoming = l.incoming, nil
 	return fds
@@ -111,7 +112,10 @@ func (l *link) Write(p []byte) (int, error) {
 	}
 	rights := unix.UnixRights(l.outgoing...)
 	l.outgoing = nil
-	if _, err := uninterrupted(func() (int, error) { return unix.SendmsgN(int(l.socket.Fd()), p[:1], rights, nil, 0) }); err != nil {
+	if _, err := uninterrupted(func() (int,
+		error) {
+		return unix.SendmsgN(int(l.socket.Fd()), p[:1], rights, nil, 0)
+	}); err != nil {
 		return 0, err
 	}
 	n, err := l.socket.Write(p[1:])

@@ -74,7 +74,7 @@ func TestScopeCarriesTheCallersLimits(t *testing.T) {
 }
 
 // Plain folders stand in for cgroups.
-func TestSweepTakesOnlyWhatTheDeadLeft(t *testing.T) {
+func TestOnlyAbandonedCgroupsAreRemoved(t *testing.T) {
 	parent := t.TempDir()
 	live := newPrefix() + "-1"
 	lock, err := makeCgroup(filepath.Join(parent, live))
@@ -87,7 +87,7 @@ func TestSweepTakesOnlyWhatTheDeadLeft(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	newSite(cgroup.Layout{CPU: cgroup.Location{Version: 1, Dir: parent}}, 0).sweep()
+	newParentCgroup(cgroup.Layout{CPU: cgroup.Location{Version: 1, Dir: parent}}, 0).removeAbandoned()
 	if got, want := children(parent), []string{live, "gotune-mine", "other"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -14,10 +14,11 @@ import (
 const (
 	smallPipe = 64 << 10
 	largePipe = 1 << 20
-	// After a read of less than trickle, the reader of a large pipe naps. A program that writes line by line then
-	// wakes it once a nap and not once a line, and would need a gigabyte a second to fill the pipe meanwhile.
-	trickle = 16 << 10
-	nap     = time.Millisecond
+	// After a read of less than smallRead, the reader of a large pipe sleeps for readPause. A
+	// program that writes line by line then wakes it once a pause and not once a line, and would
+	// need a gigabyte a second to fill the pipe meanwhile.
+	smallRead = 16 << 10
+	readPause = time.Millisecond
 )
 
 // A stream copies one of a process's outputs to a writer.
@@ -49,14 +50,14 @@ func (s *stream) copy(w io.Writer, capacity int) {
 			return
 		}
 		_, _ = w.Write(buf[:n]) // the program must not be held up by a writer's trouble
-		if n < trickle && capacity >= largePipe {
-			time.Sleep(nap)
+		if n < smallRead && capacity >= largePipe {
+			time.Sleep(readPause)
 		}
 	}
 }
 
-// drain takes what is in the pipe now, without waiting for an end that may never come: a process out of our reach
-// may hold it open, and even go on writing.
+// drain takes what is in the pipe now, without waiting for an end that may never come: a process
+// out of our reach may hold it open, and even go on writing.
 func (s *stream) drain(w io.Writer, buf []byte, capacity int) {
 	raw, err := s.pipe.SyscallConn()
 	if err != nil {

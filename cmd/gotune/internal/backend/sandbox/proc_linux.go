@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A stat is the part of /proc/PID/stat that a tree needs. The fields are numbered in proc_pid_stat(5).
+// A stat is the part of /proc/PID/stat that a tree needs. The fields are numbered in
+// proc_pid_stat(5).
 type stat struct {
 	parent      int
 	onlyForked  bool
@@ -62,7 +63,8 @@ func readKey(file, key string) int64 {
 	return 0
 }
 
-// readInto reads a short file in three system calls, where os.ReadFile makes about ten. A failure reads as empty.
+// readInto reads a short file in three system calls, where os.ReadFile makes about ten. A failure
+// reads as empty.
 func readInto(buf []byte, file string) []byte {
 	fd, err := unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {

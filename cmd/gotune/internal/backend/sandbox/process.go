@@ -27,13 +27,14 @@ type Process struct {
 	exit    Exit
 	err     error
 
-	mu     sync.Mutex
-	keeper *keeper // nil once the process has ended
-	group  *group
-	tree   tree
+	mu         sync.Mutex
+	supervisor *supervisor // nil once the process has ended
+	group      *group
+	tree       tree
 }
 
-// Run starts a process and waits for it. If ctx ends first, it kills the process and returns ctx's error.
+// Run starts a process and waits for it. If ctx ends first, it kills the process and returns ctx's
+// error.
 func (s *Sandbox) Run(ctx context.Context, c Config) (Exit, error) {
 	if err := ctx.Err(); err != nil {
 		return Exit{}, err
@@ -65,7 +66,7 @@ func (s *Sandbox) start(c Config) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{keeper: k, group: g, done: make(chan struct{})}
+	p := &Process{supervisor: k, group: g, done: make(chan struct{})}
 	if err := p.launch(c); err != nil {
 		p.end(s)
 		return nil, err
@@ -76,24 +77,24 @@ func (s *Sandbox) start(c Config) (*Process, error) {
 	return p, nil
 }
 
-// await takes the keeper's account of the process.
+// await waits for the supervisor to report the process's end.
 func (p *Process) await(s *Sandbox) {
 	defer close(p.done)
-	k, began := p.keeper, time.Now()
+	k, began := p.supervisor, time.Now()
 	if err := k.link.receive(&p.exit); err != nil {
-		_ = unix.Kill(-p.started.Pid, unix.SIGKILL) // all that can be done without the keeper
+		_ = unix.Kill(-p.started.Pid, unix.SIGKILL) // all that can be done without the supervisor
 		p.err = k.lost(err)
-		// Where a run shares a memory limit with gotune, it can take its keeper with it.
+		// Where a run shares a memory limit with gotune, it can take its supervisor with it.
 		if status, _ := k.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signal() == unix.SIGKILL && systemOOMKills() > p.started.OOMKills {
 			p.exit, p.err = Exit{Code: -1, Signal: unix.SIGKILL, Wall: time.Since(began), Usage: Usage{OOMKills: 1}}, nil
 		}
 	}
-	k.spent = k.spent || p.exit.Survivors > 0
+	k.unusable = k.unusable || p.exit.Survivors > 0
 	p.group.count(&p.exit.Usage)
 	p.end(s)
 }
 
-// launch has the keeper start the process.
+// launch has the supervisor start the process.
 func (p *Process) launch(c Config) error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
@@ -110,10 +111,11 @@ func (p *Process) launch(c Config) error {
 				return err
 			}
 			defer theirs.Close()
-			p.streams, files[i+1] = append(p.streams, s), theirs
+			p.streams = append(p.streams, s)
+			files[i+1] = theirs
 		}
 	}
-	// The keeper stays in the folder where it was started, and gotune may have left that.
+	// The supervisor stays in the folder where it was started, and gotune may have left that.
 	dir, err := filepath.Abs(c.Dir)
 	if err != nil {
 		return err
@@ -121,12 +123,12 @@ func (p *Process) launch(c Config) error {
 	j := job{Path: c.Path, Args: c.Args, Env: lastWins(c.Env), Dir: dir, MaxRSS: c.MaxRSS, Timeout: c.Timeout}
 	p.group.admit(&j)
 	var l launch
-	if err = p.keeper.link.send(order{Job: &j}, files...); err == nil {
-		err = p.keeper.link.receive(&l)
+	if err = p.supervisor.link.send(request{Job: &j}, files...); err == nil {
+		err = p.supervisor.link.receive(&l)
 	}
 	switch {
 	case err != nil:
-		return p.keeper.lost(err)
+		return p.supervisor.lost(err)
 	case l.Step != "":
 		return fmt.Errorf("cannot %s: %w", l.Step, l.Errno)
 	case l.Errno != 0:
@@ -144,8 +146,8 @@ func (p *Process) end(s *Sandbox) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.group.remove()
-	s.release(p, p.keeper)
-	p.keeper = nil
+	s.release(p, p.supervisor)
+	p.supervisor = nil
 }
 
 // Pid returns the ID of the process, which is also that of its process group.
@@ -154,14 +156,15 @@ func (p *Process) Pid() int { return p.started.Pid }
 // Done returns a channel that is closed when [Process.Wait] would return.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
-// Wait returns once the process has exited, its descendants have been ended, and its output has been written.
+// Wait returns once the process has exited, its descendants have been ended, and its output has
+// been written.
 func (p *Process) Wait() (Exit, error) {
 	<-p.done
 	return p.exit, p.err
 }
 
-// Stop sends SIGTERM to the process and its descendants, and SIGKILL if the process has not exited after grace.
-// With no grace it kills at once. It returns what [Process.Wait] does.
+// Stop sends SIGTERM to the process and its descendants, and SIGKILL if the process has not exited
+// after grace. With no grace it kills at once. It returns what [Process.Wait] does.
 func (p *Process) Stop(grace time.Duration) (Exit, error) {
 	if grace > 0 {
 		p.signal(unix.SIGTERM)
@@ -177,8 +180,8 @@ func (p *Process) Stop(grace time.Duration) (Exit, error) {
 func (p *Process) signal(sig syscall.Signal) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.keeper != nil {
-		_ = p.keeper.link.send(order{Signal: sig}) // Wait reports a lost keeper
+	if p.supervisor != nil {
+		_ = p.supervisor.link.send(request{Signal: sig}) // Wait reports a lost supervisor
 	}
 }
 
@@ -186,7 +189,7 @@ func (p *Process) signal(sig syscall.Signal) {
 func (p *Process) Usage() Usage {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.keeper == nil {
+	if p.supervisor == nil {
 		return p.exit.Usage
 	}
 	u := p.tree.usage()
@@ -194,13 +197,15 @@ func (p *Process) Usage() Usage {
 	return u
 }
 
-// lastWins drops the entries of an environment that a later one overrides. A program would take the first.
+// lastWins drops the entries of an environment that a later one overrides. A program would take the
+// first.
 func lastWins(env []string) []string {
 	seen := make(map[string]bool, len(env))
 	kept := make([]string, 0, len(env))
 	for _, entry := range slices.Backward(env) {
 		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
-			seen[name], kept = true, append(kept, entry)
+			seen[name] = true
+			kept = append(kept, entry)
 		}
 	}
 	slices.Reverse(kept)

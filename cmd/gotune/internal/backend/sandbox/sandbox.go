@@ -22,21 +22,22 @@ import (
 
 // A Sandbox starts processes, any number at a time. It is safe for concurrent use.
 type Sandbox struct {
-	mu      sync.Mutex
-	keepers []*keeper
-	running map[*Process]bool
-	closed  bool
+	mu          sync.Mutex
+	supervisors []*supervisor
+	running     map[*Process]bool
+	closed      bool
 	cgroups
 }
 
 // Open returns a sandbox, after removing the cgroups that crashed ones left in the caller's own.
 func Open() (*Sandbox, error) {
 	s := &Sandbox{running: map[*Process]bool{}}
-	s.findHome()
+	s.findOwnCgroup()
 	return s, nil
 }
 
-// Check tells whether limits can be enforced, by taking a process as far as its exec. The error has hints.
+// Check tells whether limits can be enforced, by taking a process as far as its exec. The error has
+// hints.
 func (s *Sandbox) Check(limits Limits) error {
 	if limits == (Limits{}) {
 		return nil
@@ -75,15 +76,15 @@ func (s *Sandbox) Close() error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, k := range s.keepers {
-		k.dismiss()
+	for _, k := range s.supervisors {
+		k.stop()
 	}
-	s.keepers = nil
-	return s.leaveHome()
+	s.supervisors = nil
+	return s.restoreOwnCgroup()
 }
 
-// acquire returns an idle keeper, and a new group that its child can enter.
-func (s *Sandbox) acquire(limits Limits) (*keeper, *group, error) {
+// acquire returns an idle supervisor, and a new group that its child can enter.
+func (s *Sandbox) acquire(limits Limits) (*supervisor, *group, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -96,22 +97,22 @@ func (s *Sandbox) acquire(limits Limits) (*keeper, *group, error) {
 	return k, g, err
 }
 
-// idleKeeper returns a keeper that has no process: one in a systemd scope, or one in the caller's cgroup.
-// It starts one if it must, by way of the launcher.
-func (s *Sandbox) idleKeeper(launcher ...string) (*keeper, error) {
+// idleSupervisor returns a supervisor that has no process: one in a systemd scope, or one in the
+// caller's cgroup. It starts one if it must, by way of the launcher.
+func (s *Sandbox) idleSupervisor(launcher ...string) (*supervisor, error) {
 	scoped := len(launcher) > 0
-	for _, k := range slices.Clone(s.keepers) {
+	for _, k := range slices.Clone(s.supervisors) {
 		switch {
 		case k.busy || (k.scope != nil) != scoped:
-		case k.spent || k.link.readable(): // an idle keeper says nothing, unless by its death
-			s.retire(k)
+		case k.unusable || k.link.readable(): // an idle supervisor's link is readable only once it has died
+			s.discard(k)
 		default:
 			return k, nil
 		}
 	}
-	k, err := startKeeper(launcher)
+	k, err := startSupervisor(launcher)
 	if err == nil {
-		s.keepers = append(s.keepers, k)
+		s.supervisors = append(s.supervisors, k)
 	}
 	return k, err
 }
@@ -122,34 +123,37 @@ func (s *Sandbox) track(p *Process) {
 	s.running[p] = true
 }
 
-func (s *Sandbox) release(p *Process, k *keeper) {
+func (s *Sandbox) release(p *Process, k *supervisor) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.running, p)
-	if k.busy = false; k.spent {
-		s.retire(k)
+	k.busy = false
+	if k.unusable {
+		s.discard(k)
 	}
 }
 
-func (s *Sandbox) retire(k *keeper) {
-	k.dismiss()
-	s.keepers = slices.DeleteFunc(s.keepers, func(other *keeper) bool { return other == k })
+func (s *Sandbox) discard(k *supervisor) {
+	k.stop()
+	s.supervisors = slices.DeleteFunc(s.supervisors, func(other *supervisor) bool { return other == k })
 }
 
-// A keeper is the sandbox's handle on a keeper process.
-type keeper struct {
+// A supervisor is the sandbox's handle on a supervisor process.
+type supervisor struct {
 	cmd    *exec.Cmd
 	link   *link
 	stderr bytes.Buffer
-	// scope is the site of a keeper that runs in a systemd scope of its own, and nil for any other.
-	scope *site
-	// busy says that it has a process, and spent that it must not get another.
-	busy, spent bool
-	dismissed   sync.Once
+	// scope is the parentCgroup of a supervisor that runs in a systemd scope of its own, and nil
+	// for any other.
+	scope *parentCgroup
+	// busy says that it has a process, and unusable that it must not get another.
+	busy, unusable bool
+	stopped        sync.Once
 }
 
-// startKeeper starts a keeper and waits until it is ready. A launcher is a command that executes its arguments.
-func startKeeper(launcher []string) (*keeper, error) {
+// startSupervisor starts a supervisor and waits until it is ready. A launcher is a command that
+// executes its arguments.
+func startSupervisor(launcher []string) (*supervisor, error) {
 	self := "/proc/self/exe" // this outlasts an upgrade of the file
 	if runtime.GOOS != "linux" || len(launcher) > 0 {
 		var err error
@@ -161,12 +165,13 @@ func startKeeper(launcher []string) (*keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := append(slices.Clone(launcher), self, keeperFlag)
-	k := &keeper{cmd: exec.Command(args[0], args[1:]...), link: newLink(near)}
+	args := append(slices.Clone(launcher), self, supervisorFlag)
+	k := &supervisor{cmd: exec.Command(args[0], args[1:]...), link: newLink(near)}
 	if len(launcher) == 0 {
 		k.cmd.Args[0] = os.Args[0]
 	}
-	// The user's settings are for the program. The second P lets the keeper note an exit while it takes a sample.
+	// The user's settings are for the program. The second P lets the supervisor note an exit while
+	// it takes a sample.
 	k.cmd.Env = append(os.Environ(), "GOMAXPROCS=2", "GOGC=100", "GOMEMLIMIT=off", "GODEBUG=")
 	k.cmd.Stdin, k.cmd.Stderr, k.cmd.WaitDelay = far, &k.stderr, time.Second
 	k.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -182,19 +187,19 @@ func startKeeper(launcher []string) (*keeper, error) {
 	return k, nil
 }
 
-// dismiss ends an idle keeper.
-func (k *keeper) dismiss() {
-	k.dismissed.Do(func() {
-		_ = k.link.send(order{Quit: true}) // it may be gone already
+// stop ends an idle supervisor.
+func (k *supervisor) stop() {
+	k.stopped.Do(func() {
+		_ = k.link.send(request{Quit: true}) // it may be gone already
 		k.link.socket.Close()
 		_ = k.cmd.Wait()
 	})
 }
 
 // lost explains a broken link.
-func (k *keeper) lost(err error) error {
-	k.spent = true
-	k.dismiss()
+func (k *supervisor) lost(err error) error {
+	k.unusable = true
+	k.stop()
 	if said, _, _ := strings.Cut(strings.TrimSpace(k.stderr.String()), "\n"); said != "" {
 		return errors.New(said)
 	}

@@ -152,7 +152,7 @@ func TestProcessGetsWhatItIsGiven(t *testing.T) {
 }
 
 // The process must not be able to tell that it was not started by os/exec.
-func TestProcessInheritsNothingOfTheKeeper(t *testing.T) {
+func TestProcessInheritsNothingOfTheSupervisor(t *testing.T) {
 	const report = `ulimit -Sn; ls /dev/fd/; grep -s '^Sig[BI]' /proc/self/status; env | grep ^GO | sort`
 	self, _ := os.Executable()
 	with := func(command ...string) string {
@@ -177,8 +177,8 @@ func TestStartErrors(t *testing.T) {
 	if _, err := s.Start(Config{Path: "/bin/sh", Dir: "/no/such/folder"}); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
-	if exit, _ := run(t, s, sh("")); !exit.Success() || len(s.keepers) != 1 {
-		t.Errorf("afterwards: got %+v, with %d keepers", exit, len(s.keepers))
+	if exit, _ := run(t, s, sh("")); !exit.Success() || len(s.supervisors) != 1 {
+		t.Errorf("afterwards: got %+v, with %d supervisors", exit, len(s.supervisors))
 	}
 }
 
@@ -242,13 +242,13 @@ func TestNothingOutlivesAKilledGotune(t *testing.T) {
 	}
 	_ = gotune.Process.Kill()
 	_ = gotune.Wait()
-	eventually(t, "the keeper, the program and its child are gone", func() bool { return living(pids) == nil })
+	eventually(t, "the supervisor, the program and its child are gone", func() bool { return living(pids) == nil })
 }
 
-func TestLostKeeper(t *testing.T) {
+func TestLostSupervisor(t *testing.T) {
 	s := open(t)
 	p, pids := start(t, s, sh(`sleep 1000 & echo $$ $!; wait`))
-	_ = s.keepers[0].cmd.Process.Kill()
+	_ = s.supervisors[0].cmd.Process.Kill()
 	if _, err := p.Wait(); err == nil {
 		t.Error("no error")
 	}
@@ -257,11 +257,11 @@ func TestLostKeeper(t *testing.T) {
 		t.Errorf("the next run: got %+v", exit)
 	}
 
-	idle := s.keepers[0]
+	idle := s.supervisors[0]
 	_ = idle.cmd.Process.Kill()
-	eventually(t, "the idle keeper is gone", idle.link.readable)
+	eventually(t, "the idle supervisor is gone", idle.link.readable)
 	if exit, _ := run(t, s, sh("")); !exit.Success() {
-		t.Errorf("after the loss of an idle keeper: got %+v", exit)
+		t.Errorf("after the loss of an idle supervisor: got %+v", exit)
 	}
 }
 
@@ -337,25 +337,25 @@ func TestManyAtOnce(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if len(s.keepers) > 4 {
-		t.Errorf("%d keepers", len(s.keepers))
+	if len(s.supervisors) > 4 {
+		t.Errorf("%d supervisors", len(s.supervisors))
 	}
 }
 
 func TestRunsLeakNoFiles(t *testing.T) {
 	s := open(t)
-	count := func() (own, keeper int) {
+	count := func() (own, supervisor int) {
 		run(t, s, sh(""))
 		ours, _ := os.ReadDir("/dev/fd")
-		theirs, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.keepers[0].cmd.Process.Pid))
+		theirs, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.supervisors[0].cmd.Process.Pid))
 		return len(ours), len(theirs)
 	}
-	own, keeper := count()
+	own, supervisor := count()
 	for range 50 {
 		run(t, s, sh(""))
 		_, _ = s.Start(Config{Path: "/no/such/file", Stdout: io.Discard})
 	}
-	if ownNow, keeperNow := count(); ownNow > own || keeperNow > keeper {
-		t.Errorf("open files went from %d to %d, and in the keeper from %d to %d", own, ownNow, keeper, keeperNow)
+	if ownNow, supervisorNow := count(); ownNow > own || supervisorNow > supervisor {
+		t.Errorf("open files went from %d to %d, and in the supervisor from %d to %d", own, ownNow, supervisor, supervisorNow)
 	}
 }

@@ -13,32 +13,33 @@ import (
 	"github.com/gotune/gotune/internal/cgroup"
 )
 
-// inScope makes a group in the systemd scope of an idle keeper. It is the keeper that lives in the scope, because a
-// user may not move a process there from a login session. The scope goes when the keeper does.
-func (s *Sandbox) inScope(limits Limits) (*keeper, *group, error) {
+// inScope makes a group in the systemd scope of an idle supervisor. It is the supervisor that lives
+// in the scope, because a user may not move a process there from a login session. The scope goes
+// when the supervisor does.
+func (s *Sandbox) inScope(limits Limits) (*supervisor, *group, error) {
 	if s.caller.Layout.Unified.Dir == "" {
 		return nil, nil, errors.New("no cgroup is mounted")
 	}
-	k, err := s.idleKeeper(scopeCommand(s.caller)...)
+	k, err := s.idleSupervisor(scopeCommand(s.caller)...)
 	if err != nil {
 		return nil, nil, err
 	}
 	var g *group
 	if k.scope == nil {
-		k.scope, err = scopeSite(k.cmd.Process.Pid, s.caller)
+		k.scope, err = scopeCgroup(k.cmd.Process.Pid, s.caller)
 	}
 	if err == nil {
 		g, err = k.scope.newGroup(limits, k)
 	}
 	if err != nil {
-		s.retire(k)
+		s.discard(k)
 		return nil, nil, err
 	}
 	return k, g, nil
 }
 
-// scopeCommand returns the command that runs its arguments in a new scope, which gotune may divide up. The scope is
-// not below the caller's cgroup, so it is given the caller's limits.
+// scopeCommand returns the command that runs its arguments in a new scope, which gotune may divide
+// up. The scope is not below the caller's cgroup, so it is given the caller's limits.
 func scopeCommand(caller cgroup.Limits) []string {
 	command := []string{"systemd-run", "--scope", "--quiet", "--collect", "--no-ask-password", "--unit=" + newPrefix(),
 		"--description=gotune trials", "--property=Delegate=yes"}
@@ -76,11 +77,12 @@ func mostTasks(at cgroup.Location) int64 {
 	return slices.Min(limits)
 }
 
-// scopeSite returns the scope of a new keeper as a site. systemd drops in silence a limit whose controller it lacks,
-// so this reads the limits back.
-func scopeSite(keeper int, caller cgroup.Limits) (*site, error) {
-	got := cgroup.Read(cgroup.Host(), keeper)
-	if dir := got.Layout.Unified.Dir; !strings.HasSuffix(dir, ".scope") || dir == caller.Layout.Unified.Dir {
+// scopeCgroup returns the scope of a new supervisor as a parentCgroup. systemd drops in silence a
+// limit whose controller it lacks, so this reads the limits back.
+func scopeCgroup(supervisor int, caller cgroup.Limits) (*parentCgroup, error) {
+	got := cgroup.Read(cgroup.Host(), supervisor)
+	if dir := got.Layout.Unified.Dir; !strings.HasSuffix(dir, ".scope") ||
+		dir == caller.Layout.Unified.Dir {
 		return nil, errors.New("systemd-run made no scope that gotune can see")
 	}
 	looser := func(got, had float64) bool { return had > 0 && (got == 0 || got > had) }
@@ -88,5 +90,5 @@ func scopeSite(keeper int, caller cgroup.Limits) (*site, error) {
 		looser(float64(got.MemoryHigh), float64(caller.MemoryHigh)) {
 		return nil, fmt.Errorf("it would lack gotune's own limits: %w", errNoController)
 	}
-	return newSite(got.Layout, keeper), nil
+	return newParentCgroup(got.Layout, supervisor), nil
 }

@@ -15,16 +15,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// adoptsOrphans says that a keeper becomes the parent of every descendant whose own parent is gone.
+// adoptsOrphans says that a supervisor becomes the parent of every descendant whose own parent is
+// gone.
 const adoptsOrphans = true
 
-func becomeKeeper() {
+func becomeSupervisor() {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // without it, the process group is still ended
-	// The kernel may take a second victim while the first is still dying. Let that be the keeper, which is easily
-	// replaced, and not gotune.
+	// The kernel may take a second victim while the first is still dying. Let that be the
+	// supervisor, which is easily replaced, and not gotune.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
-	// Go raises its own limit on open files, and puts the user's back for its children in a way that only the
-	// standard library can reach. An exec does so too, even one that fails.
+	// Go raises its own limit on open files, and puts the user's back for its children in a way
+	// that only the standard library can reach. An exec does so too, even one that fails.
 	_ = syscall.Exec("", nil, nil)
 }
 
@@ -34,7 +35,8 @@ func monotonic() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-// spawn starts the job with fds as its stdin, stdout and stderr, and returns once the program has been executed.
+// spawn starts the job with fds as its stdin, stdout and stderr, and returns once the program has
+// been executed.
 func spawn(j *job, fds []int) (launch, origin) {
 	l, began := attempt(j, fds, !emulated)
 	if l.Pid == 0 || began.clock != 0 {
@@ -50,10 +52,11 @@ func spawn(j *job, fds []int) (launch, origin) {
 	return l, began
 }
 
-// emulated says that a child does not survive dropping its memory, as when part of that is a CPU emulator's.
+// emulated says that a child does not survive dropping its memory, as when part of that is a CPU
+// emulator's.
 var emulated bool
 
-// attempt forks a child, which first drops its copy of the keeper's memory if drop is set.
+// attempt forks a child, which first drops its copy of the supervisor's memory if drop is set.
 func attempt(j *job, fds []int, drop bool) (launch, origin) {
 	s, err := compose(j, fds)
 	if err != nil {
@@ -88,7 +91,8 @@ func failure(step string, err error) launch {
 	return l
 }
 
-// A script writes a plan, and the strings that its calls point to, into memory that parent and child share.
+// A script writes a plan, and the strings that its calls point to, into memory that parent and
+// child share.
 type script struct {
 	*plan
 	memory []byte
@@ -97,7 +101,7 @@ type script struct {
 	steps []string
 }
 
-// compose returns the script that turns a fork of the keeper into the job's process.
+// compose returns the script that turns a fork of the supervisor into the job's process.
 func compose(j *job, fds []int) (*script, error) {
 	if len(fds) != 3 {
 		return nil, unix.EMFILE
@@ -115,13 +119,15 @@ func compose(j *job, fds []int) (*script, error) {
 
 	s.must("make a process group", unix.SYS_SETPGID, 0, 0)
 	s.try(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL))
-	// If the machine runs out of memory after all, the kernel should take the trial and not the user's work.
+	// If the machine runs out of memory after all, the kernel should take the trial and not the
+	// user's work.
 	s.writeFile("", "/proc/self/oom_score_adj", "1000")
 	for _, file := range j.Join {
 		s.writeFile("join "+file, file, "0")
 	}
 	if j.Affinity != nil {
-		s.must("keep to the caller's CPUs", unix.SYS_SCHED_SETAFFINITY, 0, uintptr(len(j.Affinity)), s.put(j.Affinity))
+		s.must("keep to the caller's CPUs", unix.SYS_SCHED_SETAFFINITY, 0, uintptr(len(j.Affinity)),
+			s.put(j.Affinity))
 	}
 	s.writeFile("", "/proc/self/clear_refs", "5") // resets the peak RSS to the little that is left
 	for to, from := range fds {
@@ -130,9 +136,11 @@ func compose(j *job, fds []int) (*script, error) {
 	if j.Dir != "" {
 		s.must("enter "+j.Dir, unix.SYS_CHDIR, s.text(j.Dir))
 	}
-	s.try(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&s.mask)), 0, unsafe.Sizeof(s.mask))
+	s.try(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&s.mask)), 0,
+		unsafe.Sizeof(s.mask))
 	s.try(unix.SYS_CLOCK_GETTIME, unix.CLOCK_PROCESS_CPUTIME_ID, uintptr(unsafe.Pointer(&s.cpu)))
-	s.must("read the clock", unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&s.clock)))
+	s.must("read the clock", unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC,
+		uintptr(unsafe.Pointer(&s.clock)))
 	if j.Path != "" {
 		s.must("", unix.SYS_EXECVE, s.text(j.Path), s.texts(j.Args), s.texts(j.Env))
 	}
@@ -155,8 +163,9 @@ func (s *script) try(trap uintptr, args ...uintptr) {
 	s.calls[s.numCalls-1].required = false
 }
 
-// writeFile adds the calls that write text to a file, which must succeed if the step has a name. Calls cannot pass
-// results on, so descriptor 0 is freed first: it is then the one that open returns.
+// writeFile adds the calls that write text to a file, which must succeed if the step has a name.
+// Calls cannot pass results on, so descriptor 0 is freed first: it is then the one that open
+// returns.
 func (s *script) writeFile(step, file, text string) {
 	s.try(unix.SYS_CLOSE, 0)
 	s.must(step, unix.SYS_OPENAT, 0, s.text(file), unix.O_WRONLY)
@@ -184,8 +193,8 @@ func (s *script) texts(texts []string) uintptr {
 	return s.put(unsafe.Slice((*byte)(unsafe.Pointer(&pointers[0])), len(texts)*word))
 }
 
-// listPrivateMemory notes the mappings of which a child gets a copy. Without the list the child still runs, and
-// its peak RSS is no less than the keeper's few MiB.
+// listPrivateMemory notes the mappings of which a child gets a copy. Without the list the child
+// still runs, and its peak RSS is no less than the supervisor's few MiB.
 func (s *script) listPrivateMemory() {
 	maps, _ := os.ReadFile("/proc/self/maps")
 	for line := range bytes.Lines(maps) {

@@ -1,6 +1,7 @@
 //go:build unix && (!linux || portable)
 
-// The files that end in _portable serve macOS and the BSDs. The build tag "portable" lets Linux test them.
+// The files that end in _portable serve macOS and the BSDs. The build tag "portable" lets Linux
+// test them.
 
 package sandbox
 
@@ -10,16 +11,18 @@ import (
 	"time"
 )
 
-// adoptsOrphans says that a keeper becomes the parent of every descendant whose own parent is gone.
+// adoptsOrphans says that a supervisor becomes the parent of every descendant whose own parent is
+// gone.
 const adoptsOrphans = false
 
-func becomeKeeper() {}
+func becomeSupervisor() {}
 
 var epoch = time.Now()
 
 func monotonic() time.Duration { return time.Since(epoch) }
 
-// spawn starts the job with fds as its stdin, stdout and stderr, and returns once the program has been executed.
+// spawn starts the job with fds as its stdin, stdout and stderr, and returns once the program has
+// been executed.
 func spawn(j *job, fds []int) (launch, origin) {
 	attr := syscall.ProcAttr{Dir: j.Dir, Env: j.Env, Sys: &syscall.SysProcAttr{Setpgid: true}}
 	for _, fd := range fds {

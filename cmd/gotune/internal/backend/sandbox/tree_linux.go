@@ -12,22 +12,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A tree is the descendants of root, which is a keeper. Most of them are in one process group.
+// A tree is the descendants of root, which is a supervisor. Most of them are in one process group.
 type tree struct {
 	root, group int
-	// ours remembers who descends from root, so that a look costs one listing of /proc. Nobody changes sides, since
-	// the root adopts its orphans.
+	// ours remembers who descends from root, so that a scan costs one listing of /proc. That never
+	// changes for a process, since the root adopts its orphans.
 	ours   map[int]bool
 	looked time.Time
 }
 
-// memorySpan is how long a tree trusts what it knows without a look. It is too short for process IDs to come round.
-const memorySpan = 3 * time.Second
+// cacheLife is how long ours stays valid without a scan. It is too short for a process ID to be
+// reused.
+const cacheLife = 3 * time.Second
 
 // list returns the descendants.
 func (t *tree) list() (pids []int) {
 	before := t.ours
-	if time.Since(t.looked) > memorySpan {
+	if time.Since(t.looked) > cacheLife {
 		before = nil
 	}
 	t.ours, t.looked = make(map[int]bool, len(before)), time.Now()
@@ -45,7 +46,8 @@ func (t *tree) list() (pids []int) {
 	return pids
 }
 
-// descends cannot tell when a process on the way to the root has just gone. The next look can.
+// descends reports whether pid descends from the root. It is not sure if an ancestor has just
+// exited.
 func (t *tree) descends(pid int) (ours, sure bool) {
 	if ours, known := t.ours[pid]; known {
 		return ours, true
@@ -54,7 +56,8 @@ func (t *tree) descends(pid int) (ours, sure bool) {
 	if !ok {
 		return false, false
 	}
-	if ours, sure = s.parent == t.root, true; !ours && s.parent != 0 {
+	ours, sure = s.parent == t.root, true
+	if !ours && s.parent != 0 {
 		ours, sure = t.descends(s.parent)
 	}
 	if sure {
@@ -63,10 +66,11 @@ func (t *tree) descends(pid int) (ours, sure bool) {
 	return ours, sure
 }
 
-// signal sends sig to each descendant once. It fails for those that are gone, or have become another user.
+// signal sends sig to each descendant once. It fails for those that are gone, or have become
+// another user.
 func (t *tree) signal(sig syscall.Signal) {
 	_ = unix.Kill(-t.group, sig)
-	t.ours = nil // nobody is killed from memory
+	t.ours = nil // a cached ID could be another process's by now
 	for _, pid := range t.list() {
 		if group, err := unix.Getpgid(pid); err == nil && group != t.group {
 			_ = unix.Kill(pid, sig)
@@ -74,12 +78,12 @@ func (t *tree) signal(sig syscall.Signal) {
 	}
 }
 
-// await has nothing to do: the keeper waits for its descendants as their parent.
+// await has nothing to do: the supervisor waits for its descendants as their parent.
 func (*tree) await() {}
 
-// memory returns what the descendants hold together, and each one that runs a program of its own. What they may share
-// counts once: the pages of files, which are often the same program, and those that a fork still has in common with
-// its parent.
+// memory returns what the descendants hold together, and each one that runs a program of its own.
+// What they may share counts once: the pages of files, which are often the same program, and those
+// that a fork still has in common with its parent.
 func (t *tree) memory() (rss int64, programs []program) {
 	var own, shared int64
 	for _, pid := range t.list() {
@@ -108,7 +112,7 @@ func forkedMemory(pid int, s stat) int64 {
 	return readKey("/proc/"+strconv.Itoa(pid)+"/smaps_rollup", "Private_Dirty:") << 10
 }
 
-// usage leaves out the CPU time of orphans that have ended. The keeper adds it to the exit.
+// usage leaves out the CPU time of orphans that have ended. The supervisor adds it to the exit.
 func (t *tree) usage() Usage {
 	var u Usage
 	u.RSS, _ = t.memory()
@@ -125,7 +129,8 @@ func (t *tree) usage() Usage {
 	return u
 }
 
-// procIsOurs is false where /proc belongs to another PID namespace, and its numbers mean other processes.
+// procIsOurs is false where /proc belongs to another PID namespace, and its numbers mean other
+// processes.
 var procIsOurs = sync.OnceValue(func() bool {
 	self, _ := os.Readlink("/proc/self")
 	return self == strconv.Itoa(os.Getpid())
@@ -163,6 +168,6 @@ func enlarge(pipe uintptr) int {
 	return size
 }
 
-// writtenByChildren returns the bytes that this process has written, with those of every descendant that has been
-// waited for. A keeper writes next to nothing itself while a process runs.
+// writtenByChildren returns the bytes that this process has written, with those of every descendant
+// that has been waited for. A supervisor writes next to nothing itself while a process runs.
 func writtenByChildren() int64 { return readKey("/proc/self/io", "wchar:") }

@@ -17,7 +17,8 @@ type tree struct{ root, group int }
 
 func (t *tree) signal(sig syscall.Signal) { _ = unix.Kill(-t.group, sig) } // the group may be gone
 
-// await gives a killed group a moment to go. Its members are not the keeper's children, so it cannot wait for them.
+// await gives a killed group a moment to go. Its members are not the supervisor's children, so it
+// cannot wait for them.
 func (t *tree) await() {
 	for end := time.Now().Add(time.Second); unix.Kill(-t.group, 0) == nil && time.Now().Before(end); {
 		time.Sleep(time.Millisecond)
@@ -34,7 +35,8 @@ func (t *tree) usage() Usage {
 	return u
 }
 
-// look asks ps, the one source that these systems share. It tells a program only by the name that it was started under.
+// look asks ps, the one source that these systems share. It tells a program only by the name that
+// it was started under.
 func (t *tree) look() (u Usage, programs []program) {
 	out, _ := exec.Command("/bin/ps", "-A", "-o", "pgid=", "-o", "rss=", "-o", "time=", "-o", "args=").Output() // a failure reads as nothing
 	for line := range strings.Lines(string(out)) {

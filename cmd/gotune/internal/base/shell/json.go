@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// WriteJSON writes v as one indented document that is safe to print. Package json alone leaves some control
-// characters, and those that reorder text, as they are.
+// WriteJSON writes v as one indented document that is safe to print. Package json alone leaves some
+// control characters, and those that reorder text, as they are.
 func WriteJSON(w io.Writer, v any) error {
 	var b strings.Builder
 	enc := json.NewEncoder(&b)

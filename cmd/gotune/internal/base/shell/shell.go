@@ -21,8 +21,8 @@ var (
 // IsName reports whether a shell takes name as a variable's.
 func IsName(name string) bool { return identifier.MatchString(name) }
 
-// Quote returns word as a shell reads it back. A word with control characters other than a newline takes the
-// $'…' form, so that printing it cannot drive the terminal.
+// Quote returns word as a shell reads it back. A word with control characters other than a newline
+// takes the $'…' form, so that printing it cannot drive the terminal.
 func Quote(word string) string {
 	switch {
 	case plain.MatchString(word):
@@ -68,8 +68,8 @@ func Line(env, argv []string) string {
 	return strings.Join(words, " ")
 }
 
-// Printable replaces what could move the cursor, recolour or reorder a terminal's text with a visible escape.
-// Newlines and tabs stay.
+// Printable replaces what could move the cursor, recolour or reorder a terminal's text with a
+// visible escape. Newlines and tabs stay.
 func Printable(text string) string {
 	var b strings.Builder
 	for i := 0; i < len(text); {
@@ -89,7 +89,8 @@ func Printable(text string) string {
 	return b.String()
 }
 
-// Shorten cuts text to at most so many characters, of which the last then says that there were more.
+// Shorten cuts text to at most so many characters, of which the last then says that there were
+// more.
 func Shorten(text string, most int) string {
 	if runes := []rune(text); len(runes) > most {
 		return string(runes[:most-1]) + "…"

@@ -17,7 +17,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
-// Bytes returns a file as it is. One of more than most bytes is refused without being read to its end.
+// Bytes returns a file as it is. One of more than most bytes is refused without being read to its
+// end.
 func Bytes(path string, most int64) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -64,7 +65,8 @@ func Decode(data []byte) (string, error) {
 	line, column := 1, 1
 	for i, r := range text {
 		if _, size := utf8.DecodeRuneInString(text[i:]); r == 0 || r == utf8.RuneError && size == 1 {
-			err := fmt.Errorf("%d:%d: this is not text in UTF-8 or UTF-16 (byte %#02x)", line, column, text[i])
+			err := fmt.Errorf("%d:%d: this is not text in UTF-8 or UTF-16 (byte %#02x)", line,
+				column, text[i])
 			return "", hint.With(err, fix)
 		}
 		column++

@@ -36,7 +36,8 @@ var constraintForm = regexp.MustCompile(`^\s*(.*?)\s*(<=|>=)\s*(.*?)\s*$`)
 func ParseConstraint(text string) (Constraint, error) {
 	m := constraintForm.FindStringSubmatchIndex(text)
 	if m == nil || m[2] == m[3] {
-		err := hint.At(errors.New("a constraint needs a metric, <= or >=, and a value"), text, strings.IndexAny(text, "<>="))
+		err := hint.At(errors.New("a constraint needs a metric, <= or >=, and a value"), text,
+			strings.IndexAny(text, "<>="))
 		return Constraint{}, hint.With(err, "write it in quotes, as in 'rss<=512MiB' or 'cpu<=1.1x'")
 	}
 	c := Constraint{Metric: text[m[2]:m[3]], AtLeast: text[m[4]] == '>'}
@@ -44,7 +45,8 @@ func ParseConstraint(text string) (Constraint, error) {
 	var err error
 	if factor, relative := strings.CutSuffix(value, "x"); relative {
 		c.Relative = true
-		if c.Bound, c.Unit, err = space.Number.Parse(factor); err != nil || c.Unit != space.Number || c.Bound <= 0 {
+		if c.Bound, c.Unit, err = space.Number.Parse(factor); err != nil ||
+			c.Unit != space.Number || c.Bound <= 0 {
 			err = hint.With(fmt.Errorf("%q is not a multiple of the baseline", value), "write it like 1.1x")
 		}
 	} else {
@@ -56,7 +58,8 @@ func ParseConstraint(text string) (Constraint, error) {
 	return c, nil
 }
 
-// PerRun reports whether c must hold in every run, and not just on average. Memory kills by its peak.
+// PerRun reports whether c must hold in every run, and not just on average. Memory kills by its
+// peak.
 func (c Constraint) PerRun() bool { return c.Metric == RSS && !c.AtLeast }
 
 // Absolute returns c with a relative bound worked out from the baseline's value.

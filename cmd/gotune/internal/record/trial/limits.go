@@ -27,8 +27,8 @@ type Prices struct {
 	Memory float64 `json:"memory"`
 }
 
-// UsualPrices are about what a large cloud asks for a month of a container, in dollars. Only their ratio decides
-// which container is cheapest.
+// UsualPrices are about what a large cloud asks for a month of a container, in dollars. Only their
+// ratio decides which container is cheapest.
 var UsualPrices = Prices{CPU: 30, Memory: 4}
 
 // OrUsual returns p with the usual price for each that is missing.
@@ -61,17 +61,19 @@ func (l Limits) Cost() float64 {
 	return l.CPUs*l.Prices.CPU + float64(l.Memory)/space.GiB*l.Prices.Memory
 }
 
-// ParseMemory reads a memory limit. One that is too small for any program has most likely lost its unit.
+// ParseMemory reads a memory limit. One that is too small for any program has most likely lost its
+// unit.
 func ParseMemory(text string) (int64, error) {
 	bytes, err := space.ParseSize(text)
 	if err == nil && bytes < space.MiB {
-		err = hint.With(fmt.Errorf("%s is under 1 MiB, less than any program needs", text), "add a unit, as in 512Mi")
+		err = hint.With(fmt.Errorf("%s is under 1 MiB, less than any program needs", text),
+			"add a unit, as in 512Mi")
 	}
 	return bytes, err
 }
 
-// NormalizeLimit checks a value of a knob that sets a limit, and returns it as a plain number or size: 500m is a
-// duration to any other knob. The value of any other knob stays as it is.
+// NormalizeLimit checks a value of a knob that sets a limit, and returns it as a plain number or
+// size: 500m is a duration to any other knob. The value of any other knob stays as it is.
 func NormalizeLimit(name, value string) (string, error) {
 	switch name {
 	case CPULimit:
@@ -94,7 +96,8 @@ func LargestLimit(k space.Knob) string {
 	return slices.MaxFunc(k.Values, func(a, b string) int { return cmp.Compare(number(a), number(b)) })
 }
 
-// NormalizeKnob is [NormalizeLimit] for a whole knob, given as a list or else as the two ends of a range.
+// NormalizeKnob is [NormalizeLimit] for a whole knob, given as a list or else as the two ends of a
+// range.
 func NormalizeKnob(name string, values []string, isRange, log bool) (k space.Knob, err error) {
 	values = slices.Clone(values)
 	for i := range values {

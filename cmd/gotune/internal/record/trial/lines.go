@@ -19,8 +19,8 @@ func (t Target) LineDir() string {
 	return t.Dir
 }
 
-// BuildLine returns the variables and the line that build t with these settings into binary. The runtime's knobs
-// are not among them: they would only tune the compiler.
+// BuildLine returns the variables and the line that build t with these settings into binary. The
+// runtime's knobs are not among them: they would only tune the compiler.
 func (t Target) BuildLine(s space.Settings, binary string) (env []string, line string) {
 	variables, values := space.Settings{}, map[string]string{"binary": binary}
 	for _, name := range t.Rebuild {
@@ -70,7 +70,8 @@ func InDir(dir, name string) string {
 
 var goInLine = regexp.MustCompile(`(?:^|[\s;&|(/])go\s+(?:-C[ =]\S+\s+)?(run|test|build|install)(?:\s|$)`)
 
-// GoSubcommand returns the subcommand if argv has the go command compile something, also by way of env or a shell.
+// GoSubcommand returns the subcommand if argv has the go command compile something, also by way of
+// env or a shell.
 func GoSubcommand(argv []string) string {
 	if slices.Contains([]string{"go", "env", "time", "nice", "taskset", "sh", "bash", "zsh", "dash"}, filepath.Base(argv[0])) {
 		if m := goInLine.FindStringSubmatch(strings.Join(argv, " ")); m != nil {

@@ -16,7 +16,8 @@ const (
 	Time = "time" // real time
 	CPU  = "cpu"  // user and system time
 	RSS  = "rss"  // peak resident memory
-	// Throttled is the share of the CPU quota's periods in which the run was stopped. It needs a quota.
+	// Throttled is the share of the CPU quota's periods in which the run was stopped. It needs a
+	// quota.
 	Throttled = "throttled"
 	// SecPerOp is a Go benchmark's ns/op, in seconds.
 	SecPerOp = "sec/op"
@@ -37,15 +38,16 @@ func UnitOf(metric string) space.Unit {
 	return space.Number
 }
 
-// A Metric is a number in the program's stdout, or else in a File or in what a Command prints. It is the first
-// group of Pattern's last match, or the value at the path JSON, or with neither the last line that is not blank.
-// One with nothing but a Name is that unit of the Go benchmarks whose results the program prints.
+// A Metric is a number in the program's stdout, or else in a File or in what a Command prints. It
+// is the first group of Pattern's last match, or the value at the path JSON, or with neither the
+// last line that is not blank. One with nothing but a Name is that unit of the Go benchmarks whose
+// results the program prints.
 type Metric struct {
 	Name    string `json:"name"`
 	Pattern string `json:"pattern,omitempty"`
 	JSON    string `json:"json,omitempty"`
-	// File must be written during the run. Command is a shell line that runs after it, or for a service after the
-	// load and before the server is stopped.
+	// File must be written during the run. Command is a shell line that runs after it, or for a
+	// service after the load and before the server is stopped.
 	File    string `json:"file,omitempty"`
 	Command string `json:"command,omitempty"`
 }
@@ -54,7 +56,8 @@ type Metric struct {
 func ParseMetric(text string) (Metric, error) {
 	const form = `write NAME=REGEX with a group around the number, as in 'ops=(\d+) ops/s'`
 	name, pattern, _ := strings.Cut(text, "=")
-	if name = strings.TrimSpace(name); name == "" || pattern == "" {
+	name = strings.TrimSpace(name)
+	if name == "" || pattern == "" {
 		return Metric{}, hint.With(errors.New("a metric needs a name and a pattern"), form)
 	}
 	if err := CheckPattern(name, pattern); err != nil {
@@ -96,5 +99,6 @@ func (t Target) Defines(name string) bool {
 	return slices.ContainsFunc(t.Metrics, func(m Metric) bool { return m.Name == name })
 }
 
-// IsReported reports whether m has no source of its own, and so is a unit that Go benchmarks print on stdout.
+// IsReported reports whether m has no source of its own, and so is a unit that Go benchmarks print
+// on stdout.
 func (m Metric) IsReported() bool { return m == Metric{Name: m.Name} }

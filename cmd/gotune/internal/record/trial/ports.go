@@ -9,7 +9,8 @@ import (
 // Ports holds a port for each placeholder, by its name without the braces.
 type Ports map[string]string
 
-// SomePorts are for checks and for lines that people run. Nothing is known of whether they are free.
+// SomePorts are for checks and for lines that people run. Nothing is known of whether they are
+// free.
 var SomePorts = func() Ports {
 	ports := Ports{"port": "8080"}
 	for i := 2; i <= 9; i++ {
@@ -20,10 +21,12 @@ var SomePorts = func() Ports {
 
 // Fill puts the ports into text.
 func (p Ports) Fill(text string) string {
-	return PortPlaceholder.ReplaceAllStringFunc(text, func(placeholder string) string { return p[strings.Trim(placeholder, "{}")] })
+	return PortPlaceholder.ReplaceAllStringFunc(text,
+		func(placeholder string) string { return p[strings.Trim(placeholder, "{}")] })
 }
 
-// Apply puts the ports into a server's command. One that has no place for its port is told by the variable PORT.
+// Apply puts the ports into a server's command. One that has no place for its port is told by the
+// variable PORT.
 func (p Ports) Apply(t Target, env, argv []string) (withPort, filled []string) {
 	if strings.Contains(t.Service.URL, "{port}") && !t.HasPlaceholder("port") {
 		env = append(slices.Clone(env), "PORT="+p["port"])

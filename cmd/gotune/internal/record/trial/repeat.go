@@ -10,8 +10,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
-// Repeat returns the shell line that runs t with these settings. It changes folder, in a subshell, only if the
-// target's is not the present one.
+// Repeat returns the shell line that runs t with these settings. It changes folder, in a subshell,
+// only if the target's is not the present one.
 func (t Target) Repeat(s space.Settings) string {
 	env, argv := t.Apply(s)
 	if t.Service != nil {
@@ -42,7 +42,8 @@ func (t Target) Repeat(s space.Settings) string {
 			first = append(first, "unset "+shell.Quote(name))
 		}
 	}
-	if line = strings.Join(slices.Concat(first, steps, []string{line}), " && "); len(first) > 0 {
+	line = strings.Join(slices.Concat(first, steps, []string{line}), " && ")
+	if len(first) > 0 {
 		return "(" + line + ")"
 	}
 	return line
@@ -56,7 +57,8 @@ func subshell(env []string, line string) string {
 	return shell.Line(env, []string{"sh", "-c", strings.TrimSpace(line)})
 }
 
-// repeatBenchmark sets the variables with -exec, which keeps them from the compiler. Those in outside are for it.
+// repeatBenchmark sets the variables with -exec, which keeps them from the compiler. Those in
+// outside are for it.
 func repeatBenchmark(b Benchmark, env, outside []string) string {
 	argv := []string{"go", "test", "-run", "^$", "-bench", b.Pattern, "-benchmem"}
 	wrapper := "env"
@@ -82,5 +84,6 @@ func repeatBenchmark(b Benchmark, env, outside []string) string {
 	return shell.Line(outside, argv)
 }
 
-// RepeatBuild returns the shell line that builds t with these settings, for the folder [Target.LineDir].
+// RepeatBuild returns the shell line that builds t with these settings, for the folder
+// [Target.LineDir].
 func (t Target) RepeatBuild(s space.Settings) string { return subshell(t.BuildLine(s, repeatBinary)) }

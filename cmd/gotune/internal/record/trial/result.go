@@ -22,12 +22,14 @@ const (
 	// BadMetric means that a metric never appeared or was not a finite number.
 	BadMetric   Status = "bad-metric"
 	WrongOutput Status = "wrong-output"
-	// Invalid means that the program gave the word invalid for a metric, to say that this sample is void.
+	// Invalid means that the program gave the word invalid for a metric, to say that this sample is
+	// void.
 	Invalid Status = "invalid"
-	// Overloaded means that a service fell behind the rate, or that its collector had no room to work in.
+	// Overloaded means that a service fell behind the rate, or that its collector had no room to
+	// work in.
 	Overloaded Status = "overloaded"
-	// Outrun means that the run was ended at its spec's cutoff, far behind the best so far. That is no failure: it
-	// says only that the run would have taken longer.
+	// Outrun means that the run was ended at its spec's cutoff, far behind the best so far. That is
+	// no failure: it says only that the run would have taken longer.
 	Outrun Status = "outrun"
 )
 
@@ -57,24 +59,28 @@ type Result struct {
 	Cause  Cause  `json:"cause,omitempty"`
 	// Reason says in a few words why the run failed, as in "exit status 2".
 	Reason string `json:"reason,omitempty"`
-	// Metrics holds finite values by name: the built-in ones, as far as the run got, and the target's own.
+	// Metrics holds finite values by name: the built-in ones, as far as the run got, and the
+	// target's own.
 	Metrics map[string]float64 `json:"metrics,omitempty"`
 	// Units gives the unit of each metric that showed one and is not built in.
 	Units map[string]space.Unit `json:"units,omitempty"`
 	// Cases holds each Go benchmark's own metrics by its name. Metrics has their geometric means.
 	Cases map[string]map[string]float64 `json:"cases,omitempty"`
-	// Wall, CPU and PeakRSS are what gotune measured, even where a metric of the user's replaces the built-in one.
+	// Wall, CPU and PeakRSS are what gotune measured, even where a metric of the user's replaces
+	// the built-in one.
 	Wall    time.Duration `json:"wall"`
 	CPU     time.Duration `json:"cpu"`
 	PeakRSS int64         `json:"peak_rss"`
 	// System is the part of CPU that was spent in the kernel.
 	System time.Duration `json:"system,omitempty"`
-	// Window is set for a service that got as far as its load. Wall, CPU and GC cover the server's whole life.
+	// Window is set for a service that got as far as its load. Wall, CPU and GC cover the server's
+	// whole life.
 	Window *Window `json:"window,omitempty"`
 	// GC is nil when tracing was off, or no collection showed.
 	GC *gctrace.Summary `json:"gc,omitempty"`
-	// Processes has an entry for each Go process that was seen alive at the same time: the bytes that the largest
-	// held, then the second largest, and so on. GoVersion is the oldest Go among them, if any told.
+	// Processes has an entry for each Go process that was seen alive at the same time: the bytes
+	// that the largest held, then the second largest, and so on. GoVersion is the oldest Go among
+	// them, if any told.
 	Processes []int64 `json:"processes,omitempty"`
 	GoVersion string  `json:"go_version,omitempty"`
 	// Periods and Throttled count the CPU quota's periods, and those in which the run was stopped.
@@ -83,8 +89,8 @@ type Result struct {
 	OOMKills  int64 `json:"oom_kills,omitempty"`
 	// Digest is the hash of stdout, where the target asked for one.
 	Digest string `json:"digest,omitempty"`
-	// Printed sums up a command's stdout, and Answers a service's responses, so that a run's work can be held to the
-	// baseline's. Only some of the baseline's runs keep them.
+	// Printed sums up a command's stdout, and Answers a service's responses, so that a run's work
+	// can be compared with the baseline's. Only some of the baseline's runs keep them.
 	Printed *work.Output    `json:"printed,omitempty"`
 	Answers *work.Responses `json:"answers,omitempty"`
 	// Output is the last lines that a failed run wrote, without the trace.
@@ -93,7 +99,8 @@ type Result struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// MeasuredRSS returns the run's metric of RSS, or what was measured where that metric is a prediction.
+// MeasuredRSS returns the run's metric of RSS, or what was measured where that metric is a
+// prediction.
 func (r Result) MeasuredRSS() float64 {
 	if r.Window != nil && r.Window.Predicted {
 		return float64(r.PeakRSS)

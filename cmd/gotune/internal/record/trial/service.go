@@ -6,37 +6,42 @@ import (
 	"time"
 )
 
-// A Service makes a target a server: it is started, loaded from outside its limits, and stopped. In its URLs and
-// lines, and in the target's command, {port} stands for a free port, as do {port2} to {port9}.
+// A Service makes a target a server: it is started, loaded from outside its limits, and stopped. In
+// its URLs and lines, and in the target's command, {port} stands for a free port, as do {port2} to
+// {port9}.
 type Service struct {
 	URL string `json:"url"`
-	// Ready is a path or a URL that succeeds once the server is ready. With none, an answer to the load's first
-	// request tells, or for a Load command an open port.
+	// Ready is a path or a URL that succeeds once the server is ready. With none, an answer to the
+	// load's first request tells, or for a Load command an open port.
 	Ready string `json:"ready,omitempty"`
 
 	Method string `json:"method,omitempty"`
 	// Headers are lines like "Name: value".
 	Headers []string `json:"headers,omitempty"`
-	// Body is text. BodyFile and TargetsFile are absolute paths, and the second is in one of vegeta's formats.
+	// Body is text. BodyFile and TargetsFile are absolute paths, and the second is in one of
+	// vegeta's formats.
 	Body        string `json:"body,omitempty"`
 	BodyFile    string `json:"body_file,omitempty"`
 	TargetsFile string `json:"targets_file,omitempty"`
 	Insecure    bool   `json:"insecure,omitempty"`
-	// Load is a shell line that loads the server in place of gotune. The target's metrics are read from its stdout.
+	// Load is a shell line that loads the server in place of gotune. The target's metrics are read
+	// from its stdout.
 	Load string `json:"load,omitempty"`
-	// LoadRounds is how often Load is run through before the time that is measured. Only a soak has any.
+	// LoadRounds is how often Load is run through before the time that is measured. Only a soak has
+	// any.
 	LoadRounds int `json:"load_rounds,omitempty"`
 
-	// Rate is the requests a second of an open loop. With neither that nor ClosedLoop, it has yet to be found, as a
-	// share of Saturation.
+	// Rate is the requests a second of an open loop. With neither that nor ClosedLoop, it has yet
+	// to be found, as a share of Saturation.
 	Rate       float64 `json:"rate,omitempty"`
 	Saturation float64 `json:"saturation,omitempty"`
 	ClosedLoop bool    `json:"closed_loop,omitempty"`
-	// Connections is how many a closed loop keeps busy, and the most that an open loop opens. Zero means the usual.
+	// Connections is how many a closed loop keeps busy, and the most that an open loop opens. Zero
+	// means the usual.
 	Connections int `json:"connections,omitempty"`
 
-	// Warmup is load that is not measured. The window that follows lasts for Duration, and in a traced run on up to
-	// MaxDuration, until it holds [SteadyCycles] collections.
+	// Warmup is load that is not measured. The window that follows lasts for Duration, and in a
+	// traced run on up to MaxDuration, until it holds [SteadyCycles] collections.
 	Warmup      time.Duration `json:"warmup"`
 	Duration    time.Duration `json:"duration"`
 	MaxDuration time.Duration `json:"max_duration"`
@@ -46,25 +51,29 @@ type Service struct {
 	// StopTimeout is the time between SIGTERM and SIGKILL.
 	StopTimeout time.Duration `json:"stop_timeout"`
 
-	// FromEnvironment holds values that variables gave the URL. Whatever they look like, they are taken for secrets.
+	// FromEnvironment holds values that variables gave the URL. Whatever they look like, they are
+	// taken for secrets.
 	FromEnvironment []string `json:"-"`
 }
 
 const (
-	// SteadyCycles is how many collections a window is lengthened for: two whole periods, from one's end to
-	// another's. More would steady the figures of a large heap, at a cost in time.
+	// SteadyCycles is how many collections a window is lengthened for: two whole periods, from
+	// one's end to another's. More would steady the figures of a large heap, at a cost in time.
 	SteadyCycles = 3
-	// ManyCycles is the number of collections from which one more or fewer in a window no longer matters.
+	// ManyCycles is the number of collections from which one more or fewer in a window no longer
+	// matters.
 	ManyCycles = 20
 	// Lengthening is MaxDuration over Duration, unless the user says otherwise.
 	Lengthening = 4
-	// SaturationShare is the part of a server's highest throughput that it is tuned at, if the user gives no rate.
-	// It is about what people provision for: busy enough to queue, with room for a setting that is worse.
+	// SaturationShare is the part of a server's highest throughput that it is tuned at, if the user
+	// gives no rate. It is about what people provision for: busy enough to queue, with room for a
+	// setting that is worse.
 	SaturationShare = 0.6
 )
 
-// NewService returns a service with the usual times. With them, the 90 runs of a usual experiment take under seven
-// minutes, and a window holds the thousand requests that a p99 needs from about 330 a second.
+// NewService returns a service with the usual times. With them, the 90 runs of a usual experiment
+// take under seven minutes, and a window holds the thousand requests that a p99 needs from about
+// 330 a second.
 func NewService() *Service {
 	return &Service{
 		Warmup: time.Second, Duration: 3 * time.Second,
@@ -109,9 +118,11 @@ type Window struct {
 	// Cycles counts the collections that ended in it, if the run was Traced.
 	Cycles int  `json:"cycles"`
 	Traced bool `json:"traced,omitempty"`
-	// Strained says that the load generator, and not the server alone, set the latency or the throughput.
+	// Strained says that the load generator, and not the server alone, set the latency or the
+	// throughput.
 	Strained bool `json:"strained,omitempty"`
-	// Predicted says that the heap never reached its full size, so that the run's metric of RSS is a prediction.
+	// Predicted says that the heap never reached its full size, so that the run's metric of RSS is
+	// a prediction.
 	Predicted bool `json:"predicted,omitempty"`
 }
 

@@ -1,5 +1,5 @@
-// Package trial defines one run of a program: what to run, and what came of it. Both are plain data that
-// survive JSON, so a trial can be stored, replayed, or run on another machine.
+// Package trial defines one run of a program: what to run, and what came of it. Both are plain data
+// that survive JSON, so a trial can be stored, replayed, or run on another machine.
 package trial
 
 import (
@@ -12,20 +12,21 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
-// A Runner runs trials. A crash, an OOM kill or a time-out is a result; an error means that gotune or the
-// machine failed, or that ctx ended. No process of the trial is left when Run returns.
+// A Runner runs trials. A crash, an OOM kill or a time-out is a result; an error means that gotune
+// or the machine failed, or that ctx ended. No process of the trial is left when Run returns.
 type Runner interface {
 	Run(ctx context.Context, spec Spec) (Result, error)
 }
 
-// ThrottleRun is the real time below which a CPU quota is hardly felt. A fresh cgroup gets a whole 100 ms period's quota at
-// once, which is over a fifth of what a shorter run gets.
+// ThrottleRun is the real time below which a CPU quota is hardly felt. A fresh cgroup gets a whole
+// 100 ms period's quota at once, which is over a fifth of what a shorter run gets.
 const ThrottleRun = 500 * time.Millisecond
 
 // A Spec is all that one run needs.
 type Spec struct {
 	Target Target `json:"target"`
-	// Settings holds a value for every knob that is set. The rest of the environment is the runner's own.
+	// Settings holds a value for every knob that is set. The rest of the environment is the
+	// runner's own.
 	Settings space.Settings `json:"settings,omitempty"`
 	Limits   Limits         `json:"limits,omitzero"`
 	// Trace switches the collector's trace on.
@@ -36,7 +37,8 @@ type Spec struct {
 	Idle time.Duration `json:"idle,omitempty"`
 	// Cutoff, if set, is a time below Timeout at which the program is ended as [Outrun].
 	Cutoff time.Duration `json:"cutoff,omitempty"`
-	// Ceiling is the RSS, in bytes, at which the run is ended to protect the machine; zero means none.
+	// Ceiling is the RSS, in bytes, at which the run is ended to protect the machine; zero means
+	// none.
 	Ceiling int64 `json:"ceiling,omitempty"`
 }
 
@@ -55,19 +57,20 @@ type Target struct {
 	// Setup and Teardown are shell lines that run once, before the first run and after the last.
 	Setup    string `json:"setup,omitempty"`
 	Teardown string `json:"teardown,omitempty"`
-	// Build is a shell line that runs once for each combination of the knobs named in Rebuild. They reach it as
-	// variables or placeholders. In it and in Command, [BinaryPlaceholder] stands for the file of that combination.
+	// Build is a shell line that runs once for each combination of the knobs named in Rebuild. They
+	// reach it as variables or placeholders. In it and in Command, [BinaryPlaceholder] stands for
+	// the file of that combination.
 	Build   string   `json:"build,omitempty"`
 	Rebuild []string `json:"rebuild,omitempty"`
 	// Scripts put the knobs into effect that are neither variables nor arguments.
 	Scripts []Script `json:"scripts,omitempty"`
-	// Prepare is a shell line that runs before each run, and Cleanup one that runs after it however it went.
-	// Both are outside the measured time.
+	// Prepare is a shell line that runs before each run, and Cleanup one that runs after it however
+	// it went. Both are outside the measured time.
 	Prepare string `json:"prepare,omitempty"`
 	Cleanup string `json:"cleanup,omitempty"`
 	// Check is a shell line that gets each run's stdout as its input, and fails if that is wrong.
 	Check string `json:"check,omitempty"`
-	// SameOutput asks for a digest of stdout, so that it can be held to the baseline's.
+	// SameOutput asks for a digest of stdout, so that it can be compared with the baseline's.
 	SameOutput bool `json:"same_output,omitempty"`
 	// ChangesOutput names the knobs that are meant to change what the program prints or answers.
 	ChangesOutput []string   `json:"changes_output,omitempty"`
@@ -113,10 +116,11 @@ type Script struct {
 type Benchmark struct {
 	Pattern string `json:"pattern"`
 	Package string `json:"package"`
-	// Dir is the folder that Package is named from. The target's own Dir is the package's, where the binary runs.
+	// Dir is the folder that Package is named from. The target's own Dir is the package's, where
+	// the binary runs.
 	Dir string `json:"dir,omitempty"`
-	// Cases are the benchmarks that matched, each with the iterations that calibration fixed. With none, a run
-	// does one iteration of each match, which tells their names.
+	// Cases are the benchmarks that matched, each with the iterations that calibration fixed. With
+	// none, a run does one iteration of each match, which tells their names.
 	Cases []Case `json:"cases,omitempty"`
 }
 
@@ -126,9 +130,11 @@ type Case struct {
 	Iterations int    `json:"iterations"`
 }
 
-// HasPlaceholder reports whether the named knob goes into the command or the build line, not the environment.
+// HasPlaceholder reports whether the named knob goes into the command or the build line, not the
+// environment.
 func (t Target) HasPlaceholder(name string) bool {
-	return slices.ContainsFunc(t.Command, func(arg string) bool { return shell.HasPlaceholder(arg, name) }) ||
+	return slices.ContainsFunc(t.Command,
+		func(arg string) bool { return shell.HasPlaceholder(arg, name) }) ||
 		shell.HasPlaceholder(t.Build, name)
 }
 
@@ -138,9 +144,9 @@ func (t Target) IsVariable(name string) bool {
 		!slices.ContainsFunc(t.Scripts, func(s Script) bool { return s.Knob == name })
 }
 
-// Apply returns the NAME=value entries and the command that put settings into effect. Braces around anything
-// but a knob's name stay as they are, and so does ${NAME}, which is a shell's. A value is never searched for
-// placeholders itself.
+// Apply returns the NAME=value entries and the command that put settings into effect. Braces around
+// anything but a knob's name stay as they are, and so does ${NAME}, which is a shell's. A value is
+// never searched for placeholders itself.
 func (t Target) Apply(settings space.Settings) (env, argv []string) {
 	var pairs []string
 	variables := space.Settings{}

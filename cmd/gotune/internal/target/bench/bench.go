@@ -107,7 +107,8 @@ func checkBenchmark(t trial.Target) error {
 		return hint.With(errors.New("the benchmark pattern is empty"), "use . for all benchmarks")
 	}
 	if _, err := regexp.Compile(t.Benchmark.Pattern); err != nil {
-		return hint.With(fmt.Errorf("bad benchmark pattern: %w", err), "write it as for go test -bench, as in 'BenchmarkParse$'")
+		return hint.With(fmt.Errorf("bad benchmark pattern: %w", err),
+			"write it as for go test -bench, as in 'BenchmarkParse$'")
 	}
 	return nil
 }

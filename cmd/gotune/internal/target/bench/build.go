@@ -29,7 +29,8 @@ type goPackage struct {
 	TestGoFiles, XTestGoFiles []string
 }
 
-// build compiles the tests of b's package into the folder out, and returns the binary and the folder to run it in.
+// build compiles the tests of b's package into the folder out, and returns the binary and the
+// folder to run it in.
 func build(ctx context.Context, b trial.Benchmark, out string) (binary, dir string, err error) {
 	box, err := sandbox.Open()
 	if err != nil {
@@ -53,9 +54,11 @@ func build(ctx context.Context, b trial.Benchmark, out string) (binary, dir stri
 	defer os.RemoveAll(scratch)
 	built := filepath.Join(scratch, "test")
 	if _, err := runGo(ctx, box, b.Dir, "test", "-c", "-vet=off", "-o", built, pkg.ImportPath); err != nil {
-		return "", "", adviseGo(err, "the tests of "+pkg.ImportPath+" do not build", "make this work first: go test -c "+shell.Quote(pkg.ImportPath))
+		return "", "", adviseGo(err, "the tests of "+pkg.ImportPath+" do not build",
+			"make this work first: go test -c "+shell.Quote(pkg.ImportPath))
 	}
-	// Named by its content, the binary can neither replace that of another experiment nor be stored twice.
+	// Named by its content, the binary can neither replace that of another experiment nor be stored
+	// twice.
 	binary = filepath.Join(out, fmt.Sprintf("%s-%.12s.test", path.Base(pkg.ImportPath), target.Hash(built)))
 	return binary, pkg.Dir, os.Rename(built, binary)
 }
@@ -66,7 +69,8 @@ func findPackage(ctx context.Context, box *sandbox.Sandbox, b trial.Benchmark) (
 	out, err := runGo(ctx, box, b.Dir, "list", "-json", "--", name)
 	if err != nil {
 		next := "name the package as you would to go test, from inside its module"
-		if info, err := os.Stat(trial.InDir(b.Dir, name)); err == nil && info.IsDir() && !filepath.IsAbs(name) && name[0] != '.' {
+		if info, err := os.Stat(trial.InDir(b.Dir, name)); err == nil && info.IsDir() &&
+			!filepath.IsAbs(name) && name[0] != '.' {
 			next = "for the folder of that name, write " + shell.Quote("./"+name)
 		}
 		return goPackage{}, adviseGo(err, "cannot find the package "+name, next)
@@ -85,11 +89,14 @@ func findPackage(ctx context.Context, box *sandbox.Sandbox, b trial.Benchmark) (
 	}
 	switch {
 	case len(names) == 0:
-		err = hint.With(fmt.Errorf("there are no test files in %s", name), "name the package that has the benchmark, after the pattern")
+		err = hint.With(fmt.Errorf("there are no test files in %s", name),
+			"name the package that has the benchmark, after the pattern")
 	case len(names) > 1:
-		err = hint.With(fmt.Errorf("%s stands for %d packages with tests", name, len(names)), "name one of them: %s", someOf(names))
+		err = hint.With(fmt.Errorf("%s stands for %d packages with tests", name, len(names)),
+			"name one of them: %s", someOf(names))
 	case found.ImportPath == "command-line-arguments":
-		err = hint.With(fmt.Errorf("%s is a file, not a package", name), "name its folder: %s", shell.Quote(found.Dir))
+		err = hint.With(fmt.Errorf("%s is a file, not a package", name),
+			"name its folder: %s", shell.Quote(found.Dir))
 	}
 	return found, hint.Usage(err)
 }
@@ -99,7 +106,8 @@ type goError string
 
 func (e goError) Error() string { return string(e) }
 
-// adviseGo turns a complaint of the go command into a mistake of the user's, and leaves other errors as they are.
+// adviseGo turns a complaint of the go command into a mistake of the user's, and leaves other
+// errors as they are.
 func adviseGo(err error, what, next string) error {
 	if !errors.As(err, new(goError)) {
 		return err
@@ -107,7 +115,8 @@ func adviseGo(err error, what, next string) error {
 	return hint.Usage(hint.With(fmt.Errorf("%s:\n%w", what, err), "%s", next))
 }
 
-// runGo runs the go command in a sandbox, so that no compiler outlives an interrupt, and returns its stdout.
+// runGo runs the go command in a sandbox, so that no compiler outlives an interrupt, and returns
+// its stdout.
 func runGo(ctx context.Context, box *sandbox.Sandbox, dir string, args ...string) ([]byte, error) {
 	tool, err := exec.LookPath("go")
 	if err != nil {
@@ -121,7 +130,8 @@ func runGo(ctx context.Context, box *sandbox.Sandbox, dir string, args ...string
 	var stdout bytes.Buffer
 	var stderr target.Tail
 	exit, err := box.Run(ctx, sandbox.Config{
-		Path: tool, Args: append([]string{"go"}, args...), Env: append(env, "PWD="+dir), Dir: dir, Stdout: &stdout, Stderr: &stderr,
+		Path: tool, Args: append([]string{"go"}, args...), Env: append(env,
+			"PWD="+dir), Dir: dir, Stdout: &stdout, Stderr: &stderr,
 	})
 	if err == nil && !exit.Success() {
 		err = goError(indent(stderr.String()))

@@ -20,11 +20,13 @@ import (
 const (
 	// defaultRound lets a search and its confirmation, some 40 to 80 runs, end within a minute.
 	defaultRound = 500 * time.Millisecond
-	// shortestCase is the least time for one of many matches. Below it, start-up and the timer's edges dominate.
+	// shortestCase is the least time for one of many matches. Below it, start-up and the timer's
+	// edges dominate.
 	shortestCase = 50 * time.Millisecond
-	// The testing package collects before it starts the clock, so a round pays for no collection until it has filled
-	// the heap. A round that allocates less than wantedBytes, a few heaps as large as the default memory guard
-	// allows, is made up to mostStretch times as long. Below leastBytes no stretch would bring a collection.
+	// The testing package collects before it starts the clock, so a round pays for no collection
+	// until it has filled the heap. A round that allocates less than wantedBytes, a few heaps as
+	// large as the default memory guard allows, is made up to mostStretch times as long. Below
+	// leastBytes no stretch would bring a collection.
 	wantedBytes = 1 << 30
 	leastBytes  = 2 << 20
 	mostStretch = 1.5
@@ -92,8 +94,9 @@ func (c calibration) estimate(ctx context.Context, name string, goal float64) (c
 		if n == 1 {
 			once = r.Wall.Seconds()
 		}
-		// A benchmark may stop its timer for most of each iteration, or report no time at all. Set-up is no part of
-		// that, and may happen twice. Untimed work counts for a quarter: it costs the user time but measures nothing.
+		// A benchmark may stop its timer for most of each iteration, or report no time at all.
+		// Set-up is no part of that, and may happen twice. Untimed work counts for a quarter: it
+		// costs the user time but measures nothing.
 		untimed := r.Wall.Seconds() - 2.5*once
 		spent, timed := r.Cases[name][trial.SecPerOp]
 		spent = max(spent*n, untimed/4)
@@ -101,7 +104,8 @@ func (c calibration) estimate(ctx context.Context, name string, goal float64) (c
 			spent = untimed
 		}
 		spent = max(spent, 1e-9)
-		// A first iteration may do what no later one does, so it stands alone only if a second would take too long.
+		// A first iteration may do what no later one does, so it stands alone only if a second
+		// would take too long.
 		if spent >= goal/4 && (n > 1 || spent >= max(goal, 1)) || n >= mostIterations {
 			return cost{spent / n, r.Cases[name]["B/op"]}, nil
 		}
@@ -110,14 +114,16 @@ func (c calibration) estimate(ctx context.Context, name string, goal float64) (c
 	}
 }
 
-// try runs the cases once with the baseline's settings, or each match for one iteration if there are none.
+// try runs the cases once with the baseline's settings, or each match for one iteration if there
+// are none.
 func (c calibration) try(ctx context.Context, cases ...trial.Case) (trial.Result, error) {
 	t, b := c.Target, *c.Target.Benchmark
 	b.Cases = cases
 	t.Benchmark, t.Check, t.Metrics = &b, "", nil
 	spec := trial.Spec{Target: t, Settings: c.Settings, Limits: c.Limits, Timeout: c.Timeout}
 	r, err := c.Runner.Run(ctx, spec)
-	// A baseline that does not fit its limit is for the search to rescue, which needs the iterations all the same.
+	// A baseline that does not fit its limit is for the search to rescue, which needs the
+	// iterations all the same.
 	if err == nil && r.Status == trial.OutOfMemory && c.Limits.Memory > 0 {
 		spec.Settings = c.Settings.With(space.Settings{space.GOGC: "25", space.GOMEMLIMIT: space.FormatSize(c.Limits.Memory / 4 * 3)})
 		r, err = c.Runner.Run(ctx, spec)
@@ -144,12 +150,14 @@ func (c calibration) noMatch(ctx context.Context) error {
 	}
 	err = fmt.Errorf("no benchmark matches %s", shell.Quote(b.Pattern))
 	if len(all) == 0 {
-		return hint.Usage(hint.With(err, "the package in %s has no benchmarks; name another after the pattern", c.Target.Dir))
+		return hint.Usage(hint.With(err,
+			"the package in %s has no benchmarks; name another after the pattern", c.Target.Dir))
 	}
 	top, _, hasLevels := strings.Cut(b.Pattern, "/")
 	if re, reErr := regexp.Compile(top); reErr == nil && slices.ContainsFunc(all, re.MatchString) {
 		if !hasLevels {
-			return hint.Usage(hint.With(fmt.Errorf("every benchmark that matches %s was skipped", shell.Quote(top)),
+			return hint.Usage(hint.With(fmt.Errorf("every benchmark that matches %s was skipped",
+				shell.Quote(top)),
 				"see why with: %s -v", c.Target.Repeat(nil)))
 		}
 		parents := calibration{&target.Prepared{Target: c.Target}, c.Options}
@@ -158,7 +166,8 @@ func (c calibration) noMatch(ctx context.Context) error {
 			all = slices.Sorted(maps.Keys(r.Cases))
 		}
 	}
-	if near := hint.Nearest("Benchmark"+strings.TrimPrefix(strings.Trim(b.Pattern, "^$"), "Benchmark"), all); near != "" {
+	if near := hint.Nearest("Benchmark"+strings.TrimPrefix(strings.Trim(b.Pattern, "^$"),
+		"Benchmark"), all); near != "" {
 		err = hint.With(err, "did you mean %s?", near)
 	}
 	return hint.Usage(hint.With(err, "there are: %s", someOf(all)))

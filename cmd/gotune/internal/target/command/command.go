@@ -82,7 +82,8 @@ func (Target) Verify(r *target.Run) {
 func locate(p *target.Prepared, binary string, baseline space.Settings) error {
 	t := p.Target
 	if len(t.Command) == 0 || t.Command[0] == "" {
-		return hint.Usage(hint.With(errors.New("there is no command to run"), "put it after --, as in: gotune tune -- ./app input.json"))
+		return hint.Usage(hint.With(errors.New("there is no command to run"),
+			"put it after --, as in: gotune tune -- ./app input.json"))
 	}
 	_, argv := t.Apply(baseline)
 	argv = trial.WithBinary(argv, binary)
@@ -121,7 +122,8 @@ func adviseMissing(err error, argv []string, dir string) error {
 	}
 	switch {
 	case exists && (info.IsDir() || strings.HasSuffix(name, ".go")):
-		return hint.With(err, "gotune runs a built program: go build -o app %s, then tune ./app", shell.Quote(local))
+		return hint.With(err, "gotune runs a built program: go build -o app %s, then tune ./app",
+			shell.Quote(local))
 	case exists && info.Mode()&0o111 == 0:
 		return hint.With(err, "make it executable: chmod +x %s", shell.Quote(local))
 	case exists && local != name:
@@ -136,8 +138,8 @@ func adviseMissing(err error, argv []string, dir string) error {
 	return hint.With(err, "check the spelling, or give the path of the built program")
 }
 
-// checkInterpreter catches the scripts that a shell would run but the kernel will not, and that the kernel would
-// report as missing although they are there.
+// checkInterpreter catches the scripts that a shell would run but the kernel will not, and that the
+// kernel would report as missing although they are there.
 func checkInterpreter(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
@@ -151,14 +153,17 @@ func checkInterpreter(path string) error {
 	words := strings.Fields(rest)
 	switch {
 	case !isScript && bytes.IndexByte(head[:n], 0) < 0:
-		return hint.With(fmt.Errorf("cannot run %s: it is text with no #! line", path), "begin it with #!/bin/sh, or put sh in front of it")
+		return hint.With(fmt.Errorf("cannot run %s: it is text with no #! line", path),
+			"begin it with #!/bin/sh, or put sh in front of it")
 	case !isScript || len(words) == 0:
 		return nil
 	case strings.HasSuffix(rest, "\r"):
-		return hint.With(fmt.Errorf("cannot run %s: its #! line ends in a carriage return", path), "save it with Unix line endings")
+		return hint.With(fmt.Errorf("cannot run %s: its #! line ends in a carriage return", path),
+			"save it with Unix line endings")
 	}
 	if _, err := os.Stat(words[0]); errors.Is(err, fs.ErrNotExist) && filepath.IsAbs(words[0]) {
-		return hint.With(fmt.Errorf("cannot run %s: its interpreter %s does not exist", path, words[0]), "install that, or correct the #! line")
+		return hint.With(fmt.Errorf("cannot run %s: its interpreter %s does not exist", path,
+			words[0]), "install that, or correct the #! line")
 	}
 	return nil
 }

@@ -7,8 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An alarm sleeps to the microsecond. On Linux, an idle Go process rounds time.Sleep up to a whole millisecond,
-// which would send requests late and in bursts. A timer that the poller watches as a file wakes it on time.
+// An alarm sleeps to the microsecond. On Linux, an idle Go process rounds time.Sleep up to a whole
+// millisecond, which would send requests late and in bursts. A timer that the poller watches as a
+// file wakes it on time.
 type alarm struct {
 	fd   int
 	file *os.File // nil where there is no such timer
@@ -26,7 +27,8 @@ func (a alarm) sleep(d time.Duration) {
 	if d <= 0 {
 		return
 	}
-	if a.file != nil && unix.TimerfdSettime(a.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil) == nil {
+	if a.file != nil && unix.TimerfdSettime(a.fd, 0,
+		&unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil) == nil {
 		var expirations [8]byte
 		if _, err := a.file.Read(expirations[:]); err == nil {
 			return

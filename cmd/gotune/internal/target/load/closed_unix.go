@@ -7,8 +7,8 @@ import (
 	"syscall"
 )
 
-// closedByServer reports, without waiting, whether the server has closed a connection that is at rest. Anything that it
-// has sent unasked counts too, since that is its farewell.
+// closedByServer reports, without waiting, whether the server has closed a connection that is at
+// rest. Anything that it has sent unasked counts too, since that is its farewell.
 func (c *conn) closedByServer() bool {
 	socket, ok := c.tcp.(syscall.Conn)
 	if !ok {

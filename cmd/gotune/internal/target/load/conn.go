@@ -15,12 +15,12 @@ import (
 	"time"
 )
 
-// staleAfter is how long a connection must have rested before its end may be the server's idle time-out, and so
-// no error. A request that only reads is then sent again on a new one.
+// staleAfter is how long a connection must have rested before its end may be the server's idle
+// time-out, and so no error. A request that only reads is then sent again on a new one.
 const staleAfter = 100 * time.Millisecond
 
-// A conn is one keep-alive connection, which is opened when it is needed. It knows one address, so no redirect
-// or proxy setting can send a request anywhere else.
+// A conn is one keep-alive connection, which is opened when it is needed. It knows one address, so
+// no redirect or proxy setting can send a request anywhere else.
 type conn struct {
 	ctx     context.Context
 	address string
@@ -64,8 +64,8 @@ func (c *conn) close() {
 	}
 }
 
-// exchange sends m, and reads the whole answer. A request that may change something is never sent twice, since the
-// server may have acted on it before the connection broke.
+// exchange sends m, and reads the whole answer. A request that may change something is never sent
+// twice, since the server may have acted on it before the connection broke.
 func (c *conn) exchange(m message, deadline time.Time) (r reply, err error) {
 	rested := c.socket != nil && time.Since(c.used) > staleAfter
 	if rested && !m.repeatable() && c.closedByServer() {
@@ -78,7 +78,8 @@ func (c *conn) exchange(m message, deadline time.Time) (r reply, err error) {
 	if err == nil {
 		r, err = c.receive(m)
 	}
-	if c.used = time.Now(); err != nil {
+	c.used = time.Now()
+	if err != nil {
 		c.close()
 	}
 	return r, err
@@ -120,7 +121,8 @@ func (c *conn) receive(m message) (reply, error) {
 		}
 		size, err := io.Copy(io.Discard, response.Body)
 		response.Body.Close()
-		if response.StatusCode < http.StatusOK && response.StatusCode != http.StatusSwitchingProtocols && err == nil {
+		if response.StatusCode < http.StatusOK &&
+			response.StatusCode != http.StatusSwitchingProtocols && err == nil {
 			continue // the real answer follows
 		}
 		if response.Close || response.StatusCode < http.StatusOK {
@@ -137,8 +139,8 @@ func timedOut(err error) bool {
 // TimedOut is the cause of a request that got no whole answer in time.
 const TimedOut = "no answer in time"
 
-// cause says in a few words why a request failed, or returns "" if it did not. There are few such texts, and none
-// holds anything of the request.
+// cause says in a few words why a request failed, or returns "" if it did not. There are few such
+// texts, and none holds anything of the request.
 func cause(status int, err error) string {
 	var errno syscall.Errno
 	switch {
@@ -162,7 +164,8 @@ func cause(status int, err error) string {
 	return "the answer is not HTTP/1"
 }
 
-// Probe sends one request on a connection of its own. It returns the status, or 0 with the reason why there is none.
+// Probe sends one request on a connection of its own. It returns the status, or 0 with the reason
+// why there is none.
 func Probe(ctx context.Context, r Request, insecure bool, timeout time.Duration) (status int, reason string) {
 	m, err := r.encode()
 	if err != nil {

@@ -1,10 +1,12 @@
 // Package load sends HTTP/1.1 requests to one server, and measures the answers.
 //
-// In an open loop each request has a planned time, and its latency counts from then, however long it had to wait
-// to be sent. A server that stalls is so charged for every request that it held up. In a closed loop each
-// connection sends its next request when the last is answered, which measures throughput.
+// In an open loop each request has a planned time, and its latency counts from then, however long
+// it had to wait to be sent. A server that stalls is so charged for every request that it held up.
+// In a closed loop each connection sends its next request when the last is answered, which measures
+// throughput.
 //
-// [Start] the load, [Generator.Reset] it after the warm-up, and [Generator.Stop] it for the [Tally].
+// [Start] the load, [Generator.Reset] it after the warm-up, and [Generator.Stop] it for the
+// [Tally].
 package load
 
 import (
@@ -15,8 +17,8 @@ import (
 	"time"
 )
 
-// lead is how early an open loop sets its alarm. Waking a thread takes up to about this long, which would be put
-// down to the server. A request that goes out early is timed from when it went.
+// lead is how early an open loop sets its alarm. Waking a thread takes up to about this long, which
+// would be put down to the server. A request that goes out early is timed from when it went.
 const lead = 200 * time.Microsecond
 
 // Options say what to send, and how fast.
@@ -32,7 +34,8 @@ type Options struct {
 	Insecure bool
 }
 
-// A Generator is load under way. Its memory does not grow with time: requests that wait their turn are only counted.
+// A Generator is load under way. Its memory does not grow with time: requests that wait their turn
+// are only counted.
 type Generator struct {
 	Options
 	messages []message
@@ -42,16 +45,19 @@ type Generator struct {
 	running  sync.WaitGroup
 
 	mu sync.Mutex
-	// due counts the requests whose time has come, and taken those that have been given to a connection.
+	// due counts the requests whose time has come, and taken those that have been given to a
+	// connection.
 	due, taken int64
-	// idle holds the connections that wait for work. The last to finish goes first, so that few are in use.
+	// idle holds the connections that wait for work. The last to finish goes first, so that few are
+	// in use.
 	idle        []chan struct{}
 	connections int
 	stopped     bool
 	tally       *Tally
 }
 
-// Start begins to send. The caller must call Stop. When ctx ends, the requests in flight are given up.
+// Start begins to send. The caller must call Stop. When ctx ends, the requests in flight are given
+// up.
 func Start(ctx context.Context, o Options) (*Generator, error) {
 	if len(o.Requests) == 0 || o.Connections < 1 || o.Timeout <= 0 || !(o.Rate >= 0) {
 		return nil, errors.New("load needs a request, a connection and a time-out")
@@ -60,7 +66,8 @@ func Start(ctx context.Context, o Options) (*Generator, error) {
 	first := o.Requests[0].URL
 	for _, r := range o.Requests {
 		if !IsHTTP(r.URL) || r.URL.Scheme != first.Scheme || Address(r.URL) != Address(first) {
-			return nil, fmt.Errorf("load goes to one HTTP server, and not to %s://%s", r.URL.Scheme, Address(r.URL))
+			return nil, fmt.Errorf("load goes to one HTTP server, and not to %s://%s", r.URL.Scheme,
+				Address(r.URL))
 		}
 		m, err := r.encode()
 		if err != nil {
@@ -100,7 +107,7 @@ func (g *Generator) pace() {
 		for ; !g.planned(g.due).After(now.Add(lead)); g.due++ {
 			record(g.tally.lag, now.Sub(g.planned(g.due)))
 			g.tally.Planned++
-			g.rouse()
+			g.dispatch()
 		}
 		next := g.planned(g.due)
 		g.mu.Unlock()
@@ -108,8 +115,8 @@ func (g *Generator) pace() {
 	}
 }
 
-// rouse finds a connection for one more request, if there is one to be had.
-func (g *Generator) rouse() {
+// dispatch finds a connection for one more request, if there is one to be had.
+func (g *Generator) dispatch() {
 	if last := len(g.idle) - 1; last >= 0 {
 		g.idle[last] <- struct{}{}
 		g.idle = g.idle[:last]
@@ -184,8 +191,8 @@ func (g *Generator) Reset() {
 	g.tally = fresh
 }
 
-// Stop plans no more requests, waits for those already due to be answered or to time out, and returns what was
-// measured since the last reset. It may be called again.
+// Stop plans no more requests, waits for those already due to be answered or to time out, and
+// returns what was measured since the last reset. It may be called again.
 func (g *Generator) Stop() *Tally {
 	g.mu.Lock()
 	if !g.stopped {

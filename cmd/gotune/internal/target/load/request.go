@@ -29,7 +29,8 @@ var token = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 // ParseMethod reads an HTTP method, in either case.
 func ParseMethod(text string) (string, error) {
 	if !token.MatchString(text) {
-		return "", hint.With(fmt.Errorf("%q is not an HTTP method", text), "use one such as GET, POST or PUT")
+		return "", hint.With(fmt.Errorf("%q is not an HTTP method", text),
+			"use one such as GET, POST or PUT")
 	}
 	return strings.ToUpper(text), nil
 }
@@ -40,7 +41,8 @@ func ParseHeader(line string) (name, value string, err error) {
 	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 	switch {
 	case !found || !token.MatchString(name):
-		return "", "", hint.With(errors.New("a header needs a name and a colon"), "write it like 'Content-Type: application/json'")
+		return "", "", hint.With(errors.New("a header needs a name and a colon"),
+			"write it like 'Content-Type: application/json'")
 	case strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }):
 		return "", "", hint.With(fmt.Errorf("the value of the header %s holds a line break or another control character", name), "put it on one line")
 	}
@@ -57,7 +59,8 @@ func ParseURL(text string) (*url.URL, error) {
 	if err != nil || u.Hostname() == "" {
 		return nil, hint.With(errors.New("the URL is malformed: check its host, its port and its % escapes"), form)
 	}
-	if _, err := net.LookupPort("tcp", cmp.Or(u.Port(), "0")); err != nil || u.Port() == "0" || u.Port() == "" && !IsHTTP(u) {
+	if _, err := net.LookupPort("tcp", cmp.Or(u.Port(), "0")); err != nil || u.Port() == "0" ||
+		u.Port() == "" && !IsHTTP(u) {
 		return nil, hint.With(errors.New("the URL needs a port from 1 to 65535"), form)
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20") // a space would end the request's line
@@ -67,13 +70,15 @@ func ParseURL(text string) (*url.URL, error) {
 // IsHTTP reports whether the generator speaks u's protocol.
 func IsHTTP(u *url.URL) bool { return u.Scheme == "http" || u.Scheme == "https" }
 
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
 // Address returns the host and port that u names.
 func Address(u *url.URL) string {
-	port := map[string]string{"http": "80", "https": "443"}[u.Scheme]
-	return net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
+	return net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
 }
 
-// A message is a request as it goes over the wire. Writing it out once keeps that work out of the loop.
+// A message is a request as it goes over the wire. Writing it out once keeps that work out of the
+// loop.
 type message struct {
 	request *http.Request
 	bytes   []byte

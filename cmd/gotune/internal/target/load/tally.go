@@ -31,8 +31,8 @@ type Tally struct {
 	Counts
 	// Elapsed is the span in which requests were planned.
 	Elapsed time.Duration
-	// Answers counts the requests that succeeded by their status, as in "200", or "200 empty" for one with no body.
-	// Bytes adds up their bodies.
+	// Answers counts the requests that succeeded by their status, as in "200", or "200 empty" for
+	// one with no body. Bytes adds up their bodies.
 	Answers map[string]int64
 	Bytes   int64
 
@@ -51,7 +51,8 @@ func record(h *hdrhistogram.Histogram, d time.Duration) {
 	_ = h.RecordValue(int64(min(max(d, 0), time.Hour))) // it is in range
 }
 
-// add counts a failed request as taking the whole time-out, so that failing is never a way to be fast.
+// add counts a failed request as taking the whole time-out, so that failing is never a way to be
+// fast.
 func (t *Tally) add(a answer, timeout time.Duration) {
 	if a.cause != "" {
 		t.Failed++
@@ -83,8 +84,8 @@ func (t *Tally) Latency(percent float64) time.Duration {
 	return time.Duration(t.latency.ValueAtPercentile(percent))
 }
 
-// Lag returns how late the generator itself was for all but the rest of that percentage of the requests.
-// It is a part of their latency.
+// Lag returns how late the generator itself was for all but the rest of that percentage of the
+// requests. It is a part of their latency.
 func (t *Tally) Lag(percent float64) time.Duration {
 	return time.Duration(t.lag.ValueAtPercentile(percent))
 }
@@ -94,5 +95,6 @@ func (t *Tally) Cause() string {
 	if len(t.causes) == 0 {
 		return ""
 	}
-	return slices.MaxFunc(slices.Sorted(maps.Keys(t.causes)), func(a, b string) int { return cmp.Compare(t.causes[a], t.causes[b]) })
+	return slices.MaxFunc(slices.Sorted(maps.Keys(t.causes)),
+		func(a, b string) int { return cmp.Compare(t.causes[a], t.causes[b]) })
 }

@@ -13,14 +13,15 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
 )
 
-// MaxBytes bounds a targets file, a body, and all the bodies of one file together. They are held in memory.
+// MaxBytes bounds a targets file, a body, and all the bodies of one file together. They are held in
+// memory.
 const MaxBytes = 64 << 20
 
-// Targets reads files in vegeta's two formats: "METHOD URL" lines, each followed by headers and an @file for its
-// body, or one JSON object a line.
+// Targets reads files in vegeta's two formats: "METHOD URL" lines, each followed by headers and an
+// @file for its body, or one JSON object a line.
 type Targets struct {
-	// Base gives each target the headers and the body that it lacks. A target may be a path below Base's URL, and
-	// must be for the same server.
+	// Base gives each target the headers and the body that it lacks. A target may be a path below
+	// Base's URL, and must be for the same server.
 	Base Request
 	// Expand, if set, is applied to each URL.
 	Expand func(string) string

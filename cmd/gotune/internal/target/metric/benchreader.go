@@ -15,8 +15,9 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// A Round is one process of a benchmark's run. Each case has its own, because a test binary takes one number of
-// iterations for all, and so that one case's heap does not pace the next one's collections.
+// A Round is one process of a benchmark's run. Each case has its own, because a test binary takes
+// one number of iterations for all, and so that one case's heap does not pace the next one's
+// collections.
 type Round struct {
 	// Name is the case, or empty for the round that finds out what matches.
 	Name string
@@ -30,7 +31,8 @@ func Rounds(b trial.Benchmark) []Round {
 		return []string{"-test.run=^$", "-test.bench=" + pattern, "-test.benchtime=" + strconv.Itoa(iterations) + "x", "-test.benchmem"}
 	}
 	if len(b.Cases) == 0 {
-		// Only -test.v prints names bare. In a result, -16 may be GOMAXPROCS or the end of the name.
+		// Only -test.v prints names bare. In a result, -16 may be GOMAXPROCS or the end of the
+		// name.
 		return []Round{{Args: append(args(b.Pattern, 1), "-test.v")}}
 	}
 	var rounds []Round
@@ -48,8 +50,8 @@ func Rounds(b trial.Benchmark) []Round {
 const maxLine = 64 << 10
 
 var (
-	// A test binary prints a name and a tab, runs the benchmark, and prints the figures. What the benchmark prints
-	// comes in between, so the two are found separately.
+	// A test binary prints a name and a tab, runs the benchmark, and prints the figures. What the
+	// benchmark prints comes in between, so the two are found separately.
 	benchName    = regexp.MustCompile(`(Benchmark\S*) *\t`)
 	benchFigures = regexp.MustCompile(`\d+(?:\t *\S+ \S+ *)*\t *\d+ allocs/op$`)
 	bareName     = regexp.MustCompile(`Benchmark\S*$`)
@@ -60,7 +62,8 @@ var (
 type BenchReader struct {
 	round Round
 	line  []byte
-	// announced numbers the names that -test.v has printed, from 1. running is the one whose figures come next.
+	// announced numbers the names that -test.v has printed, from 1. running is the one whose
+	// figures come next.
 	announced map[string]int
 	running   string
 	cases     map[string]map[string]float64
@@ -143,7 +146,8 @@ func parseValues(text string) map[string]float64 {
 	return metrics
 }
 
-// Combine returns each unit's geometric mean over the cases that report it, and warnings for the user.
+// Combine returns each unit's geometric mean over the cases that report it, and warnings for the
+// user.
 func Combine(cases map[string]map[string]float64) (means map[string]float64, warnings []string) {
 	byUnit := map[string][]float64{}
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
@@ -163,8 +167,10 @@ func Combine(cases map[string]map[string]float64) (means map[string]float64, war
 			if v == 0 && roundedDown(unit) {
 				v = 0.5
 			}
-			if sum += v / float64(len(values)); v > 0 {
-				logs, positive = logs+math.Log(v), positive+1
+			sum += v / float64(len(values))
+			if v > 0 {
+				logs += math.Log(v)
+				positive++
 			}
 		}
 		if positive == 0 {
@@ -179,18 +185,20 @@ func Combine(cases map[string]map[string]float64) (means map[string]float64, war
 	return means, warnings
 }
 
-// roundedDown reports whether 0 stands for less than 1 in that unit. To leave it out of a mean would make a gain look
-// like a loss.
+// roundedDown reports whether 0 stands for less than 1 in that unit. To leave it out of a mean
+// would make a gain look like a loss.
 func roundedDown(unit string) bool { return unit == "B/op" || unit == "allocs/op" }
 
-// OddCase returns a case that counts toward a unit's geometric mean in only one of two runs, or "" if there is none.
-// Without it the mean may rise or fall whatever became of the case. A run with nothing above zero has a plain mean.
+// OddCase returns a case that counts toward a unit's geometric mean in only one of two runs, or ""
+// if there is none. Without it the mean may rise or fall whatever became of the case. A run with
+// nothing above zero has a plain mean.
 func OddCase(a, b map[string]map[string]float64, unit string) string {
 	var odd string
 	var inA, inB bool
 	for _, name := range slices.Sorted(maps.Keys(a)) {
 		x, y := a[name][unit] > 0, b[name][unit] > 0
-		if inA, inB = inA || x, inB || y; x != y && odd == "" {
+		inA, inB = inA || x, inB || y
+		if x != y && odd == "" {
 			odd = name
 		}
 	}

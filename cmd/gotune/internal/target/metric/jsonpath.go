@@ -16,7 +16,8 @@ import (
 
 var pathStep = regexp.MustCompile(`^(?:\.?\[(?:"([^"]+)"|'([^']+)'|(-?\d+))\]|\."([^"]+)"|\.([^.\["]+))`)
 
-// ParseJSONPath reads a path such as latency.p99, $.runs[0].ops or .metrics["p(99.9)"] into its keys and indexes.
+// ParseJSONPath reads a path such as latency.p99, $.runs[0].ops or .metrics["p(99.9)"] into its
+// keys and indexes.
 func ParseJSONPath(path string) (steps []string, err error) {
 	rest := strings.TrimPrefix(path, "$")
 	if !strings.HasPrefix(rest, ".") {
@@ -33,7 +34,8 @@ func ParseJSONPath(path string) (steps []string, err error) {
 	return steps, nil
 }
 
-// findJSON returns the value at path in the last document that has one. Lines of other text may stand between them.
+// findJSON returns the value at path in the last document that has one. Lines of other text may
+// stand between them.
 func findJSON(text, path string) (found string, err error) {
 	steps, err := ParseJSONPath(path)
 	if err != nil {
@@ -42,7 +44,8 @@ func findJSON(text, path string) (found string, err error) {
 	missing, whole, seen := errors.New("there is no whole JSON document"), false, false
 	for text != "" {
 		skip := strings.IndexByte(text, '\n') + 1
-		if line := strings.TrimLeft(text, " \t"); strings.HasPrefix(line, "{") || strings.HasPrefix(line, "[") {
+		if line := strings.TrimLeft(text, " \t"); strings.HasPrefix(line, "{") ||
+			strings.HasPrefix(line, "[") {
 			var document any
 			decoder := json.NewDecoder(strings.NewReader(text))
 			decoder.UseNumber()
@@ -57,7 +60,8 @@ func findJSON(text, path string) (found string, err error) {
 				}
 			case errors.As(err, &syntax):
 				if !whole {
-					missing = fmt.Errorf("its JSON is malformed near %.20q: %w", text[max(min(int(syntax.Offset), len(text))-1, 0):], err)
+					missing = fmt.Errorf("its JSON is malformed near %.20q: %w",
+						text[max(min(int(syntax.Offset), len(text))-1, 0):], err)
 				}
 				// What lies inside a broken document is not one of its own.
 				skip = max(skip, strings.LastIndexByte(text[:min(int(syntax.Offset), len(text))], '\n')+1)

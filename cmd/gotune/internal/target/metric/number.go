@@ -9,8 +9,9 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
-// A frame is the text that a pattern spells out on either side of its first group. It tells the comma between two
-// columns from the one inside a number, and a unit that the user has reckoned with from one that was cut off.
+// A frame is the text that a pattern spells out on either side of its first group. It tells the
+// comma between two columns from the one inside a number, and a unit that the user has reckoned
+// with from one that was cut off.
 type frame struct{ before, after string }
 
 func frameOf(re *syntax.Regexp) frame {
@@ -35,7 +36,8 @@ func frameOf(re *syntax.Regexp) frame {
 	return frame{}
 }
 
-// edge returns the plain text that every match of re begins with, or ends with. Any white space reads as one space.
+// edge returns the plain text that every match of re begins with, or ends with. Any white space
+// reads as one space.
 func edge(re *syntax.Regexp, end bool) string {
 	switch {
 	case re.Op == syntax.OpLiteral:
@@ -58,7 +60,8 @@ const numberReach = 64
 var (
 	// plainNumber has decimals and an exponent. Further dots make it one that is refused.
 	plainNumber = regexp.MustCompile(`(?:\d+|\B\.\d+)(?:\.\d+)*(?:\.?[eE][+-]?\d+)?`)
-	// The marks that join digits: those of thousands, the decimal comma, and the colon of minutes and seconds.
+	// The marks that join digits: those of thousands, the decimal comma, and the colon of minutes
+	// and seconds.
 	joinedBefore = regexp.MustCompile(`(?:^|[^\pL\d.])((?:\d[\d.]*[,_'’:\x{a0}\x{202f}\x{2009}])+)$`)
 	joinedAfter  = regexp.MustCompile(`^(?:[,_'’:\x{a0}\x{202f}\x{2009}]\d+(?:\.\d+)*)+`)
 	// A plain space joins thousands too, but more often parts columns.
@@ -82,8 +85,8 @@ var timeWords = map[string]string{
 	"sec": "s", "second": "s", "min": "m0s", "minute": "m0s", "hour": "h",
 }
 
-// whole returns text[from:to] with all of the number that it has a part of: its other digits, its sign, its
-// exponent and its unit. The metric's own unit decides which words are units.
+// whole returns text[from:to] with all of the number that it has a part of: its other digits, its
+// sign, its exponent and its unit. The metric's own unit decides which words are units.
 func (f frame) whole(text []byte, from, to int, unit space.Unit) string {
 	offset := max(from-numberReach, 0)
 	line := string(text[offset:min(to+numberReach, len(text))])
@@ -96,7 +99,8 @@ func (f frame) whole(text []byte, from, to int, unit space.Unit) string {
 		return line[from:to]
 	}
 	rest := line[high:]
-	if m := largerUnits.FindStringSubmatch(line[:low]); m != nil && (strings.HasPrefix(rest, "s") || smallerUnits.MatchString(rest)) {
+	if m := largerUnits.FindStringSubmatch(line[:low]); m != nil &&
+		(strings.HasPrefix(rest, "s") || smallerUnits.MatchString(rest)) {
 		low -= len(m[1])
 		high += max(len(smallerUnits.FindString(rest)), 1)
 	} else if parts := smallerUnits.FindString(rest); len(parts) > 1 {
@@ -156,17 +160,20 @@ func (f frame) digits(line string, from, to int) (low, high int, found bool) {
 	return low, high, true
 }
 
-// areColumns reports whether line[from:to] is whole fields of a line of CSV, which has no space after its commas.
+// areColumns reports whether line[from:to] is whole fields of a line of CSV, which has no space
+// after its commas.
 func areColumns(line string, from, to int) bool {
 	before := strings.TrimLeft(line[:from], " \t")
 	after, _, _ := strings.Cut(line[to:], "\n")
 	after = strings.TrimRight(after, " \t\r")
-	return (before == "" || strings.HasSuffix(before, ",")) && (after == "" || strings.HasPrefix(after, ",")) &&
+	return (before == "" || strings.HasSuffix(before, ",")) &&
+		(after == "" || strings.HasPrefix(after, ",")) &&
 		!strings.Contains(quotedField.ReplaceAllString(before+"0"+after, ""), ", ")
 }
 
-// unit returns the unit that follows a number which ends at high, and where it ends. There is none if the pattern
-// spells it out after its group, which ends at to: then it is the same in every match.
+// unit returns the unit that follows a number which ends at high, and where it ends. There is none
+// if the pattern spells it out after its group, which ends at to: then it is the same in every
+// match.
 func (f frame) unit(line string, high, to int, own space.Unit) (suffix string, end int) {
 	m := wordAfter.FindStringSubmatch(line[high:])
 	if m == nil {

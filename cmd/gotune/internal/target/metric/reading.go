@@ -11,7 +11,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// maxReport is the largest file that a metric is read from, and how much of an output's end is kept for one.
+// maxReport is the largest file that a metric is read from, and how much of an output's end is kept
+// for one.
 const maxReport = 16 << 20
 
 // ErrInvalid is a program's own word that a sample is void.
@@ -36,7 +37,8 @@ func (s source) notFound(format string, args ...any) error {
 // isScanned reports whether m is for a [Scanner]. Any other metric is for a [Reading].
 func isScanned(m trial.Metric) bool { return m.Pattern != "" && m.File == "" && m.Command == "" }
 
-// NeedsStdout reports whether m's [Reading] must be given stdout, or m is one that [FillReported] finds there.
+// NeedsStdout reports whether m's [Reading] must be given stdout, or m is one that [FillReported]
+// finds there.
 func NeedsStdout(m trial.Metric) bool { return m.Pattern == "" && m.File == "" && m.Command == "" }
 
 // Printed keeps the end of an output. The zero value is ready for use.
@@ -44,7 +46,8 @@ type Printed struct{ text []byte }
 
 // Write never fails.
 func (p *Printed) Write(more []byte) (int, error) {
-	if p.text = append(p.text, more...); len(p.text) > 2*maxReport {
+	p.text = append(p.text, more...)
+	if len(p.text) > 2*maxReport {
 		p.text = append(p.text[:0], p.text[len(p.text)-maxReport:]...)
 	}
 	return len(more), nil
@@ -178,9 +181,11 @@ func storeMetric(r *trial.Result, name, text string) error {
 		return fmt.Errorf("the metric %s was %.60q, which is ambiguous: have the program print a plain number, "+
 			"or if these are two numbers, write what parts them into the pattern, next to its group", name, bare)
 	case err != nil && len(bare) < 60 && errors.Is(err, space.ErrAmbiguous):
-		return fmt.Errorf("the metric %s was %q, which is not %s: %w", name, text, kindOfValue(trial.UnitOf(name)), err)
+		return fmt.Errorf("the metric %s was %q, which is not %s: %w", name, text,
+			kindOfValue(trial.UnitOf(name)), err)
 	case err != nil:
-		return fmt.Errorf("the metric %s was %.60q, which is not %s", name, text, kindOfValue(trial.UnitOf(name)))
+		return fmt.Errorf("the metric %s was %.60q, which is not %s", name, text,
+			kindOfValue(trial.UnitOf(name)))
 	}
 	r.Metrics[name] = value
 	if unit != trial.UnitOf(name) {

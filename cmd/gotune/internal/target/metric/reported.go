@@ -18,19 +18,23 @@ var (
 	fixedCount    = regexp.MustCompile(`-(?:test\.)?benchtime[= ]['"]?\d+x\b`)
 	cpuFlag       = regexp.MustCompile(`\s--?(?:test\.)?cpu[= ]`)
 	cachedTest    = regexp.MustCompile(`(?m)^ok\s+\S+\s+\(cached\)`)
-	// figures are the iterations and the values of a result. See benchName for why they are found on their own.
+	// figures are the iterations and the values of a result. See benchName for why they are found
+	// on their own.
 	figures = regexp.MustCompile(`(\d+)((?:\t *[-+.\de]+ \S+ *)+)$`)
 )
 
-// RunsBenchmarks reports whether t's own command runs Go benchmarks, as a test binary or through go test.
+// RunsBenchmarks reports whether t's own command runs Go benchmarks, as a test binary or through go
+// test.
 func RunsBenchmarks(t trial.Target) bool {
 	line := strings.Join(t.Command, " ")
 	return t.KindName() == trial.CommandKind && len(t.Command) > 0 &&
-		(testBenchFlag.MatchString(line) || trial.GoSubcommand(t.Command) == "test" && goBenchFlag.MatchString(line))
+		(testBenchFlag.MatchString(line) ||
+			trial.GoSubcommand(t.Command) == "test" && goBenchFlag.MatchString(line))
 }
 
-// FixesIterations reports whether such a command does the same work in every run. If not, the testing package
-// does as much as fills -benchtime, and the process takes about as long however slow the code is.
+// FixesIterations reports whether such a command does the same work in every run. If not, the
+// testing package does as much as fills -benchtime, and the process takes about as long however
+// slow the code is.
 func FixesIterations(t trial.Target) bool {
 	return fixedCount.MatchString(strings.Join(t.Command, " "))
 }
@@ -38,8 +42,9 @@ func FixesIterations(t trial.Target) bool {
 // iterations stands among the units of a benchmark that was run by a command of the user's.
 const iterations = "iterations"
 
-// readReported returns the results of Go benchmarks in a command's output: by name, then by unit. Repeats are
-// averaged. Unless keepSuffix is set, the -N that all names have for GOMAXPROCS is taken off.
+// readReported returns the results of Go benchmarks in a command's output: by name, then by unit.
+// Repeats are averaged. Unless keepSuffix is set, the -N that all names have for GOMAXPROCS is
+// taken off.
 func readReported(output string, keepSuffix bool) map[string]map[string]float64 {
 	cases, counts := map[string]map[string]float64{}, map[[2]string]float64{}
 	var name, pkg string
@@ -76,7 +81,8 @@ func readReported(output string, keepSuffix bool) map[string]map[string]float64 
 	if len(cases) == 0 {
 		return nil
 	}
-	suffix, bare := procsSuffix.FindString(slices.Min(slices.Collect(maps.Keys(cases)))), map[string]map[string]float64{}
+	suffix := procsSuffix.FindString(slices.Min(slices.Collect(maps.Keys(cases))))
+	bare := map[string]map[string]float64{}
 	for name, values := range cases {
 		short, has := strings.CutSuffix(name, suffix)
 		if keepSuffix || !has {
@@ -87,9 +93,9 @@ func readReported(output string, keepSuffix bool) map[string]map[string]float64 
 	return bare
 }
 
-// FillReported puts the results of the Go benchmarks that t's command printed into r. They become its metrics if t
-// asks for any of them. With oneProc, the testing package has added no suffix to their names. An answer from
-// the cache of go test is an error.
+// FillReported puts the results of the Go benchmarks that t's command printed into r. They become
+// its metrics if t asks for any of them. With oneProc, the testing package has added no suffix to
+// their names. An answer from the cache of go test is an error.
 func FillReported(r *trial.Result, t trial.Target, stdout string, oneProc bool) error {
 	if trial.GoSubcommand(t.Command) == "test" && cachedTest.MatchString(stdout) {
 		return errors.New("go test answered from its cache, and ran nothing; add -count=1")
@@ -111,7 +117,8 @@ func FillReported(r *trial.Result, t trial.Target, stdout string, oneProc bool) 
 	return nil
 }
 
-// setMeans gives r the mean of each unit of its cases, but for those that t reads in a way of its own.
+// setMeans gives r the mean of each unit of its cases, but for those that t reads in a way of its
+// own.
 func setMeans(r *trial.Result, t trial.Target) (warnings []string) {
 	means, warnings := Combine(r.Cases)
 	delete(means, iterations)
@@ -124,13 +131,15 @@ func setMeans(r *trial.Result, t trial.Target) (warnings []string) {
 	return warnings
 }
 
-// MatchReported holds a run of t to the Go benchmarks of an earlier one, as far as the named metrics rest on them.
-// One that is new is left out of r's means. The error says why the two runs do not compare.
+// MatchReported checks that a run of t ran the same Go benchmarks as an earlier one, as far as the
+// named metrics depend on them. One that is new is left out of r's means. The error says why the
+// two runs do not compare.
 func MatchReported(r *trial.Result, like trial.Result, t trial.Target, metrics []string) error {
 	if t.KindName() != trial.CommandKind {
 		return nil
 	}
-	timed := slices.IndexFunc(metrics, func(name string) bool { return (name == trial.Time || name == trial.CPU) && !t.Defines(name) })
+	timed := slices.IndexFunc(metrics,
+		func(name string) bool { return (name == trial.Time || name == trial.CPU) && !t.Defines(name) })
 	reported := slices.ContainsFunc(t.Metrics, trial.Metric.IsReported)
 	for _, name := range slices.Sorted(maps.Keys(like.Cases)) {
 		was, is := like.Cases[name][iterations], r.Cases[name][iterations]

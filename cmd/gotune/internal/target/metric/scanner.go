@@ -14,17 +14,18 @@ import (
 )
 
 const (
-	// backlog is how much output is held before any of it is searched. Most programs print less, and so are
-	// searched only after their time has been taken.
+	// backlog is how much output is held before any of it is searched. Most programs print less,
+	// and so are searched only after their time has been taken.
 	backlog = 1 << 20
-	// The backlog is searched from its end, a window at a time, since only the last match counts. A match may reach
-	// as far as margin to either side of its number.
+	// The backlog is searched from its end, a window at a time, since only the last match counts. A
+	// match may reach as far as margin to either side of its number.
 	window = 32 << 10
 	margin = 4 << 10
 )
 
-// A Scanner finds the user's metrics in a program's stdout, in bounded memory. Every kind of line ending reads as a
-// newline, and ^ and $ match at each line. A match that has part of a number gives all of it.
+// A Scanner finds the user's metrics in a program's stdout, in bounded memory. Every kind of line
+// ending reads as a newline, and ^ and $ match at each line. A match that has part of a number
+// gives all of it.
 type Scanner struct {
 	searches []search
 	text     []byte
@@ -69,7 +70,8 @@ func requiredLiteral(re *syntax.Regexp) (longest string) {
 	switch re.Op {
 	case syntax.OpLiteral:
 		// The replacement character also matches any byte that is not UTF-8.
-		if text := string(re.Rune); re.Flags&syntax.FoldCase == 0 && !strings.ContainsRune(text, utf8.RuneError) {
+		if text := string(re.Rune); re.Flags&syntax.FoldCase == 0 &&
+			!strings.ContainsRune(text, utf8.RuneError) {
 			return text
 		}
 	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
@@ -114,8 +116,8 @@ func (s *Scanner) search(end int) {
 	}
 }
 
-// look notes the last match whose number ends after low and no later than high. Its margins may cut a number in two,
-// but never such a one.
+// look notes the last match whose number ends after low and no later than high. Its margins may cut
+// a number in two, but never such a one.
 func (s *search) look(text []byte, low, high int) bool {
 	offset := max(low-margin, 0)
 	text = text[offset:min(high+margin, len(text))]
@@ -129,15 +131,17 @@ func (s *search) look(text []byte, low, high int) bool {
 			from, to = matches[i][1], matches[i][1]
 		}
 		if low < offset+to && offset+to <= high {
-			s.found, s.group, s.last = true, string(text[from:to]), s.frame.whole(text, from, to, trial.UnitOf(s.name))
+			s.found, s.group, s.last = true, string(text[from:to]), s.frame.whole(text, from, to,
+				trial.UnitOf(s.name))
 			return true
 		}
 	}
 	return false
 }
 
-// Fill puts the metrics into r, once the output has ended. The error tells of the first one that never appeared or
-// was no finite number. A built-in metric of that name is taken out then, so that it cannot pass for the user's.
+// Fill puts the metrics into r, once the output has ended. The error tells of the first one that
+// never appeared or was no finite number. A built-in metric of that name is taken out then, so that
+// it cannot pass for the user's.
 func (s *Scanner) Fill(r *trial.Result) error { return s.fill(r, onStdout) }
 
 func (s *Scanner) fill(r *trial.Result, where source) (first error) {
@@ -145,9 +149,11 @@ func (s *Scanner) fill(r *trial.Result, where source) (first error) {
 	for _, m := range s.searches {
 		err := storeMetric(r, m.name, m.last)
 		if !m.found {
-			err = where.notFound("the metric %s never appeared: nothing %s matches %s", m.name, where, strings.TrimPrefix(m.re.String(), "(?m)"))
+			err = where.notFound("the metric %s never appeared: nothing %s matches %s", m.name,
+				where, strings.TrimPrefix(m.re.String(), "(?m)"))
 		}
-		if _, own, _ := space.Number.Parse(m.group); own == space.Number && r.Units[m.name] != space.Number {
+		if _, own, _ := space.Number.Parse(m.group); own == space.Number &&
+			r.Units[m.name] != space.Number {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("The pattern of %s leaves out the unit that is printed, which is read all the same: "+
 				"the metric, and a bound with no unit, are in %s. Put the unit in the pattern, inside the group or after it.", m.name, r.Units[m.name]))
 		}

@@ -14,8 +14,8 @@ import (
 const (
 	// closedConnections keeps a few cores busy without queueing for long.
 	closedConnections = 32
-	// openConnections lets an open loop reach 10,000 requests a second at 100 ms each. Past it requests wait in the
-	// generator, which keeps a stalled server from drowning in connections.
+	// openConnections lets an open loop reach 10,000 requests a second at 100 ms each. Past it
+	// requests wait in the generator, which keeps a stalled server from drowning in connections.
 	openConnections = 1000
 )
 

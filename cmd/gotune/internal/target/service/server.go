@@ -33,7 +33,8 @@ type server struct {
 	cycles  cycleCounter
 }
 
-// A cycleCounter counts the collections in a trace as it passes, which the summary tells only at the end.
+// A cycleCounter counts the collections in a trace as it passes, which the summary tells only at
+// the end.
 type cycleCounter struct {
 	io.Writer
 	atomic.Int64
@@ -44,8 +45,8 @@ func (c *cycleCounter) Write(p []byte) (int, error) {
 	return c.Writer.Write(p)
 }
 
-// taken reports whether something goes on listening at u. A socket that was just closed, as when the port was
-// chosen, stays open for a moment in any child that is being started.
+// taken reports whether something goes on listening at u. A socket that was just closed, as when
+// the port was chosen, stays open for a moment in any child that is being started.
 func taken(ctx context.Context, u *url.URL) bool {
 	const tries, pause = 20, 100 * time.Millisecond
 	for range tries {
@@ -136,7 +137,8 @@ func (s *server) awaitReady(ctx context.Context) error {
 		next = min(waited+min(waited/8, time.Second), s.ReadyTimeout)
 		reason := s.unready(ctx, max(s.ReadyTimeout-waited, time.Second))
 		if reason != "" && time.Since(s.started) >= s.ReadyTimeout {
-			s.FailBecause(trial.TimedOut, trial.NotReady, "the server was not ready after %s: %s", target.Seconds(s.ReadyTimeout), reason)
+			s.FailBecause(trial.TimedOut, trial.NotReady,
+				"the server was not ready after %s: %s", target.Seconds(s.ReadyTimeout), reason)
 			return true
 		}
 		return reason == ""
@@ -172,7 +174,8 @@ func (s *server) unready(ctx context.Context, timeout time.Duration) string {
 // stop ends the server, and records how it ended. The server gets its full time to shut down only
 // if patient is set and the run has gone well.
 func (s *server) stop(wasReady, patient bool) error {
-	// A server that dies makes its load fail a moment before its end is known, and that end is the better reason.
+	// A server that dies makes its load fail a moment before its end is known, and that end is the
+	// better reason.
 	if s.Failed() {
 		select {
 		case <-s.process.Done():

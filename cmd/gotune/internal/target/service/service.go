@@ -88,8 +88,8 @@ func (Target) Prepare(ctx context.Context, p *target.Prepared, o target.Options)
 	return nil
 }
 
-// saturate returns the baseline's highest throughput. It adds connections while they pay, since a server that
-// waits for others needs many.
+// saturate returns the baseline's highest throughput. It adds connections while they pay, since a
+// server that waits for others needs many.
 func saturate(ctx context.Context, t trial.Target, o target.Options) (most float64, strained bool, err error) {
 	const worthMore = 1.25
 	probe := *t.Service
@@ -98,7 +98,8 @@ func saturate(ctx context.Context, t trial.Target, o target.Options) (most float
 	limit := cmp.Or(probe.Connections, openConnections)
 	for probe.Connections = min(16, limit); ; probe.Connections = min(4*probe.Connections, limit) {
 		o.Tell(fmt.Sprintf("Finding the saturation rate with %d connections", probe.Connections))
-		result, err := o.Runner.Run(ctx, trial.Spec{Target: t, Settings: o.Settings, Limits: o.Limits, Timeout: o.Timeout})
+		result, err := o.Runner.Run(ctx,
+			trial.Spec{Target: t, Settings: o.Settings, Limits: o.Limits, Timeout: o.Timeout})
 		switch {
 		case err != nil:
 			return 0, false, err

@@ -16,14 +16,15 @@ import (
 )
 
 const (
-	// A server keeps up while it is no further behind than behindShare of the requests, plus those of behindSlack.
-	// The slack covers requests in flight, and one period of a CPU quota.
+	// A server keeps up while it is no further behind than behindShare of the requests, plus those
+	// of behindSlack. The slack covers requests in flight, and one period of a CPU quota.
 	behindShare = 0.02
 	behindSlack = 100 * time.Millisecond
-	// catchUp is how much longer a server that is behind is given. One that only stalled catches up, and one that
-	// is too slow falls further behind.
+	// catchUp is how much longer a server that is behind is given. One that only stalled catches
+	// up, and one that is too slow falls further behind.
 	catchUp = time.Second
-	// maxBacklog is the backlog, as time at the rate, at which there is no need to wait for the window's end.
+	// maxBacklog is the backlog, as time at the rate, at which there is no need to wait for the
+	// window's end.
 	maxBacklog = 3 * time.Second
 )
 
@@ -52,7 +53,8 @@ func (s *server) generate(ctx context.Context) error {
 	}
 	defer func() { giveUp(); g.Stop() }()
 
-	// The warm-up begins with the first answer, so that a slow server's requests in flight are no backlog.
+	// The warm-up begins with the first answer, so that a slow server's requests in flight are no
+	// backlog.
 	if err := s.await(ctx, func(time.Duration) bool { c := g.Counts(); return c.Succeeded+c.Failed > 0 }); err != nil {
 		return err
 	}
@@ -70,7 +72,8 @@ func (s *server) generate(ctx context.Context) error {
 			last = s.mark(g.Counts().Succeeded)
 			ends = append(ends, last)
 		}
-		return waited >= longest || waited >= s.Duration && int(s.cycles.Load())-open.cycles >= trial.SteadyCycles
+		return waited >= longest ||
+			waited >= s.Duration && int(s.cycles.Load())-open.cycles >= trial.SteadyCycles
 	})
 	if err != nil {
 		return err
@@ -86,7 +89,8 @@ func (s *server) generate(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// longestWindow returns how long the window may wait for collections, with time left to stop before the time-out.
+// longestWindow returns how long the window may wait for collections, with time left to stop before
+// the time-out.
 func (s *server) longestWindow() time.Duration {
 	const toStop = 2 * time.Second
 	switch {
@@ -98,7 +102,8 @@ func (s *server) longestWindow() time.Duration {
 	return max(s.MaxDuration, s.Duration)
 }
 
-// hold keeps the load on until enough says so and the server has caught up, and reports whether it never did.
+// hold keeps the load on until enough says so and the server has caught up, and reports whether it
+// never did.
 func (s *server) hold(ctx context.Context, g target.Generator, enough func(waited time.Duration) bool) (behind bool, err error) {
 	var overtime time.Time
 	rate := s.Endpoint.Load.Rate
@@ -109,7 +114,8 @@ func (s *server) hold(ctx context.Context, g target.Generator, enough func(waite
 		if enough(waited) && overtime.IsZero() {
 			overtime = time.Now()
 		}
-		return behind && backlog > rate*maxBacklog.Seconds() || !overtime.IsZero() && (!behind || time.Since(overtime) > catchUp)
+		return behind && backlog > rate*maxBacklog.Seconds() ||
+			!overtime.IsZero() && (!behind || time.Since(overtime) > catchUp)
 	})
 	return behind, err
 }
@@ -122,7 +128,8 @@ func (s *server) fellBehind(counts load.Counts, tally *load.Tally) {
 		s.Fail(trial.Crashed, "the load generator was the bottleneck: it could not send %g requests a second", s.Rate)
 		return
 	}
-	s.Fail(trial.Overloaded, "it fell behind the rate, answering %.0f of %g requests a second", kept, s.Rate)
+	s.Fail(trial.Overloaded, "it fell behind the rate, answering %.0f of %g requests a second",
+		kept, s.Rate)
 }
 
 // summarize turns a window into metrics.
@@ -132,7 +139,8 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 	w.Requests, w.Strained = total, s.strained(tally, open, closed)
 	switch {
 	case total == 0:
-		s.Fail(trial.BadMetric, "no request was due in a window of %s: raise --rate or --duration", target.Seconds(w.Length))
+		s.Fail(trial.BadMetric, "no request was due in a window of %s: raise --rate or --duration",
+			target.Seconds(w.Length))
 		return
 	case tally.Failed > tally.Succeeded:
 		var cause trial.Cause
@@ -141,7 +149,8 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 			cause = trial.RequestsRejected
 			advice = "; check the URL's path, and --method, --header and --body"
 		}
-		s.FailBecause(trial.Crashed, cause, "%d of %d requests failed, mostly with %s%s", tally.Failed, total, tally.Cause(), advice)
+		s.FailBecause(trial.Crashed, cause,
+			"%d of %d requests failed, mostly with %s%s", tally.Failed, total, tally.Cause(), advice)
 		return
 	case tally.Failed > 0:
 		s.Warn("Some requests failed (%s). Each counts as taking the whole time-out of %s, and as no work done.", tally.Cause(), target.Seconds(s.RequestTimeout))
@@ -150,9 +159,11 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 		s.Warn("The server answers with redirects. They count as successes and are never followed, so give the URL that does the work.")
 	}
 	s.Result.Answers = &work.Responses{Kinds: tally.Answers, Bytes: tally.Bytes}
-	// Over whole periods of the collector, a window neither dodges a collection nor pays for one too many.
+	// Over whole periods of the collector, a window neither dodges a collection nor pays for one
+	// too many.
 	from, to := open, closed
-	if n := len(ends); n >= 2 && w.Cycles < trial.ManyCycles && ends[n-1].at.Sub(ends[0].at) > w.Length/4 && ends[n-1].succeeded > ends[0].succeeded {
+	if n := len(ends); n >= 2 && w.Cycles < trial.ManyCycles &&
+		ends[n-1].at.Sub(ends[0].at) > w.Length/4 && ends[n-1].succeeded > ends[0].succeeded {
 		from, to = ends[0], ends[n-1]
 	}
 	m := s.Result.Metrics
@@ -179,8 +190,8 @@ func (s *server) window(open, closed mark, length time.Duration) *trial.Window {
 	return w
 }
 
-// strained reports whether the generator had a large part in the figures: by sending late in an open loop, and in
-// a closed one by using nearly all the processors that the server left it.
+// strained reports whether the generator had a large part in the figures: by sending late in an
+// open loop, and in a closed one by using nearly all the processors that the server left it.
 func (s *server) strained(tally *load.Tally, open, closed mark) bool {
 	if !s.ClosedLoop {
 		return tally.Lag(99) > max(tally.Latency(99)/2, time.Millisecond)
@@ -192,8 +203,8 @@ func (s *server) strained(tally *load.Tally, open, closed mark) bool {
 	return !atQuota && own > theirs/3 && own > 0.8*min(processors, float64(runtime.NumCPU())-theirs)
 }
 
-// runLoadCommand measures the server while the user's own command loads it. For the warm-up, that command is run
-// once before and cut short.
+// runLoadCommand measures the server while the user's own command loads it. For the warm-up, that
+// command is run once before and cut short.
 func (s *server) runLoadCommand(ctx context.Context) error {
 	line := shell.Fill(s.Endpoint.Command, map[string]string{"url": s.Endpoint.URL.String()})
 	if s.Warmup > 0 {

@@ -22,7 +22,7 @@ type program struct {
 }
 
 // add takes in the processes of one sample.
-func (c *Census) add(programs []program) {
+func (c *GoProcesses) add(programs []program) {
 	var sizes []int64
 	for _, p := range programs {
 		release, isGo := builtWith(p.path)
@@ -50,11 +50,12 @@ type fileID struct {
 	size, changed int64
 }
 
-// releases holds the Go version of each executable that the keeper has met, and "" for one that is not Go.
+// releases holds the Go version of each executable that the supervisor has met, and "" for one that
+// is not Go.
 var releases = map[fileID]string{}
 
-// builtWith returns the Go release of an executable. One that cannot be looked at counts as Go of no known release,
-// since a process too many only makes a recommendation more careful.
+// builtWith returns the Go release of an executable. One that cannot be looked at counts as Go of
+// no known release, since a process too many only makes a recommendation more careful.
 func builtWith(path string) (release string, isGo bool) {
 	info, err := os.Stat(path)
 	if err != nil {
