@@ -1,4 +1,8 @@
-// Package gobin tells from a Go binary what its runtime will do with the settings that it is given.
+// Package gobin reads a Go binary to tell what its runtime will do with the settings it is given.
+//
+// [Read] returns the build information, which says whether the runtime knows GOMEMLIMIT and CPU
+// quotas. [ReadLinked] goes further for an ELF binary: it finds the libraries and the calls that
+// change those settings from inside. [Scan] answers the two such questions that an experiment has.
 package gobin
 
 import (
@@ -16,12 +20,13 @@ type Info struct {
 	Path      string // the main package
 	Module    string // the main module
 
-	// DefaultGODEBUG holds the settings in which the binary keeps an older Go's behaviour, because of its main
-	// module's go line or a godebug directive.
+	// DefaultGODEBUG holds the settings in which the binary keeps an older Go's behaviour, because
+	// of its main module's go line or a godebug directive.
 	DefaultGODEBUG string
 }
 
-// Read reads the binary at path. It fails for a file that is not a Go program, or was built before Go 1.13.
+// Read reads the binary at path. It fails for a file that is not a Go program, or was built before
+// Go 1.13.
 func Read(path string) (Info, error) {
 	build, err := buildinfo.ReadFile(path)
 	if err != nil {
@@ -52,7 +57,8 @@ func fromBuild(build *debug.BuildInfo) Info {
 var release = regexp.MustCompile(`(?:^|go)1\.(\d+)`)
 
 // atLeast reports whether a version is Go 1.minor or later. It takes go1.26.8, 1.26, go1.25rc1,
-// "go1.26.0 X:nogreenteagc" and "devel go1.27-abcdef". One that it cannot read counts as old, which is the safe side.
+// "go1.26.0 X:nogreenteagc" and "devel go1.27-abcdef". One that it cannot read counts as old, which
+// is the safe side.
 func atLeast(version string, minor int) bool {
 	m := release.FindStringSubmatch(version)
 	if m == nil {
@@ -71,15 +77,16 @@ func HonoursMemoryLimit(version string) bool { return atLeast(version, 19) }
 // HonoursMemoryLimit reports whether the binary reads GOMEMLIMIT.
 func (i Info) HonoursMemoryLimit() bool { return HonoursMemoryLimit(i.GoVersion) }
 
-// KnowsQuota reports whether the binary's runtime is able to take GOMAXPROCS from a quota, which came with Go 1.25.
+// KnowsQuota reports whether the binary's runtime is able to take GOMAXPROCS from a quota, which
+// came with Go 1.25.
 func (i Info) KnowsQuota() bool { return atLeast(i.GoVersion, 25) }
 
-// KnowsMountRoots reports whether the binary's runtime finds its cgroup in a mount of a part of the tree, which came
-// with Go 1.26.
+// KnowsMountRoots reports whether the binary's runtime finds its cgroup in a mount of a part of the
+// tree, which came with Go 1.26.
 func (i Info) KnowsMountRoots() bool { return atLeast(i.GoVersion, 26) }
 
-// ContainerAware reports whether the binary takes its default GOMAXPROCS from its cgroup's quota, when it is
-// started with that value of GODEBUG.
+// ContainerAware reports whether the binary takes its default GOMAXPROCS from its cgroup's quota,
+// when it is started with that value of GODEBUG.
 func (i Info) ContainerAware(godebug string) bool {
 	return i.KnowsQuota() && switchedOn(i.DefaultGODEBUG+","+godebug, "containermaxprocs")
 }
@@ -97,8 +104,8 @@ func switchedOn(godebug, name string) bool {
 	return on
 }
 
-// changes lists, oldest first, a setting whose default changed in each release. They are ones that security updates
-// did not bring to older releases, and that people seldom set by hand.
+// changes lists, oldest first, a setting whose default changed in each release. They are ones that
+// security updates did not bring to older releases, and that people seldom set by hand.
 var changes = []struct{ setting, goLine string }{
 	{"panicnil=1", "1.20"},
 	{"httpmuxgo121=1", "1.21"},
@@ -108,8 +115,9 @@ var changes = []struct{ setting, goLine string }{
 	{"cryptocustomrand=1", "1.25"},
 }
 
-// GoLine returns the main module's go line, such as 1.22, where it is older than the toolchain; otherwise "".
-// A binary does not record the line, so it is told from the old behaviour kept, and 1.20 stands for all before it too.
+// GoLine returns the main module's go line, such as 1.22, if it is older than the toolchain, and
+// otherwise "". A binary does not record the line, so it is inferred from DefaultGODEBUG. 1.20 also
+// stands for every earlier version.
 func (i Info) GoLine() string {
 	for _, change := range changes {
 		if strings.Contains(","+i.DefaultGODEBUG+",", ","+change.setting+",") {

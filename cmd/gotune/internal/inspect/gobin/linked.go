@@ -9,10 +9,12 @@ import (
 	"sync"
 )
 
-// Linked says which ways of changing the runtime's settings from inside are linked into a binary. The linker drops
-// functions that nothing calls, so a function that is present is at least reachable.
+// Linked says which ways of changing the runtime's settings from inside are linked into a binary.
+// The linker drops functions that nothing calls, so a function that is present is at least
+// reachable.
 type Linked struct {
-	// Unreadable says that the binary's functions could not be listed, so that nothing else here is known.
+	// Unreadable says that the binary's functions could not be listed, so that nothing else here is
+	// known.
 	Unreadable bool
 
 	Auto         bool // the blank import of gotune/auto
@@ -21,18 +23,20 @@ type Linked struct {
 	OwnMaxProcs  bool // gotune's maxprocs.Set
 	AutoMemLimit bool // automemlimit's memlimit.Set...
 
-	// These say that one of those libraries is given options, by the setting that the options change.
+	// These say that one of those libraries is given options, by the setting that the options
+	// change.
 	ProcsOptions, MemoryOptions, Adaptive bool
 
 	ReadsProfile bool // the program applies the profile that GOTUNE_PROFILE names
 	LoadsProfile bool // the program applies a profile of its own choice
 
-	// These say that code outside those libraries may change a setting, or start a collection. A call that only reads
-	// a setting does not count.
+	// These say that code outside those libraries may change a setting, or start a collection. A
+	// call that only reads a setting does not count.
 	SetsMaxProcs, SetsMemoryLimit, SetsGCPercent, Collects bool
 }
 
-// ReadLinked looks through the functions of an ELF binary. Even a stripped binary lists them, for its tracebacks.
+// ReadLinked looks through the functions of an ELF binary. Even a stripped binary lists them, for
+// its tracebacks.
 func ReadLinked(binary io.ReaderAt) Linked {
 	s := readSymbols(binary)
 	if s == nil {
@@ -49,7 +53,8 @@ func ReadLinked(binary io.ReaderAt) Linked {
 
 		SetsMaxProcs:    s.calls([]int{0, -1}, "runtime.GOMAXPROCS") || s.calls(nil, "runtime.SetDefaultGOMAXPROCS"),
 		SetsMemoryLimit: s.setsMemoryLimit(),
-		// The functions of runtime/debug are mostly inlined, which leaves a call of their lower-case halves.
+		// The functions of runtime/debug are mostly inlined, which leaves calls of the unexported
+		// ones.
 		SetsGCPercent: s.calls(nil, "runtime/debug.SetGCPercent", "runtime/debug.setGCPercent"),
 		Collects:      s.calls(nil, "runtime.GC", "runtime/debug.FreeOSMemory", "runtime/debug.freeOSMemory"),
 	}
@@ -62,8 +67,8 @@ func ReadLinked(binary io.ReaderAt) Linked {
 	return l
 }
 
-// Scan answers the two questions that an experiment has about the program in a file: what [LacksLibrary] says, and
-// whether its own code may set a memory limit, and so override GOMEMLIMIT. A program that cannot be read may.
+// Scan reports what [LacksLibrary] does, and whether the program's own code may set a memory limit,
+// which would override GOMEMLIMIT. A program that cannot be read may set one.
 func Scan(path string) (lacksLibrary, maySetLimit bool) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -71,24 +76,30 @@ func Scan(path string) (lacksLibrary, maySetLimit bool) {
 	}
 	defer f.Close()
 	s := readSymbols(f)
-	return s.lacksLibrary(), s == nil || s.setsMemoryLimit()
+	if s == nil {
+		return false, true
+	}
+	return s.lacksLibrary(), s.setsMemoryLimit()
 }
 
-// LacksLibrary reports whether the file is known to be a Go program in which nothing starts gotune's library.
+// LacksLibrary reports whether the file is known to be a Go program in which nothing starts
+// gotune's library.
 func LacksLibrary(path string) bool {
 	f, err := os.Open(path)
 	if err != nil {
 		return false
 	}
 	defer f.Close()
-	return readSymbols(f).lacksLibrary()
+	s := readSymbols(f)
+	return s != nil && s.lacksLibrary()
 }
 
 // symbols are the functions of a Go binary.
 type symbols struct {
 	// table is the runtime's function table, in which each name ends in a zero byte.
 	table []byte
-	// text reads the machine code when it is first needed. It returns nil if the calls in it cannot be followed.
+	// text reads the machine code when it is first needed. It returns nil if the calls in it cannot
+	// be followed.
 	text func() *text
 }
 
@@ -104,11 +115,13 @@ func readSymbols(binary io.ReaderAt) *symbols {
 
 // has reports whether some function's name contains one of the parts.
 func (s *symbols) has(parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return bytes.Contains(s.table, []byte(part)) })
+	return slices.ContainsFunc(parts, func(part string) bool {
+		return bytes.Contains(s.table, []byte(part))
+	})
 }
 
-// calls reports whether the program's own code may call one of the named functions. Calls with one of the readOnly
-// arguments do not count.
+// calls reports whether the program's own code may call one of the named functions. Calls with one
+// of the readOnly arguments do not count.
 func (s *symbols) calls(readOnly []int, names ...string) bool {
 	switch {
 	case s.has("\x00plugin.lastmoduleinit\x00"): // it can load a plugin, which can call anything
@@ -123,8 +136,9 @@ func (s *symbols) setsMemoryLimit() bool {
 	return s.calls([]int{-1}, "runtime/debug.SetMemoryLimit", "runtime/debug.setMemoryLimit")
 }
 
+// lacksLibrary looks for the one function through which the library applies any setting.
 func (s *symbols) lacksLibrary() bool {
-	return s != nil && !s.has("/gotune/internal/govern.(*Governor).pass")
+	return !s.has("/gotune/internal/govern.(*Governor).reconcile")
 }
 
 // functionTable returns the runtime's table of functions, perhaps with other data after it, or nil.
@@ -138,8 +152,9 @@ func functionTable(binary io.ReaderAt) (*elf.File, []byte) {
 			return file, contents(section)
 		}
 	}
-	// An external linker merges the table of a position-independent build into other data. It starts with a number
-	// for its version, two zeros, and the sizes of an instruction and of a pointer.
+	// An external linker merges the table of a position-independent build into other data. It
+	// starts with a number for its version, two zeros, and the sizes of an instruction and of a
+	// pointer.
 	data := contents(file.Section(".data.rel.ro"))
 	for at := 0; at+8 <= len(data); at += 4 {
 		head := data[at : at+8]
@@ -151,12 +166,13 @@ func functionTable(binary io.ReaderAt) (*elf.File, []byte) {
 	return file, nil
 }
 
-// mostBytes is more code, and more data, than the largest programs have. It is for a file that lies.
-const mostBytes = 512 << 20
+// maxSectionSize is more code, and more data, than the largest programs have. It guards against a
+// corrupt file.
+const maxSectionSize = 512 << 20
 
 // contents returns all of a section, or nil.
 func contents(section *elf.Section) []byte {
-	if section == nil || section.Size > mostBytes {
+	if section == nil || section.Size > maxSectionSize {
 		return nil
 	}
 	data, err := section.Data()

@@ -9,7 +9,8 @@ import (
 	"testing"
 )
 
-// build compiles the programs in testdata for Linux, stripped, and returns a function that reads one.
+// build compiles the programs in testdata for Linux, stripped, and returns a function that reads
+// one.
 func build(t *testing.T, arch, programs string, flags ...string) func(name string) []byte {
 	t.Helper()
 	dir := t.TempDir()
@@ -72,6 +73,28 @@ func TestWhatCannotBeReadIsNotTakenForAbsent(t *testing.T) {
 	} {
 		if got := ReadLinked(bytes.NewReader(test.binary)); got != test.want {
 			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestScan(t *testing.T) {
+	program := build(t, "amd64", "...")
+	for name, test := range map[string]struct {
+		binary             []byte
+		lacksLibrary, sets bool
+	}{
+		"reads":    {program("reads"), true, false},
+		"sets":     {program("sets"), true, true},
+		"options":  {program("options"), false, false},
+		"a script": {[]byte("#!/bin/sh"), false, true},
+	} {
+		path := filepath.Join(t.TempDir(), "program")
+		if err := os.WriteFile(path, test.binary, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		lacks, sets := Scan(path)
+		if lacks != test.lacksLibrary || sets != test.sets || LacksLibrary(path) != lacks {
+			t.Errorf("%s: lacks the library: %v, may set a limit: %v", name, lacks, sets)
 		}
 	}
 }

@@ -9,10 +9,11 @@ import (
 	"strings"
 )
 
-// A text is a binary's machine code, with the functions in it. It is searched without being disassembled, so data that
-// looks like a call counts as one: mistakes lean toward a program that seems to do more than it does.
+// A text is a binary's machine code, with its functions. It is searched without being disassembled,
+// so data that looks like a call counts as one. A mistake therefore makes a program seem to change
+// a setting that it does not, which is the safe side.
 type text struct {
-	machine
+	architecture
 	code    []byte
 	address uint64     // of code[0]
 	funcs   []function // in order
@@ -28,19 +29,22 @@ type function struct {
 // readText returns nil if the calls in a binary cannot be followed.
 func readText(file *elf.File, table []byte) *text {
 	section := file.Section(".text")
-	m, known := machines[file.Machine]
-	if !known || section == nil || section.Size >= m.reach || file.Class != elf.ELFCLASS64 || file.Data != elf.ELFDATA2LSB {
+	m, known := architectures[file.Machine]
+	is64LittleEndian := file.Class == elf.ELFCLASS64 && file.Data == elf.ELFDATA2LSB
+	if !known || !is64LittleEndian || section == nil || section.Size >= m.maxCodeSize {
 		return nil
 	}
-	t := &text{machine: m, code: contents(section), address: section.Addr, funcs: functions(table)}
+	t := &text{architecture: m, code: contents(section), address: section.Addr, funcs: functions(table)}
 	if !t.align() {
 		return nil
 	}
 	total := 0
 	for _, s := range file.Sections {
-		if s.Flags&(elf.SHF_ALLOC|elf.SHF_EXECINSTR) == elf.SHF_ALLOC && s.Type != elf.SHT_NOBITS && !strings.HasSuffix(s.Name, ".gopclntab") {
+		isData := s.Flags&(elf.SHF_ALLOC|elf.SHF_EXECINSTR) == elf.SHF_ALLOC && s.Type != elf.SHT_NOBITS
+		if isData && !strings.HasSuffix(s.Name, ".gopclntab") {
 			data := contents(s)
-			if total += len(data); uint64(len(data)) != s.Size || total > mostBytes {
+			total += len(data)
+			if uint64(len(data)) != s.Size || total > maxSectionSize {
 				return nil
 			}
 			t.data = append(t.data, data[min(int(-s.Addr%8), len(data)):])
@@ -67,21 +71,25 @@ func functions(table []byte) []function {
 		if start < last || end < start {
 			return nil
 		}
-		funcs, last = append(funcs, function{f.Name, start, end}), end
+		funcs = append(funcs, function{f.Name, start, end})
+		last = end
 	}
 	return funcs
 }
 
-// landmarks are calls that every Go runtime has.
-var landmarks = [][2]string{
-	{"runtime.main", "runtime.gcenable"}, {"runtime.schedinit", "runtime.mallocinit"}, {"runtime.schedinit", "runtime.procresize"},
+// knownCalls are calls that every Go runtime has.
+var knownCalls = [][2]string{
+	{"runtime.main", "runtime.gcenable"},
+	{"runtime.schedinit", "runtime.mallocinit"},
+	{"runtime.schedinit", "runtime.procresize"},
 }
 
-// align moves the functions to where they are, which is after some C code if that was linked in. It is the place at
-// which all the landmarks are found, and so is also proof that the table and the code have been understood.
+// align shifts the functions to their true offsets, which are higher if C code was linked in before
+// them. It looks for the shift at which all knownCalls are found. Finding one also proves that the
+// table and the code have been read correctly.
 func (t *text) align() bool {
 	var pairs [][2]function
-	for _, names := range landmarks {
+	for _, names := range knownCalls {
 		callers, callees := t.named(names[0]), t.named(names[1])
 		if len(callers) == 0 || len(callees) == 0 {
 			return false
@@ -90,11 +98,11 @@ func (t *text) align() bool {
 	}
 	const functionAlignment = 16
 	for shift := 0; shift <= len(t.code)-t.funcs[len(t.funcs)-1].end; shift += functionAlignment {
-		lost := func(pair [2]function) bool {
+		missing := func(pair [2]function) bool {
 			caller, callee := pair[0], pair[1].start+shift
 			return t.calls(caller.start+shift, caller.end+shift, callee) == nil
 		}
-		if slices.ContainsFunc(pairs, lost) {
+		if slices.ContainsFunc(pairs, missing) {
 			continue
 		}
 		for i := range t.funcs {
@@ -116,27 +124,27 @@ func (t *text) named(names ...string) []function {
 	return found
 }
 
-// at returns the function that holds a place, if any.
-func (t *text) at(place int) (function, bool) {
-	i := sort.Search(len(t.funcs), func(i int) bool { return t.funcs[i].end > place })
-	if i == len(t.funcs) || place < t.funcs[i].start {
+// at returns the function that holds an offset, if any.
+func (t *text) at(offset int) (function, bool) {
+	i := sort.Search(len(t.funcs), func(i int) bool { return t.funcs[i].end > offset })
+	if i == len(t.funcs) || offset < t.funcs[i].start {
 		return function{}, false
 	}
 	return t.funcs[i], true
 }
 
-// calls returns the places in code[start:end] that call or jump to callee.
+// calls returns the offsets in code[start:end] that call or jump to callee.
 func (t *text) calls(start, end, callee int) []int {
-	var places []int
+	var offsets []int
 	for at := start; at < end; at += t.step {
 		if to, ok := t.target(t.code, at); ok && to == callee {
-			places = append(places, at)
+			offsets = append(offsets, at)
 		}
 	}
-	return places
+	return offsets
 }
 
-// jumpsInto reports whether a function may jump to a place in it from first to last.
+// jumpsInto reports whether a function may jump to an offset in it from first to last.
 func (t *text) jumpsInto(f function, first, last int) bool {
 	for at := f.start; at < f.end; at += t.step {
 		to, ok := t.target(t.code, at)
@@ -146,22 +154,24 @@ func (t *text) jumpsInto(f function, first, last int) bool {
 		if to >= first && to <= last {
 			return true
 		}
-		const shortJump = 130 // bytes; what lands further off on a function's start is no accident
+		const shortJump = 130 // bytes; a longer one to a function's start is a real call
 		if callee, ok := t.at(to); ok && callee.start == to && max(to-at, at-to) > shortJump {
-			at += t.call - t.step // or its operand might be taken for a jump
+			at += t.call - t.step // skip its operand, which might look like a jump
 		}
 	}
 	return false
 }
 
-// uses reports whether the program's own code may call one of the functions, other than with one of the constants.
+// uses reports whether the program's own code may call one of the functions, other than with one of
+// the constants.
 func (t *text) uses(names []string, constants []int) bool {
 	for _, callee := range t.named(names...) {
 		if t.pointsInto(callee.start, callee.start) { // as a function value does
 			return true
 		}
 		for _, call := range t.calls(0, len(t.code), callee.start) {
-			if caller, isGo := t.at(call); isGo && !accountedFor(caller.name) && !t.passes(caller, call, constants) {
+			caller, isGo := t.at(call)
+			if isGo && !isKnownCaller(caller.name) && !t.hasConstantArgument(caller, call, constants) {
 				return true
 			}
 		}
@@ -169,9 +179,9 @@ func (t *text) uses(names []string, constants []int) bool {
 	return false
 }
 
-// passes reports whether a call is sure to have one of the constants as its argument: it follows the instruction that
-// loads it, and no other path joins in between.
-func (t *text) passes(caller function, call int, constants []int) bool {
+// hasConstantArgument reports whether a call is sure to have one of the constants as its argument:
+// it follows the instruction that loads it, and no other path joins in between.
+func (t *text) hasConstantArgument(caller function, call int, constants []int) bool {
 	return slices.ContainsFunc(constants, func(value int) bool {
 		length := t.loadAtEnd(t.code[caller.start:call], value)
 		first := call - length + 1
@@ -179,11 +189,13 @@ func (t *text) passes(caller function, call int, constants []int) bool {
 	})
 }
 
-// pointsInto reports whether the data holds the address of a place from first to last, as a switch's table may.
+// pointsInto reports whether the data holds the address of an offset from first to last, as a
+// switch's table may.
 func (t *text) pointsInto(first, last int) bool {
 	for _, data := range t.data {
 		for ; len(data) >= 8; data = data[8:] {
-			if place := binary.LittleEndian.Uint64(data) - t.address; place >= uint64(first) && place <= uint64(last) {
+			offset := binary.LittleEndian.Uint64(data) - t.address
+			if offset >= uint64(first) && offset <= uint64(last) {
 				return true
 			}
 		}
@@ -191,11 +203,13 @@ func (t *text) pointsInto(first, last int) bool {
 	return false
 }
 
-// accountedFor reports whether a function belongs to a part of the standard library that changes no setting of its own
-// accord, or to a library that [Linked] names.
-func accountedFor(name string) bool {
+// isKnownCaller reports whether a function belongs to a part of the standard library that changes
+// no setting of its own accord, or to a library that [Linked] names.
+func isKnownCaller(name string) bool {
 	standard := []string{"runtime.", "runtime/", "sync.", "net/http/pprof."}
-	libraries := []string{"/gotune/internal/govern.", "/gotune/maxprocs.", "/automaxprocs/maxprocs.", "/automemlimit/memlimit."}
+	libraries := []string{
+		"/gotune/internal/govern.", "/gotune/maxprocs.", "/automaxprocs/maxprocs.", "/automemlimit/memlimit.",
+	}
 	name, _, _ = strings.Cut(name, "[") // type arguments name other packages
 	return slices.ContainsFunc(standard, func(p string) bool { return strings.HasPrefix(name, p) }) ||
 		slices.ContainsFunc(libraries, func(p string) bool { return strings.Contains(name, p) })
