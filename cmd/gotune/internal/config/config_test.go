@@ -107,7 +107,7 @@ func TestErrorsHaveTheirPosition(t *testing.T) {
 		{app + "limits:\n  memroy: 1Gi", `gotune.yaml:3:3: there is no key named "memroy"|did you mean memory?`},
 		{app + "rate: 5", "gotune.yaml:2:1: the key rate does not belong here|indent it under 'service:'"},
 		{app + "knobs:\n  A: {value: [1]}", "gotune.yaml:3:7: |did you mean values?"},
-		{app + "knobs:\n  GOGC: [100, OFF]", `gotune.yaml:3:15: "OFF" is no use as GOGC`},
+		{app + "knobs:\n  GOGC: [100, OFF]", `gotune.yaml:3:15: "OFF" is not a usable GOGC`},
 		{app + "knobs:\n  GOGC:", "gotune.yaml:3:3: the knob GOGC has no values"},
 		{app + "knobs:\n  A: {values: [1], apply: set}", "gotune.yaml:3:3: gotune could not set A back"},
 		{app + "knobs:\n  A: {values: [1], rebuild: yes}", "gotune.yaml:3:3: A needs a rebuild"},

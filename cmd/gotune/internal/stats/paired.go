@@ -8,14 +8,15 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// An Interval is an estimate and the range that holds the truth.
+// An Interval is an estimate with its confidence interval.
 type Interval struct {
 	Estimate float64 `json:"estimate"`
 	Low      float64 `json:"low"`
 	High     float64 `json:"high"`
 }
 
-// mean returns Student's interval for the mean, with the two-sided error rate level. One value bounds nothing.
+// mean returns Student's t interval for the mean, at the two-sided error rate level. With fewer
+// than two values it is unbounded.
 func mean(values []float64, level float64) Interval {
 	n := float64(len(values))
 	if n < 2 {
@@ -26,7 +27,8 @@ func mean(values []float64, level float64) Interval {
 	return Interval{m, m - half, m + half}
 }
 
-// GeoMeanInterval returns the interval for the values' [GeoMean], with the two-sided error rate level.
+// GeoMeanInterval returns the interval for the values' [GeoMean], with the two-sided error rate
+// level.
 func GeoMeanInterval(values []float64, level float64) Interval {
 	centre := GeoMean(values)
 	if !AllPositive(values) {
@@ -41,14 +43,15 @@ func GeoMeanInterval(values []float64, level float64) Interval {
 	return Interval{centre, centre * math.Exp(i.Low), centre * math.Exp(i.High)}
 }
 
-// Paired holds the differences within pairs of runs. Noise that lasts longer than a pair cancels in them.
+// Paired holds the differences within pairs of runs. Noise that lasts longer than a pair cancels in
+// them.
 type Paired struct {
 	differences []float64
 	logs        bool
 }
 
-// Pair compares candidate[i] with baseline[i]. AllPositive values are compared by the logarithm of their ratio.
-// Others have no ratio, and are compared by their difference as a share of the baseline's mean size.
+// Pair compares candidate[i] with baseline[i]. If all values are positive, it takes the logarithm
+// of their ratio. Otherwise it takes their difference as a share of the baseline's mean.
 func Pair(baseline, candidate []float64) Paired {
 	p := Paired{logs: AllPositive(baseline) && AllPositive(candidate)}
 	size := math.Abs(stat.Mean(baseline, nil))
@@ -83,9 +86,10 @@ func (p Paired) Ratio(level float64) Interval {
 // Deviation returns the standard deviation of the difference within a pair, from two or more pairs.
 func (p Paired) Deviation() float64 { return stat.StdDev(p.differences, nil) }
 
-// PredictivePower returns the chance that the interval will exclude no difference once there are so many pairs in all, with the
-// candidate higher or else lower. It averages over every difference that the pairs so far allow (Spiegelhalter,
-// Freedman and Blackburn, "Monitoring clinical trials: conditional or predictive power?", 1986).
+// PredictivePower returns the chance that the test will show the candidate to be higher, or else
+// lower, once it has the planned number of pairs. It averages over the posterior of the difference
+// (Spiegelhalter, Freedman and Blackburn, "Monitoring clinical trials: conditional or predictive
+// power?", 1986).
 func (p Paired) PredictivePower(planned int, higher bool) float64 {
 	n, all := float64(len(p.differences)), float64(planned)
 	if n < 2 {
@@ -96,12 +100,16 @@ func (p Paired) PredictivePower(planned int, higher bool) float64 {
 		gain = -gain
 	}
 	margin := gain - distuv.StudentsT{Sigma: 1, Nu: all - 1}.Quantile(1-Alpha/2)*deviation/math.Sqrt(all)
-	doubt := max(deviation*math.Sqrt(max(1/n-1/all, 0)), 1e-12)
-	return distuv.StudentsT{Sigma: 1, Nu: n - 1}.CDF((margin - 1e-9) / doubt)
+	stdErr := max(deviation*math.Sqrt(max(1/n-1/all, 0)), 1e-12)
+	return distuv.StudentsT{Sigma: 1, Nu: n - 1}.CDF((margin - 1e-9) / stdErr)
 }
 
-// PairsFor returns how many pairs show a difference four times in five, when the difference within one pair has
-// that standard deviation, and the test has the two-sided error rate level.
+// PairsFor returns how many pairs give a test 80% power to show a difference, at the two-sided
+// error rate level. deviation is the standard deviation of the difference within a pair:
+//
+//	pairs = ((z(1 − level/2) + z(0.8)) · deviation / difference)² + 2
+//
+// z is the normal quantile, and the 2 allows for using Student's t.
 func PairsFor(deviation, difference, level float64) int {
 	z := distuv.UnitNormal.Quantile(1-level/2) + distuv.UnitNormal.Quantile(0.8)
 	if difference == 0 {

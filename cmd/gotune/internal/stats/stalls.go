@@ -9,45 +9,54 @@ import (
 )
 
 const (
-	// A run has stalled if it costs stallFactor times its side's median, and lies stallDeviations beyond it.
+	// A run has stalled if it costs more than stallFactor times its side's median, and its log is
+	// more than stallDeviations robust standard deviations above the median's. That is the outlier
+	// rule of Iglewicz and Hoaglin, "How to Detect and Handle Outliers" (1993).
 	stallFactor     = 2
 	stallDeviations = 3.5
-	// sureStalls is the chance below which one side is sure to stall more than the other.
-	sureStalls = 0.005
+	// stallAlpha is the p-value below which one side is shown to stall more than the other. It is a
+	// tenth of [Alpha], so that it adds little to the chance of a false win.
+	stallAlpha = 0.005
 )
 
-// A Comparison sets the mean cost of two settings against each other.
+// A Comparison compares the mean cost of two settings.
 //
-// Rare stalls make a mean far too noisy to test. So the pairs without one give the interval, and the stalls are counted
-// apart, over every run that either side has had. A candidate that has lost more to them is charged for that. A baseline
-// is charged only once chance is ruled out, since that can make a win.
+// A few stalled runs would make a mean far too noisy to test. So the interval comes from the pairs
+// without a stall, and stalls are counted separately, over all runs of each side. A candidate that
+// has lost more to stalls is always charged for that. The baseline is charged only if the
+// difference is significant, since that can turn into a win for the candidate.
 type Comparison struct {
 	// Paired holds the pairs in which neither side stalled.
 	Paired
 	Baseline, Candidate Stalls
-	// Penalty is the factor by which stalls have raised the candidate's mean cost more than the baseline's, or else 1.
-	// PValue is how likely that much is where both sides stall alike.
-	Penalty, PValue float64
+	// Penalty is the factor by which stalls raise the candidate's mean cost more than the
+	// baseline's, or else 1.
+	Penalty float64
+	// PValue is the chance of so large a penalty if both sides stall alike.
+	PValue float64
 
-	// credit is the same for stalls that only the baseline has, and skew for a candidate whose other runs are more spread
-	// out, which raises its mean above its geometric mean.
-	credit, skew   float64
+	credit         float64 // like Penalty but below 1, for a baseline that is shown to stall more
+	skew           float64 // how much more than the baseline's the candidate's mean exceeds its geometric mean
 	higherIsBetter bool
 }
 
-// Stalls are those of one side.
+// Stalls describes the stalled runs of one side.
 type Stalls struct {
 	Runs int
-	// Factors holds what each stalled run cost, as a multiple of the usual.
+	// Factors holds what each stalled run cost, as a multiple of the median.
 	Factors []float64
 }
 
-// Compare compares candidate[i] with baseline[i]. The other runs of each side count only for their stalls. Values that
-// are not all positive are compared by their differences, which takes in every stall as it is.
+// Compare compares candidate[i] with baseline[i]. The other runs of each side count only for their
+// stalls. If any value is not positive, it compares differences and does not separate stalls.
 func Compare(baseline, candidate, otherBaseline, otherCandidate []float64, higherIsBetter bool) Comparison {
-	c := Comparison{Paired: Pair(baseline, candidate), Penalty: 1, PValue: 1, credit: 1, skew: 1, higherIsBetter: higherIsBetter}
-	const leastPairs = 3
-	if len(baseline) < leastPairs || !AllPositive(slices.Concat(baseline, candidate, otherBaseline, otherCandidate)) {
+	c := Comparison{
+		Paired: Pair(baseline, candidate), higherIsBetter: higherIsBetter,
+		Penalty: 1, PValue: 1, credit: 1, skew: 1,
+	}
+	const minPairs = 3
+	all := slices.Concat(baseline, candidate, otherBaseline, otherCandidate)
+	if len(baseline) < minPairs || !AllPositive(all) {
 		return c
 	}
 	before, after := c.costs(baseline), c.costs(candidate)
@@ -61,22 +70,25 @@ func Compare(baseline, candidate, otherBaseline, otherCandidate []float64, highe
 		}
 	}
 	if len(x) >= 2 {
-		c.Paired, c.skew = Pair(x, y), max(skew(c.costs(y))/skew(c.costs(x)), 1)
+		c.Paired = Pair(x, y)
+		c.skew = max(skew(c.costs(y))/skew(c.costs(x)), 1)
 	}
 	if ratio := c.Candidate.mean() / c.Baseline.mean(); ratio > 1 {
-		c.Penalty, c.PValue = ratio, c.Candidate.chanceAgainst(c.Baseline)
-	} else if c.Baseline.chanceAgainst(c.Candidate) < sureStalls {
+		c.Penalty, c.PValue = ratio, c.Candidate.pValueAgainst(c.Baseline)
+	} else if c.Baseline.pValueAgainst(c.Candidate) < stallAlpha {
 		c.credit = ratio
 	}
 	return c
 }
 
 // StallsMore reports whether the candidate is shown to stall more than the baseline.
-func (c Comparison) StallsMore() bool { return c.PValue < sureStalls }
+func (c Comparison) StallsMore() bool { return c.PValue < stallAlpha }
 
-// BaselineStallsToo reports whether the baseline has had a stall of about the size of the candidate's largest: half of it.
+// BaselineStallsToo reports whether the baseline has had a stall of at least half the size of the
+// candidate's largest. It is true if the candidate has had none.
 func (c Comparison) BaselineStallsToo() bool {
-	return len(c.Candidate.Factors) == 0 || len(c.Baseline.Factors) > 0 && slices.Max(c.Baseline.Factors) >= slices.Max(c.Candidate.Factors)/2
+	base, candidate := c.Baseline.Factors, c.Candidate.Factors
+	return len(candidate) == 0 || len(base) > 0 && slices.Max(base) >= slices.Max(candidate)/2
 }
 
 // costs returns values as costs: a rate becomes the time that a unit of work takes.
@@ -90,7 +102,8 @@ func (c Comparison) costs(values []float64) []float64 {
 
 func skew(costs []float64) float64 { return stat.Mean(costs, nil) / stat.GeometricMean(costs, nil) }
 
-// findStalls returns the stalls among all runs of a side, and the test for one. The paired runs say what is usual.
+// findStalls returns the stalls among all runs of a side, and the test for one. The paired runs say
+// what is usual.
 func findStalls(paired, other []float64) (s Stalls, stalled func(float64) bool) {
 	const normalMAD = 1.4826 // makes a median absolute deviation a standard one
 	usual := Median(paired)
@@ -101,7 +114,8 @@ func findStalls(paired, other []float64) (s Stalls, stalled func(float64) bool) 
 	limit := usual * max(stallFactor, math.Exp(stallDeviations*normalMAD*Median(deviations)))
 	stalled = func(cost float64) bool { return cost > limit }
 	for _, cost := range slices.Concat(paired, other) {
-		if s.Runs++; stalled(cost) {
+		s.Runs++
+		if stalled(cost) {
 			s.Factors = append(s.Factors, cost/usual)
 		}
 	}
@@ -117,16 +131,18 @@ func (s Stalls) mean() float64 {
 	return mean
 }
 
-// chanceAgainst returns how likely s is to have lost so much to stalls, if each stall of either side could as well have
-// fallen on any run.
-func (s Stalls) chanceAgainst(other Stalls) float64 {
-	const mostExact = 14 // stalls, beyond which their sum is as good as normal
-	share, all := float64(s.Runs)/float64(s.Runs+other.Runs), slices.Concat(s.Factors, other.Factors)
+// pValueAgainst is a permutation test. It returns the chance that s loses at least as much to
+// stalls as it did, if each stall of either side is equally likely to fall on any run.
+func (s Stalls) pValueAgainst(other Stalls) float64 {
+	const maxExact = 14 // with more stalls, use the normal approximation
+	share := float64(s.Runs) / float64(s.Runs+other.Runs)
+	all := slices.Concat(s.Factors, other.Factors)
 	lost := (s.mean() - 1) * float64(s.Runs)
-	if len(all) > mostExact {
+	if len(all) > maxExact {
 		var sum, squares float64
 		for _, factor := range all {
-			sum, squares = sum+factor-1, squares+(factor-1)*(factor-1)
+			sum = sum + factor - 1
+			squares += (factor - 1) * (factor - 1)
 		}
 		return distuv.Normal{Mu: share * sum, Sigma: math.Sqrt(share * (1 - share) * squares)}.Survival(lost)
 	}
@@ -143,16 +159,19 @@ func (s Stalls) chanceAgainst(other Stalls) float64 {
 	return reaches(all, lost)
 }
 
-// RatioWithoutPenalty returns candidate over baseline without the [Comparison.Penalty], with the two-sided error rate level.
+// RatioWithoutPenalty returns candidate over baseline without the [Comparison.Penalty], with the
+// two-sided error rate level.
 func (c Comparison) RatioWithoutPenalty(level float64) Interval {
 	ratio := c.scaled(c.Paired.Ratio(level), c.skew*c.credit)
-	// How often the baseline stalls is known only roughly, so the end that decides a win gets half of the credit.
-	unsure := c.scaled(ratio, 1/math.Sqrt(c.credit))
-	return Interval{ratio.Estimate, min(ratio.Low, unsure.Low), max(ratio.High, unsure.High)}
+	// How often the baseline stalls is known only roughly, so the end that decides a win gets half
+	// of the credit.
+	halfCredit := c.scaled(ratio, 1/math.Sqrt(c.credit))
+	return Interval{ratio.Estimate, min(ratio.Low, halfCredit.Low), max(ratio.High, halfCredit.High)}
 }
 
-// Ratio returns the candidate's mean over the baseline's, with the two-sided error rate level. A few stalls may have
-// been the machine's after all, so until that is ruled out its interval reaches back to the ratio without them.
+// Ratio returns the candidate's mean over the baseline's, at the two-sided error rate level. A few
+// stalls may be the machine's fault, so unless they are significant the interval also covers the
+// ratio without them.
 func (c Comparison) Ratio(level float64) Interval {
 	plain := c.RatioWithoutPenalty(level)
 	charged := c.scaled(plain, c.Penalty)

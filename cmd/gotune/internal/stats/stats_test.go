@@ -41,7 +41,7 @@ func TestLooksSpendAllOfAlphaInOrder(t *testing.T) {
 
 func TestBoundsMatchPococksTable(t *testing.T) {
 	// With two equally spaced looks at 5%, Pocock's bound is 2.178 at both.
-	w := walk{at: []float64{0}, mass: []float64{1}}
+	w := randomWalk{at: []float64{0}, mass: []float64{1}}
 	first := 2 * distuv.UnitNormal.Survival(2.178)
 	if a, b := w.advance(10, first), w.advance(20, Alpha-first); !near(a, 2.178, 1e-3) || !near(b, 2.178, 2e-3) {
 		t.Errorf("bounds %v and %v", a, b)
@@ -103,7 +103,7 @@ func TestValuesWithoutARatio(t *testing.T) {
 	}
 }
 
-func TestTypical(t *testing.T) {
+func TestGeoMean(t *testing.T) {
 	if got := GeoMeanInterval([]float64{0.3, 0.3, 0.3}, Alpha); got != (Interval{0.3, 0.3, 0.3}) {
 		t.Errorf("equal values give %+v", got)
 	}
@@ -123,7 +123,7 @@ func TestPairsForTenPercentNoise(t *testing.T) {
 	}
 }
 
-func TestProspectAgreesWithWhatHappens(t *testing.T) {
+func TestPredictivePowerAgreesWithSimulation(t *testing.T) {
 	// With differences drawn from a wide prior, the prospects must average to the share of wins.
 	r := rand.New(rand.NewPCG(3, 4))
 	var expected, won [2]float64

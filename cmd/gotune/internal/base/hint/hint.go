@@ -1,4 +1,9 @@
-// Package hint gives errors their next step, and marks the ones that are the caller's mistake.
+// Package hint attaches a next step to an error, and marks the errors that are the user's mistake.
+//
+// Where an error is made, wrap it with [With], and with [Usage] if it should give exit status 2.
+// [Unknown] and [At] make the errors for a misspelled name and for a mistake within a text. Where
+// the error is printed, [Steps] returns its hints and [IsUsage] its mark. Both survive wrapping
+// with %w.
 package hint
 
 import (
@@ -8,45 +13,46 @@ import (
 	"unicode/utf8"
 )
 
-type advised struct {
+type hintError struct {
 	error
 	next string
 }
 
-func (e advised) Unwrap() error { return e.error }
+func (e hintError) Unwrap() error { return e.error }
 
-type usage struct{ error }
+type usageError struct{ error }
 
-func (e usage) Unwrap() error { return e.error }
+func (e usageError) Unwrap() error { return e.error }
 
 // With attaches a next step to err. It returns nil for a nil error.
 func With(err error, format string, args ...any) error {
 	if err == nil {
 		return nil
 	}
-	return advised{err, fmt.Sprintf(format, args...)}
+	return hintError{err, fmt.Sprintf(format, args...)}
 }
 
 // Steps returns the next steps attached to err, innermost first.
 func Steps(err error) []string {
-	var e advised
+	var e hintError
 	if !errors.As(err, &e) {
 		return nil
 	}
 	return append(Steps(e.error), e.next)
 }
 
-// Usage marks err as a mistake in the command line or an experiment file. It returns nil for a nil error.
+// Usage marks err as a mistake in the command line or an experiment file. It returns nil for a nil
+// error.
 func Usage(err error) error {
 	if err == nil {
 		return nil
 	}
-	return usage{err}
+	return usageError{err}
 }
 
 // IsUsage reports whether err was marked by [Usage].
 func IsUsage(err error) bool {
-	return errors.As(err, new(usage))
+	return errors.As(err, new(usageError))
 }
 
 // At shows text under err's message, with a caret under the byte at offset.
@@ -55,7 +61,8 @@ func At(err error, text string, offset int) error {
 	return fmt.Errorf("%w\n    %s\n    %s^", err, text, strings.Repeat(" ", column))
 }
 
-// OneLine returns err and its next steps on one line, for where there is no room for lines of hints.
+// OneLine returns err and its next steps on one line, for where there is no room for lines of
+// hints.
 func OneLine(err error) string {
 	return strings.Join(append([]string{err.Error()}, Steps(err)...), "; ")
 }
@@ -71,17 +78,19 @@ func Unknown(kind, word string, known []string) error {
 
 // Nearest returns the known word that a misspelled one most likely meant, or "" if none is close.
 func Nearest(word string, known []string) string {
-	best, least := "", max(2, utf8.RuneCountInString(word)/3)+1
+	best := ""
+	least := max(2, utf8.RuneCountInString(word)/3) + 1 // allow two edits, or one in three letters
 	for _, k := range known {
-		if d := distance([]rune(strings.ToLower(word)), []rune(strings.ToLower(k))); d < least {
+		if d := editDistance([]rune(strings.ToLower(word)), []rune(strings.ToLower(k))); d < least {
 			best, least = k, d
 		}
 	}
 	return best
 }
 
-// distance counts the insertions, deletions and replacements that turn a into b.
-func distance(a, b []rune) int {
+// editDistance returns the Levenshtein distance: the fewest insertions, deletions and replacements
+// that turn a into b.
+func editDistance(a, b []rune) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

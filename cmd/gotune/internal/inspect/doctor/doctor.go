@@ -1,8 +1,12 @@
-// Package doctor examines running Go processes from outside: what their runtime settings are, what limits they run
-// under, and where the two do not fit.
+// Package doctor examines running Go processes from outside: what their runtime settings are, what
+// limits they run under, and where the two do not fit.
 //
-// It only reads, through an [fs.FS] that stands for the root directory. A process's environment and command line may
-// hold secrets, so nothing of them is kept but GOMAXPROCS, GOMEMLIMIT and GOGC.
+// [Examine] looks at one process, and [All] at every one. Each reads the binary, the environment
+// and the cgroup, infers the settings from them (settings.go), works out which of those the program
+// may have changed since (unknown.go), and lists what is wrong (findings.go).
+//
+// It only reads, through an [fs.FS] that stands for the root directory. A process's environment and
+// command line may hold secrets, so it keeps nothing of them but GOMAXPROCS, GOMEMLIMIT and GOGC.
 package doctor
 
 import (
@@ -40,7 +44,8 @@ func (r Report) Problems() int {
 	return n
 }
 
-// A Process is one running Go program. A nil number is a limit that is not set, or a figure that is not known.
+// A Process is one running Go program. A nil number is a limit that is not set, or a figure that is
+// not known.
 type Process struct {
 	PID       int    `json:"pid"`
 	Name      string `json:"name"`
@@ -58,8 +63,8 @@ type Process struct {
 	MemoryFile   string   `json:"memory_limit_file,omitempty"`
 	MemoryHigh   *int64   `json:"memory_high"`
 
-	// Unknown names those of cpus, cpu_quota and memory_limit that could not be seen in full. A limit that was found
-	// all the same may not be the tightest.
+	// Unknown names those of cpus, cpu_quota and memory_limit that could not be seen in full. A
+	// limit that was found all the same may not be the tightest.
 	Unknown []string `json:"unknown,omitempty"`
 
 	ThrottledShare *float64 `json:"throttled_share"` // of the periods since the cgroup was made
@@ -76,7 +81,8 @@ func All(fsys fs.FS, skip int) (Report, error) {
 	report := Report{Processes: []Process{}}
 	entries, err := fs.ReadDir(fsys, "proc")
 	if err != nil {
-		return report, hint.With(fmt.Errorf("cannot list processes: %w", err), "doctor needs Linux, with /proc mounted")
+		return report, hint.With(fmt.Errorf("cannot list processes: %w", err),
+			"doctor needs Linux, with /proc mounted")
 	}
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
@@ -104,11 +110,12 @@ func hasMemory(fsys fs.FS, pid string) bool {
 func Examine(fsys fs.FS, pid int) (Process, error) {
 	dir := path.Join("proc", strconv.Itoa(pid))
 	if _, err := fs.Stat(fsys, dir); errors.Is(err, fs.ErrNotExist) {
-		return Process{}, hint.With(fmt.Errorf("there is no process %d", pid), "'gotune doctor' alone finds the Go processes")
+		return Process{}, hint.With(fmt.Errorf("there is no process %d", pid),
+			"'gotune doctor' alone finds the Go processes")
 	}
 	comm, _ := fs.ReadFile(fsys, dir+"/comm") // the name is only for show
 	name := strings.TrimSpace(string(comm))
-	s, err := readSubject(fsys, dir)
+	s, err := readFacts(fsys, dir)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return Process{}, hint.With(fmt.Errorf("cannot read process %d: %w", pid, fs.ErrPermission),
@@ -123,36 +130,37 @@ func Examine(fsys fs.FS, pid int) (Process, error) {
 	return p, nil
 }
 
-// A subject is what can be known of a process before it is judged.
-type subject struct {
+// facts is what can be read of a process from outside.
+type facts struct {
 	build  gobin.Info
 	linked gobin.Linked
 	getenv func(string) string
 	limits cgroup.Limits
 }
 
-func readSubject(fsys fs.FS, dir string) (subject, error) {
+func readFacts(fsys fs.FS, dir string) (facts, error) {
 	file, err := fsys.Open(dir + "/exe")
 	if err != nil {
-		return subject{}, err
+		return facts{}, err
 	}
 	defer file.Close()
 	binary, ok := file.(io.ReaderAt)
 	if !ok {
-		return subject{}, errors.ErrUnsupported
+		return facts{}, errors.ErrUnsupported
 	}
 	build, err := gobin.Parse(binary)
 	if err != nil {
-		return subject{}, err
+		return facts{}, err
 	}
 	environ, err := fs.ReadFile(fsys, dir+"/environ")
 	if err != nil {
-		return subject{}, err
+		return facts{}, err
 	}
-	return subject{build: build, linked: gobin.ReadLinked(binary), getenv: lookup(string(environ))}, nil
+	return facts{build: build, linked: gobin.ReadLinked(binary), getenv: lookup(string(environ))}, nil
 }
 
-// lookup reads an environment block as the runtime does: of two entries with one name, the first counts.
+// lookup reads an environment block as the runtime does: of two entries with one name, the first
+// counts.
 func lookup(environ string) func(string) string {
 	return func(name string) string {
 		for entry := range strings.SplitSeq(environ, "\x00") {
@@ -165,7 +173,7 @@ func lookup(environ string) func(string) string {
 }
 
 // diagnose fills in the rest of p, which holds the cgroup's health.
-func (s subject) diagnose(p Process) Process {
+func (s facts) diagnose(p Process) Process {
 	l := s.limits
 	p.GoVersion, p.GoLine = s.build.GoVersion, s.build.GoLine()
 	p.CPUs, p.CPUQuota, p.CPUQuotaFile = l.CPUs(), orNil(l.CPUQuota), l.CPUQuotaFile
@@ -182,14 +190,17 @@ func (s subject) diagnose(p Process) Process {
 	}
 
 	p.MaxProcs, p.MemoryLimit, p.GCPercent = s.maxProcs(), s.memoryLimit(), s.gcPercent()
-	d := s.doubts(p)
+	d := s.unknowns(p)
 	p.Findings = s.findings(p, d)
-	p.MaxProcs, p.MemoryLimit, p.GCPercent = p.MaxProcs.unless(d.procs), p.MemoryLimit.unless(d.limit), p.GCPercent.unless(d.percent)
+	p.MaxProcs = p.MaxProcs.unknownIf(d.procs)
+	p.MemoryLimit = p.MemoryLimit.unknownIf(d.limit)
+	p.GCPercent = p.GCPercent.unknownIf(d.percent)
 	return p
 }
 
-// onECS reports whether the process is in an ECS task, whose limits are often on a cgroup that it cannot see.
-func (s subject) onECS() bool { return s.getenv(ecsmeta.Variable) != "" }
+// onECS reports whether the process is in an ECS task, whose limits are often on a cgroup that it
+// cannot see.
+func (s facts) onECS() bool { return s.getenv(ecsmeta.Variable) != "" }
 
 func orNil[T int64 | float64](v T) *T {
 	if v == 0 {

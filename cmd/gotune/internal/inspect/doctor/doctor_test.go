@@ -20,13 +20,13 @@ func TestFindings(t *testing.T) {
 		go124    = gobin.Info{GoVersion: "go1.24.9"}
 		go118    = gobin.Info{GoVersion: "go1.18.10"}
 
-		free   = cgroup.Limits{}
-		leaf   = cgroup.Limits{CPUQuota: 1.5, LeafQuota: 1.5}
-		docker = cgroup.Limits{CPUQuota: 1.5, LeafQuota: 1.5, MisleadsGo125: true}
-		wide   = cgroup.Limits{CPUQuota: 16, LeafQuota: 16}
-		parent = cgroup.Limits{CPUQuota: 2}
-		memory = cgroup.Limits{Memory: 1000 << 20}
-		both   = cgroup.Limits{CPUQuota: 2, Memory: 1000 << 20}
+		free             = cgroup.Limits{}
+		leaf             = cgroup.Limits{CPUQuota: 1.5, LeafQuota: 1.5}
+		docker           = cgroup.Limits{CPUQuota: 1.5, LeafQuota: 1.5, MisleadsGo125: true}
+		wide             = cgroup.Limits{CPUQuota: 16, LeafQuota: 16}
+		parent           = cgroup.Limits{CPUQuota: 2}
+		checkMemoryLimit = cgroup.Limits{Memory: 1000 << 20}
+		both             = cgroup.Limits{CPUQuota: 2, Memory: 1000 << 20}
 	)
 	for _, test := range []struct {
 		build  gobin.Info
@@ -59,13 +59,13 @@ func TestFindings(t *testing.T) {
 		{build: oldLine, limits: leaf, env: "GOMAXPROCS=2"},
 		{build: directed, limits: wide, want: "(container-default-off)", says: "directive"},
 		{build: current, limits: wide, env: "GODEBUG=containermaxprocs=0", want: "(container-default-off)", says: "out of GODEBUG"},
-		{build: current, limits: memory, want: "no-gomemlimit", says: "GOMEMLIMIT=900MiB"},
-		{build: current, limits: memory, env: "GOMEMLIMIT=off", want: "no-gomemlimit"},
+		{build: current, limits: checkMemoryLimit, want: "no-gomemlimit", says: "GOMEMLIMIT=900MiB"},
+		{build: current, limits: checkMemoryLimit, env: "GOMEMLIMIT=off", want: "no-gomemlimit"},
 		{build: current, limits: cgroup.Limits{MemoryHigh: 1000 << 20}, want: "no-gomemlimit", says: "memory.high"},
-		{build: current, limits: memory, env: "GOMEMLIMIT=900MiB GOGC=off"},
-		{build: current, limits: memory, env: "GOMEMLIMIT=1048576000", want: "gomemlimit-too-high", says: "100%"},
-		{build: current, limits: memory, env: "GOMEMLIMIT=900", want: "gomemlimit-too-low"},
-		{build: current, limits: memory, linked: gobin.Linked{AutoMemLimit: true}},
+		{build: current, limits: checkMemoryLimit, env: "GOMEMLIMIT=900MiB GOGC=off"},
+		{build: current, limits: checkMemoryLimit, env: "GOMEMLIMIT=1048576000", want: "gomemlimit-too-high", says: "100%"},
+		{build: current, limits: checkMemoryLimit, env: "GOMEMLIMIT=900", want: "gomemlimit-too-low"},
+		{build: current, limits: checkMemoryLimit, linked: gobin.Linked{AutoMemLimit: true}},
 		{build: current, limits: both, linked: gobin.Linked{Auto: true}, env: "GOGC=off"},
 		{build: current, limits: both, linked: gobin.Linked{Auto: true}, env: "GOTUNE_AUTO=off", want: "gomaxprocs-above-quota no-gomemlimit"},
 		{build: current, limits: both, linked: gobin.Linked{Apply: true}, env: "GOMEMLIMIT=2GiB", want: "gomemlimit-too-high"},
@@ -74,7 +74,7 @@ func TestFindings(t *testing.T) {
 		{build: current, env: "GOGC=OFF", want: "gogc-ignored", says: "write GOGC=off"},
 		{build: current, env: "GOGC=0", want: "gogc-zero"},
 		{build: current, env: "GOGC=off", want: "gc-off-no-limit"},
-		{build: go118, limits: memory, want: "(no-gomemlimit)"},
+		{build: go118, limits: checkMemoryLimit, want: "(no-gomemlimit)"},
 		{build: go118, env: "GOGC=off GOMEMLIMIT=1GiB", want: "gomemlimit-ignored gc-off-old-go"},
 
 		// What the program's code may undo is no problem, and all else still is.
@@ -88,14 +88,14 @@ func TestFindings(t *testing.T) {
 		{build: current, linked: gobin.Linked{SetsGCPercent: true}, env: "GOGC=0", want: "(unknown-setting)"},
 		{build: current, linked: gobin.Linked{SetsGCPercent: true}, env: "GOGC=200%", want: "gogc-ignored", says: `"200%": write`},
 		{build: current, linked: gobin.Linked{SetsMemoryLimit: true}, env: "GOMEMLIMIT=900", want: "(unknown-setting)"},
-		{build: current, linked: gobin.Linked{SetsMemoryLimit: true}, limits: memory, env: "GOMEMLIMIT=2GiB", want: "(unknown-setting)"},
+		{build: current, linked: gobin.Linked{SetsMemoryLimit: true}, limits: checkMemoryLimit, env: "GOMEMLIMIT=2GiB", want: "(unknown-setting)"},
 		{build: current, linked: gobin.Linked{SetsMemoryLimit: true}, limits: both, want: "gomaxprocs-above-quota (unknown-setting)"},
 		{build: oldLine, linked: gobin.Linked{SetsMaxProcs: true}, limits: both, want: "(unknown-setting) no-gomemlimit"},
 		{build: current, linked: gobin.Linked{Unreadable: true}, limits: both, want: "(unknown-setting) (unknown-setting)"},
 		{build: gobin.Info{GoVersion: "unknown"}, limits: both, env: "GOGC=off GOMEMLIMIT=1GiB"},
 	} {
 		test.limits.Affinity.Count = 16
-		p := subject{test.build, test.linked, lookup(strings.ReplaceAll(test.env, " ", "\x00")), test.limits}.diagnose(Process{})
+		p := facts{test.build, test.linked, lookup(strings.ReplaceAll(test.env, " ", "\x00")), test.limits}.diagnose(Process{})
 		var codes []string
 		text := ""
 		for _, f := range p.Findings {
@@ -148,7 +148,7 @@ func TestWhatCannotBeSeenIsUnknown(t *testing.T) {
 			test.limits.Affinity.Count = 16
 		}
 		getenv := lookup(strings.ReplaceAll(test.env, " ", "\x00"))
-		p := subject{gobin.Info{GoVersion: "go1.26.0"}, test.linked, getenv, test.limits}.diagnose(Process{})
+		p := facts{gobin.Info{GoVersion: "go1.26.0"}, test.linked, getenv, test.limits}.diagnose(Process{})
 		var unknown []string
 		for i, s := range []Setting{p.MaxProcs, p.MemoryLimit, p.GCPercent} {
 			if s.Source == Unknown && s.Value == nil && s.Reason != "" {

@@ -28,36 +28,42 @@ const (
 	Note    Severity = "note" // harmless today, in doubt, or a symptom that may have other causes
 )
 
-// Where findings begin. Lower values would find trouble sooner, and nag at setups that work.
+// The thresholds of the findings. Lower ones would find trouble sooner, and flag setups that work.
 const (
-	farAbove       = 2    // GOMAXPROCS over the quota: all threads together then spend half of each period stopped
-	crowdedShare   = 0.95 // GOMEMLIMIT over the limit: Go's own guide leaves 5 to 10%
-	throttledShare = 0.25 // of periods: enough to reach a service's p99 and most of its p90
-	stalledShare   = 0.10 // of the time, waiting for memory
+	// At this ratio of GOMAXPROCS to the quota, busy threads are throttled for half of each period.
+	maxProcsOverQuota = 2
+	// maxLimitShare is for GOMEMLIMIT over the memory limit. Go's GC guide advises leaving 5 to
+	// 10%.
+	maxLimitShare = 0.95
+	// throttledShare is of the quota's periods. It is enough to affect a service's p90.
+	throttledShare = 0.25
+	// stalledShare is of the time, spent waiting for memory.
+	stalledShare = 0.10
 )
 
 const useGotune = `or start it with 'gotune run --'; or import _ "github.com/gotune/gotune/auto"`
 
-// findings judges p, whose settings are those from before the doubts. A problem that one of the doubts could undo is
-// only a note.
-func (s subject) findings(p Process, d doubts) []Finding {
+// findings checks p, whose settings are still those that it was started with. A problem with a
+// setting that is unknown becomes a note.
+func (s facts) findings(p Process, d unknowns) []Finding {
 	findings := append([]Finding{}, s.ignoredValues(p, d)...)
 	if !s.build.KnownVersion() { // every check depends on it
 		return append(findings, s.symptoms(p)...)
 	}
 	for _, check := range []struct {
-		find            func(Process) []Finding
-		question, doubt string
+		find             func(Process) []Finding
+		question, reason string
 	}{
-		{s.processors, "whether GOMAXPROCS fits the CPU quota", d.procs},
-		{s.memory, "whether GOMEMLIMIT fits the memory limit", d.limit},
-		{s.noCollection, "what starts a collection, with GOGC=off", cmp.Or(d.percent, d.limit, d.cycles)},
-		{zeroPercent, "whether GOGC stays at 0", d.percent},
-		{tinyLimit, "whether GOMEMLIMIT stays below 4 MiB", d.limit},
+		{s.checkMaxProcs, "whether GOMAXPROCS fits the CPU quota", d.procs},
+		{s.checkMemoryLimit, "whether GOMEMLIMIT fits the memory limit", d.limit},
+		{s.checkGCOff, "what starts a collection, with GOGC=off", cmp.Or(d.percent, d.limit, d.cycles)},
+		{checkZeroGOGC, "whether GOGC stays at 0", d.percent},
+		{checkTinyLimit, "whether GOMEMLIMIT stays below 4 MiB", d.limit},
 	} {
 		found := check.find(p)
-		if i := slices.IndexFunc(found, func(f Finding) bool { return f.Severity == Problem }); i >= 0 && check.doubt != "" {
-			found = []Finding{{"unknown-setting", Note, "it is unknown " + check.question + ": " + check.doubt,
+		i := slices.IndexFunc(found, func(f Finding) bool { return f.Severity == Problem })
+		if i >= 0 && check.reason != "" {
+			found = []Finding{{"unknown-setting", Note, "it is unknown " + check.question + ": " + check.reason,
 				"if the program sees to that itself, nothing; otherwise " + found[i].Fix}}
 		}
 		findings = append(findings, found...)
@@ -65,10 +71,10 @@ func (s subject) findings(p Process, d doubts) []Finding {
 	return append(findings, s.symptoms(p)...)
 }
 
-func (s subject) ignoredValues(p Process, d doubts) []Finding {
+func (s facts) ignoredValues(p Process, d unknowns) []Finding {
 	var found []Finding
-	ignored := func(name string, setting Setting, doubt string) string {
-		if doubt != "" {
+	ignored := func(name string, setting Setting, reason string) string {
+		if reason != "" {
 			return fmt.Sprintf("Go ignores %s=%q", name, setting.Variable)
 		}
 		return fmt.Sprintf("Go ignores %s=%q, and uses %d", name, setting.Variable, *setting.Value)
@@ -95,14 +101,15 @@ func (s subject) ignoredValues(p Process, d doubts) []Finding {
 	return found
 }
 
-func (s subject) processors(p Process) []Finding {
+func (s facts) checkMaxProcs(p Process) []Finding {
 	l := s.limits
 	if l.CPUQuota == 0 || p.MaxProcs.Estimated() {
 		return nil
 	}
 	procs := int(*p.MaxProcs.Value)
 	want := policy.Default().MaxProcs(procs, l.CPUQuota)
-	tooMany := procs > want && float64(procs) >= farAbove*l.CPUQuota && (p.MaxProcs.Source != Run || !s.runWouldSet(procs))
+	tooMany := procs > want && float64(procs) >= maxProcsOverQuota*l.CPUQuota &&
+		(p.MaxProcs.Source != Run || !s.runWouldSet(procs))
 	var found []Finding
 
 	if tooMany {
@@ -144,17 +151,20 @@ func (s subject) processors(p Process) []Finding {
 		"raise it to go 1.25 and rebuild, or set GODEBUG=containermaxprocs=1,updatemaxprocs=1"})
 }
 
-// runWouldSet reports whether "gotune run" would still choose so many processors, by its flags or its profile.
-func (s subject) runWouldSet(procs int) bool {
+// runWouldSet reports whether "gotune run" would still choose so many processors, by its flags or
+// its profile.
+func (s facts) runWouldSet(procs int) bool {
 	l := policy.MarkedTask(s.getenv).Tighten(s.limits)
-	if profile := policy.MarkedProfile(s.getenv); profile != nil && profile.Settings["GOMAXPROCS"] != "" {
-		return profile.Proved.CPUQuota > 0 && profile.Mismatch(policy.Conditions{CPUQuota: l.CPUQuota, Memory: profile.Proved.Memory}) == ""
+	profile := policy.MarkedProfile(s.getenv)
+	if profile != nil && profile.Settings["GOMAXPROCS"] != "" {
+		now := policy.Conditions{CPUQuota: l.CPUQuota, Memory: profile.Proved.Memory}
+		return profile.Proved.CPUQuota > 0 && profile.Mismatch(now) == ""
 	}
 	p, _ := policy.Default().WithEnv(s.getenv)
 	return p.MaxProcs(procs, l.CPUQuota) == procs
 }
 
-func (s subject) memory(p Process) []Finding {
+func (s facts) checkMemoryLimit(p Process) []Finding {
 	l := s.limits
 	limit := policy.Tightest(l.Memory, l.MemoryHigh)
 	if limit == 0 || p.MemoryLimit.Estimated() {
@@ -174,8 +184,9 @@ func (s subject) memory(p Process) []Finding {
 			fmt.Sprintf("%s has no GOMEMLIMIT, so the collector knows nothing of %s", p.GoVersion, under),
 			"rebuild with Go 1.19 or later, and " + set}}
 	case value == nil:
-		return []Finding{{"no-gomemlimit", Problem, "no GOMEMLIMIT is set, so the collector knows nothing of " + under, set + "; " + useGotune}}
-	case float64(*value) > crowdedShare*float64(limit):
+		return []Finding{{"no-gomemlimit", Problem,
+			"no GOMEMLIMIT is set, so the collector knows nothing of " + under, set + "; " + useGotune}}
+	case float64(*value) > maxLimitShare*float64(limit):
 		return []Finding{{"gomemlimit-too-high", Problem,
 			fmt.Sprintf("GOMEMLIMIT is %.0f%% of %s, which leaves no room for memory outside Go",
 				100*float64(*value)/float64(limit), under),
@@ -184,7 +195,7 @@ func (s subject) memory(p Process) []Finding {
 	return nil
 }
 
-func (s subject) noCollection(p Process) []Finding {
+func (s facts) checkGCOff(p Process) []Finding {
 	switch {
 	case p.GCPercent.Value != nil || p.MemoryLimit.Value != nil:
 		return nil
@@ -197,37 +208,43 @@ func (s subject) noCollection(p Process) []Finding {
 		"GOGC=off without a GOMEMLIMIT: nothing is ever collected", "set GOMEMLIMIT, or set GOGC to a number"}}
 }
 
-func zeroPercent(p Process) []Finding {
+func checkZeroGOGC(p Process) []Finding {
 	if percent := p.GCPercent.Value; percent == nil || *percent != 0 {
 		return nil
 	}
 	return []Finding{{"gogc-zero", Problem,
-		"GOGC=0 makes the collector run without pause", "unset GOGC; to switch the collector off, write GOGC=off with a GOMEMLIMIT"}}
+		"GOGC=0 makes the collector run without pause",
+		"unset GOGC; to switch the collector off, write GOGC=off with a GOMEMLIMIT"}}
 }
 
-// tinyLimit finds a limit below the runtime's least heap, which has lost its unit.
-func tinyLimit(p Process) []Finding {
+// checkTinyLimit finds a GOMEMLIMIT below the runtime's minimum heap. Its unit was probably
+// forgotten.
+func checkTinyLimit(p Process) []Finding {
 	limit := p.MemoryLimit.Value
 	if limit == nil || *limit >= gcmodel.MinHeap || p.MemoryLimit.Source != Environment {
 		return nil
 	}
 	return []Finding{{"gomemlimit-too-low", Problem,
-		fmt.Sprintf("GOMEMLIMIT is only %s, which makes the collector run without pause", space.Bytes.Format(float64(*limit))),
+		fmt.Sprintf("GOMEMLIMIT is only %s, which makes the collector run without pause",
+			space.Bytes.Format(float64(*limit))),
 		"write it with a unit, like GOMEMLIMIT=512MiB"}}
 }
 
-// symptoms belong to the whole cgroup and to its past, so they are notes: no change to the process would clear them.
-func (s subject) symptoms(p Process) []Finding {
+// symptoms belong to the whole cgroup and to its past, so they are notes: no change to the process
+// would clear them.
+func (s facts) symptoms(p Process) []Finding {
 	var found []Finding
 	if p.OOMKills != nil && *p.OOMKills > 0 {
 		found = append(found, Finding{"oom-kills", Note,
 			fmt.Sprintf("its cgroup has had OOM kills: %d", *p.OOMKills),
-			"keep GOMEMLIMIT below the limit by what lives outside Go; if the live heap itself does not fit, raise the limit"})
+			"keep GOMEMLIMIT below the limit by what lives outside Go; " +
+				"if the live heap itself does not fit, raise the limit"})
 	}
 	if p.ThrottledShare != nil && *p.ThrottledShare >= throttledShare {
 		found = append(found, Finding{"throttled", Note,
 			fmt.Sprintf("its cgroup was throttled in %.0f%% of periods", 100**p.ThrottledShare),
-			fmt.Sprintf("raise the quota, or let 'gotune tune --cpus %.4g' find the GOMAXPROCS that suffers least", s.limits.CPUQuota)})
+			fmt.Sprintf("raise the quota, or let 'gotune tune --cpus %.4g' find the GOMAXPROCS that suffers least",
+				s.limits.CPUQuota)})
 	}
 	if p.MemoryPressure != nil && *p.MemoryPressure >= stalledShare {
 		found = append(found, Finding{"memory-pressure", Note,

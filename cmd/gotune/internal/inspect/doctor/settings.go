@@ -6,7 +6,8 @@ import (
 	"github.com/gotune/gotune/internal/policy"
 )
 
-// A Setting is the value that a process works with, as far as its binary, its environment and its limits tell.
+// A Setting is the value that a process works with, as far as its binary, its environment and its
+// limits tell.
 type Setting struct {
 	Value    *int64 `json:"value"` // nil for off, or if the source is Unknown
 	Source   Source `json:"source"`
@@ -14,12 +15,12 @@ type Setting struct {
 	Reason   string `json:"reason,omitempty"`   // why it is Unknown
 }
 
-// unless returns s, or an unknown setting if there is a doubt.
-func (s Setting) unless(doubt string) Setting {
-	if doubt == "" {
+// unknownIf returns an unknown setting if there is a reason, and otherwise s.
+func (s Setting) unknownIf(reason string) Setting {
+	if reason == "" {
 		return s
 	}
-	return Setting{Source: Unknown, Variable: s.Variable, Reason: doubt}
+	return Setting{Source: Unknown, Variable: s.Variable, Reason: reason}
 }
 
 // A Source says where a setting came from.
@@ -42,40 +43,43 @@ func (s Setting) Estimated() bool {
 }
 
 // hasGotune reports whether gotune's library looks after a variable.
-func (s subject) hasGotune(name string) bool {
+func (s facts) hasGotune(name string) bool {
 	return !policy.UserSet(s.getenv, name) && (s.linked.Apply || s.linked.Auto && !policy.AutoOff(s.getenv))
 }
 
-func (s subject) setter(name string) Source {
+func (s facts) sourceOf(name string) Source {
 	if policy.Marked(s.getenv, name) {
 		return Run
 	}
 	return Environment
 }
 
-// maxProcs, memoryLimit and gcPercent return what a process has if none of its [doubts] comes true.
-func (s subject) maxProcs() Setting {
+// maxProcs, memoryLimit and gcPercent return a process's settings, assuming that it has not changed
+// them.
+func (s facts) maxProcs() Setting {
 	text, l := s.getenv("GOMAXPROCS"), s.limits
 	procs, valid := policy.ParseMaxProcs(text)
 	source := Default
 	switch {
 	case s.hasGotune("GOMAXPROCS"):
 		p, _ := policy.Default().WithEnv(s.getenv)
-		procs, source = p.MaxProcs(l.CPUs(), policy.MarkedTask(s.getenv).Tighten(l).CPUQuota), Gotune
+		procs = p.MaxProcs(l.CPUs(), policy.MarkedTask(s.getenv).Tighten(l).CPUQuota)
+		source = Gotune
 	case valid:
-		source = s.setter("GOMAXPROCS")
+		source = s.sourceOf("GOMAXPROCS")
 	case s.linked.OwnMaxProcs && text == "" && l.CPUQuota > 0:
 		procs, source = max(policy.RoundDown(l.CPUQuota), 1), AutoMaxProcs
 	case s.linked.MaxProcs && text == "" && l.LeafQuota > 0:
 		procs, source = max(policy.RoundDown(l.LeafQuota), 1), AutoMaxProcs
 	default:
-		procs = policy.GoMaxProcs(l.CPUs(), l.RuntimeQuota(s.build.KnowsMountRoots()), s.build.ContainerAware(s.getenv("GODEBUG")))
+		quota := l.RuntimeQuota(s.build.KnowsMountRoots())
+		procs = policy.GoMaxProcs(l.CPUs(), quota, s.build.ContainerAware(s.getenv("GODEBUG")))
 	}
 	value := int64(procs)
 	return Setting{Value: &value, Source: source, Variable: text}
 }
 
-func (s subject) memoryLimit() Setting {
+func (s facts) memoryLimit() Setting {
 	text, l := s.getenv("GOMEMLIMIT"), s.limits
 	bytes, valid := policy.ParseMemoryLimit(text)
 	switch {
@@ -87,18 +91,19 @@ func (s subject) memoryLimit() Setting {
 	case text != "" && bytes == math.MaxInt64:
 		return Setting{Source: Environment, Variable: text}
 	case text != "" && valid:
-		return Setting{Value: &bytes, Source: s.setter("GOMEMLIMIT"), Variable: text}
+		return Setting{Value: &bytes, Source: s.sourceOf("GOMEMLIMIT"), Variable: text}
 	case s.linked.AutoMemLimit && s.getenv(policy.AutoMemLimitVariable) != "off":
 		its := policy.Policy{Ratio: 0.9}
-		if ratio := s.getenv(policy.AutoMemLimitVariable); ratio != "" && its.Set(policy.RatioVariable, ratio) != "" {
-			break // it sets nothing then
+		ratio := s.getenv(policy.AutoMemLimitVariable)
+		if ratio != "" && its.Set(policy.RatioVariable, ratio) != "" {
+			break // with a bad ratio, automemlimit sets nothing
 		}
 		return Setting{Value: orNil(int64(its.Ratio * float64(l.Memory))), Source: AutoMemLimit, Variable: text}
 	}
 	return Setting{Source: Default, Variable: text}
 }
 
-func (s subject) gcPercent() Setting {
+func (s facts) gcPercent() Setting {
 	text := s.getenv("GOGC")
 	percent, valid := policy.ParseGCPercent(text)
 	value := int64(percent)
@@ -106,7 +111,7 @@ func (s subject) gcPercent() Setting {
 	case !valid:
 		return Setting{Value: &value, Source: Default, Variable: text}
 	case percent < 0:
-		return Setting{Source: s.setter("GOGC"), Variable: text}
+		return Setting{Source: s.sourceOf("GOGC"), Variable: text}
 	}
-	return Setting{Value: &value, Source: s.setter("GOGC"), Variable: text}
+	return Setting{Value: &value, Source: s.sourceOf("GOGC"), Variable: text}
 }

@@ -6,31 +6,33 @@ import (
 	"slices"
 )
 
-// maxLine bounds the memory that a program's endless line can take. A trace line is under 200 bytes.
+// maxLine bounds the memory that a program's endless line can take. A trace line is under 200
+// bytes.
 const maxLine = 16 << 10
 
-// A Collector takes a program's stderr, sums up the trace in it and passes the rest on. Its memory is bounded.
+// A Collector takes a program's stderr, sums up the trace in it and passes the rest on. Its memory
+// is bounded.
 type Collector struct {
 	rest    io.Writer
 	line    []byte
 	summary Summary
 	// streams holds the latest cycle of each process that is writing a trace.
-	streams []stream
-	marking marking
+	streams   []stream
+	markStats markStats
 }
 
 // A stream is the end of one process's trace.
 type stream struct {
 	Cycle
-	// keptBefore is what the cycle before it kept, or zero if there was none.
-	keptBefore int64
+	// reachableBefore is the reachable heap of the cycle before, or zero if there was none.
+	reachableBefore int64
 }
 
-// next returns what the following cycle would keep, if the live heap grew by the same factor again.
+// next returns the reachable heap of the following cycle, if it grows by the same factor again.
 func (s stream) next() int64 {
-	const fastest = 4 // a start-up can show any factor
-	factor := float64(s.kept()+mib) / float64(s.keptBefore+mib)
-	return int64(float64(s.kept()) * min(max(factor, 1), fastest))
+	const maxFactor = 4 // a start-up can show any factor
+	factor := float64(s.reachable()+mib) / float64(s.reachableBefore+mib)
+	return int64(float64(s.reachable()) * min(max(factor, 1), maxFactor))
 }
 
 // NewCollector returns a Collector that writes what is not trace to rest.
@@ -68,20 +70,22 @@ func (c *Collector) flush() {
 	c.line = c.line[:0]
 }
 
-// add files a cycle under the process whose last cycle it most closely follows.
+// add assigns a cycle to the process whose last cycle it most closely follows. A program's children
+// share its stderr, and their lines do not say which process they are from.
 func (c *Collector) add(cycle Cycle) {
 	const maxStreams = 64
-	c.marking.add(cycle)
+	c.markStats.add(cycle)
 	nearest := -1
 	for i, last := range c.streams {
-		if last.Number < cycle.Number && last.At <= cycle.At && (nearest < 0 || last.Number >= c.streams[nearest].Number) {
+		follows := last.Number < cycle.Number && last.At <= cycle.At
+		if follows && (nearest < 0 || last.Number >= c.streams[nearest].Number) {
 			nearest = i
 		}
 	}
 	if nearest >= 0 {
 		last := c.streams[nearest].Cycle
 		c.summary.add(last, cycle)
-		c.streams[nearest] = stream{cycle, last.kept()}
+		c.streams[nearest] = stream{cycle, last.reachable()}
 		return
 	}
 	c.summary.Processes++
@@ -89,16 +93,18 @@ func (c *Collector) add(cycle Cycle) {
 	c.streams = append(c.streams[max(len(c.streams)-maxStreams, 0):], stream{Cycle: cycle})
 }
 
-// Summary returns what the trace has shown so far, or nil if there was none. It takes an unfinished last line
-// as finished, so call it once the program has ended.
+// Summary returns what the trace has shown so far, or nil if there was none. It takes an unfinished
+// last line as finished, so call it once the program has ended.
 func (c *Collector) Summary() *Summary {
 	c.flush()
 	if c.summary.Processes == 0 {
 		return nil
 	}
 	s := c.summary
-	s.Path, s.lastPercent = slices.Clone(s.Path), [2]float64{}
-	s.NextReachable, s.Floating = s.Reachable, c.marking.floating()
+	s.Path = slices.Clone(s.Path)
+	s.lastPercent = [2]float64{}
+	s.NextReachable = s.Reachable
+	s.Floating = c.markStats.floating()
 	for _, stream := range c.streams {
 		s.NextReachable = max(s.NextReachable, stream.next())
 	}

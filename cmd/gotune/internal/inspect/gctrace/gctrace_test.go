@@ -22,13 +22,13 @@ func line(n, goal, live int) string {
 // steady returns the trace of a program that allocates total MiB and keeps live of them.
 func steady(percent, live, total int) *Summary {
 	c := NewCollector(io.Discard)
-	for n, done, kept := 1, 0, 0; ; n++ {
-		goal := max(kept*(100+percent)/100, 4*percent/100, kept+1)
-		if done += goal - kept; done > total {
+	for n, done, reachable := 1, 0, 0; ; n++ {
+		goal := max(reachable*(100+percent)/100, 4*percent/100, reachable+1)
+		if done += goal - reachable; done > total {
 			return c.Summary()
 		}
-		kept = min(live, goal)
-		fmt.Fprint(c, line(n, goal, kept))
+		reachable = min(live, goal)
+		fmt.Fprint(c, line(n, goal, reachable))
 	}
 }
 

@@ -27,12 +27,12 @@ type Forecast struct {
 	Peak float64
 }
 
-// truncated is what a size in the trace has lost, on average.
-const truncated = mib / 2
+// meanTruncation is what a size loses, on average, when the trace truncates it to whole MiB.
+const meanTruncation = mib / 2
 
-// A Heap predicts a program's collections under any pacing. What a program allocates, and how much of that is
-// live at each point, does not depend on the collector. So traces from any settings add up to one curve, along
-// which the pacer's rule can be replayed.
+// A Heap predicts a program's collections under any pacing. What a program allocates, and how much
+// of that is live at each point, does not depend on the collector. So traces from any settings add
+// up to one curve, along which the pacer's rule can be replayed.
 type Heap struct {
 	path   []Step  // live heap by bytes allocated
 	forced []int64 // where the program calls runtime.GC
@@ -49,25 +49,29 @@ type correction struct{ logPercent, factor float64 }
 func NewHeap(samples []Sample) *Heap {
 	h := &Heap{}
 	complete := slices.ContainsFunc(samples, func(s Sample) bool { return s.Complete && s.Summary != nil })
-	samples = slices.DeleteFunc(slices.Clone(samples), func(s Sample) bool { return complete && !s.Complete })
-	var finest *Summary
+	if complete {
+		samples = slices.DeleteFunc(slices.Clone(samples), func(s Sample) bool { return !s.Complete })
+	}
+	var fewestCycles *Summary
 	var summaries []*Summary
 	for _, s := range samples {
 		if s.Summary == nil {
 			continue
 		}
-		// Truncation loses a share of each cycle's allocation, so runs with few, large cycles place things best.
-		if finest == nil || s.Summary.Cycles < finest.Cycles {
-			finest = s.Summary
+		// Truncation loses a share of each cycle's allocation, so runs with few, large cycles place
+		// things best.
+		if fewestCycles == nil || s.Summary.Cycles < fewestCycles.Cycles {
+			fewestCycles = s.Summary
 		}
-		summaries, h.path = append(summaries, s.Summary), append(h.path, s.Summary.Path...)
+		summaries = append(summaries, s.Summary)
+		h.path = append(h.path, s.Summary.Path...)
 		h.roots = max(h.roots, float64(s.Summary.Roots))
 	}
 	if len(h.path) == 0 {
 		return nil
 	}
 	slices.SortStableFunc(h.path, func(a, b Step) int { return cmp.Compare(a.Allocated, b.Allocated) })
-	for _, step := range finest.Path {
+	for _, step := range fewestCycles.Path {
 		if step.Forced {
 			h.forced = append(h.forced, step.Allocated)
 		}
@@ -80,38 +84,44 @@ func NewHeap(samples []Sample) *Heap {
 	return h
 }
 
-// estimateTotal places the end of the program's allocation. A run ended somewhere between its last cycle and
-// the one that would have come next, so runs with short cycles weigh most.
+// estimateTotal estimates the bytes that a whole run allocates. A run ends somewhere between its
+// last cycle and the one that would have come next, so runs with short cycles get the most weight.
 func (h *Heap) estimateTotal(samples []Sample) {
 	var sum, weights float64
 	for _, s := range samples {
 		if s.Summary == nil || len(s.Summary.Path) == 0 {
 			continue
 		}
-		seen, live := float64(s.Summary.Allocated), float64(s.Summary.Path[len(s.Summary.Path)-1].Live+truncated)
+		seen := float64(s.Summary.Allocated)
+		live := float64(s.Summary.Path[len(s.Summary.Path)-1].Live + meanTruncation)
 		if !s.Complete {
 			h.total = max(h.total, 2*seen+mib) // it was as likely killed in the first half as in the second
 			continue
 		}
-		tail := min(h.goal(s.Pacing, live)-live, 1<<50)
-		doubt := tail + float64(s.Summary.Cycles)*truncated + mib
-		weight := 1 / (doubt * doubt)
+		tail := min(h.steady.GoalAfter(live, s.Pacing)-live, 1<<50)
+		uncertainty := tail + float64(s.Summary.Cycles)*meanTruncation + mib
+		weight := 1 / (uncertainty * uncertainty)
 		// Far more room than the run has used says little about where it ended.
-		sum, weights = sum+weight*(seen+min(tail/2, seen+gcmodel.MinHeap)), weights+weight
+		sum += weight * (seen + min(tail/2, seen+gcmodel.MinHeap))
+		weights += weight
 	}
 	if weights > 0 {
 		h.total = sum / weights
 	}
 }
 
-// calibrate compares the replay with the runs. It differs most when the program sets GOGC for itself.
+// calibrate compares the replay with the runs. It differs most when the program sets GOGC for
+// itself.
 func (h *Heap) calibrate(samples []Sample) {
 	seen := map[float64][2]float64{}
 	for _, s := range samples {
 		if s.Summary != nil && s.Pacing.Percent < math.Inf(1) {
 			sums := seen[s.Pacing.Percent]
-			// The added cycle keeps one more or fewer, out of very few, from looking like a large error.
-			seen[s.Pacing.Percent] = [2]float64{sums[0] + float64(s.Summary.Cycles) + 1, sums[1] + h.replay(s.Pacing, 1).Cycles + 1}
+			// The added cycle keeps one more or fewer, out of very few, from looking like a large
+			// error.
+			observed := sums[0] + float64(s.Summary.Cycles) + 1
+			replayed := sums[1] + h.replay(s.Pacing, 1).Cycles + 1
+			seen[s.Pacing.Percent] = [2]float64{observed, replayed}
 		}
 	}
 	for percent, sums := range seen {
@@ -122,7 +132,8 @@ func (h *Heap) calibrate(samples []Sample) {
 
 // Forecast returns what the collector would do in one run under p.
 func (h *Heap) Forecast(p gcmodel.Settings) Forecast {
-	// Whether the last cycle fits in before the end is a matter of luck, so average over some.
+	// Whether the last cycle fits in before the end is a matter of luck, so average over three
+	// headrooms.
 	var f Forecast
 	stretches := []float64{0.8, 0.93, 1.07}
 	for _, stretch := range stretches {
@@ -146,14 +157,15 @@ func (h *Heap) NeverCollects(p gcmodel.Settings) bool {
 	return h.replay(p, margin).Cycles == 0 && h.correction(p.Percent) < 1.5
 }
 
-// Steady is [Heap.Forecast] for a program that goes on without end at its largest live heap, as a server does.
-// Cycles and Work are for a stretch as long as a usual run.
+// Steady is [Heap.Forecast] for a program that goes on without end at its largest live heap, as a
+// server does. Cycles and Work are for a stretch as long as a usual run.
 func (h *Heap) Steady(p gcmodel.Settings) Forecast {
 	goal := min(h.steady.Goal(p), 1<<50)
 	cycles := h.total / (goal - h.steady.Live)
 	return Forecast{Cycles: cycles, Work: cycles * gcmodel.CycleWork(h.steady.Live, h.roots), Peak: goal}
 }
 
+// correction returns the ratio of observed to replayed cycles, interpolated in log GOGC.
 func (h *Heap) correction(percent float64) float64 {
 	c, x := h.corrections, math.Log(percent)
 	i := sort.Search(len(c), func(i int) bool { return c[i].logPercent >= x })
@@ -163,7 +175,8 @@ func (h *Heap) correction(percent float64) float64 {
 	case i == 0:
 		return c[0].factor
 	case i == len(c):
-		return math.Pow(c[i-1].factor, math.Exp(c[i-1].logPercent-x)) // fades: with no cycles there is no error
+		// Above the highest GOGC seen it fades to 1, since with no cycles there is no error.
+		return math.Pow(c[i-1].factor, math.Exp(c[i-1].logPercent-x))
 	}
 	t := (x - c[i-1].logPercent) / (c[i].logPercent - c[i-1].logPercent)
 	return math.Pow(c[i-1].factor, 1-t) * math.Pow(c[i].factor, t)
@@ -175,17 +188,20 @@ func (h *Heap) replay(p gcmodel.Settings, stretch float64) Forecast {
 	var f Forecast
 	live, forced := 0.0, h.forced
 	for at := 0.0; at < h.total; {
-		room, end := (h.goal(p, live)-live)*stretch, h.total
+		room, end := (h.steady.GoalAfter(live, p)-live)*stretch, h.total
 		if len(forced) > 0 {
 			end = min(end, max(float64(forced[0]), at))
 		}
 		if at+room >= end {
-			f.Peak, at = max(f.Peak, live+end-at), end
+			f.Peak = max(f.Peak, live+end-at)
+			at = end
 			forced = forced[min(1, len(forced)):]
 		} else {
 			n := max(math.Floor(min(h.total/steps, end-at)/room), 1)
-			f.Peak, at = max(f.Peak, live+room/stretch), at+n*room
-			f.Cycles, f.Work = f.Cycles+n, f.Work+n*gcmodel.CycleWork(h.live(at), h.roots)
+			f.Peak = max(f.Peak, live+room/stretch)
+			at += n * room
+			f.Cycles += n
+			f.Work += n * gcmodel.CycleWork(h.live(at), h.roots)
 		}
 		live = min(h.live(at), live+room)
 		if room < h.total/steps {
@@ -195,20 +211,17 @@ func (h *Heap) replay(p gcmodel.Settings, stretch float64) Forecast {
 	return f
 }
 
-// goal returns the heap size at which the next cycle should end.
-func (h *Heap) goal(p gcmodel.Settings, live float64) float64 {
-	return h.steady.GoalAfter(live, p)
-}
-
 // live returns the live heap after that many bytes were allocated.
 func (h *Heap) live(allocated float64) float64 {
 	i := sort.Search(len(h.path), func(i int) bool { return float64(h.path[i].Allocated) >= allocated })
-	// Neighbours come from different runs and phases, so a few of them together are steadier than one.
+	// Neighbours come from different runs and phases, so a few of them together are steadier than
+	// one.
 	near := h.path[max(i-2, 0):min(i+2, len(h.path))]
 	var sum, weights float64
 	for _, step := range near {
 		weight := 1 / (math.Abs(float64(step.Allocated)-allocated) + mib)
-		sum, weights = sum+weight*float64(step.Live), weights+weight
+		sum += weight * float64(step.Live)
+		weights += weight
 	}
-	return min(sum/weights+truncated, allocated)
+	return min(sum/weights+meanTruncation, allocated)
 }

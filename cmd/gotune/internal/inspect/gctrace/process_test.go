@@ -7,10 +7,11 @@ import (
 	"testing"
 )
 
-// traced sums up one cycle a second, each of which kept so many MiB and had 10 more allocated while it ran.
-func traced(kept ...int) *Summary {
+// traced sums up one cycle a second, each of which kept so many MiB and had 10 more allocated while
+// it ran.
+func traced(reachable ...int) *Summary {
 	c := NewCollector(io.Discard)
-	for i, live := range kept {
+	for i, live := range reachable {
 		fmt.Fprintf(c, "gc %d @%d.000s 5%%: 0+10+0 ms clock, 0+0/5/5+0 ms cpu, %d->%d->%d MB, %d MB goal, 0 MB stacks, 0 MB globals, 2 P\n",
 			i+1, i+1, 2*live, 2*live+10, live+10, 2*live+10)
 	}
@@ -35,8 +36,8 @@ func TestTheNextCycleGoesOnAsTheLastDid(t *testing.T) {
 
 func TestTrend(t *testing.T) {
 	for name, c := range map[string]struct {
-		kept   []int
-		rising bool
+		reachable []int
+		rising    bool
 	}{
 		"a leak":                 {[]int{10, 14, 18, 22, 26, 30}, true},
 		"a leak under bursts":    {[]int{10, 60, 18, 70, 26, 80}, true},
@@ -46,7 +47,7 @@ func TestTrend(t *testing.T) {
 		"a large heap's jitter":  {[]int{900, 901, 903, 904, 906, 907}, false},
 		"growth before the span": {[]int{1, 10, 20, 30, 40, 40, 40, 40, 40, 40}, false},
 	} {
-		if got := traced(c.kept...).Trend(5.5); got.Rising != c.rising {
+		if got := traced(c.reachable...).Trend(5.5); got.Rising != c.rising {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}

@@ -6,7 +6,8 @@ import (
 	"github.com/gotune/gotune/internal/gcmodel"
 )
 
-// maxSteps bounds a summary's path. It is finer than the live heap's shape needs, and keeps a result under 2 KB.
+// maxSteps bounds a summary's path. It is finer than the live heap's shape needs, and keeps a
+// result under 2 KB.
 const maxSteps = 32
 
 // A Summary is a whole run's trace in bounded space. Times are in seconds and sizes in bytes.
@@ -14,12 +15,14 @@ type Summary struct {
 	// Cycles counts the collections that the pacer started, and Forced those of runtime.GC.
 	Cycles int `json:"cycles"`
 	Forced int `json:"forced"`
-	// Clock, Pause, CPU and Idle are sums of the fields of [Cycle] over the cycles that were not forced.
+	// Clock, Pause, CPU and Idle are sums of the fields of [Cycle] over the cycles that were not
+	// forced.
 	Clock float64 `json:"clock"`
 	Pause float64 `json:"pause"`
 	CPU   float64 `json:"cpu"`
 	Idle  float64 `json:"idle"`
-	// Elapsed and Allocated run up to the end of the last cycle. What came after it is not in the trace.
+	// Elapsed and Allocated run up to the end of the last cycle. What came after it is not in the
+	// trace.
 	Elapsed   float64 `json:"elapsed"`
 	Allocated int64   `json:"allocated"`
 	// Live, Heap and Roots are the largest live heap, whole heap, and stacks plus globals.
@@ -28,17 +31,19 @@ type Summary struct {
 	Roots int64 `json:"roots"`
 	// Globals is the part of Roots that is not stacks.
 	Globals int64 `json:"globals,omitempty"`
-	// Reachable is the largest heap that was reachable when a cycle started. Unlike Live, it leaves out what was
-	// allocated during the cycle, and so does not depend on the settings. NextReachable is what one more cycle would have
-	// found, had the heap gone on growing as it did.
+	// Reachable is the largest heap that was reachable when a cycle started. Unlike Live, it leaves
+	// out what was allocated during the cycle, and so does not depend on the settings.
+	// NextReachable is what one more cycle would have found, had the heap gone on growing as it
+	// did.
 	Reachable     int64 `json:"kept,omitempty"`
 	NextReachable int64 `json:"next,omitempty"`
-	// Floating is what the program allocates for each byte of a cycle's work, when it need not help with marking.
+	// Floating is what the program allocates for each byte of a cycle's work, when it need not help
+	// with marking.
 	Floating float64 `json:"floating,omitempty"`
 	// Procs is GOMAXPROCS in the last cycle.
 	Procs int `json:"procs"`
-	// Percent is the range that GOGC must have been in for the last two goals to be what they were, if no memory
-	// limit lowered them.
+	// Percent is the range that GOGC must have been in for the last two goals to be what they were,
+	// if no memory limit lowered them.
 	Percent [2]float64 `json:"percent"`
 	// Processes counts the Go processes that wrote a trace.
 	Processes int `json:"processes"`
@@ -80,13 +85,14 @@ func (s *Summary) add(last, c Cycle) {
 	s.Elapsed += max(c.At+c.Clock-last.At-last.Clock, 0)
 	s.Allocated = min(s.Allocated+int64(n)*max(c.End-last.Live, 0), 1<<62)
 	s.Live, s.Heap, s.Roots = max(s.Live, c.Live), max(s.Heap, c.End), max(s.Roots, c.Roots)
-	s.Reachable, s.Globals, s.Procs = max(s.Reachable, c.kept()), max(s.Globals, c.Globals), c.Procs
+	s.Reachable, s.Globals, s.Procs = max(s.Reachable, c.reachable()), max(s.Globals, c.Globals), c.Procs
 	if c.Number == last.Number+1 {
 		now, before := percentRange(last, c), s.lastPercent
 		if c.Number == 1 {
 			before = now
 		}
-		s.Percent, s.lastPercent = [2]float64{min(now[0], before[0]), max(now[1], before[1])}, now
+		s.Percent = [2]float64{min(now[0], before[0]), max(now[1], before[1])}
+		s.lastPercent = now
 	}
 	s.addStep(Step{s.Allocated, c.Live, c.floating(), c.Forced, c.Roots - c.Globals, c.At})
 }
@@ -98,14 +104,16 @@ func percentRange(last, c Cycle) [2]float64 {
 	}
 	roots := max(last.Roots, c.Roots)
 	low := percent(c.Goal, last.Live+mib, roots+2*mib)
-	// A cycle that starts late, as after one large allocation, has its goal moved up to where it started.
+	// A cycle that starts late, as after one large allocation, has its goal moved up to where it
+	// started.
 	if c.Goal <= c.Start {
 		low = 0
 	}
 	return [2]float64{math.Floor(low), math.Ceil(percent(c.Goal+mib, last.Live, 0))}
 }
 
-// addStep appends to the path and, when that is full, drops the step that its neighbours predict best.
+// addStep appends to the path and, when that is full, drops the step that its neighbours predict
+// best.
 func (s *Summary) addStep(step Step) {
 	s.Path = append(s.Path, step)
 	if len(s.Path) <= maxSteps {
@@ -135,9 +143,28 @@ func (s *Summary) AllocationRate() float64 {
 	return float64(s.Allocated) / s.Elapsed
 }
 
-// Cost estimates the seconds of real time that the collections took from the program. The trace's own percentage is
-// no guide, because it counts idle processors and leaves idle marking out.
+// Cost estimates the seconds of real time that the collections took from the program. The trace's
+// own percentage is no guide, because it counts idle processors and leaves idle marking out.
 func (s *Summary) Cost() float64 { return gcmodel.TimeCost(float64(s.Cycles), s.Clock, s.Pause) }
 
 // CPUCost estimates the processor seconds that the collections took.
 func (s *Summary) CPUCost() float64 { return gcmodel.CPUCost(float64(s.Cycles), s.CPU+s.Idle) }
+
+// SteadyCycleCost estimates the processor seconds of one collection at the largest live heap. In a
+// server that collects seldom, most cycles are the cheap ones of its start, so the plain mean would
+// be far too low.
+func (s *Summary) SteadyCycleCost() float64 {
+	if s.Cycles == 0 {
+		return 0
+	}
+	if len(s.Path) < s.Cycles+s.Forced {
+		return s.CPUCost() / float64(s.Cycles)
+	}
+	marked := 0.0 // a cycle costs in proportion to what it marks; sizes are truncated, so often 0
+	for _, step := range s.Path {
+		if !step.Forced {
+			marked += float64(step.Live + mib)
+		}
+	}
+	return s.CPUCost() * min(float64(s.Live+mib)/marked, 1)
+}

@@ -37,13 +37,14 @@ type Knob struct {
 	High float64 `json:"high,omitempty"`
 	// Log spreads a range by ratios instead of differences.
 	Log bool `json:"log,omitempty"`
-	// Baseline is the value that the program has today, which need not be among the choices. Empty means unset.
+	// Baseline is the value that the program has today, which need not be among the choices. Empty
+	// means unset.
 	Baseline    string `json:"baseline,omitempty"`
 	Description string `json:"description,omitempty"`
 }
 
-// Number returns what a value of k amounts to, if it is a number at all. "off" is infinite for the variables
-// that accept it.
+// Number returns what a value of k amounts to, if it is a number at all. "off" is infinite for the
+// variables that accept it.
 func (k Knob) Number(value string) (float64, bool) {
 	if value == "off" && (k.Name == GOGC || k.Name == GOMEMLIMIT) {
 		return math.Inf(1), true
@@ -56,7 +57,7 @@ func (k Knob) Number(value string) (float64, bool) {
 		s, err := ParseSeconds(value)
 		return s, err == nil
 	case Integer, Real:
-		v, suffix, err := split(value)
+		v, suffix, err := splitQuantity(value)
 		return v, err == nil && suffix == ""
 	default:
 		return 0, false
@@ -108,10 +109,11 @@ func (k Knob) format(v float64) string {
 	if step > 0 {
 		v = math.Round(v/unit/math.Pow(10, power)) * math.Pow(10, power) * unit
 	}
-	return k.spell(min(max(v, k.Low), k.High))
+	return k.text(min(max(v, k.Low), k.High))
 }
 
-func (k Knob) spell(v float64) string {
+// text writes a number as a value of k.
+func (k Knob) text(v float64) string {
 	switch k.Kind {
 	case Size:
 		return FormatSize(int64(v))
@@ -120,27 +122,27 @@ func (k Knob) spell(v float64) string {
 	case Integer:
 		return strconv.FormatInt(int64(math.Round(v)), 10)
 	default:
-		tidy, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 15, 64), 64) // drops the dust of binary fractions
-		return strconv.FormatFloat(min(max(tidy, k.Low), k.High), 'f', -1, 64)
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 15, 64), 64) // 0.3, not 0.30000000000000004
+		return strconv.FormatFloat(min(max(rounded, k.Low), k.High), 'f', -1, 64)
 	}
 }
 
-// Choices returns every value of k, or nil if there are more than most or no end of them.
-func (k Knob) Choices(most int) []string {
+// Choices returns every value of k, or nil if there are more than limit or k is continuous.
+func (k Knob) Choices(limit int) []string {
 	switch {
-	case len(k.Values) > most:
+	case len(k.Values) > limit:
 		return nil
 	case len(k.Values) > 0:
 		return slices.Clone(k.Values)
-	case k.Kind != Integer || k.High-k.Low >= float64(most):
+	case k.Kind != Integer || k.High-k.Low >= float64(limit):
 		return nil
 	}
 	var values []string
 	for v := k.Low; v <= k.High; v++ {
-		values = append(values, k.spell(v))
+		values = append(values, k.text(v))
 	}
 	return values
 }
 
 // Bounds returns the lowest and highest value of a range as they are written.
-func (k Knob) Bounds() (low, high string) { return k.spell(k.Low), k.spell(k.High) }
+func (k Knob) Bounds() (low, high string) { return k.text(k.Low), k.text(k.High) }

@@ -44,7 +44,7 @@ func TestABadKnobGetsACaretAndAHint(t *testing.T) {
 		"GOGC|": "no values", "|=1,2": "no name", "N=1,|,2": "missing", "N=1,2,|1": "twice", "N=|": "missing",
 		"N=8..|2": "not above", "N=|0..8:log": "above zero", "N=1..8:|lin": "not a scale", "N=1,|2..8": "cannot hold a range",
 		"N=1..|8Qi": "unknown unit", "N=1s..|8Mi": "not of one kind", "N=1..|": "missing", "N=1..|1e30": "too large",
-		"GOGC=100,|200%": "no use as GOGC", "GOGC=|OFF": "no use as GOGC", "GOGC=|0..100": "no use as GOGC", "GOGC=50..|off": "cannot bound",
+		"GOGC=100,|200%": "not a usable GOGC", "GOGC=|OFF": "not a usable GOGC", "GOGC=|0..100": "not a usable GOGC", "GOGC=50..|off": "cannot bound",
 		"GOMAXPROCS=|1.5": "would ignore", "GOMEMLIMIT=|512m": "ambiguous", "GOMEMLIMIT=|512": "under 1 MiB", "|{N}=1,2": "cannot name",
 	} {
 		text := strings.Replace(marked, "|", "", 1)

@@ -16,8 +16,8 @@ import (
 
 const knobForms = "write NAME=a,b,c or NAME=low..high or NAME=low..high:log"
 
-// ParseKnob reads NAME=a,b,c, NAME=low..high or NAME=low..high:log. In a list, \, stands for a comma.
-// An error shows the text with a caret under the mistake.
+// ParseKnob reads NAME=a,b,c, NAME=low..high or NAME=low..high:log. In a list, \, stands for a
+// comma. An error shows the text with a caret under the mistake.
 func ParseKnob(text string) (Knob, error) {
 	k, offset, err := parseKnob(text)
 	if err != nil {
@@ -92,14 +92,15 @@ func checkName(name string) error {
 	if name == "" {
 		return errors.New("the knob has no name")
 	}
-	if name != strings.TrimSpace(name) || strings.ContainsAny(name, "={}") || strings.ContainsFunc(name, unicode.IsControl) {
+	if name != strings.TrimSpace(name) || strings.ContainsAny(name, "={}") ||
+		strings.ContainsFunc(name, unicode.IsControl) {
 		return fmt.Errorf("%q cannot name a knob: leave out =, braces, control characters and outer spaces", name)
 	}
 	return nil
 }
 
-// List returns a knob that takes exactly these values. They are handed to the program as they are written,
-// except that GOMEMLIMIT's are rewritten in the only form that Go reads.
+// List returns a knob that takes exactly these values. They are handed to the program as they are
+// written, except that GOMEMLIMIT's are rewritten in the only form that Go reads.
 func List(name string, values []string) (Knob, error) {
 	if err := checkName(name); err != nil {
 		return Knob{}, err
@@ -160,8 +161,12 @@ func newRange(name, low, high string, log bool) (Knob, int, error) {
 			continue
 		}
 		// Beyond these, a float64 skips integers and a time.Duration overflows.
-		most := map[bool]float64{false: 1 << 53, true: math.MaxInt64 / 2e9}[k.Kind == Duration]
-		if numbers[i], _ = k.Number(bound); math.Abs(numbers[i]) >= most {
+		limit := float64(1 << 53)
+		if k.Kind == Duration {
+			limit = math.MaxInt64 / 2e9
+		}
+		numbers[i], _ = k.Number(bound)
+		if math.Abs(numbers[i]) >= limit {
 			return Knob{}, i, fmt.Errorf("%s cannot bound a range: it is too large", bound)
 		}
 	}
@@ -174,9 +179,11 @@ func newRange(name, low, high string, log bool) (Knob, int, error) {
 		return Knob{}, 1, hint.With(fmt.Errorf("%s and %s are not of one kind", bounds[0], bounds[1]),
 			"give both ends as numbers, as sizes or as durations")
 	case k.Low >= k.High:
-		return Knob{}, 1, hint.With(fmt.Errorf("the range's end, %s, is not above its start", bounds[1]), "put the lower value first")
+		return Knob{}, 1, hint.With(fmt.Errorf("the range's end, %s, is not above its start", bounds[1]),
+			"put the lower value first")
 	case log && k.Low <= 0:
-		return Knob{}, 0, hint.With(errors.New("a log range must start above zero"), "raise the start, or leave out :log")
+		return Knob{}, 0, hint.With(errors.New("a log range must start above zero"),
+			"raise the start, or leave out :log")
 	}
 	return k, 0, nil
 }
@@ -201,7 +208,7 @@ func kindOf(name string, values []string) Kind {
 		// Beside 2s, a bare 1 could be in any unit. Only 0 is the same in all.
 		if all(func(v string) bool {
 			n, ok := Knob{Kind: kind}.Number(v)
-			_, suffix, _ := split(v)
+			_, suffix, _ := splitQuantity(v)
 			return ok && (kind != Duration || suffix != "" || n == 0)
 		}) {
 			return kind
@@ -210,8 +217,9 @@ func kindOf(name string, values []string) Kind {
 	return Word
 }
 
-// Normalize checks a value for the named knob, and returns it as the program must be given it. Go ignores a bad
-// GOGC or GOMAXPROCS in silence and dies of a bad GOMEMLIMIT, so those three are held to what it reads.
+// Normalize checks a value for the named knob, and returns it as the program must be given it. Go
+// silently ignores a bad GOGC or GOMAXPROCS, and crashes on a bad GOMEMLIMIT, so those are checked
+// against what it accepts.
 func Normalize(name, value string) (string, error) {
 	switch {
 	case value == "":
@@ -224,18 +232,20 @@ func Normalize(name, value string) (string, error) {
 	switch n, err := strconv.ParseInt(value, 10, 32); name {
 	case GOGC:
 		if err != nil || n < 1 {
-			return "", hint.With(fmt.Errorf("%q is no use as GOGC", value), "use a whole number from 1, or off")
+			return "", hint.With(fmt.Errorf("%q is not a usable GOGC", value), "use a whole number from 1, or off")
 		}
 		return strconv.FormatInt(n, 10), nil
 	case GOMAXPROCS:
 		if err != nil || n < 1 {
-			return "", hint.With(fmt.Errorf("Go would ignore GOMAXPROCS=%s", value), "use a whole number from 1") //nolint:staticcheck // Go is a name
+			err := fmt.Errorf("Go would ignore GOMAXPROCS=%s", value) //nolint:staticcheck // Go is a name
+			return "", hint.With(err, "use a whole number from 1")
 		}
 		return strconv.FormatInt(n, 10), nil
 	case GOMEMLIMIT:
 		bytes, err := ParseSize(value)
 		if err == nil && bytes < MiB {
-			err = hint.With(fmt.Errorf("GOMEMLIMIT=%s is under 1 MiB, less than any Go program needs", value), "add a unit, as in 512MiB")
+			err = hint.With(fmt.Errorf("GOMEMLIMIT=%s is under 1 MiB, less than any Go program needs", value),
+				"add a unit, as in 512MiB")
 		}
 		return FormatSize(bytes), err
 	case policy.TargetVariable:

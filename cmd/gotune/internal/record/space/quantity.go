@@ -43,10 +43,11 @@ var sizeSuffixes = map[string]float64{
 
 var binaryPrefixes = map[string]float64{"ki": KiB, "mi": MiB, "gi": GiB, "ti": TiB}
 
-// split parts a quantity into its finite number and its suffix.
-func split(text string) (float64, string, error) {
+// splitQuantity splits a quantity into its finite number and its suffix.
+func splitQuantity(text string) (float64, string, error) {
 	text = strings.TrimSpace(text)
-	// The search reads every candidate's GOGC and GOMAXPROCS at each step, and the expression is slow.
+	// The search reads every candidate's GOGC and GOMAXPROCS at each step, and the expression is
+	// slow.
 	if n, err := strconv.ParseUint(text, 10, 64); err == nil {
 		return float64(n), "", nil
 	}
@@ -70,7 +71,7 @@ var ErrAmbiguous = errors.New("ambiguous")
 
 // ParseSize reads a size as Go, Kubernetes or Docker write it. A bare number is in bytes.
 func ParseSize(text string) (int64, error) {
-	v, suffix, err := split(text)
+	v, suffix, err := splitQuantity(text)
 	if err != nil {
 		return 0, hint.With(err, "write a size like 512MiB or 1.5Gi")
 	}
@@ -88,7 +89,8 @@ func ParseSize(text string) (int64, error) {
 		return 0, hint.With(fmt.Errorf("%q is %w: it may be binary or decimal", text, ErrAmbiguous),
 			"write %v%siB or %v%sB", v, prefix, v, prefix)
 	case !ok:
-		return 0, hint.With(fmt.Errorf("%q has the unknown size unit %q", text, suffix), "use B, KiB, MiB, GiB, TiB, or kB, MB, GB, TB")
+		return 0, hint.With(fmt.Errorf("%q has the unknown size unit %q", text, suffix),
+			"use B, KiB, MiB, GiB, TiB, or kB, MB, GB, TB")
 	case v < 0:
 		return 0, fmt.Errorf("the size %q is negative", text)
 	case v*scale >= math.MaxInt64:
@@ -125,7 +127,7 @@ func ParseCount(text string) (int, error) {
 
 // ParseCPUs reads a positive number of CPUs, such as 1.5 or Kubernetes's 500m.
 func ParseCPUs(text string) (float64, error) {
-	v, suffix, err := split(text)
+	v, suffix, err := splitQuantity(text)
 	if suffix == "m" {
 		v, suffix = v/1000, ""
 	}
@@ -137,7 +139,7 @@ func ParseCPUs(text string) (float64, error) {
 
 // ParseSeconds reads a duration such as 250ms or 1m30s. A bare number is in seconds.
 func ParseSeconds(text string) (float64, error) {
-	v, suffix, err := split(text)
+	v, suffix, err := splitQuantity(text)
 	if err != nil {
 		return 0, hint.With(err, "write a duration like 250ms, 30s or 5m")
 	}
@@ -147,7 +149,8 @@ func ParseSeconds(text string) (float64, error) {
 	}
 	d, err := time.ParseDuration(strings.ReplaceAll(strings.TrimSpace(text), " ", ""))
 	if err != nil {
-		return 0, hint.With(fmt.Errorf("%q is not a duration", text), "use ns, us, ms, s, m or h, as in 250ms or 1m30s")
+		return 0, hint.With(fmt.Errorf("%q is not a duration", text),
+			"use ns, us, ms, s, m or h, as in 250ms or 1m30s")
 	}
 	return d.Seconds(), nil
 }
@@ -159,7 +162,8 @@ func ParseDuration(text string) (time.Duration, error) {
 		return 0, err
 	}
 	if s < 0 || s >= math.MaxInt64/1e9 {
-		return 0, hint.With(fmt.Errorf("the duration %q is out of range", text), "write a duration like 250ms, 30s or 5m")
+		return 0, hint.With(fmt.Errorf("the duration %q is out of range", text),
+			"write a duration like 250ms, 30s or 5m")
 	}
 	return time.Duration(math.Round(s * 1e9)), nil
 }
@@ -174,7 +178,7 @@ func (u Unit) Parse(text string) (float64, Unit, error) {
 		s, err := ParseSeconds(text)
 		return s, u, err
 	}
-	v, suffix, err := split(text)
+	v, suffix, err := splitQuantity(text)
 	switch {
 	case err != nil || suffix == "":
 		return v, u, err

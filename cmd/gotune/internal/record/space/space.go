@@ -1,4 +1,11 @@
-// Package space describes what may be varied: knobs, their values, and the units that people write them in.
+// Package space describes what an experiment may vary.
+//
+// A [Knob] is one thing to vary, over a list or a range. [ParseKnob] reads one as the flag --knob
+// writes it, and [List] and [Range] build one from parts. A [Space] is an experiment's knobs, and
+// [Settings] gives each a value for one run.
+//
+// [Unit] and the functions [ParseSize], [ParseCPUs] and [ParseDuration] read and write quantities
+// in the spellings of Go, Kubernetes and Docker.
 package space
 
 import (
@@ -22,8 +29,8 @@ const (
 // Unset is how people write the empty value, which leaves a knob out.
 const Unset = "unset"
 
-// Settings gives knobs their values by name. A knob that is left out is unset. So is one with the empty value, which
-// is how a change says that it takes the baseline's away.
+// Settings gives knobs their values, by name. A knob that is absent or has the empty value is
+// unset. In a set of changes, the empty value removes the baseline's.
 type Settings map[string]string
 
 // Entries returns NAME=value for each knob that is set, sorted by name.

@@ -11,10 +11,11 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
-// Expected says what in a run's output may rightly follow from its settings.
+// Expected describes what may differ between the outputs of runs that did the same work.
 type Expected struct {
 	Settings space.Settings
-	// Metrics are the patterns whose first group is a measurement. With AnyNumber, every number may be one.
+	// Metrics are the patterns whose first group is a measurement. With AnyNumber, every number may
+	// be one.
 	Metrics   []*regexp.Regexp
 	AnyNumber bool
 	// Now tells a Unix time from another long number.
@@ -26,7 +27,8 @@ type Line struct {
 	Hash  uint16 `json:"h"`
 	Size  int    `json:"n"`
 	Words []Word `json:"w,omitempty"`
-	// Incidental marks a line that tells of the settings or of one worker, and so may be there in one run only.
+	// Incidental marks a line about the settings, progress or one worker, which another run may
+	// lack.
 	Incidental bool `json:"a,omitempty"`
 	// Rounded marks a line with a fraction whose last digits were dropped.
 	Rounded bool `json:"r,omitempty"`
@@ -34,7 +36,8 @@ type Line struct {
 	Inner bool `json:"i,omitempty"`
 }
 
-// A Word is a word or a number: its kind in the high byte, and in the low one a hash that is too short to give it away.
+// A Word is a word or a number: its kind in the high byte, and in the low one a hash that is too
+// short to reveal it.
 type Word uint16
 
 // The kinds of word.
@@ -42,7 +45,8 @@ const (
 	text Word = iota << 8
 	number
 	zero
-	// A measurement is a time, a size, a rate, or a figure of the runtime's. A setting is a knob's value.
+	// A measurement is a time, a size, a rate, or a figure of the runtime's. A setting is a knob's
+	// value.
 	measurement
 	setting
 )
@@ -67,18 +71,19 @@ var (
 	perTime     = regexp.MustCompile(`^(?i:\s*\pL*\s*(?:/|per )(?:s|sec|second|ms|min|op)\b)`)
 	namePart    = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+`)
 	// measured are the names that a measurement follows, and counted those that follow one.
-	measured = regexp.MustCompile(`^(?i:gc|heap|alloc|allocated|malloc|mem|memory|rss|sys|pause|cycle|collection|goroutine|thread|proc|maxproc|` +
-		`worker|cpu|core|parallelism|concurrency|pid|time|took|elapsed|duration|latency|uptime|wall|rate|speed|throughput|qps|rps|` +
-		`second|ms|ns|real|user)s?$`)
+	measured = regexp.MustCompile(`^(?i:gc|heap|alloc|allocated|malloc|mem|memory|rss|sys|pause|` +
+		`cycle|collection|goroutine|thread|proc|maxproc|worker|cpu|core|parallelism|concurrency|pid|time|` +
+		`took|elapsed|duration|latency|uptime|wall|rate|speed|throughput|qps|rps|second|ms|ns|real|user)s?$`)
 	counted = regexp.MustCompile(`^(?i:gc|cycle|collection|goroutine|thread|proc|processor|worker|cpu|core)s?$`)
-	// aside matches a line about one worker, a report of progress, and a bar or a row of dots.
-	aside = regexp.MustCompile(`(?i)\b(?:worker|thread|goroutine|shard)[ #-]?\d+\b|^\W*progress\b|\r.|^\W+$`)
+	// incidentalLine matches a line about one worker, a report of progress, and a bar or a row of
+	// dots.
+	incidentalLine = regexp.MustCompile(`(?i)\b(?:worker|thread|goroutine|shard)[ #-]?\d+\b|^\W*progress\b|\r.|^\W+$`)
 	// finished matches what comes before the time that something took.
 	finished = regexp.MustCompile(`(?i)\b(?:finished|done|completed|ran) (?:in|after) $`)
 	noValue  = []string{"off", "unset", "default", "auto", "none", "unlimited"}
 )
 
-// lines takes some whole lines of output apart.
+// lines splits some whole lines of output into words, and hashes them.
 func (e Expected) lines(output string) (lines []Line) {
 	var metrics [][]int
 	for _, pattern := range e.Metrics {
@@ -90,7 +95,9 @@ func (e Expected) lines(output string) (lines []Line) {
 	var heading []string // the last line that had no number, as over a table's columns
 	for line := range strings.Lines(output) {
 		isMetric := func(from, to int) bool {
-			return slices.ContainsFunc(metrics, func(span []int) bool { return span[0] < start+to && start+from < span[1] })
+			return slices.ContainsFunc(metrics, func(span []int) bool {
+				return span[0] < start+to && start+from < span[1]
+			})
 		}
 		lines = append(lines, e.line(strings.TrimSuffix(line, "\n"), heading, isMetric))
 		if names := word.FindAllString(line, -1); len(names) > 0 && !strings.ContainsAny(line, "0123456789") {
@@ -104,7 +111,7 @@ func (e Expected) lines(output string) (lines []Line) {
 func (e Expected) line(line string, heading []string, isMetric func(from, to int) bool) Line {
 	l := Line{Hash: lineHash(crc32.Checksum([]byte(line), table)), Size: len(line) + 1}
 	spans := word.FindAllStringIndex(line, -1)
-	if cells := strings.Split(line, ","); len(cells) > 1 && len(cells) == len(heading) { // whose commas part the numbers
+	if cells := strings.Split(line, ","); len(cells) > 1 && len(cells) == len(heading) { // CSV
 		spans = word.FindAllStringIndex(strings.Join(cells, " "), -1)
 	}
 	at := func(i int) string {
@@ -117,32 +124,39 @@ func (e Expected) line(line string, heading []string, isMetric func(from, to int
 	for i, span := range spans {
 		w, kind := at(i), text
 		numeric := '0' <= w[0] && w[0] <= '9'
+		previous, next := at(i-1), at(i+1)
 		switch {
 		case unit.MatchString(w) && len(l.Words) > 0 && l.Words[len(l.Words)-1].kind() == measurement:
 			continue // 950 ms and 1.2 s are alike
-		case e.isValue(w), strings.HasPrefix(w, "go1."), e.isName(at(i-1)) && (numeric || slices.Contains(noValue, strings.ToLower(w))):
+		case e.isValue(w), strings.HasPrefix(w, "go1."),
+			e.isName(previous) && (numeric || slices.Contains(noValue, strings.ToLower(w))):
 			kind = setting
 		case isMetric(span[0], span[1]):
 			kind = measurement
 		case !numeric:
 			namesKnob = namesKnob || e.isName(w) && len(w) > 2
-		case e.AnyNumber, withUnit.MatchString(w), isTime.MatchString(at(i + 1)), perTime.MatchString(line[span[1]:]), e.isNow(w),
-			(isSize.MatchString(w) || isSize.MatchString(at(i+1))) && aboutMemory.MatchString(line),
-			namesMeasurement(at(i - 1)), finished.MatchString(line[:span[0]]), len(heading) == len(spans) && namesMeasurement(heading[i]),
-			counted.MatchString(at(i+1)) && strings.TrimSpace(line[span[1]:spans[i+1][0]]) == "" && !assigned(line[spans[i+1][1]:]):
+		case e.AnyNumber, e.isNow(w),
+			withUnit.MatchString(w), isTime.MatchString(next), // 1.2s, 950 ms
+			perTime.MatchString(line[span[1]:]), // 300 rows/s
+			(isSize.MatchString(w) || isSize.MatchString(next)) && aboutMemory.MatchString(line),
+			namesMeasurement(previous), finished.MatchString(line[:span[0]]), // NumGC=7, done in 3
+			len(heading) == len(spans) && namesMeasurement(heading[i]),
+			counted.MatchString(next) && strings.TrimSpace(line[span[1]:spans[i+1][0]]) == "" &&
+				!assigned(line[spans[i+1][1]:]): // 8 workers
 			kind = measurement
 		default:
 			kind, w = result(w)
-			hasResult, l.Rounded = true, l.Rounded || w != at(i)
+			hasResult = true
+			l.Rounded = l.Rounded || w != at(i)
 		}
 		l.Words = append(l.Words, kind|Word(lineHash(crc32.Checksum([]byte(w), table))&0xff))
 	}
-	l.Incidental = namesKnob && !hasResult || aside.MatchString(line)
+	l.Incidental = namesKnob && !hasResult || incidentalLine.MatchString(line)
 	return l
 }
 
-// result returns the kind of a number that is no measurement, and how to spell it. The last digits of a long fraction
-// depend on the order in which it was added up.
+// result returns the kind of a number that is no measurement, and how to spell it. The last digits
+// of a long fraction depend on the order in which it was added up.
 func result(w string) (Word, string) {
 	const digits = 9
 	n, err := strconv.ParseFloat(w, 64)
@@ -155,7 +169,8 @@ func result(w string) (Word, string) {
 	return number, w
 }
 
-// assigned reports whether the word before rest is the name of what follows, as in "sum=5 workers=2".
+// assigned reports whether the word before rest is the name of what follows, as in "sum=5
+// workers=2".
 func assigned(rest string) bool { return strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":") }
 
 // namesMeasurement reports whether a part of a name such as NumGC or elapsed_ms is a measurement's.
@@ -173,7 +188,8 @@ func (e Expected) isName(w string) bool {
 	return slices.Contains([]string{space.GOGC, space.GOMAXPROCS, space.GOMEMLIMIT}, strings.ToUpper(w))
 }
 
-// isValue reports whether w is the value of one of the run's knobs, or a part of it, as it was given or in bytes.
+// isValue reports whether w is the value of one of the run's knobs, or a part of it, as it was
+// given or in bytes.
 func (e Expected) isValue(w string) bool {
 	for _, value := range e.Settings {
 		bytes, err := space.ParseSize(value)
@@ -191,8 +207,9 @@ func (e Expected) isNow(w string) bool {
 	return err == nil && max(seconds-e.Now.Unix(), e.Now.Unix()-seconds) < day
 }
 
-// alike reports whether two lines differ only in measurements and settings. A setting may stand for any word of the
-// other line, or for none, since a knob that is unset prints as its default or as nothing.
+// alike reports whether two lines differ only in measurements and settings. A setting may stand for
+// any word of the other line, or for none, since a knob that is unset prints as its default or as
+// nothing.
 func alike(a, b []Word) bool {
 	// rest[j] says whether a[i:] and b[j:] are alike, for the i at hand.
 	rest, next := make([]bool, len(b)+1), make([]bool, len(b)+1)
@@ -203,12 +220,12 @@ func alike(a, b []Word) bool {
 			rest[j] = !moreA && !moreB ||
 				moreA && a[i].kind() == setting && next[j] ||
 				moreB && b[j].kind() == setting && rest[j+1] ||
-				moreA && moreB && next[j+1] && standsFor(a[i], b[j])
+				moreA && moreB && next[j+1] && wordsAlike(a[i], b[j])
 		}
 	}
 	return rest[0]
 }
 
-func standsFor(a, b Word) bool {
+func wordsAlike(a, b Word) bool {
 	return a.same(b) || a.kind() == setting || b.kind() == setting || a.kind() == measurement && b.kind() == measurement
 }

@@ -110,9 +110,9 @@ func TestAProgramThatWritesFilesMustStillWriteThem(t *testing.T) {
 		return o
 	}
 	for name, c := range map[string]struct {
-		printed, said string
-		bytes         int64
-		differs       bool
+		printed, stderrLines string
+		bytes                int64
+		differs              bool
 	}{
 		"nothing":               {"done\n", "", 64, true},
 		"a twentieth":           {"", "", 50 << 10, true},
@@ -121,7 +121,7 @@ func TestAProgramThatWritesFilesMustStillWriteThem(t *testing.T) {
 		"an error, and no file": {"sum 5050\n", "\ferror: cannot write", 64, true},
 	} {
 		baseline := wrote(c.printed, 1<<20)
-		if got := wrote(c.printed+c.said, c.bytes).Differs([]*work.Output{baseline, baseline}); got != "" != c.differs {
+		if got := wrote(c.printed+c.stderrLines, c.bytes).Differs([]*work.Output{baseline, baseline}); got != "" != c.differs {
 			t.Errorf("%s: %q", name, got)
 		}
 	}
@@ -134,7 +134,7 @@ func TestNoTextIsKept(t *testing.T) {
 	}
 }
 
-func TestAnswers(t *testing.T) {
+func TestResponses(t *testing.T) {
 	answers := func(size int64, kinds map[string]int64) *work.Responses {
 		return &work.Responses{Kinds: kinds, Bytes: 1000 * size}
 	}

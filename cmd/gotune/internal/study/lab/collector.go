@@ -12,18 +12,22 @@ import (
 
 var collector = Study{
 	Name: "gc", Question: "What does GOGC buy in time, and cost in memory?",
-	Published: "Published for Go 1.13 on two 48-thread servers: signing 1.33x and 7.8x as fast at GOGC=25600, with no figure for memory.",
+	Published: "Published for Go 1.13 on two 48-thread servers: " +
+		"signing 1.33x and 7.8x as fast at GOGC=25600, with no figure for memory.",
 	design: func(size Size, host record.Host) design {
-		d := design{rounds: by(size, 7, 13, 5), memory: by[int64](size, 256, 256, 3072) * space.MiB}
-		// Each job makes enough garbage to fill its largest heap, or its peak RSS would be too low.
+		d := design{rounds: bySize(size, 7, 13, 5), memory: bySize[int64](size, 256, 256, 3072) * space.MiB}
+		// Each task makes enough garbage to fill its largest heap, or its peak RSS would be too
+		// low.
 		for _, part := range []struct {
-			job
+			task
 			percents []string
 		}{
-			{job{"ecdsa", by(size, "3500", "8000", "200000"), by(size, 0.13, 0.3, 7)},
-				by(size, []string{"100", "400"}, []string{"50", "100", "400", "800"}, []string{"50", "100", "400", "1600", "25600"})},
-			{job{"parser", by(size, "4x10", "8x10", "256x10"), by(size, 0.28, 0.55, 18)},
-				by(size, []string{"50", "100", "400"}, []string{"50", "100", "200", "400"}, []string{"50", "100", "200", "400", "800"})},
+			{task{"ecdsa", bySize(size, "3500", "8000", "200000"), bySize(size, 0.13, 0.3, 7)},
+				bySize(size, []string{"100", "400"}, []string{"50", "100", "400", "800"},
+					[]string{"50", "100", "400", "1600", "25600"})},
+			{task{"parser", bySize(size, "4x10", "8x10", "256x10"), bySize(size, 0.28, 0.55, 18)},
+				bySize(size, []string{"50", "100", "400"}, []string{"50", "100", "200", "400"},
+					[]string{"50", "100", "200", "400", "800"})},
 		} {
 			for i, threads := range threadCounts(host) {
 				var cells []record.Cell
@@ -38,7 +42,8 @@ var collector = Study{
 		return d
 	},
 	tables: func(r results) []sweep.Table {
-		return []sweep.Table{table("speed against GOGC=100", r.cells, []column{knob(workloadKnob), knob(space.GOMAXPROCS), knob(space.GOGC)},
+		return []sweep.Table{table("speed against GOGC=100", r.cells,
+			[]column{knob(workloadKnob), knob(space.GOMAXPROCS), knob(space.GOGC)},
 			timeColumn, ratio("speed-up", true), rssColumn)}
 	},
 	conclude: func(r results) string {
@@ -49,8 +54,10 @@ var collector = Study{
 			switch {
 			case len(faster) > 0:
 				best := largest(faster, gain)
-				found = append(found, fmt.Sprintf("%s gains most from GOGC=%s at GOMAXPROCS=%g, where it runs %s as fast as at 100 in %s instead of %s",
-					name, best.Settings[space.GOGC], procs(best), times(inverse(*best.Ratio)), space.Bytes.Format(best.RSS), space.Bytes.Format(r.reference(best).RSS)))
+				found = append(found, fmt.Sprintf("%s gains most from GOGC=%s at GOMAXPROCS=%g, "+
+					"where it runs %s as fast as at 100 in %s instead of %s",
+					name, best.Settings[space.GOGC], procs(best), times(inverse(*best.Ratio)),
+					space.Bytes.Format(best.RSS), space.Bytes.Format(r.reference(best).RSS)))
 			case len(cells) > 0:
 				found = append(found, "no GOGC was shown to beat 100 for "+name)
 			}

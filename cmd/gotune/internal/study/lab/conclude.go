@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -20,54 +21,64 @@ type Result struct {
 	Question  string        `json:"question"`
 	Published string        `json:"published"`
 	Tables    []sweep.Table `json:"tables"`
-	// Changes has a sentence for each toolchain after the first, and Conclusions one for each. Both are empty
-	// until the study has finished.
+	// Changes has a sentence for each toolchain after the first, and Conclusions one for each. Both
+	// are empty until the study has finished.
 	Changes     []string `json:"changes"`
 	Conclusions []string `json:"conclusions"`
 }
 
-// Conclude reads a, the analysis of e, as the study that e is. It returns nil for any other sweep.
+// Conclude returns the result of the study that e ran, from e's analysis. It returns nil if e is
+// some other sweep.
 func Conclude(e *record.Experiment, a *sweep.Analysis) *Result {
 	plan := e.Plan.Sweep
 	s, found := Find(plan.Study)
-	if !found || len(plan.Toolchains) > len(a.Cells) {
+	if !found || len(plan.Toolchains) == 0 || len(plan.Toolchains) > len(a.Cells) {
 		return nil
 	}
-	r := &Result{Study: s.Name, Size: plan.Size, Question: s.Question, Published: s.Published, Tables: []sweep.Table{}, Changes: []string{}, Conclusions: []string{}}
-	var all []results
-	for _, t := range plan.Toolchains {
-		own := results{all: a.Cells, host: e.Host, version: "Go " + strings.TrimPrefix(t.Version, "go")}
-		own.cells = slices.DeleteFunc(slices.Clone(a.Cells), func(c sweep.Cell) bool { return c.Settings[record.GoKnob] != t.Name })
-		if slices.ContainsFunc(plan.Toolchains, func(other record.Toolchain) bool { return other.Version == t.Version && other.Name != t.Name }) {
-			own.version += " (" + t.Name + ")"
-		}
-		for _, table := range s.tables(own) {
-			table.Title = own.version + ": " + table.Title
+	r := &Result{
+		Study: s.Name, Size: plan.Size, Question: s.Question, Published: s.Published,
+		Tables: []sweep.Table{}, Changes: []string{}, Conclusions: []string{},
+	}
+	first := resultsOf(plan.Toolchains[0], e, a)
+	// The comparisons between toolchains are a family of their own, with the sweep's whole error
+	// rate divided among them (Bonferroni).
+	level := a.Level * float64(max(a.Comparisons, 1)) / float64(max(len(a.Cells)-len(first.cells), 1))
+	for i, t := range plan.Toolchains {
+		results := resultsOf(t, e, a)
+		for _, table := range s.tables(results) {
+			table.Title = results.version + ": " + table.Title
 			r.Tables = append(r.Tables, table)
 		}
-		all = append(all, own)
-	}
-	if e.State() != record.Finished {
-		return r
-	}
-	for i, own := range all {
-		text := "too few cells ran to conclude anything"
-		if found := s.conclude(own); found != "" {
-			text = found
+		if e.State() != record.Finished {
+			continue
 		}
-		if failed := len(own.where(sweep.Cell.Failed)); failed > 0 {
-			text += fmt.Sprintf(" (%d of the %d cells failed, and are left out)", failed, len(own.cells))
+		text := cmp.Or(s.conclude(results), "too few cells ran to conclude anything")
+		if failed := len(results.where(sweep.Cell.Failed)); failed > 0 {
+			text += fmt.Sprintf(" (%d of the %d cells failed, and are left out)", failed, len(results.cells))
 		}
-		r.Conclusions = append(r.Conclusions, "With "+own.version+", "+text+".")
+		r.Conclusions = append(r.Conclusions, "With "+results.version+", "+text+".")
 		if i > 0 {
-			// These comparisons are a family of their own, as large as the sweep's error rate is shared among.
-			r.Changes = append(r.Changes, changes(all[0], own, a.Level*float64(max(a.Comparisons, 1))/float64(max(len(a.Cells)-len(all[0].cells), 1))))
+			r.Changes = append(r.Changes, changes(first, results, level))
 		}
 	}
 	return r
 }
 
-// changes holds each of a toolchain's cells against the same cell of another, and names the largest differences shown.
+// resultsOf returns the cells that were built with t.
+func resultsOf(t record.Toolchain, e *record.Experiment, a *sweep.Analysis) results {
+	r := results{cells: a.Cells, all: a.Cells, host: e.Host, version: "Go " + strings.TrimPrefix(t.Version, "go")}
+	r.cells = r.where(func(c sweep.Cell) bool { return c.Settings[record.GoKnob] == t.Name })
+	for _, other := range e.Plan.Sweep.Toolchains {
+		if other.Version == t.Version && other.Name != t.Name {
+			r.version += " (" + t.Name + ")"
+			break
+		}
+	}
+	return r
+}
+
+// changes compares each cell of a toolchain with the same cell of another, and names the largest
+// significant differences.
 func changes(before, after results, level float64) string {
 	type change struct {
 		ratio stats.Interval
@@ -80,23 +91,28 @@ func changes(before, after results, level float64) string {
 		if ratio == nil {
 			continue
 		}
+		compared++
 		knobs := maps.Clone(c.Settings)
-		maps.DeleteFunc(knobs, func(name, _ string) bool { return name == record.GoKnob || name == workloadKnob || name == sizeKnob })
+		delete(knobs, record.GoKnob)
+		delete(knobs, workloadKnob)
+		delete(knobs, sizeKnob)
 		found := change{*ratio, strings.TrimSpace(workload(c) + " " + c.Settings[sizeKnob] + " " + knobs.Line())}
-		if compared++; ratio.High < 1 {
+		if ratio.High < 1 {
 			faster = append(faster, found)
 		} else if ratio.Low > 1 {
 			slower = append(slower, found)
 		}
 	}
-	say := func(word string, found []change) string {
+	count := func(found []change) string {
 		if len(found) == 0 {
-			return word + " in none"
+			return "none"
 		}
 		most := largest(found, func(c change) float64 { return math.Abs(math.Log(c.ratio.Estimate)) })
-		return fmt.Sprintf("%s in %d, most of all in %s, where it takes %s the time", word, len(found), most.name, times(most.ratio))
+		return fmt.Sprintf("%d, most of all in %s, where it takes %s the time",
+			len(found), most.name, times(most.ratio))
 	}
-	return fmt.Sprintf("Of %d cells, %s is shown to be faster than %s%s; and %s.", compared, after.version, before.version, say("", faster), say("slower", slower))
+	return fmt.Sprintf("Of %d cells, %s is shown to be faster than %s in %s; and slower in %s.",
+		compared, after.version, before.version, count(faster), count(slower))
 }
 
 // results are the cells of one toolchain.
@@ -118,15 +134,9 @@ func (r results) compared() []sweep.Cell {
 	return r.where(func(c sweep.Cell) bool { return c.Ratio != nil && c.Ratio.Low > 0 })
 }
 
-// largest returns the first of the items, of which there must be some, that has the highest value.
+// largest returns the first of the items that has the highest value. There must be some.
 func largest[T any](items []T, value func(T) float64) T {
-	best := items[0]
-	for _, item := range items {
-		if value(item) > value(best) {
-			best = item
-		}
-	}
-	return best
+	return slices.MaxFunc(items, func(a, b T) int { return cmp.Compare(value(a), value(b)) })
 }
 
 func workload(c sweep.Cell) string { return c.Settings[workloadKnob] }

@@ -1,7 +1,12 @@
-// Package lab has ready studies of Go's scheduler and collector. Each is a sweep of the program in ./builder/workloads.
+// Package lab has ready-made studies of Go's scheduler and collector. Each is a sweep of the
+// program in ./builder/workloads.
 //
-// Begin with [NewPlan], give it toolchains, and let [Study.AddCells] add the cells. Package builder compiles the program, and
-// once the sweep has run, [Conclude] says what it showed.
+//  1. [Find] a study, and begin its plan with [NewPlan].
+//  2. Give the plan its toolchains, and call [Study.AddCells].
+//  3. Compile the program with package builder, and run the sweep.
+//  4. [Conclude] returns the study's tables and conclusions.
+//
+// To add a study, define a [Study] and list it in [Studies].
 package lab
 
 import (
@@ -27,9 +32,15 @@ const (
 	Full     Size = "full"
 )
 
-// by chooses among the values for the three sizes.
-func by[T any](size Size, quick, usual, full T) T {
-	return map[Size]T{Quick: quick, Standard: usual, Full: full}[size]
+// bySize returns the value for the given size.
+func bySize[T any](size Size, quick, standard, full T) T {
+	switch size {
+	case Quick:
+		return quick
+	case Full:
+		return full
+	}
+	return standard
 }
 
 // A Study is a question, the cells that answer it, and the way to read them.
@@ -41,7 +52,8 @@ type Study struct {
 	Warmup string
 
 	design func(Size, record.Host) design
-	// tables and conclude read the cells of one toolchain. The conclusion lacks its capital and its full stop.
+	// tables and conclude read the cells of one toolchain. The conclusion lacks its capital and its
+	// full stop.
 	tables   func(results) []sweep.Table
 	conclude func(results) string
 }
@@ -73,14 +85,15 @@ type design struct {
 	cells []record.Cell
 }
 
-// A job is a workload at one size, and about how many seconds it takes on one core.
-type job struct {
+// A task is a workload at one size, and about how many seconds it takes on one core.
+type task struct {
 	workload, size string
 	seconds        float64
 }
 
-// with returns the job's cell under these knobs, given as name and value. An empty value leaves a knob unset.
-func (j job) with(knobs ...string) record.Cell {
+// with returns the task's cell under these knobs, given as name and value. An empty value leaves a
+// knob unset.
+func (j task) with(knobs ...string) record.Cell {
 	c := record.Cell{Settings: space.Settings{workloadKnob: j.workload, sizeKnob: j.size}, Seconds: j.seconds}
 	for pair := range slices.Chunk(knobs, 2) {
 		if pair[1] != "" {
@@ -90,7 +103,7 @@ func (j job) with(knobs ...string) record.Cell {
 	return c
 }
 
-// compare adds cells that are all held against one of them.
+// compare adds cells that are all compared with the one at index reference among them.
 func (d *design) compare(reference int, cells ...record.Cell) {
 	reference += len(d.cells)
 	for _, c := range cells {
@@ -103,17 +116,21 @@ func (d *design) compare(reference int, cells ...record.Cell) {
 func NewPlan() record.Plan {
 	p := record.Plan{Sweep: &record.Sweep{}, Objective: trial.Objective{Metric: trial.SecPerOp}}
 	p.Target.Command = []string{trial.BinaryPlaceholder, "{" + workloadKnob + "}", "{" + sizeKnob + "}"}
-	for _, m := range [][2]string{{trial.Time, "seconds"}, {trial.SecPerOp, "sec/op"}, {bytesMetric, "B/op"}, {procsMetric, "procs"}} {
+	for _, m := range [][2]string{
+		{trial.Time, "seconds"}, {trial.SecPerOp, "sec/op"}, {bytesMetric, "B/op"}, {procsMetric, "procs"},
+	} {
 		p.Target.Metrics = append(p.Target.Metrics, trial.Metric{Name: m[0], Pattern: m[1] + `=(\S+)`})
 	}
 	return p
 }
 
-// AddCells gives p the study's cells for each of its toolchains, or says why the host cannot run them.
+// AddCells gives p the study's cells for each of its toolchains, or says why the host cannot run
+// them.
 func (s Study) AddCells(p *record.Plan, size Size, host record.Host) error {
 	d := s.design(size, host)
 	if free := host.FreeMemory; free > 0 && d.memory > free {
-		err := fmt.Errorf("the study %s needs %s of memory, and only %s can be spared here", s.Name, space.Bytes.Format(float64(d.memory)), space.Bytes.Format(float64(free)))
+		err := fmt.Errorf("the study %s needs %s of memory, and only %s can be spared here",
+			s.Name, space.Bytes.Format(float64(d.memory)), space.Bytes.Format(float64(free)))
 		if least := s.design(Quick, host).memory; least <= free {
 			return hint.With(err, "with --quick it needs %s", space.Bytes.Format(float64(least)))
 		}
@@ -124,7 +141,8 @@ func (s Study) AddCells(p *record.Plan, size Size, host record.Host) error {
 	for _, t := range p.Sweep.Toolchains {
 		first := len(p.Sweep.Cells)
 		for _, c := range d.cells {
-			c.Settings, c.Reference = c.Settings.With(space.Settings{record.GoKnob: t.Name}), first+c.Reference
+			c.Settings = c.Settings.With(space.Settings{record.GoKnob: t.Name})
+			c.Reference += first
 			p.Sweep.Cells = append(p.Sweep.Cells, c)
 		}
 	}
@@ -135,8 +153,9 @@ func (s Study) AddCells(p *record.Plan, size Size, host record.Host) error {
 // knobsOf lists the values that occur in the cells.
 func knobsOf(cells []record.Cell) (knobs space.Space) {
 	for _, k := range []space.Knob{
-		{Name: workloadKnob, Kind: space.Word}, {Name: sizeKnob, Kind: space.Word}, {Name: record.GoKnob, Kind: space.Word},
-		{Name: trial.CPULimit, Kind: space.Real}, {Name: space.GOMAXPROCS, Kind: space.Integer}, {Name: space.GOGC, Kind: space.Integer},
+		{Name: workloadKnob, Kind: space.Word}, {Name: sizeKnob, Kind: space.Word},
+		{Name: record.GoKnob, Kind: space.Word}, {Name: trial.CPULimit, Kind: space.Real},
+		{Name: space.GOMAXPROCS, Kind: space.Integer}, {Name: space.GOGC, Kind: space.Integer},
 	} {
 		for _, c := range cells {
 			if value := c.Settings[k.Name]; !slices.Contains(k.Values, value) {

@@ -14,26 +14,31 @@ import (
 )
 
 // A rule is a way to choose GOMAXPROCS under a quota. Rules that choose alike share a cell.
-type rule struct{ name, value string }
+type rule struct {
+	name, label string // for a sentence, and for a table
+	value       string
+}
 
-// rules returns the reference's first. The runtime's leaves the variable unset, so it is measured and not assumed.
+// rules returns all rules, with the reference first. The runtime's leaves the variable unset, so
+// that its choice is measured and not assumed.
 func rules(cpus int, quota float64) []rule {
 	return []rule{
-		{"the host's CPU count", strconv.Itoa(cpus)},
-		{"the runtime's default", ""},
-		{"automaxprocs's rule", strconv.Itoa(max(policy.RoundDown(quota), 1))},
-		{"gotune's rule", strconv.Itoa(policy.Default().MaxProcs(cpus, quota))},
+		{"the host's CPU count", "host's CPU count", strconv.Itoa(cpus)},
+		{"the runtime's default", "runtime's default", ""},
+		{"automaxprocs's rule", "automaxprocs", strconv.Itoa(max(policy.RoundDown(quota), 1))},
+		{"gotune's rule", "gotune", strconv.Itoa(policy.Default().MaxProcs(cpus, quota))},
 	}
 }
 
-// quotas returns the two largest of the usual ones that are less than the host can give. A quick study has one.
+// quotas returns the two largest of the usual ones that are less than the host can give. A quick
+// study has one.
 func quotas(size Size, host record.Host) []float64 {
 	all := policy.Tightest(float64(host.CPUs), host.CPUQuota)
 	below := slices.DeleteFunc([]float64{0.5, 1, 2}, func(quota float64) bool { return quota >= all })
 	if len(below) == 0 {
 		return []float64{all / 2}
 	}
-	return below[max(len(below)-by(size, 1, 2, 2), 0):]
+	return below[max(len(below)-bySize(size, 1, 2, 2), 0):]
 }
 
 func (r results) rulesOf(c sweep.Cell) (own []rule) {
@@ -47,21 +52,27 @@ func (r results) rulesOf(c sweep.Cell) (own []rule) {
 
 var quota = Study{
 	Name: "quota", Question: "Which GOMAXPROCS suits a CPU quota?",
-	Published: "Published: at 1 CPU on 8 cores, the sieve took 25.0 s with GOMAXPROCS=8 against 14.4 s with 1; at 2 CPUs on 12 cores, about 20% of the throughput of fib was lost.",
+	Published: "Published: at 1 CPU on 8 cores, the sieve took 25.0 s with GOMAXPROCS=8 " +
+		"against 14.4 s with 1; at 2 CPUs on 12 cores, about 20% of the throughput of fib was lost.",
 	design: func(size Size, host record.Host) design {
-		d := design{rounds: by(size, 4, 10, 5), memory: 128 * space.MiB}
+		d := design{rounds: bySize(size, 4, 10, 5), memory: 128 * space.MiB}
 		for _, name := range []string{"sieve", "fib"} {
 			for _, quota := range quotas(size, host) {
-				// A run lasts for five of the quota's periods or more: the first one's share comes at once.
-				j := job{name, by(size, "550", "600", "5000"), by(size, 0.55, 0.6, 5)}
+				// A run lasts for five of the quota's periods or more, since the first is not
+				// throttled.
+				j := task{name, bySize(size, "550", "600", "5000"), bySize(size, 0.55, 0.6, 5)}
 				if name == "sieve" {
-					primes := map[bool]string{true: "1500", false: "2100"}[quota < 1]
-					j = job{name, by(size, primes, primes, "10000"), by(size, 0.7, 0.7, 16/min(quota, 1))}
+					primes := "2100"
+					if quota < 1 {
+						primes = "1500"
+					}
+					j = task{name, bySize(size, primes, primes, "10000"), bySize(size, 0.7, 0.7, 16/min(quota, 1))}
 				}
 				var cells []record.Cell
 				for _, r := range rules(host.CPUs, quota) {
 					c := j.with(trial.CPULimit, strconv.FormatFloat(quota, 'f', -1, 64), space.GOMAXPROCS, r.value)
-					if !slices.ContainsFunc(cells, func(other record.Cell) bool { return other.Settings.Key() == c.Settings.Key() }) {
+					same := func(other record.Cell) bool { return other.Settings.Key() == c.Settings.Key() }
+					if !slices.ContainsFunc(cells, same) {
 						cells = append(cells, c)
 					}
 				}
@@ -71,7 +82,8 @@ var quota = Study{
 		return d
 	},
 	tables: func(r results) []sweep.Table {
-		t := table("speed against GOMAXPROCS at the host's CPU count", r.cells, []column{knob(workloadKnob), {"quota", knob(trial.CPULimit).text}, {"rule", workload}},
+		t := table("speed against GOMAXPROCS at the host's CPU count", r.cells,
+			[]column{knob(workloadKnob), {"quota", knob(trial.CPULimit).text}, {"rule", workload}},
 			column{space.GOMAXPROCS, func(c sweep.Cell) string { return fmt.Sprint(procs(c)) }},
 			column{"result", func(c sweep.Cell) string {
 				if workload(c) == "fib" {
@@ -84,7 +96,7 @@ var quota = Study{
 		for i, c := range r.cells {
 			for _, own := range r.rulesOf(c) {
 				row := slices.Clone(t.Rows[i+1])
-				row[2] = strings.TrimSuffix(strings.TrimPrefix(own.name, "the "), "'s rule")
+				row[2] = own.label
 				rows = append(rows, row)
 			}
 		}
@@ -113,12 +125,14 @@ var quota = Study{
 			}
 			best := largest(shown, gain)
 			var names []string
-			for _, c := range r.where(func(c sweep.Cell) bool { return c.Reference == best.Reference && procs(c) == procs(best) }) {
+			likeBest := func(c sweep.Cell) bool { return c.Reference == best.Reference && procs(c) == procs(best) }
+			for _, c := range r.where(likeBest) {
 				for _, own := range r.rulesOf(c) {
 					names = append(names, own.name)
 				}
 			}
-			found = append(found, fmt.Sprintf("under a quota of %s %s runs %s as fast at GOMAXPROCS=%g (%s) as at the host's %d",
+			found = append(found, fmt.Sprintf(
+				"under a quota of %s %s runs %s as fast at GOMAXPROCS=%g (%s) as at the host's %d",
 				best.Settings[trial.CPULimit], name, times(inverse(*best.Ratio)), procs(best), list(names), r.host.CPUs))
 		}
 		return strings.Join(found, ", and ")

@@ -9,13 +9,14 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
 )
 
-// A column is one thing to say of each cell.
+// A column is a heading, and a function that gives each cell's text.
 type column struct {
 	heading string
 	text    func(sweep.Cell) string
 }
 
-// table has a row for each cell, with the keys that name it, its figures, and last its mark or its failure.
+// table returns a row for each cell: the keys that name it, its figures, and its verdict or
+// failure.
 func table(title string, cells []sweep.Cell, keys []column, figures ...column) sweep.Table {
 	t := sweep.Table{Title: title, Keys: len(keys), Rows: make([][]string, len(cells)+1)}
 	for j, col := range append(append(keys, figures...), column{"", sweep.Cell.Remark}) {
@@ -42,7 +43,7 @@ func metric(heading, name string, unit space.Unit) column {
 var (
 	timeColumn = metric("time", trial.Time, space.Seconds)
 	rssColumn  = column{"peak rss", func(c sweep.Cell) string { return space.Bytes.Format(c.RSS) }}
-	// cpuColumn takes in the set-up, which the time leaves out.
+	// cpuColumn includes the set-up, which the time leaves out.
 	cpuColumn        = column{"cpu", func(c sweep.Cell) string { return space.Seconds.Format(c.User + c.System) }}
 	efficiencyColumn = column{"efficiency", func(c sweep.Cell) string {
 		if c.Efficiency == nil {

@@ -1,0 +1,75 @@
+package work
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+)
+
+// How far a service's responses may differ from the baseline's, beyond the baseline's own
+// variation. Tighter values would catch smaller changes, and reject more good settings.
+const (
+	// statusSlack is the share of responses that may have another status. It covers a mix of
+	// requests that the end of a window cuts off midway.
+	statusSlack = 0.02
+	// The mean size must be at least minSizeShare·smallest − sizeSlack bytes. The slack is for a
+	// setting or a time in the response that has fewer digits.
+	minSizeShare, sizeSlack = 0.9, 8
+	// It may be at most maxSizeFactor·largest + briefOutput. More is taken for an error page.
+	maxSizeFactor = 2
+)
+
+// Responses are a service's responses to the requests that succeeded in one window.
+type Responses struct {
+	// Kinds counts them by their status, as in "200", or "200 empty" for one with no body.
+	Kinds map[string]int64 `json:"kinds"`
+	// Bytes adds up their bodies.
+	Bytes int64 `json:"bytes"`
+}
+
+func (a *Responses) count() (n float64) {
+	for _, count := range a.Kinds {
+		n += float64(count)
+	}
+	return max(n, 1)
+}
+
+// Differs returns how a shows different work from the baseline's windows, or "" if it does not. It
+// allows for the differences among those windows, and for sampling error.
+func (a *Responses) Differs(baseline []*Responses) string {
+	if len(baseline) == 0 {
+		return ""
+	}
+	spread := func(value func(*Responses) float64) (low, high float64) {
+		low, high = math.Inf(1), math.Inf(-1)
+		for _, b := range baseline {
+			low, high = min(low, value(b)), max(high, value(b))
+		}
+		return low, high
+	}
+	for _, kind := range slices.Sorted(maps.Keys(a.Kinds)) {
+		share := func(a *Responses) float64 { return float64(a.Kinds[kind]) / a.count() }
+		low, high := spread(share)
+		const deviations = 5
+		chance := deviations * math.Sqrt(high*(1-high)/min(a.count(), baseline[0].count()))
+		if share(a) > high+(high-low)+chance+statusSlack {
+			return fmt.Sprintf("%.0f%% of its responses were \"%s\", and %.0f%% of the baseline's", 100*share(a), kind, 100*high)
+		}
+	}
+	mean := func(a *Responses) float64 { return float64(a.Bytes) / a.count() }
+	low, high := spread(mean)
+	least := minSizeShare*low - 2*(high-low)
+	if len(baseline) == 1 { // nothing shows how much it varies
+		least = looseShare * low
+	}
+	if mean(a) < max(least, low/10)-min(sizeSlack, low/4) {
+		return fmt.Sprintf("its responses had %s on average, and the baseline's at least %s",
+			size(int64(mean(a))), size(int64(low)))
+	}
+	if mean(a) > maxSizeFactor*high+2*(high-low)+briefOutput {
+		return fmt.Sprintf("its responses had %s on average, and the baseline's at most %s",
+			size(int64(mean(a))), size(int64(high)))
+	}
+	return ""
+}
