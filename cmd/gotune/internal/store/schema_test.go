@@ -90,3 +90,11 @@ func TestFailedMigrationChangesNothing(t *testing.T) {
 		t.Errorf("runs were lost: %v", err)
 	}
 }
+
+func TestNegativeVersionIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	_, err := open(t, dir).writer.Exec("PRAGMA user_version = -1")
+	check(t, err)
+	_, err = Open(dir)
+	says(t, err, "schema version -1")
+}

@@ -28,3 +28,12 @@ func TestAnOldFailureKeepsItsReasonAndItsOrdinaryWords(t *testing.T) {
 		t.Errorf("got %q, and %q for a run with no output", e.Failure, e.Runs[0].Result.Output)
 	}
 }
+
+func TestSaveMasksTheEnvironmentsSecrets(t *testing.T) {
+	t.Setenv("DB_PASSWORD", "tr0ub4dor")
+	s, e := open(t, t.TempDir()), sample.Improved()
+	e.Runs[3].Result.Output = "tr0ub4dor is wrong"
+	keep(t, s, e)
+	e.Runs[3].Result.Output = "REDACTED is wrong"
+	holds(t, s, e)
+}

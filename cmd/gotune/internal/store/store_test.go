@@ -204,3 +204,45 @@ func TestHome(t *testing.T) {
 		}
 	}
 }
+
+func TestRemovingOverwritesTheExperiment(t *testing.T) {
+	dir, e := t.TempDir(), sample.Improved()
+	e.Plan.Project = "a private project"
+	inFile := func(change func(*Store)) bool {
+		s := open(t, dir)
+		change(s)
+		check(t, s.Close())
+		data, err := os.ReadFile(s.Path())
+		check(t, err)
+		return strings.Contains(string(data), e.Plan.Project)
+	}
+	before := inFile(func(s *Store) { keep(t, s, e) })
+	after := inFile(func(s *Store) { check(t, s.Remove(e.ID)) })
+	if !before || after {
+		t.Errorf("in the file before: %v; after: %v", before, after)
+	}
+}
+
+func TestAnIDIsNotReadAsSQL(t *testing.T) {
+	s := open(t, t.TempDir())
+	keep(t, s, sample.Improved())
+	const id = "') OR ('' = '"
+	unknown, err := s.Fingerprint("ffffffff")
+	check(t, err)
+	if got, err := s.Fingerprint(id); err != nil || got != unknown {
+		t.Errorf("Fingerprint(%q) = %s, %v; want %s", id, got, err, unknown)
+	}
+	if _, err := s.Part(id, 0, -1); !errors.Is(err, ErrNotFound) {
+		t.Errorf("Part(%q): %v", id, err)
+	}
+}
+
+func TestOwnsAHardLinkToTheDatabase(t *testing.T) {
+	s, elsewhere := open(t, t.TempDir()), t.TempDir()
+	link := filepath.Join(elsewhere, "report.html")
+	before := Owns(s.dir, link)
+	check(t, os.Link(s.Path(), link))
+	if after := Owns(s.dir, link); before || !after {
+		t.Errorf("owned before it is a link: %v; after: %v", before, after)
+	}
+}

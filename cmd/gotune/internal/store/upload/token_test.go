@@ -35,7 +35,14 @@ func TestTheStoresTokenGoesOnlyToItsOwnServer(t *testing.T) {
 	}
 	expect("http://127.0.0.1:7788", "127.0.0.1:7788 Bearer "+own)
 	expect("http://localhost:7788", "127.0.0.1:7788 Bearer "+own)
-	for _, host := range []string{"127.0.0.1:7789", "127.0.0.2:7788", "[::1]:7788", "localhost.example.com:7788", "example.com"} {
+	expect("https://localhost:7788", "localhost:7788 Bearer "+own) // the certificate is for that name
+	// Across a network the token is never sent unasked, even to this store's server. The address is one for examples.
+	unregisterRemote, err := s.RegisterServer(netip.MustParseAddrPort("192.0.2.1:7788"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unregisterRemote()
+	for _, host := range []string{"192.0.2.1:7788", "127.0.0.1:7789", "127.0.0.2:7788", "[::1]:7788", "localhost.example.com:7788", "example.com"} {
 		expect("http://"+host, host+" Bearer given")
 	}
 	unregister()

@@ -153,6 +153,7 @@ func TestServerURLs(t *testing.T) {
 	for url, want := range map[string]string{
 		"https://Example.com/gotune/": "https://example.com/gotune false", "http://example.com": "http://example.com true", "http://[::1]:7788": "http://[::1]:7788 false",
 		"example.com:7788": "", "ftp://example.com": "", "https://me:secret@example.com": "", "https://example.com?token=secret": "",
+		"https://example.com#secret": "",
 	} {
 		c, err := upload.NewClient(url, token)
 		if (err != nil) != (want == "") || err == nil && fmt.Sprint(c.Server, " ", c.SendsTokenInClear()) != want || strings.Contains(fmt.Sprint(err), "secret") {
@@ -246,5 +247,32 @@ func TestTwentyAtOnce(t *testing.T) {
 	wg.Wait()
 	for i := range 20 {
 		arrived(t, remote, named(i, sample.Improved()))
+	}
+}
+
+func TestAServerGetsOnlyWhatWasQueuedForIt(t *testing.T) {
+	_, intended := serve(t, none)
+	_, other := serve(t, func(http.ResponseWriter, *http.Request, http.Handler) { t.Error("the other server got a request") })
+	local := open(t)
+	queue(t, local, intended(), sample.Improved())
+	if sent, err := other().SendPending(t.Context(), local); len(sent) > 0 || err != nil || pending(t, local) != 1 {
+		t.Errorf("sent %v: %v", sent, err)
+	}
+}
+
+func TestAServerThatMakesNoProgressIsGivenUp(t *testing.T) {
+	for answer, want := range map[string]string{`{"runs": 0}`: "takes no more runs", `{"runs": -1}`: "answered 200 OK"} {
+		var requests atomic.Int64
+		_, client := serve(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			if requests.Add(1) > 10 {
+				w.WriteHeader(http.StatusBadGateway)
+			}
+			fmt.Fprint(w, answer)
+		})
+		local, c := open(t), client()
+		queue(t, local, c, sample.Improved())
+		if err := c.Send(t.Context(), local, sample.ID); !strings.Contains(fmt.Sprint(err), want) || pending(t, local) != 1 {
+			t.Errorf("after %s: %v", answer, err)
+		}
 	}
 }

@@ -76,7 +76,7 @@ func draw(t *testing.T, p chart.Plot) (d drawing) {
 func TestTextStaysText(t *testing.T) {
 	for _, text := range sample.Texts() {
 		axis := chart.Categories("", []string{text, "b"})
-		d := draw(t, chart.Plot{Title: text, X: axis, Y: axis, Rules: []chart.Rule{{Label: text}}, Points: []chart.Point{{Tooltip: text, Style: chart.Style(text)}}})
+		d := draw(t, chart.Plot{Title: text, X: axis, Y: axis, Rules: []chart.Rule{{Label: text}, {Label: text, Vertical: true}}, Points: []chart.Point{{Tooltip: text, Style: chart.Style(text)}}})
 		if want := shell.Printable(text); d.Label != want || d.Circles[0].Tooltip != want || !slices.Contains(d.Texts, want) {
 			t.Errorf("%q became %+v", text, d)
 		}

@@ -1,11 +1,18 @@
 package dashboard_test
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http/httptest"
 	"net/url"
 	"os/exec"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/dashboard"
@@ -101,6 +108,63 @@ func TestServerRunsNothing(t *testing.T) {
 	for _, runner := range []string{"os/exec", internal + "local", internal + "sandbox", internal + "kube", internal + "experiment"} {
 		if slices.Contains(strings.Fields(string(out)), runner) {
 			t.Errorf("the server's packages import %s", runner)
+		}
+	}
+}
+
+// sessionCookie makes the header that a browser would send, had it signed in with that token.
+func sessionCookie(token string, expiry time.Time) string {
+	sign := func(text string) string {
+		mac := hmac.New(sha256.New, []byte(token))
+		mac.Write([]byte(text))
+		return hex.EncodeToString(mac.Sum(nil))
+	}
+	until := strconv.FormatInt(expiry.Unix(), 10)
+	return "Cookie: gotune-" + sign("cookie")[:8] + "=" + until + "." + sign("session "+until)
+}
+
+func TestASessionNeedsATokenAndExpires(t *testing.T) {
+	tomorrow, yesterday := time.Now().AddDate(0, 0, 1), time.Now().AddDate(0, 0, -1)
+	s := newSite(t, token)
+	s.want(200, "GET /", "", sessionCookie(token, tomorrow))
+	s.want(401, "GET /", "", sessionCookie(token, yesterday))
+	newSite(t, "").want(401, "GET /", "", sessionCookie("", tomorrow))
+}
+
+func TestSigningInAndOutHasLimits(t *testing.T) {
+	const symbols = "0123456789abcdef&+#%="
+	s := newSite(t, symbols)
+	for scheme, secure := range map[string]bool{"http": false, "https": true} {
+		set := s.want(303, "GET "+scheme+"://127.0.0.1:7788"+dashboard.SignInPath(symbols), "").Header().Get("Set-Cookie")
+		if strings.Contains(set, "; Secure") != secure {
+			t.Errorf("over %s the cookie is %s", scheme, set)
+		}
+	}
+	fields := "token=" + url.QueryEscape(symbols) + "&next=/"
+	s.want(303, "POST /signin", fields, form)
+	s.want(401, "POST /signin", fields+strings.Repeat("a", 1<<20), form)
+	// Any page could have a browser fetch this address.
+	if set := s.call("GET /signout", "").Header().Get("Set-Cookie"); set != "" {
+		t.Errorf("a GET signs out: %s", set)
+	}
+}
+
+func TestEveryAnswerHasTheSecurityHeaders(t *testing.T) {
+	s := newSite(t, token)
+	for _, w := range []*httptest.ResponseRecorder{
+		s.want(200, "GET /", "", bearer), s.want(404, "GET "+one, "", bearer), s.want(401, "GET /", ""),
+	} {
+		for name, want := range map[string]string{
+			"Cache-Control":                `^no-store$`,
+			"Referrer-Policy":              `^same-origin$`,
+			"Cross-Origin-Resource-Policy": `^same-origin$`,
+			"X-Content-Type-Options":       `^nosniff$`,
+			"Content-Security-Policy": `^default-src 'none'; base-uri 'none'; img-src data:; style-src 'sha256-[^' ]+'; ` +
+				`script-src 'sha256-[^' ]+'; connect-src 'self'; form-action 'self'; frame-ancestors 'none'$`,
+		} {
+			if got := w.Header().Get(name); !regexp.MustCompile(want).MatchString(got) {
+				t.Errorf("status %d has %s: %s", w.Code, name, got)
+			}
 		}
 	}
 }

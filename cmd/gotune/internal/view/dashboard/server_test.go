@@ -6,6 +6,8 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -176,4 +178,33 @@ func TestBadUploads(t *testing.T) {
 	sameID := sample.Improved()
 	sameID.Created = sameID.Created.Add(time.Second)
 	s.want(409, "PUT "+one, body(t, sameID))
+}
+
+func TestAnErrorIsNeitherSavedAsAFileNorCached(t *testing.T) {
+	s := newUserSite(t)
+	s.put(sample.Hostile("two\nlines"))
+	if h := s.want(422, "GET "+one+"/export/dockerfile", "").Header(); h.Get("Content-Disposition") != "" || h.Get("Etag") != "" {
+		t.Errorf("the headers are %v", h)
+	}
+}
+
+func TestErrorsDoNotShowTheStoresFolder(t *testing.T) {
+	s := newUserSite(t)
+	dir := filepath.Dir(s.store.Path())
+	missing := s.want(404, "GET /api/v1/experiments/last", "")
+
+	if err := os.Chmod(s.store.Path(), 0o400); err != nil {
+		t.Fatal(err)
+	}
+	readOnly, err := store.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer readOnly.Close()
+	s.handler = dashboard.New(readOnly, token, log.New(s.log, "", 0))
+	refused := s.want(403, "PUT "+one, body(t, sample.Improved()))
+
+	if text := missing.Body.String() + refused.Body.String(); strings.Contains(text, dir) {
+		t.Error(text)
+	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/golden"
@@ -100,7 +101,7 @@ func TestEnvNamesTheLimitsThatItLacks(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	e := sample.Improved()
 	e.Outcome.Candidate["a b\nRUN c"] = "1"
-	for _, format := range []string{"env", "dockerfile", "kubernetes", "systemd"} {
+	for _, format := range []string{"env", "dockerfile", "kubernetes", "systemd", "profile"} {
 		if text, _, err := try(format, e, export.Options{}); text != "" || len(hint.Steps(err)) == 0 {
 			t.Errorf("%s took a bad name: %v\n%s", format, err, text)
 		}
@@ -198,5 +199,48 @@ func TestBenchstatDisagreementIsSaid(t *testing.T) {
 	}
 	if _, notes, _ := try("benchstat", e, export.Options{}); !strings.Contains(notes, "benchstat will see no difference") {
 		t.Error(notes)
+	}
+}
+
+func TestCSVMarksFormulasAsText(t *testing.T) {
+	for text, want := range map[string]string{
+		"=A1": "'=A1", "+A1": "'+A1", "-A1": "'-A1", "@A1": "'@A1", "＝A1": "'＝A1", " =A1": " '=A1",
+		"a;=A1": "a;'=A1", `a;"=A1`: `a;"'=A1`, "-1+2": "'-1+2", "-Inf": "'-Inf",
+		"-1.5e-3": "-1.5e-3", "a=b": "a=b",
+	} {
+		e := sample.Until(sample.Improved(), 1)
+		e.Runs[0].Result.Reason = text
+		rows, err := csv.NewReader(strings.NewReader(write(t, "csv", e))).ReadAll()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := rows[1][slices.Index(rows[0], "reason")]; got != want {
+			t.Errorf("%q is written as %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestCSVRefusesTooManyColumns(t *testing.T) {
+	e := sample.Improved()
+	for i := range 1000 {
+		e.Runs[0].Result.Metrics[strconv.Itoa(i)] = 1
+	}
+	if text, _, err := try("csv", e, export.Options{}); err == nil || text != "" {
+		t.Errorf("got %d bytes, and the error %v", len(text), err)
+	}
+}
+
+func TestSystemdExpandsNothingInAValue(t *testing.T) {
+	const want = `Environment="MODE=%%h\x5cn\x22"`
+	if text := write(t, "systemd", sample.Hostile(`%h\n"`)); !strings.Contains(text, want) {
+		t.Errorf("want %s in:\n%s", want, text)
+	}
+}
+
+func TestAMaskedSecretIsNotDeployed(t *testing.T) {
+	e := sample.Improved()
+	e.Outcome.Candidate["DSN"] = "db://u:" + redact.Mask + "@host"
+	if text, notes, err := try("env", e, export.Options{}); err != nil || text != "GOGC=400\n" || !strings.Contains(notes, "Also set DSN=") {
+		t.Errorf("%v\n%s\n%s", err, text, notes)
 	}
 }

@@ -43,13 +43,19 @@ func TestMarkdownFitsAComment(t *testing.T) {
 func TestMarkdownHasNoForeignMarkup(t *testing.T) {
 	for _, text := range sample.Texts() {
 		var prose strings.Builder
-		fence, out := "", markdown(t, sample.Hostile(text))
+		e := sample.Hostile(text)
+		e.Outcome.Space = slices.Delete(e.Outcome.Space, 1, 2) // so that the heat map's title holds the text
+		fence, out := "", markdown(t, e)
 		for line := range strings.Lines(out) {
 			switch {
 			case fence == "" && strings.HasPrefix(line, "```"):
 				fence = strings.TrimRight(line, "shtex\n")
+			case fence == "" && strings.HasPrefix(line, "<details>"): // an HTML block, in which only HTML is markup
+				if strings.Count(line, "<") != 3 {
+					t.Errorf("%q adds a tag to %s", text, line)
+				}
 			case fence == "":
-				prose.WriteString(regexp.MustCompile(`</?(details|summary)>`).ReplaceAllString(line, ""))
+				prose.WriteString(strings.TrimPrefix(line, "</details>"))
 			case strings.HasPrefix(line, fence):
 				fence = ""
 			}

@@ -70,6 +70,9 @@ func TestFileStandsAlone(t *testing.T) {
 		}
 	}
 	policy := html.UnescapeString(groups(`Content-Security-Policy" content="([^"]*)`, text)[0])
+	if !strings.HasSuffix(policy, "; form-action 'none'") || strings.Contains(policy, "connect-src") {
+		t.Errorf("the policy %s lets the file send something", policy)
+	}
 	for _, tag := range []string{"style", "script"} {
 		sum := sha256.Sum256([]byte(groups(`(?s)<`+tag+`>(.*?)</`+tag+`>`, text)[0]))
 		if !strings.HasPrefix(policy, "default-src 'none'") || !strings.Contains(policy, tag+"-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'") {

@@ -4,10 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/term"
 )
 
@@ -44,6 +46,23 @@ func TestTheLeadersChangeNeedsABaseline(t *testing.T) {
 		})
 		if !strings.Contains(line, "best: GOGC=50") || strings.Contains(line, "+40%") != compared {
 			t.Errorf("compared %v: %q", compared, line)
+		}
+	}
+}
+
+func TestProgressCannotDriveTheTerminal(t *testing.T) {
+	const eraseLine = "\r\x1b[K"
+	for _, text := range sample.Texts() {
+		for _, width := range []int{0, 200} {
+			out := printed(t, term.Screen{Width: width}, func(s term.Screen) error {
+				m := term.NewMeter(s)
+				m.Step(text)
+				m.RunFinished(sample.Improved(), record.Run{Result: trial.Result{Status: trial.Crashed, Reason: text}})
+				return nil
+			})
+			if out = strings.ReplaceAll(out, eraseLine, ""); shell.Printable(out) != out {
+				t.Errorf("%q gives %q at width %d", text, out, width)
+			}
 		}
 	}
 }
