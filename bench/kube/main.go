@@ -18,6 +18,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/backend"
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -116,27 +118,28 @@ func tuneOnce(problem func(noiseFrom float64) *simulate.Problem, seed, width, pa
 		scale = length.Seconds() / p.Truth(p.Knobs.Baseline()).Seconds
 	}
 	runner := &simulate.Runner{Problem: p}
-	o := tune.Options{Runner: runner, Now: runner.Now}
+	fleet, now := backend.Serial(runner, runner.Now), runner.Now
 	if width > 0 {
 		cluster := simulate.NewCluster(*parallel, *apart, uint64(seed), onNode)
 		// The probe's pod comes first.
 		cluster.Startup, cluster.Elapsed, cluster.Stretch = *start, *start, scale
-		o, scale, e.Plan.Kube = tune.Options{Fleet: cluster, Now: cluster.Now}, 1, &record.Kube{Parallel: width}
+		cluster.Parallel, e.Plan.Kube = width, &record.Kube{Parallel: width}
+		fleet, now, scale = cluster, cluster.Now, 1
 		if *blind {
-			o.Fleet = nameless{cluster}
+			fleet = nameless{cluster}
 		}
 	}
 	if width > 1 {
 		e.Plan.Runs = *runs
 	}
-	if err := tune.Run(context.Background(), e, o); err != nil {
+	if err := simulate.Study(context.Background(), e, tune.Kind, fleet, loop.Hooks{Now: now}); err != nil {
 		log.Fatal(err)
 	}
-	return e, time.Duration(scale * float64(o.Now().Sub(time.Unix(0, 0))))
+	return e, time.Duration(scale * float64(now().Sub(time.Unix(0, 0))))
 }
 
 // nameless is a fleet that does not tell its nodes' names.
-type nameless struct{ trial.Fleet }
+type nameless struct{ backend.Fleet }
 
 func (n nameless) Wait(ctx context.Context) ([]trial.BatchResult, error) {
 	landings, err := n.Fleet.Wait(ctx)

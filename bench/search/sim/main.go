@@ -19,6 +19,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/search"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
@@ -83,7 +84,7 @@ func load(name string, seed, seeds int) *simulate.Problem {
 func tuneOnce(p *simulate.Problem, strategy string, runs, seed int) float64 {
 	e := p.Experiment(runs, uint64(seed+1))
 	e.Plan.Search = strategy
-	if err := tune.Run(context.Background(), e, tune.Options{Runner: &simulate.Runner{Problem: p}}); err != nil {
+	if err := simulate.StudyOn(context.Background(), e, tune.Kind, &simulate.Runner{Problem: p}, loop.Hooks{}); err != nil {
 		log.Fatal(err)
 	}
 	return p.Regret(e.Outcome.Candidate)

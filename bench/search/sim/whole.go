@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
@@ -32,7 +33,7 @@ func (t *tally) add(p *simulate.Problem, seed int, w way) {
 		e.Plan.Runs = tune.DefaultRuns(e.Plan, len(p.Knobs))
 	}
 	machine := &simulate.Runner{Problem: p}
-	if err := tune.Run(context.Background(), e, tune.Options{Runner: machine}); err != nil {
+	if err := simulate.StudyOn(context.Background(), e, tune.Kind, machine, loop.Hooks{}); err != nil {
 		log.Fatal(err)
 	}
 	deployed := p.Regret(nil)

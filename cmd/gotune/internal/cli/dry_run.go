@@ -13,6 +13,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/kube"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/config"
+	"github.com/gotune/gotune/cmd/gotune/internal/inspect/host"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -22,18 +24,18 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
-// show prints the job's plan. It runs nothing, and stores nothing.
-func (j *job) show(cmd *cobra.Command, asJSON bool) error {
-	p, secrets := j.plan, secretsOf(cmd)
+// showPlan prints a draft's plan. It runs nothing, and stores nothing.
+func showPlan(cmd *cobra.Command, d *config.Draft, asJSON bool) error {
+	p, secrets := d.Plan, secretsOf(cmd)
 	secrets.Learn(p)
 	if p.Kube != nil {
-		return j.showManifests(cmd, asJSON)
+		return showManifests(cmd, d, asJSON)
 	}
 	found, err := checkTarget(p)
 	if err != nil {
 		return hint.Usage(err)
 	}
-	warnings := append(append([]string{}, j.warnings...), found...)
+	warnings := append(append([]string{}, d.Warnings...), found...)
 	if p.Sweep == nil {
 		p = withDefaults(cmd.Context(), p)
 	}
@@ -56,7 +58,7 @@ func checkTarget(p record.Plan) (warnings []string, err error) {
 	switch {
 	case p.Sweep == nil:
 		return target.Check(p.Target, p.Knobs.Baseline())
-	case p.Sweep.Study == "":
+	case !p.IsLab():
 		return target.Check(sweep.Trial(p, p.Knobs.Baseline()))
 	}
 	return nil, nil // a study's program is yet to be built
@@ -66,7 +68,7 @@ func checkTarget(p record.Plan) (warnings []string, err error) {
 func withDefaults(ctx context.Context, p record.Plan) record.Plan {
 	automatic := p.AutomaticKnobs()
 	_, sized := p.Knobs.Find(trial.MemoryLimit)
-	if sized || p.Limits.Memory == 0 && ownLimits(ctx).Memory == 0 {
+	if sized || p.Limits.Memory == 0 && host.Limits(ctx).Memory == 0 {
 		automatic = slices.DeleteFunc(automatic, func(name string) bool { return name == space.GOMEMLIMIT })
 	}
 	p.Runs, p.Automatic = cmp.Or(p.Runs, tune.DefaultRuns(p, len(p.Knobs)+len(automatic))), automatic
@@ -74,8 +76,8 @@ func withDefaults(ctx context.Context, p record.Plan) record.Plan {
 }
 
 // showManifests prints the Jobs of the first pod, and of one that runs the baseline or a round of the sweep.
-func (j *job) showManifests(cmd *cobra.Command, asJSON bool) error {
-	p := j.plan
+func showManifests(cmd *cobra.Command, d *config.Draft, asJSON bool) error {
+	p := d.Plan
 	specs := []trial.Spec{{Target: p.Target, Settings: p.Knobs.Baseline(), Limits: p.Limits, Trace: true, Timeout: p.Timeout}}
 	if p.Sweep != nil {
 		specs = nil
@@ -87,7 +89,7 @@ func (j *job) showManifests(cmd *cobra.Command, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	printWarnings(cmd, j.warnings...)
+	printWarnings(cmd, d.Warnings...)
 	if asJSON {
 		return writeJSON(cmd.OutOrStdout(), map[string]any{"apiVersion": "v1", "kind": "List", "items": manifests})
 	}

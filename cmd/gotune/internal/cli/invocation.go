@@ -10,12 +10,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
 // invocation returns the shell line that repeats a command with the same seed. It leaves out where the results
 // went, and masks secrets word by word, since quoting would disguise them.
-func invocation(cmd *cobra.Command, args []string, j *job) string {
+func invocation(cmd *cobra.Command, args []string, p record.Plan, from string) string {
 	argv := strings.Fields(cmd.CommandPath())
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		for _, value := range valuesOf(f) {
@@ -30,21 +31,21 @@ func invocation(cmd *cobra.Command, args []string, j *job) string {
 			}
 		}
 	})
-	if j.from != "" {
-		argv = append(argv, "--from", j.from)
+	if from != "" {
+		argv = append(argv, "--from", from)
 	}
-	argv = append(argv, "--seed", strconv.FormatUint(j.plan.Seed, 10))
-	if len(args) > 0 && j.plan.Target.Benchmark == nil {
+	argv = append(argv, "--seed", strconv.FormatUint(p.Seed, 10))
+	if len(args) > 0 && p.Target.Benchmark == nil {
 		argv = append(argv, "--")
 	}
 	baseline := space.Settings{}
-	for _, k := range append(space.Space{{Name: space.GOGC}, {Name: space.GOMAXPROCS}, {Name: space.GOMEMLIMIT}}, j.plan.Knobs...) {
-		if value := os.Getenv(k.Name); value != "" && j.plan.Kube == nil {
+	for _, k := range append(space.Space{{Name: space.GOGC}, {Name: space.GOMAXPROCS}, {Name: space.GOMEMLIMIT}}, p.Knobs...) {
+		if value := os.Getenv(k.Name); value != "" && p.Kube == nil {
 			baseline[k.Name] = value
 		}
 	}
 	secrets := secretsOf(cmd)
-	secrets.Learn(j.plan)
+	secrets.Learn(p)
 	line := shell.Line(secrets.Words(baseline.Entries()), secrets.Words(append(argv, args...)))
 	if dir, err := os.Getwd(); err == nil {
 		line = "cd " + shell.Quote(dir) + " && " + line

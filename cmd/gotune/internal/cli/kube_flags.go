@@ -92,33 +92,33 @@ func (f *kubeFlags) plan() (_ *record.Kube, err error) {
 	return &k, cmp.Or(err, parseFlag("start-timeout", f.patience, space.ParseDuration, &k.Patience))
 }
 
-// fitKube fits a job's plan to its cluster, if it has one.
-func (j *job) fitKube() error {
-	if j.plan.Kube == nil {
+// fitKube fits a draft's plan to its cluster, if it has one.
+func fitKube(d *config.Draft) error {
+	if d.Plan.Kube == nil {
 		return nil
 	}
-	warnings, err := kube.CompletePlan(&j.plan, config.BuildKnobs(j.plan))
-	j.warnings = append(j.warnings, warnings...)
+	warnings, err := kube.CompletePlan(&d.Plan, config.BuildKnobs(d.Plan))
+	d.Warnings = append(d.Warnings, warnings...)
 	return hint.Usage(err)
 }
 
 // layOnKube lays out a sweep for a cluster. The values of --go only choose images there, so any words will do.
-func (j *job) layOnKube() error {
+func layOnKube(d *config.Draft) error {
 	var versions []string
-	for name := range strings.SplitSeq(j.layout.Go, ",") {
-		if name = strings.TrimSpace(name); slices.Contains(versions, name) || name == "" && j.layout.Go != "" {
+	for name := range strings.SplitSeq(d.Layout.Go, ",") {
+		if name = strings.TrimSpace(name); slices.Contains(versions, name) || name == "" && d.Layout.Go != "" {
 			return hint.Usage(hint.With(errors.New("--go has a value that is empty, or given twice"), "write it like 1.25,1.26"))
 		} else if name != "" {
 			versions = append(versions, name)
 		}
 	}
 	// The nodes are not known yet, so an automatic GOMAXPROCS goes to twice the quota.
-	quota := j.plan.Limits.CPUs
-	if k, swept := j.plan.Knobs.Find(trial.CPULimit); swept {
-		quota = j.plan.Limits.Under(space.Settings{k.Name: trial.LargestLimit(k)}).CPUs
+	quota := d.Plan.Limits.CPUs
+	if k, swept := d.Plan.Knobs.Find(trial.CPULimit); swept {
+		quota = d.Plan.Limits.Under(space.Settings{k.Name: trial.LargestLimit(k)}).CPUs
 	}
-	if err := sweep.Lay(&j.plan, record.Host{CPUs: max(2*int(math.Ceil(quota)), 2)}, versions, j.layout.Per, func(string) string { return "" }); err != nil {
+	if err := sweep.Lay(&d.Plan, record.Host{CPUs: max(2*int(math.Ceil(quota)), 2)}, versions, d.Layout.Per, func(string) string { return "" }); err != nil {
 		return err
 	}
-	return j.fitKube()
+	return fitKube(d)
 }

@@ -2,24 +2,21 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/machine"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/config"
+	"github.com/gotune/gotune/cmd/gotune/internal/inspect/host"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/store"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/lab"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/lab/builder"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
 )
 
 func init() { register(newLab) }
@@ -67,12 +64,12 @@ PATH. For each toolchain a study takes under 2 minutes on 2 cores.`,
 					return hint.Usage(hint.Unknown("study", args[0], names))
 				}
 			}
-			j, err := labJob(cmd)
+			d, err := labDraft(cmd)
 			if err != nil {
 				return err
 			}
 			if path {
-				return printWorkloads(cmd, j.plan.Sweep.Toolchains)
+				return printWorkloads(cmd, d.Plan.Sweep.Toolchains)
 			}
 			size := lab.Standard
 			if quick {
@@ -80,10 +77,10 @@ PATH. For each toolchain a study takes under 2 minutes on 2 cores.`,
 			} else if full {
 				size = lab.Full
 			}
-			if err := study.AddCells(&j.plan, size, tune.ThisHost(ownLimits(cmd.Context()))); err != nil {
+			if err := study.AddCells(&d.Plan, size, host.This(cmd.Context())); err != nil {
 				return err
 			}
-			return start.start(cmd, args, j)
+			return start.start(cmd, args, d)
 		},
 	}
 	cmd.Flags().SortFlags = false
@@ -97,8 +94,8 @@ PATH. For each toolchain a study takes under 2 minutes on 2 cores.`,
 	return cmd
 }
 
-// labJob returns a job with the toolchains and all else that the flags say, but no cells yet.
-func labJob(cmd *cobra.Command) (*job, error) {
+// labDraft returns a draft with the toolchains and all else that the flags say, but no cells yet.
+func labDraft(cmd *cobra.Command) (*config.Draft, error) {
 	d, err := config.New(lab.NewPlan(), true)
 	if err != nil {
 		return nil, err
@@ -106,7 +103,7 @@ func labJob(cmd *cobra.Command) (*job, error) {
 	if err := cmp.Or(setOptions(cmd, d, labOptions), d.Finish()); err != nil {
 		return nil, hint.Usage(err)
 	}
-	names, err := toolchainNames(cmp.Or(d.Layout.Go, sweep.Local))
+	names, err := toolchainNames(cmp.Or(d.Layout.Go, record.LocalGo))
 	if err != nil {
 		return nil, err
 	}
@@ -119,25 +116,20 @@ func labJob(cmd *cobra.Command) (*job, error) {
 		}
 	}
 	d.Plan.Sweep.Toolchains, err = findToolchains(cmd, names)
-	return newJob(d), err
+	return d, err
 }
 
 func printWorkloads(cmd *cobra.Command, toolchains []record.Toolchain) error {
+	home, err := store.Home()
+	if err != nil {
+		return err
+	}
 	for _, t := range toolchains {
-		binary, err := buildWorkloads(cmd.Context(), t, lab.Study{}, func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), step) })
+		binary, err := machine.BuildWorkloads(cmd.Context(), t, lab.Study{}, home, func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), step) })
 		if err != nil {
 			return err
 		}
 		fmt.Fprintln(cmd.OutOrStdout(), binary)
 	}
 	return nil
-}
-
-// buildWorkloads returns the lab's program as t builds it, which is kept beside the experiments.
-func buildWorkloads(ctx context.Context, t record.Toolchain, s lab.Study, progress func(string)) (string, error) {
-	home, err := store.Home()
-	if err != nil {
-		return "", err
-	}
-	return builder.Build(ctx, t, filepath.Join(home, "lab"), s.Warmup, progress)
 }

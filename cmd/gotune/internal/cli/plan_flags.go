@@ -82,8 +82,8 @@ func setOptions(cmd *cobra.Command, d *config.Draft, options []config.Option) er
 	return nil
 }
 
-// job turns the file, the flags and the arguments into an experiment to run.
-func (f *planFlags) job(cmd *cobra.Command, args []string) (*job, error) {
+// draft turns the file, the flags and the arguments into an experiment to run.
+func (f *planFlags) draft(cmd *cobra.Command, args []string) (*config.Draft, error) {
 	isBench := cmd.Flags().Changed("bench")
 	if cmd.ArgsLenAtDash() > 0 && !isBench {
 		return nil, hint.With(fmt.Errorf("%q stands before --, and belongs to no flag", args[0]),
@@ -116,6 +116,5 @@ func (f *planFlags) job(cmd *cobra.Command, args []string) (*job, error) {
 	if err := d.Finish(); err != nil {
 		return nil, err
 	}
-	j := newJob(d)
-	return j, j.settleStdin(cmd.Context())
+	return d, resolveStdin(cmd.Context(), d)
 }

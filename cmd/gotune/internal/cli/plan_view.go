@@ -140,7 +140,7 @@ func (v *planView) cells(p record.Plan) {
 	}
 	v.row("go", toolchains...)
 	v.row("cells", cells...)
-	v.row("limits", report.Limits(p.Limits.CPUs, p.Limits.Memory))
+	v.row("limits", record.DescribeLimits(p.Limits.CPUs, p.Limits.Memory))
 	v.goals(p)
 	if g := p.Sweep.Gate; g != nil {
 		v.row("gate", fmt.Sprintf("no cell more than %g%% worse than its reference", 100*g.Margin))

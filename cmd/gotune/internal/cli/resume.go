@@ -3,22 +3,21 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
-	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/engine"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/store"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
 
 func init() { register(newResume) }
 
 func newResume() *cobra.Command {
-	var more moreFlags
-	var asJSON bool
-	j := &job{}
+	var flags resumeFlags
 	cmd := &cobra.Command{
 		Use:   "resume ID [-- COMMAND...]",
 		Short: "Go on with a stopped experiment, or give one more runs",
@@ -44,38 +43,87 @@ For any other, resume asks for the flag or the command that held it.` + idHelp,
 		Args:              func(cmd *cobra.Command, args []string) error { return oneID(cmd, args[:dashOrEnd(cmd, args)]) },
 		ValidArgsFunction: completeID,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withClaim(args[0], func(s *sitting) (err error) {
-				e := s.e
-				extended, err := more.extend(e)
+			return withStore(func(s *store.Store) error {
+				id, err := s.Find(args[0])
 				if err != nil {
-					return hint.Usage(err)
+					return wrongID(err)
 				}
-				if !extended && e.State() == record.Finished {
-					fmt.Fprintf(cmd.ErrOrStderr(), "Experiment %s has finished. To give it more, add --runs +N%s.\n\n", e.ID, when(e.Plan.Sweep == nil, " or --confirm N"))
-					r := report.New(secretsOf(cmd).Experiment(e))
-					return cmp.Or(printReport(cmd, r, asJSON), gateStatus(r))
-				}
-				if j.server, err = earlierServer(cmd, s); err != nil {
+				session, err := engine.Open(s, id)
+				if err != nil {
 					return err
 				}
-				if j.client, err = dial(cmd, j.server); err != nil {
-					return err
-				}
-				if err := restoreSecrets(cmd, e, s.gaps, args[1:]); err != nil {
-					return err
-				}
-				fmt.Fprintf(cmd.ErrOrStderr(), "Resuming %s after %d runs.\n", e.ID, len(e.Runs))
-				return j.carry(cmd, s, asJSON)
+				err = flags.resume(cmd, s, session, args[1:])
+				return cmp.Or(err, session.Close())
 			})
 		},
 	}
-	cmd.Flags().SortFlags = false
-	more.add(cmd)
-	cmd.Flags().BoolVar(&j.force, "force", false, "go on although the binary or the machine has changed")
+	flags.add(cmd)
+	return cmd
+}
+
+type resumeFlags struct {
+	runs, confirm, budget string
+	force, asJSON         bool
+}
+
+func (f *resumeFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.runs, "runs", "", "at most `N` runs before confirmation in all, or +N more than so far")
+	flags.StringVar(&f.confirm, "confirm", "", "confirm afresh, with at most `N` pairs")
+	flags.StringVar(&f.budget, "budget", "", "real `TIME` in all, or +TIME more than was used; 0 for no limit")
+	for _, name := range []string{"runs", "confirm", "budget"} {
+		complete(cmd, name)
+	}
+	flags.BoolVar(&f.force, "force", false, "go on although the binary or the machine has changed")
 	addServerFlag(cmd)
 	addSecretFlags(cmd)
-	addJSONFlag(cmd, &asJSON)
-	return cmd
+	addJSONFlag(cmd, &f.asJSON)
+}
+
+// more returns what the flags add to the experiment.
+func (f *resumeFlags) more() (more study.More, err error) {
+	pairs := func(text string) (*int, error) {
+		n, err := space.ParseCount(text)
+		return &n, err
+	}
+	err = cmp.Or(
+		parseFlag("runs", f.runs, study.AmountParser(space.ParseCount), &more.Runs),
+		parseFlag("confirm", f.confirm, pairs, &more.Confirm),
+		parseFlag("budget", f.budget, study.AmountParser(space.ParseDuration), &more.Budget),
+	)
+	return more, hint.Usage(err)
+}
+
+// resume goes on with a session's experiment. command is what stood after --, if anything.
+func (f *resumeFlags) resume(cmd *cobra.Command, s *store.Store, session *engine.Session, command []string) error {
+	e := session.Experiment
+	more, err := f.more()
+	if err != nil {
+		return err
+	}
+	hasWork, err := session.Extend(more)
+	if err != nil {
+		return err
+	}
+	if !hasWork {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Experiment %s has finished. To give it more, add --runs +N%s.\n\n", e.ID, when(e.Plan.Sweep == nil, " or --confirm N"))
+		r := report.New(secretsOf(cmd).Experiment(e))
+		return cmp.Or(printReport(cmd, r, f.asJSON), gateStatus(r))
+	}
+	address, err := earlierServer(cmd, s, e.ID)
+	if err != nil {
+		return err
+	}
+	server, err := dial(cmd, address)
+	if err != nil {
+		return err
+	}
+	if err := restoreSecrets(cmd, e, session.Withheld, command); err != nil {
+		return err
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "Resuming %s after %d runs.\n", e.ID, len(e.Runs))
+	return runSession(cmd, session, engine.Options{Server: server, Force: f.force}, f.asJSON)
 }
 
 // dashOrEnd returns how many arguments stand before a command. There is one even in "resume -- ID".
@@ -86,38 +134,14 @@ func dashOrEnd(cmd *cobra.Command, args []string) int {
 	return len(args)
 }
 
-// withClaim runs f on a stored experiment that may be run here, and that no other process can change meanwhile.
-func withClaim(ref string, f func(*sitting) error) error {
-	return withStore(func(s *store.Store) (err error) {
-		id, err := s.Find(ref)
-		if err != nil {
-			return wrongID(err)
-		}
-		claim, err := s.Claim(id)
-		if err != nil {
-			return err
-		}
-		defer func() { err = cmp.Or(err, claim.Release()) }()
-		e, gaps, err := claim.Load()
-		if err != nil {
-			return err
-		}
-		if e.Uploaded {
-			return hint.With(fmt.Errorf("experiment %s was uploaded, and gotune runs no command that came over the network", id),
-				"resume it where it began, or try its findings on a command of your own: gotune tune --from %s -- COMMAND", id)
-		}
-		return f(&sitting{store: s, claim: claim, e: e, started: time.Now(), resumed: true, gaps: gaps})
-	})
-}
-
 // earlierServer returns the server that was chosen now, or else the one that the experiment went to before.
-func earlierServer(cmd *cobra.Command, s *sitting) (string, error) {
+func earlierServer(cmd *cobra.Command, s *store.Store, id string) (string, error) {
 	if server := chosenServer(cmd); server != "" || cmd.Flags().Changed("server") {
 		return server, nil
 	}
-	deliveries, err := s.store.Uploads()
+	deliveries, err := s.Uploads()
 	for _, d := range deliveries {
-		if d.ID == s.e.ID {
+		if d.ID == id {
 			return d.Server, nil
 		}
 	}

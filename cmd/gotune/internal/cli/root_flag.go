@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/inspect/host"
 	"github.com/gotune/gotune/internal/cgroup"
 )
 
@@ -33,7 +34,7 @@ func withRootFS(dir string, use func(fs.FS) error) error {
 // limitsBelow returns the limits in a copy of a machine's files, or gotune's own if root is empty.
 func limitsBelow(ctx context.Context, root string) (limits cgroup.Limits, err error) {
 	if root == "" {
-		return ownLimits(ctx), nil
+		return host.Limits(ctx), nil
 	}
 	err = withRootFS(root, func(fsys fs.FS) error {
 		limits = cgroup.Read(fsys, cgroup.Self)

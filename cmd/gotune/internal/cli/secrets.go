@@ -2,16 +2,12 @@ package cli
 
 import (
 	"context"
-	"maps"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
-	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/term"
 )
 
@@ -31,20 +27,6 @@ func withSecrets(args []string) context.Context {
 // secretsOf returns the secrets that a command must not show.
 func secretsOf(cmd *cobra.Command) *redact.Set {
 	return cmd.Root().Context().Value(secretsKey{}).(func() *redact.Set)()
-}
-
-// unmaskedLeads returns the settings that a plan starts from. Where an earlier experiment's value was stored without its
-// secret, they have the plan's own value that is masked alike, or else leave that knob at its baseline.
-func unmaskedLeads(cmd *cobra.Command, p record.Plan) []space.Settings {
-	secrets, leads := secretsOf(cmd).Clone(), p.Start
-	p.Start = nil
-	secrets.Learn(p)
-	redact.Copy(secrets, p)
-	leads = redact.Unmask(leads, secrets.Originals())
-	for _, settings := range leads {
-		maps.DeleteFunc(settings, func(_, value string) bool { return strings.Contains(value, redact.Mask) })
-	}
-	return leads
 }
 
 // newMeter returns a meter on stderr that shows no secret. It calls interrupt if stderr is a broken pipe.

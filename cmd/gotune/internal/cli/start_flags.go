@@ -1,7 +1,15 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/spf13/cobra"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/config"
+	"github.com/gotune/gotune/cmd/gotune/internal/engine"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/store"
 )
 
 // startFlags say whether to run a new experiment, and how to print it.
@@ -12,20 +20,33 @@ func (f *startFlags) add(cmd *cobra.Command) {
 	addJSONFlag(cmd, &f.asJSON)
 }
 
-func (f *startFlags) start(cmd *cobra.Command, args []string, j *job) (err error) {
+// start runs a finished draft as a new experiment, or shows its plan.
+func (f *startFlags) start(cmd *cobra.Command, args []string, d *config.Draft) error {
 	if f.dryRun {
-		return j.show(cmd, f.asJSON)
+		return showPlan(cmd, d, f.asJSON)
 	}
-	if j.client, err = dial(cmd, j.server); err != nil {
+	server, err := dial(cmd, d.Server)
+	if err != nil {
 		return err
 	}
-	if j.plan.Sweep != nil {
-		j.from = "" // a file that tune reads too may have one
-	} else if j.from != "" {
-		if err := withStore(j.startFrom); err != nil {
+	return withStore(func(s *store.Store) error {
+		e := &record.Experiment{Plan: d.Plan, Warnings: d.Warnings}
+		from := ""
+		if d.From != "" && d.Plan.Sweep == nil { // a sweep may read a file that was written for tune
+			earlier, err := load(s, d.From)
+			if err != nil {
+				return fmt.Errorf("--from: %w", err)
+			}
+			engine.StartFrom(e, earlier, secretsOf(cmd))
+			from = earlier.ID // "last" will soon mean another
+		}
+		e.Invocation = invocation(cmd, args, e.Plan, from)
+
+		session, err := engine.New(s, e)
+		if err != nil {
 			return err
 		}
-	}
-	j.invocation = invocation(cmd, args, j)
-	return j.run(cmd, f.asJSON)
+		err = runSession(cmd, session, engine.Options{Server: server, BenchTime: d.BenchTime}, f.asJSON)
+		return cmp.Or(err, session.Close())
+	})
 }

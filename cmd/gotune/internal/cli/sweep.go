@@ -7,9 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/inspect/host"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/toolchain"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/term"
 )
 
@@ -43,27 +44,27 @@ cells; one that fails is shown as failed, and the rest go on.`, sweep.DefaultRun
   gotune sweep --knob app=./old,./new --fail-if-slower 5% --runs 20 -- {app} input`,
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			j, err := flags.job(cmd, args)
+			d, err := flags.draft(cmd, args)
 			if err != nil {
 				return hint.Usage(err)
 			}
-			if j.plan.Kube != nil {
-				if err := j.layOnKube(); err != nil {
+			if d.Plan.Kube != nil {
+				if err := layOnKube(d); err != nil {
 					return err
 				}
-				return start.start(cmd, args, j)
+				return start.start(cmd, args, d)
 			}
-			names, err := toolchainNames(j.layout.Go)
+			names, err := toolchainNames(d.Layout.Go)
 			if err != nil {
 				return err
 			}
-			if err := sweep.Lay(&j.plan, tune.ThisHost(ownLimits(cmd.Context())), names, j.layout.Per, os.Getenv); err != nil {
+			if err := sweep.Lay(&d.Plan, host.This(cmd.Context()), names, d.Layout.Per, os.Getenv); err != nil {
 				return err
 			}
-			if j.plan.Sweep.Toolchains, err = findToolchains(cmd, names); err != nil {
+			if d.Plan.Sweep.Toolchains, err = findToolchains(cmd, names); err != nil {
 				return err
 			}
-			return start.start(cmd, args, j)
+			return start.start(cmd, args, d)
 		},
 	}
 	flags.add(cmd)
@@ -76,7 +77,7 @@ func toolchainNames(text string) ([]string, error) {
 	if text == "" {
 		return nil, nil
 	}
-	names, err := sweep.ParseToolchains(text)
+	names, err := toolchain.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("--go: %w", err)
 	}
@@ -86,5 +87,5 @@ func toolchainNames(text string) ([]string, error) {
 func findToolchains(cmd *cobra.Command, names []string) ([]record.Toolchain, error) {
 	meter := term.NewMeter(term.Open(cmd.ErrOrStderr()))
 	defer meter.Clear()
-	return sweep.FindToolchains(cmd.Context(), names, meter.Step)
+	return toolchain.Find(cmd.Context(), names, meter.Step)
 }

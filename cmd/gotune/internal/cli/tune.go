@@ -60,14 +60,14 @@ p99.9, throughput, errors, rss, throttled and collections.`,
   gotune tune -f knobs.yaml -- ./workload.sh`,
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			job, err := flags.job(cmd, args)
+			d, err := flags.draft(cmd, args)
 			if err != nil {
 				return hint.Usage(err)
 			}
-			if err := cmp.Or(job.fitKube(), tune.Validate(job.plan)); err != nil {
+			if err := cmp.Or(fitKube(d), tune.Validate(d.Plan)); err != nil {
 				return err
 			}
-			return start.start(cmd, args, job)
+			return start.start(cmd, args, d)
 		},
 	}
 	flags.add(cmd)

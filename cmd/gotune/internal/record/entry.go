@@ -38,7 +38,7 @@ func (e *Experiment) State() State {
 func (e *Experiment) Title() string {
 	t := e.Plan.Target
 	switch {
-	case e.Plan.Sweep != nil && e.Plan.Sweep.Study != "":
+	case e.Plan.IsLab():
 		return "lab " + e.Plan.Sweep.Study
 	case t.Benchmark != nil:
 		return t.Benchmark.Pattern + " in " + cmp.Or(t.Benchmark.Package, ".")

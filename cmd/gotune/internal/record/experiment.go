@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -30,10 +31,15 @@ type Experiment struct {
 	ConfirmFrom int `json:"confirm_from,omitempty"`
 	// Unfinished says that the budget ended the search.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// Flights are the batches that a cluster has been asked for and that are not among the runs yet. Launched
-	// counts all that it has been asked for.
-	Flights  []Flight `json:"flights,omitempty"`
-	Launched int      `json:"launched,omitempty"`
+	// SettledAt is the number of runs after which the search saw no use in more, or zero.
+	SettledAt int `json:"settled_at,omitempty"`
+	// PipedInput identifies what was piped into gotune, once a run has turned out to read it.
+	PipedInput string `json:"piped_input,omitempty"`
+	// ImagePrograms holds, for a sweep on a cluster, the SHA-256 of the program in each image that has run.
+	ImagePrograms map[string]string `json:"image_programs,omitempty"`
+	// Pending are the batches that have been asked for and have not ended. Launched is the highest batch number.
+	Pending  []Batch `json:"flights,omitempty"`
+	Launched int     `json:"launched,omitempty"`
 	// Standing is where the experiment stood at its last run. It serves while there is no outcome.
 	Standing Standing `json:"standing,omitzero"`
 	// Outcome is nil until the experiment has ended or been interrupted.
@@ -85,7 +91,7 @@ type Run struct {
 	Settings  space.Settings `json:"settings"`
 	Candidate bool           `json:"candidate,omitempty"`
 	// Pair numbers a confirmation pair from 1, out of the Planned pairs that were fixed before the first.
-	// Allowed is what the plan's Runs was then: an experiment that is given more goes back to searching.
+	// Allowed is the experiment's RunLimit at the time: an experiment that is given more goes back to searching.
 	Pair    int `json:"pair,omitempty"`
 	Planned int `json:"planned,omitempty"`
 	Allowed int `json:"allowed,omitempty"`
@@ -99,6 +105,38 @@ type Run struct {
 	Node  string `json:"node,omitempty"`
 	Batch int    `json:"batch,omitempty"`
 }
+
+// Succeeded reports whether the run gave a result.
+func (r Run) Succeeded() bool { return r.Result.Status == trial.OK }
+
+// Killed reports whether the run was ended halfway, for its time or its memory. A service that is only predicted to
+// run out of memory was stopped in the usual way, and has all of its metrics.
+func (r Run) Killed() bool {
+	_, measured := r.Result.Metrics[trial.CPU]
+	ended := slices.Contains([]trial.Status{trial.TimedOut, trial.OutOfMemory, trial.Outrun}, r.Result.Status)
+	return ended && (r.Result.Window == nil || !measured)
+}
+
+// Void reports whether the run says nothing of its settings: the program marked its sample invalid, or a service fell
+// behind its load. A hiccup of the machine can cause either.
+func (r Run) Void() bool {
+	return r.Result.Status == trial.Invalid || r.Result.Status == trial.Overloaded
+}
+
+// A Batch is runs that have been asked for, to be made one after another on one machine.
+type Batch struct {
+	// Number counts from 1. It is zero where there is only ever one batch at a time.
+	Number int `json:"number"`
+	// Runs have no results yet.
+	Runs []Run `json:"runs"`
+	// Node, if set, is the machine that they should have.
+	Node string `json:"node,omitempty"`
+	// ConfirmFrom is what the experiment's was. Pairs that were begun for one test do not count toward the next.
+	ConfirmFrom int `json:"confirm_from,omitempty"`
+}
+
+// Last returns the batch's last run, which tells what the batch is for. Those before it may be warm-ups.
+func (b Batch) Last() Run { return b.Runs[len(b.Runs)-1] }
 
 // A Verdict is an experiment's answer.
 type Verdict string
@@ -223,7 +261,13 @@ func (e *Experiment) Attempts() []Run {
 	return slices.DeleteFunc(slices.Clone(e.Runs[start:]), func(r Run) bool { return r.Stage.aside() })
 }
 
-// SearchRuns counts the runs that the plan's Runs bounds: the warm-ups, the baseline and the search.
+// WorthResuming reports whether a stopped experiment has runs that starting again would lose.
+func (e *Experiment) WorthResuming() bool { return len(e.Runs) >= 2 }
+
+// RunLimit returns the most runs before confirmation: the plan's, or fewer if the search has settled.
+func (e *Experiment) RunLimit() int { return cmp.Or(e.SettledAt, e.Plan.Runs) }
+
+// SearchRuns counts the runs that [Experiment.RunLimit] bounds: the warm-ups, the baseline and the search.
 func (e *Experiment) SearchRuns() (n int) {
 	for _, r := range e.Runs {
 		if r.Stage != Confirm && !r.Stage.aside() {

@@ -23,7 +23,7 @@ type Kube struct {
 	// so its text is not kept.
 	Template     string `json:"template,omitempty"`
 	TemplateHash string `json:"template_hash,omitempty"`
-	// Programs holds, for a sweep, the SHA-256 of the program in each image that has run.
+	// Programs is where older stored experiments have [Experiment.ImagePrograms]. It is only read.
 	Programs map[string]string `json:"programs,omitempty"`
 	// Patience is how long a pod may wait for room. Zero means the usual.
 	Patience time.Duration `json:"patience,omitempty"`
@@ -33,15 +33,4 @@ type Kube struct {
 type Variant struct {
 	When  space.Settings `json:"when"`
 	Image string         `json:"image"`
-}
-
-// A Flight is a batch of runs that has been asked for, and has not been recorded.
-type Flight struct {
-	Number int `json:"number"`
-	// Runs have no results yet.
-	Runs []Run `json:"runs"`
-	// Node, if set, is the one that the runs before these had.
-	Node string `json:"node,omitempty"`
-	// ConfirmFrom is what the experiment's was. Pairs that were begun for one test do not count toward the next.
-	ConfirmFrom int `json:"confirm_from,omitempty"`
 }

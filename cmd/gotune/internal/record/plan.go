@@ -3,7 +3,9 @@
 package record
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -11,7 +13,8 @@ import (
 	"github.com/gotune/gotune/internal/policy"
 )
 
-// A Plan is what the user asked for.
+// A Plan is what the user asked for. Its open points, such as a benchmark's iterations, are filled in once, before
+// the first run. No run changes it: whatever the runs show is kept in the [Experiment].
 type Plan struct {
 	// Project groups experiments.
 	Project string       `json:"project,omitempty"`
@@ -30,7 +33,7 @@ type Plan struct {
 	// Runs is the most runs before confirmation, warm-ups and baselines included. Zero means ten a knob, and at
 	// least twenty.
 	Runs int `json:"runs"`
-	// Settles says that Runs is gotune's own choice, and is lowered to the runs made once more promise too little.
+	// Settles says that Runs is gotune's own choice, so the search may stop sooner if more runs promise too little.
 	Settles bool `json:"settles,omitempty"`
 	// Confirm is the most confirmation pairs.
 	Confirm int `json:"confirm"`
@@ -74,6 +77,14 @@ func (p Plan) Metrics() []string {
 	return names
 }
 
+// TakesStdin reports whether gotune's own stdin may be meant for the program, although nothing says so.
+func (p Plan) TakesStdin() bool {
+	return p.Target.Stdin == "" && p.Target.Benchmark == nil && !p.IsLab()
+}
+
+// IsLab reports whether the plan is one of the lab's studies, which run programs that gotune carries.
+func (p Plan) IsLab() bool { return p.Sweep != nil && p.Sweep.Study != "" }
+
 // A Host is the machine that an experiment ran on, as it was at the start.
 type Host struct {
 	Name string `json:"name"`
@@ -88,4 +99,27 @@ type Host struct {
 	FreeMemory int64 `json:"free_memory,omitempty"`
 	// Runtime holds those of GOGC, GOMAXPROCS and GOMEMLIMIT that the environment set.
 	Runtime space.Settings `json:"runtime,omitempty"`
+}
+
+// Describe returns the machine's kind and size, as in "linux/amd64 with 8 CPUs, limited to 2 CPUs and 1 GiB".
+func (h Host) Describe() string {
+	text := fmt.Sprintf("%s/%s with %s", h.OS, h.Arch, DescribeLimits(float64(h.CPUs), 0))
+	if own := DescribeLimits(h.CPUQuota, h.MemoryLimit); own != "" {
+		text += ", limited to " + own
+	}
+	return text
+}
+
+// DescribeLimits describes a quota and a memory limit. It is empty if there is neither.
+func DescribeLimits(cpus float64, memory int64) string {
+	var parts []string
+	if cpus == 1 {
+		parts = append(parts, "1 CPU")
+	} else if cpus > 0 {
+		parts = append(parts, fmt.Sprint(cpus, " CPUs"))
+	}
+	if memory > 0 {
+		parts = append(parts, space.Bytes.Format(float64(memory)))
+	}
+	return strings.Join(parts, " and ")
 }

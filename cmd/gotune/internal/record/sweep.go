@@ -3,6 +3,7 @@ package record
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -26,6 +27,14 @@ const (
 
 // GoKnob is the knob whose values name a sweep's toolchains.
 const GoKnob = "go"
+
+// LocalGo is the value of [GoKnob] for the go command that is on the PATH.
+const LocalGo = "local"
+
+// IsToolchainPath reports whether a value of [GoKnob] is a path. The others are [LocalGo] and releases.
+func IsToolchainPath(name string) bool {
+	return strings.ContainsAny(name, "/"+string(filepath.Separator))
+}
 
 // A Sweep makes a plan run each of a list of settings, where it would otherwise search. The plan's Knobs then list
 // the values that occur, with "" for unset, and its Runs counts the rounds.

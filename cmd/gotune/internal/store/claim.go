@@ -116,8 +116,24 @@ func isLocked(path string) bool {
 // ID returns the experiment's ID.
 func (c *Claim) ID() string { return c.id }
 
+// SharedDir returns a folder for builds that all experiments share.
+func (s *Store) SharedDir() string { return s.dir }
+
+// WithFile returns the IDs of the experiments whose [Claim.Dir] holds a file of that name.
+func (s *Store) WithFile(name string) (ids []string) {
+	folders, _ := os.ReadDir(s.workDir("")) // with no folder there are none
+	for _, folder := range folders {
+		if _, err := os.Stat(filepath.Join(s.buildDir(folder.Name()), name)); err == nil {
+			ids = append(ids, folder.Name())
+		}
+	}
+	return ids
+}
+
+func (s *Store) buildDir(id string) string { return filepath.Join(s.workDir(id), "build") }
+
 // Dir returns a folder for what the experiment builds. It is kept for a resume.
-func (c *Claim) Dir() string { return filepath.Join(c.store.workDir(c.id), "build") }
+func (c *Claim) Dir() string { return c.store.buildDir(c.id) }
 
 // Load returns the experiment to resume, and the secrets to ask for first. It may hold secrets, so do not show it.
 func (c *Claim) Load() (*record.Experiment, redact.Withheld, error) {

@@ -22,9 +22,11 @@ import (
 
 // A fake is kubectl and the cluster behind it, on a clock that only sleeping moves.
 type fake struct {
-	t   *testing.T
-	mu  sync.Mutex
-	now time.Time
+	// stored is the experiment, which outlasts each cluster that is opened for it.
+	stored record.Experiment
+	t      *testing.T
+	mu     sync.Mutex
+	now    time.Time
 	// jobs holds those that exist by name, and made all that ever did.
 	jobs     map[string]*fakeJob
 	made     []*fakeJob
@@ -71,7 +73,8 @@ func newFake(t *testing.T) *fake {
 
 func (f *fake) open(p record.Plan) *Cluster {
 	say := func(text string) { f.messages = append(f.messages, text) }
-	c, err := open(f.t.Context(), &record.Experiment{ID: "abc", Plan: p}, Options{Progress: say, Warn: say}, f.run, clock{
+	f.stored.ID, f.stored.Plan = "abc", p
+	c, err := open(f.t.Context(), &f.stored, Options{Progress: say, Warn: say}, f.run, clock{
 		func() time.Time { return f.now },
 		func(ctx context.Context, d time.Duration) error {
 			if f.now = f.now.Add(d); f.elapsed() > 24*time.Hour {

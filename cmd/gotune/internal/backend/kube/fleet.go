@@ -55,15 +55,15 @@ type attempt struct {
 	logFailures int       // how often its log could not be read
 }
 
-// Start implements [trial.Fleet]. The Job is made by the next Wait, together with any others.
+// Start implements [backend.Fleet]. The Job is made by the next Wait, together with any others.
 func (c *Cluster) Start(b trial.Batch) { c.batches = append(c.batches, &batchState{Batch: b}) }
 
-// Drop implements [trial.Fleet]. The Job is deleted by the next Wait, or by Close.
+// Drop implements [backend.Fleet]. The Job is deleted by the next Wait, or by Close.
 func (c *Cluster) Drop(number int) {
 	c.batches = slices.DeleteFunc(c.batches, func(b *batchState) bool { return b.Number == number })
 }
 
-// Wait implements [trial.Fleet]. It polls the cluster until a batch has ended.
+// Wait implements [backend.Fleet]. It polls the cluster until a batch has ended.
 func (c *Cluster) Wait(ctx context.Context) ([]trial.BatchResult, error) {
 	began := c.clock.now()
 	var failures int

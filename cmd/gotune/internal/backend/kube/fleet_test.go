@@ -270,19 +270,6 @@ func TestPodsAreComparedWithTheProbe(t *testing.T) {
 	}
 }
 
-func TestAResumedSweepChecksEveryImage(t *testing.T) {
-	f, p, b := newFake(t), plan(), batch(1, 1)
-	p.Sweep, p.Kube.Variants = &record.Sweep{}, []record.Variant{{When: map[string]string{"V": "2"}, Image: "app:2"}}
-	b.Specs[0].Settings = p.Kube.Variants[0].When
-	runBatches(t, f.probed(p), b)
-	f.mutate = func(j *fakeJob) { j.log[0].Hello.Program.Hash = "bbbb" }
-	resumed := f.probed(p)
-	b.Number++
-	resumed.Start(b)
-	_, err := resumed.Wait(t.Context())
-	wantError(t, err, "app:2 has changed")
-}
-
 func TestAFurtherPodCostsOnlyItsLog(t *testing.T) {
 	calls := func(n int) int {
 		f := newFake(t)
@@ -338,4 +325,22 @@ func TestAForbiddenLogIsNotRetried(t *testing.T) {
 	_, err := c.Probe(t.Context())
 	wantError(t, err, "permission to get pods/log")
 	equal(t, len(f.made), 1)
+}
+
+func TestAResumedSweepChecksEveryImage(t *testing.T) {
+	for _, inPlan := range []bool{false, true} {
+		f, p, b := newFake(t), plan(), batch(1, 1)
+		p.Sweep, p.Kube.Variants = &record.Sweep{}, []record.Variant{{When: map[string]string{"V": "2"}, Image: "app:2"}}
+		b.Specs[0].Settings = p.Kube.Variants[0].When
+		runBatches(t, f.probed(p), b)
+		if inPlan { // where older stores have the hashes
+			p.Kube.Programs, f.stored.ImagePrograms = f.stored.ImagePrograms, nil
+		}
+		f.mutate = func(j *fakeJob) { j.log[0].Hello.Program.Hash = "bbbb" }
+		resumed := f.probed(p)
+		b.Number++
+		resumed.Start(b)
+		_, err := resumed.Wait(t.Context())
+		wantError(t, err, "app:2 has changed")
+	}
 }

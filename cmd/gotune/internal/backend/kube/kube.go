@@ -68,8 +68,6 @@ type Cluster struct {
 	eventsError error
 }
 
-var _ trial.Fleet = (*Cluster)(nil)
-
 // A clock tells the time and sleeps. Tests use a fake one.
 type clock struct {
 	now   func() time.Time
@@ -109,7 +107,8 @@ func open(ctx context.Context, e *record.Experiment, o Options, run runFunc, clo
 	// reference's image. So the hashes of all its images are stored.
 	if e.Plan.Sweep != nil {
 		maps.Copy(c.programs, c.config.Programs)
-		c.config.Programs = c.programs
+		maps.Copy(c.programs, e.ImagePrograms)
+		e.ImagePrograms = c.programs
 	}
 	return c, c.pinContext(ctx)
 }

@@ -9,12 +9,13 @@ import (
 	"testing"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/lab"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
 // A run is what a made-up machine is asked to do.
@@ -53,7 +54,7 @@ func (m machine) study(t *testing.T, name string, toolchains ...record.Toolchain
 	if err := s.AddCells(&e.Plan, lab.Standard, e.Host); err != nil {
 		t.Fatal(err)
 	}
-	if err := sweep.Run(t.Context(), e, tune.Options{Runner: m}); err != nil {
+	if err := simulate.StudyOn(t.Context(), e, sweep.Kind, m, loop.Hooks{}); err != nil {
 		t.Fatal(err)
 	}
 	return lab.Conclude(e, sweep.Analyze(e))
@@ -112,7 +113,7 @@ func TestAWorkloadThatIsNotComparedIsNotCounted(t *testing.T) {
 	if err := s.AddCells(&e.Plan, lab.Quick, e.Host); err != nil {
 		t.Fatal(err)
 	}
-	if err := sweep.Run(t.Context(), e, tune.Options{Runner: machine(func(r run) float64 { return 1 / r.procs })}); err != nil {
+	if err := simulate.StudyOn(t.Context(), e, sweep.Kind, machine(func(r run) float64 { return 1 / r.procs }), loop.Hooks{}); err != nil {
 		t.Fatal(err)
 	}
 	if got := lab.Conclude(e, sweep.Analyze(e)).Conclusions[0]; !strings.Contains(got, "5 of the 5 workloads") {

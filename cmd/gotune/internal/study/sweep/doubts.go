@@ -31,7 +31,7 @@ func (a *Analysis) doubts(e *record.Experiment, past []history) (warnings []stri
 		for _, text := range r.Result.Warnings {
 			warn(true, "%s", text)
 		}
-		warn(wasEnded(r), "A run of %s was ended (%s), so what it was writing may be half done.", Varying(e.Plan.Knobs, r.Settings).Line(), r.Result.Reason)
+		warn(r.Killed(), "A run of %s was ended (%s), so what it was writing may be half done.", Varying(e.Plan.Knobs, r.Settings).Line(), r.Result.Reason)
 	}
 	p := e.Plan
 	var spreads []float64

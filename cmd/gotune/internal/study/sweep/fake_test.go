@@ -7,11 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
@@ -71,16 +72,16 @@ func (f *fake) Run(_ context.Context, spec trial.Spec) (trial.Result, error) {
 	return r, nil
 }
 
-func (f *fake) options() tune.Options {
-	return tune.Options{
-		Runner: f, Now: func() time.Time { return time.Unix(0, 0).Add(f.elapsed) },
-		Say: func(m tune.Message) { f.said = append(f.said, m.Text) },
+func (f *fake) hooks() loop.Hooks {
+	return loop.Hooks{
+		Now: func() time.Time { return time.Unix(0, 0).Add(f.elapsed) },
+		Say: func(m study.Message) { f.said = append(f.said, m.Text) },
 	}
 }
 
 func (f *fake) sweep(t *testing.T, e *record.Experiment) *sweep.Analysis {
 	t.Helper()
-	if err := sweep.Run(t.Context(), e, f.options()); err != nil {
+	if err := simulate.StudyOn(t.Context(), e, sweep.Kind, f, f.hooks()); err != nil {
 		t.Fatal(err)
 	}
 	return sweep.Analyze(e)

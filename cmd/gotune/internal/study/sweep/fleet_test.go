@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
@@ -27,7 +27,7 @@ func TestAFleetKeepsARoundOnOneNode(t *testing.T) {
 		t.Fatal(err)
 	}
 	cluster := simulate.NewCluster(4, 1, 1, problem)
-	if err := sweep.Run(t.Context(), e, tune.Options{Fleet: cluster, Now: cluster.Now}); err != nil {
+	if err := simulate.Study(t.Context(), e, sweep.Kind, cluster, loop.Hooks{Now: cluster.Now}); err != nil {
 		t.Fatal(err)
 	}
 	cells := sweep.Analyze(e).Cells
@@ -39,7 +39,7 @@ func TestAFleetKeepsARoundOnOneNode(t *testing.T) {
 	for _, r := range e.Runs {
 		work += r.Result.Wall
 	}
-	if cluster.Elapsed > work/2 || len(e.Flights) > 0 {
-		t.Errorf("%s of runs took %s on four nodes, and %d flights are left", work, cluster.Elapsed, len(e.Flights))
+	if cluster.Elapsed > work/2 || len(e.Pending) > 0 {
+		t.Errorf("%s of runs took %s on four nodes, and %d batches are left", work, cluster.Elapsed, len(e.Pending))
 	}
 }

@@ -4,10 +4,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 )
 
 // A Judgment is what a gate found. It goes by the intervals in the table, so a sweep in which no cell is beyond the
@@ -73,7 +75,7 @@ func (a *Analysis) judge(e *record.Experiment) *Judgment {
 		// A cell with too few runs to compare may be so slow that it spent the budget.
 		j.Verdict, j.Fails = record.Inconclusive, j.Strict || slices.ContainsFunc(j.Unsure, func(i int) bool { return a.Cells[i].Change == nil })
 	}
-	if j.RunsNeeded > tune.MaxRuns/max(len(a.Cells), 1) {
+	if j.RunsNeeded > study.MaxRuns/max(len(a.Cells), 1) {
 		j.RunsNeeded = 0
 	}
 	return j
@@ -101,4 +103,13 @@ func (a *Analysis) runsToTell(c Cell, metric string, bound float64) int {
 	deviation := stats.Pair(Paired(a.Cells[c.Reference], c, metric)).Deviation()
 	distance := max(math.Abs(ratio.Estimate-bound), math.Abs(bound-1)/2, 1e-9)
 	return max(stats.PairsFor(deviation, distance, a.Level/2), a.Rounds*3/2) // the next look has half the level
+}
+
+// sameProgram reports whether two cells of a gate differ in nothing but the choice of their program, and have the same.
+func sameProgram(p record.Plan, a, b record.Cell) bool {
+	t := p.Target
+	return p.Sweep.Gate != nil && a.Hash != "" && a.Hash == b.Hash && !slices.ContainsFunc(p.Knobs, func(k space.Knob) bool {
+		chooses := slices.Contains(t.Rebuild, k.Name) || len(t.Command) > 0 && shell.HasPlaceholder(t.Command[0], k.Name)
+		return a.Settings[k.Name] != b.Settings[k.Name] && !chooses
+	})
 }

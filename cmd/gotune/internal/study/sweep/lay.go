@@ -11,8 +11,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/search"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
 	"github.com/gotune/gotune/internal/policy"
 )
 
@@ -114,27 +112,4 @@ func Ladder(host record.Host, dense int) (values []string) {
 		}
 	}
 	return values
-}
-
-// Validate finds what is wrong with a sweep's plan before anything is built or run. Its errors are usage errors.
-func Validate(p record.Plan) error {
-	cells := len(p.Sweep.Cells)
-	var err error
-	switch {
-	case cells > MaxCells:
-		err = tooMany(float64(cells))
-	case p.Runs < 1 || p.Runs > tune.MaxRuns || p.Runs*cells > tune.MaxRuns:
-		err = hint.With(fmt.Errorf("%d runs of each of %d cells are out of range: the most in all is %d", p.Runs, cells, tune.MaxRuns),
-			"use --runs %d or fewer", tune.MaxRuns/max(cells, 1))
-	case p.Sweep.Gate != nil && comparisons(p.Sweep) == 0:
-		err = errNothingToCompare
-	case p.Sweep.Gate != nil && p.Runs < leastRounds:
-		err = hint.With(fmt.Errorf("a gate cannot tell anything from fewer than %d runs of each cell", leastRounds), "leave --runs out for %d", DefaultRuns)
-	}
-	if err != nil {
-		return hint.Usage(err)
-	}
-	// What is left to check is what any experiment must keep to.
-	p.Runs, p.Confirm, p.BaselineRuns, p.Repeats, p.Search = tune.MaxRuns, 0, 0, 0, search.Bayes
-	return tune.Validate(p)
 }

@@ -1,7 +1,6 @@
 package sweep_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -79,20 +78,6 @@ func TestLayRefuses(t *testing.T) {
 		change(&p)
 		if err := sweep.Lay(&p, record.Host{}, nil, nil, noEnv); !hint.IsUsage(err) || !strings.Contains(err.Error(), want) || len(hint.Steps(err)) == 0 {
 			t.Errorf("got %v, want a usage error with a hint that says %q", err, want)
-		}
-	}
-}
-
-func TestParseToolchains(t *testing.T) {
-	got, err := sweep.ParseToolchains("go1.24.9, 1.27rc1,local,./go,~/sdk/go")
-	if want := []string{"1.24.9", "1.27rc1", "local", "./go", "~/sdk/go"}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, %v", got, err)
-	}
-	for text, want := range map[string]string{
-		"1.24": "not a release", "1.19.3": "older than 1.21", "tip": "neither", "1.24.9,": "neither", "1.24.9,go1.24.9": "twice", "1.24.9+auto": "neither",
-	} {
-		if _, err := sweep.ParseToolchains(text); !hint.IsUsage(err) || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func Processors(e *record.Experiment, settings space.Settings) float64 {
 	return cpus
 }
 
-// length is what a run took. The first of a sitting is also charged with the builds, which will not come again.
+// length is what a run took. The first after a start or a resume is also charged with the builds, which will not come again.
 func length(r record.Run) time.Duration {
 	if r.Batch > 0 { // it shared its time with the runs of other pods
 		return r.Result.Wall
@@ -44,15 +44,27 @@ func length(r record.Run) time.Duration {
 	return min(r.Took, r.Result.Wall+max(r.Result.Wall, time.Second))
 }
 
+// addUpTime adds the newly stored runs to their cells' time. The engine sets a run's Took after it has been accepted.
+func (s *sweeper) addUpTime() {
+	for ; s.timed < len(s.Runs); s.timed++ {
+		if r := s.Runs[s.timed]; r.Succeeded() {
+			s.took[s.slotOf(r).cell] += length(r)
+		}
+	}
+}
+
 // paces returns how long a run of each cell is expected to take, or zeros if nothing tells.
-func (s *session) paces() []time.Duration {
+func (s *sweeper) paces() []time.Duration {
 	cells := s.Plan.Sweep.Cells
 	own := make([]time.Duration, len(cells))
 	var measured, guessed float64
 	sample := -1
 	for i, h := range s.past {
-		if own[i] = h.took / time.Duration(max(h.whole, 1)); own[i] > 0 {
-			sample, measured, guessed = i, measured+own[i].Seconds(), guessed+cells[i].Seconds
+		own[i] = s.took[i] / time.Duration(max(h.whole, 1))
+		if own[i] > 0 {
+			sample = i
+			measured += own[i].Seconds()
+			guessed += cells[i].Seconds
 		}
 	}
 	paces := slices.Clone(own)
@@ -85,10 +97,7 @@ func expect(slots []slot, paces []time.Duration) (total time.Duration) {
 	return total
 }
 
-// left returns what remains of the budget.
-func (s *session) left() time.Duration { return s.Plan.Budget - s.Spent() }
-
-func (s *session) timeout(cell int, pace time.Duration) time.Duration {
+func (s *sweeper) timeout(cell int, pace time.Duration) time.Duration {
 	limit, slowest := s.Plan.Timeout, s.past[cell].slowest
 	switch {
 	case limit > 0:
@@ -101,7 +110,7 @@ func (s *session) timeout(cell int, pace time.Duration) time.Duration {
 }
 
 // idle returns how long a command may do nothing before it counts as hung, or zero if that is not known.
-func (s *session) idle(cell int, pace time.Duration) time.Duration {
+func (s *sweeper) idle(cell int, pace time.Duration) time.Duration {
 	if longest := max(s.past[cell].slowest, pace); longest > 0 && s.Plan.Timeout == 0 && s.Plan.Target.Service == nil {
 		return idleFactor*longest + idleGrace
 	}

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -11,160 +10,222 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 )
 
-// A session is a sweep while it runs.
-type session struct {
-	tune.Ledger
-	past      []history
+// Kind registers the study with the engine.
+var Kind = study.Kind{
+	Name:     "sweep",
+	Matches:  func(p record.Plan) bool { return p.Sweep != nil },
+	Validate: Validate, New: newSweeper, Extend: extend,
+}
+
+// A sweeper runs a sweep's schedule. Cells are compared within rounds, so a round stays on one machine, whose speed
+// then cancels out. Where there are several machines, it is the rounds that run side by side.
+type sweeper struct {
+	*study.State
+	slots []slot
+	// cells holds each cell's index by the key of its settings, and past its runs.
+	cells map[string]int
+	past  []history
+	// filled holds the slots of the rounds that have a run, and begun is the last round that this process has queued.
+	filled map[slot]bool
+	begun  int
+	// took adds up the time of each cell's successful runs, among the first timed of all runs.
+	took  []time.Duration
+	timed int
+	// recheck is set while a reference is being run again.
+	recheck   *recheck
 	announced bool
 }
 
-// Run carries the sweep e on from the runs that it has, and sets its outcome. If ctx ends first, the outcome says
-// so and the error is ctx's.
-func Run(ctx context.Context, e *record.Experiment, o tune.Options) error {
-	if err := Validate(e.Plan); err != nil {
-		return err
+func newSweeper(state *study.State) study.Study {
+	s := &sweeper{
+		State: state, slots: schedule(state.Plan), cells: cellIndexes(state.Plan.Sweep), past: histories(state.Experiment),
+		filled: map[slot]bool{}, took: make([]time.Duration, len(state.Plan.Sweep.Cells)),
 	}
-	s := &session{Ledger: tune.NewLedger(e, o), past: histories(e)}
-	for _, text := range e.Warnings {
-		s.Say(tune.Message{Text: text, Warning: true})
+	for _, r := range s.Runs {
+		s.filled[s.slotOf(r)] = true
 	}
-	err := s.rounds(ctx)
-	if tune.Faulted(ctx, err) {
-		return err
-	}
-	e.Outcome = Unfinished(e)
-	e.Outcome.Interrupted = err != nil
-	a := Analyze(e)
-	e.Outcome.Verdict, e.Outcome.Level = a.Verdict, a.Level
-	return err
+	return s
 }
 
-func (s *session) rounds(ctx context.Context) error {
-	if s.Fleet != nil {
-		return s.fleetRounds(ctx)
-	}
-	if err := s.recheck(ctx); err != nil { // an earlier sitting may have stopped just before it
+func (s *sweeper) slotOf(r record.Run) slot { return slot{s.cells[r.Settings.Key()], r.Pair} }
+
+// Schedule queues whole rounds while there is room and time. A budget ends the sweep between rounds where it can, so
+// that all cells have had the same. It ends no run.
+func (s *sweeper) Schedule(context.Context) error {
+	s.addUpTime()
+	if busy, err := s.scheduleRecheck(); busy || err != nil {
 		return err
 	}
-	slots := pending(schedule(s.Plan), s.past)
-	for begun := 0; len(slots) > 0; {
-		next, paces := slots[0], s.paces()
-		s.announce(slots, paces)
-		// A budget ends the sweep between rounds where it can, so that all cells have had the same. It ends no run.
-		round := slices.DeleteFunc(slices.Clone(slots), func(other slot) bool { return other.round != next.round })
-		if left := s.left(); s.Plan.Budget > 0 && (left <= 0 || next.round > max(begun, 1) && expect(round, paces) > left) {
-			return nil
+	if len(s.Pending) > 0 && s.Pending[0].Last().Stage == record.Warmup {
+		return nil // the first warm-ups tell how long a run takes, and so when to give one up
+	}
+	remaining, paces := s.remaining(), s.paces()
+	s.announce(remaining, paces)
+	for rounds := byRound(remaining); len(rounds) > 0 && s.Room() > 0; {
+		n := 1
+		if length := expect(rounds[0], paces); length > 0 {
+			n = min(s.PerBatch(length), s.Share(len(rounds)))
 		}
-		begun = next.round
-		if err := ctx.Err(); err != nil {
-			return err
+		batch := func() []slot { return s.withWarmups(slices.Concat(rounds[:n]...)) }
+		fits := func() bool { return s.Plan.Budget == 0 || s.Fleet.Overhead+expect(batch(), paces) <= s.BudgetLeft() }
+		for n > 1 && !fits() {
+			n--
 		}
-		if s.Progress != nil {
-			s.Progress(s.progress(slots, paces))
+		round := rounds[0][0].round
+		if !fits() && (round > max(s.begun, 1) || s.BudgetLeft() <= 0) {
+			break
 		}
-		if err := s.run(ctx, next, paces[next.cell]); err != nil {
-			return err
+		s.launch(batch(), "")
+		s.begun, rounds = round, rounds[n:]
+		if round == 0 {
+			break
 		}
-		if err := s.recheck(ctx); err != nil {
-			return err
-		}
-		slots = slices.DeleteFunc(slots[1:], func(other slot) bool { return s.past[other.cell].failure != nil })
 	}
 	return nil
 }
 
-// announce says how long the sweep will take, as soon as the warm-ups or anything else can tell.
-func (s *session) announce(slots []slot, paces []time.Duration) {
-	total := expect(slots, paces)
-	if s.announced || total == 0 || slots[0].round == 0 {
-		return
+// remaining returns the slots that have no run and are not in flight, in order.
+func (s *sweeper) remaining() (left []slot) {
+	inFlight := map[slot]bool{}
+	for _, r := range s.InFlight(record.Swept) {
+		inFlight[s.slotOf(r)] = true
 	}
-	s.announced = true
-	text := fmt.Sprintf("Runs to go: %d, which will take about %s", len(slots), max(total.Round(time.Second), time.Second))
-	if s.Plan.Budget > 0 && total > s.left() {
-		text += fmt.Sprintf("; the budget of %s will end it sooner", s.Plan.Budget)
+	warmups := make([]int, len(s.past)) // the slots so far, less those in flight
+	for _, r := range s.InFlight(record.Warmup) {
+		warmups[s.slotOf(r).cell]--
 	}
-	s.Say(tune.Message{Text: text + "."})
+	for _, at := range s.slots {
+		h := &s.past[at.cell]
+		wanted := !s.filled[at] && !inFlight[at]
+		if at.round == 0 {
+			warmups[at.cell]++
+			wanted = h.round == 0 && warmups[at.cell] > len(h.warmups) && s.mayWarmUp(at.cell)
+		}
+		if wanted && h.failure == nil {
+			left = append(left, at)
+		}
+	}
+	return left
 }
 
-func (s *session) progress(slots []slot, paces []time.Duration) tune.Progress {
-	p := tune.Progress{
-		Stage: slots[0].stage(), Done: len(s.Runs), Most: len(s.Runs) + len(slots), Left: expect(slots, paces),
-		Next: Varying(s.Plan.Knobs, s.Plan.Sweep.Cells[slots[0].cell].Settings),
+func byRound(slots []slot) (rounds [][]slot) {
+	start := 0
+	for i := range slots {
+		if i+1 == len(slots) || slots[i+1].round != slots[i].round {
+			rounds, start = append(rounds, slots[start:i+1]), i+1
+		}
 	}
-	if s.Plan.Budget > 0 {
-		p.Left = min(p.Left, s.left())
-	}
-	return p
+	return rounds
 }
 
-func (s slot) stage() record.Stage {
-	if s.round == 0 {
-		return record.Warmup
+// withWarmups puts the plan's warm-ups in front of a batch for a disposable machine, which begins cold.
+func (s *sweeper) withWarmups(batch []slot) []slot {
+	if !s.Fleet.Disposable || batch[0].round == 0 {
+		return batch
 	}
-	return record.Swept
+	warmups := slices.DeleteFunc(slices.Clone(s.slots), func(at slot) bool { return at.round > 0 || !s.mayWarmUp(at.cell) })
+	return append(warmups, batch...)
 }
 
-// spec returns the trial for a cell whose runs are expected to take pace.
-func (s *session) spec(index int, pace time.Duration) trial.Spec {
-	cell := s.Plan.Sweep.Cells[index]
-	// A service's trace gives its window a length that holds some collections.
+// mayWarmUp reports whether a cell may have another warm-up. One that has taken its machine down is not tried again.
+func (s *sweeper) mayWarmUp(cell int) bool {
+	h := &s.past[cell]
+	outOfMemory := slices.ContainsFunc(h.warmups, func(r record.Run) bool { return r.Result.Status == trial.OutOfMemory })
+	return h.failure == nil && (!outOfMemory || !s.Fleet.Disposable)
+}
+
+func (s *sweeper) launch(slots []slot, node string) {
+	var runs []record.Run
+	for _, at := range slots[:s.Fit(len(slots))] {
+		r := record.Run{Stage: record.Swept, Settings: s.Plan.Sweep.Cells[at.cell].Settings, Pair: at.round}
+		if at.round == 0 {
+			r.Stage = record.Warmup
+		}
+		runs = append(runs, r)
+	}
+	s.Launch(runs, node)
+}
+
+// Spec implements [study.Study].
+func (s *sweeper) Spec(r record.Run) trial.Spec {
+	cell := s.slotOf(r).cell
+	pace := s.paces()[cell]
 	spec := trial.Spec{
-		Limits: s.Plan.Limits.Under(cell.Settings), Trace: s.Plan.Target.Service != nil, Timeout: s.timeout(index, pace), Idle: s.idle(index, pace), Ceiling: s.Host.FreeMemory,
+		Limits: s.Plan.Limits.Under(r.Settings), Timeout: s.timeout(cell, pace), Idle: s.idle(cell, pace), Ceiling: s.Host.FreeMemory,
 	}
-	spec.Target, spec.Settings = Trial(s.Plan, cell.Settings)
-	if service := spec.Target.Service; service != nil && len(s.Runs) > 0 && !slices.ContainsFunc(s.Runs, func(r record.Run) bool { return r.Result.GC != nil }) {
-		brief := *service // there are no collections to wait for
-		brief.MaxDuration, spec.Target.Service = brief.Duration, &brief
+	spec.Target, spec.Settings = Trial(s.Plan, r.Settings)
+	if spec.Target.Service != nil {
+		spec.Trace = true // it gives the window a length that holds some collections
+		spec.Target.Service = s.WithoutNeedlessWait(*spec.Target.Service)
 	}
 	return spec
 }
 
-func (s *session) run(ctx context.Context, at slot, pace time.Duration) error {
-	r, err := s.try(ctx, at, pace)
-	if err != nil {
-		return err
+// Accept records the runs. What a kill kept from running goes on in a new batch on the same node.
+func (s *sweeper) Accept(batches []study.Ended) error {
+	for _, b := range batches {
+		for _, r := range b.Ran {
+			if err := s.check(&r); err != nil {
+				return err
+			}
+			if s.recheck != nil {
+				s.acceptRecheck(r)
+			} else {
+				s.add(r)
+			}
+		}
 	}
-	return s.keep(at.cell, r)
+	for _, b := range batches {
+		var rest []slot
+		for _, r := range b.NotRun {
+			if at := s.slotOf(r); at.round > 0 && s.past[at.cell].failure == nil {
+				rest = append(rest, at)
+			}
+		}
+		if len(rest) > 0 {
+			s.launch(s.withWarmups(rest), b.Node)
+		}
+	}
+	return nil
 }
 
-// try makes a run and checks it, but does not record it.
-func (s *session) try(ctx context.Context, at slot, pace time.Duration) (record.Run, error) {
-	cell := s.Plan.Sweep.Cells[at.cell]
-	r := record.Run{Stage: at.stage(), Settings: cell.Settings, Pair: at.round}
-	if err := s.Try(ctx, &r, s.spec(at.cell, pace)); err != nil {
-		return r, err
-	}
-	err := s.check(&r, cell)
-	return r, err
-}
-
-func (s *session) keep(cell int, r record.Run) error {
-	err := s.Record(&r)
-	s.past[cell].add(r)
-	return err
+func (s *sweeper) add(r record.Run) {
+	at := s.slotOf(r)
+	s.filled[at] = true
+	s.past[at.cell].add(s.Add(r))
 }
 
 // check fails a run that lacks a metric which the sweep needs, or whose output is not its reference's.
-func (s *session) check(run *record.Run, cell record.Cell) error {
-	r := &run.Result
-	if r.Status != trial.OK {
+func (s *sweeper) check(run *record.Run) error {
+	if !run.Succeeded() {
 		return nil
 	}
+	metrics := run.Result.Metrics
 	for _, name := range s.Plan.Metrics() {
-		switch _, has := r.Metrics[name]; {
+		switch _, has := metrics[name]; {
 		case has:
 		case name == trial.Throttled:
-			r.Metrics[name] = 0 // the cell has no quota
-		case len(s.Runs) == 0 && r.Cases != nil: // only a run tells what a benchmark reports
-			return hint.Usage(hint.Unknown("metric", name, slices.Sorted(maps.Keys(r.Metrics))))
+			metrics[name] = 0 // the cell has no quota
+		case len(s.Runs) == 0 && run.Result.Cases != nil: // only a run tells what a benchmark reports
+			return hint.Usage(hint.Unknown("metric", name, slices.Sorted(maps.Keys(metrics))))
 		}
 	}
-	s.Check(run, s.past[cell.Reference].first)
+	reference := s.Plan.Sweep.Cells[s.slotOf(*run).cell].Reference
+	s.Check(run, s.past[reference].first)
 	return nil
+}
+
+// Conclude implements [study.Study].
+func (s *sweeper) Conclude(interrupted bool) *record.Outcome {
+	e := *s.Experiment
+	e.Outcome = Unfinished(&e)
+	e.Outcome.Interrupted = interrupted
+	a := Analyze(&e)
+	e.Outcome.Verdict, e.Outcome.Level = a.Verdict, a.Level
+	return e.Outcome
 }
 
 // Unfinished returns the outcome of a sweep that has not ended. Its knobs have no baselines, so that whatever names

@@ -13,6 +13,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
 // rounds returns the order in which each round ran the values of A. Round 0 is the warm-up.
@@ -49,14 +50,14 @@ func TestResumeAtAnyRunGivesTheSameSweep(t *testing.T) {
 	for stop := 1; stop < len(whole.Runs); stop++ {
 		e := planned(t, 4, "A=1..3")
 		ctx, cancel := context.WithCancel(t.Context())
-		o := newFake(0, 0, valueOf("A")).options()
-		o.Save = func(r record.Run) error {
+		f := newFake(0, 0, valueOf("A"))
+		o := f.hooks()
+		o.Ran = func(r record.Run) {
 			if r.Index+1 == stop {
 				cancel()
 			}
-			return nil
 		}
-		err := sweep.Run(ctx, e, o)
+		err := simulate.StudyOn(ctx, e, sweep.Kind, f, o)
 		cancel()
 		marked := slices.ContainsFunc(sweep.Analyze(e).Cells, func(c sweep.Cell) bool { return c.Mark != "" })
 		if !errors.Is(err, context.Canceled) || e.State() != record.Stopped || len(e.Runs) != stop || marked {
@@ -70,14 +71,13 @@ func TestResumeAtAnyRunGivesTheSameSweep(t *testing.T) {
 
 func TestSaysHowLongBeforeTheFirstRound(t *testing.T) {
 	e, f := planned(t, 10, "A=1..3"), newFake(0, 0, flat)
-	o := f.options()
-	o.Save = func(r record.Run) error {
+	o := f.hooks()
+	o.Ran = func(r record.Run) {
 		if r.Pair == 1 && len(f.said) == 0 {
 			t.Error("a measured run came first")
 		}
-		return nil
 	}
-	if err := sweep.Run(t.Context(), e, o); err != nil || !slices.Equal(f.said, []string{"Runs to go: 30, which will take about 30s."}) {
+	if err := simulate.StudyOn(t.Context(), e, sweep.Kind, f, o); err != nil || !slices.Equal(f.said, []string{"Runs to go: 30, which will take about 30s."}) {
 		t.Errorf("said %q, %v", f.said, err)
 	}
 }
@@ -148,7 +148,7 @@ func TestTheReferenceIsCheckedAfterAKill(t *testing.T) {
 		}
 	}
 	for range 2 { // going on without a repair finds the same
-		err := sweep.Run(t.Context(), e, f.options())
+		err := simulate.StudyOn(t.Context(), e, sweep.Kind, f, f.hooks())
 		if err == nil || !strings.Contains(err.Error(), "A=2 was ended, and now the reference A=1 fails: locked") {
 			t.Fatalf("got %v", err)
 		}
@@ -176,7 +176,7 @@ func TestEachCellRunsUnderItsOwnQuota(t *testing.T) {
 			t.Errorf("%v ran under %+v", spec.Settings, spec.Limits)
 		}
 	}
-	if len(f.specs) != 3 || sweep.Limits(e.Plan).CPUs != 0.5 {
-		t.Errorf("%d runs, on a runner for %+v", len(f.specs), sweep.Limits(e.Plan))
+	if len(f.specs) != 3 {
+		t.Errorf("%d runs", len(f.specs))
 	}
 }

@@ -10,11 +10,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// mostVoid is how many of a cell's samples may be void before it counts as failed. The program calls a sample
-// invalid, or a service falls behind, also for a hiccup of the machine's.
+// mostVoid is how many of a cell's samples may be void before it counts as failed.
 const mostVoid = 2
-
-func isVoid(s trial.Status) bool { return s == trial.Invalid || s == trial.Overloaded }
 
 // A slot is one run that the schedule has room for. Its round is zero for a warm-up.
 type slot struct{ cell, round int }
@@ -50,35 +47,42 @@ type history struct {
 	failure *record.Run
 	// round is the last that it ran in.
 	round int
-	// Of the runs that went their whole length, whole counts them and took adds up their time.
-	whole         int
-	took, slowest time.Duration
-	first         *record.Run
+	// whole counts the runs that succeeded, warm-ups included. first and slowest are of those.
+	whole   int
+	first   *record.Run
+	slowest time.Duration
 }
 
 func (h *history) add(r record.Run) {
-	if r.Result.Status == trial.OK {
-		h.whole, h.took, h.slowest, h.first = h.whole+1, h.took+length(r), max(h.slowest, r.Result.Wall), cmp.Or(h.first, &r)
+	if r.Succeeded() {
+		h.whole++
+		h.first, h.slowest = cmp.Or(h.first, &r), max(h.slowest, r.Result.Wall)
 	}
 	h.round = max(h.round, r.Pair)
-	switch status := r.Result.Status; {
+	switch {
 	case r.Stage == record.Warmup:
 		h.warmups = append(h.warmups, r)
-	case status == trial.OK:
+	case r.Succeeded():
 		h.good = append(h.good, r)
-	case isVoid(status) && len(h.void) < mostVoid:
+	case r.Void() && len(h.void) < mostVoid:
 		h.void = append(h.void, r)
 	case h.failure == nil:
 		h.failure = &r
 	}
 }
 
+// cellIndexes returns each cell's index by the key of its settings.
+func cellIndexes(s *record.Sweep) map[string]int {
+	indexes := map[string]int{}
+	for i, c := range s.Cells {
+		indexes[c.Settings.Key()] = i
+	}
+	return indexes
+}
+
 // histories sorts e's runs by cell.
 func histories(e *record.Experiment) []history {
-	places := map[string]int{}
-	for i, c := range e.Plan.Sweep.Cells {
-		places[c.Settings.Key()] = i
-	}
+	places := cellIndexes(e.Plan.Sweep)
 	all := make([]history, len(e.Plan.Sweep.Cells))
 	for _, r := range e.Runs {
 		if i, ok := places[r.Settings.Key()]; ok {
@@ -86,21 +90,6 @@ func histories(e *record.Experiment) []history {
 		}
 	}
 	return all
-}
-
-// pending returns those of the slots that are still to be run.
-func pending(slots []slot, past []history) (left []slot) {
-	warmed := make([]int, len(past))
-	for _, s := range slots {
-		h := &past[s.cell]
-		if s.round == 0 {
-			warmed[s.cell]++
-		}
-		if h.failure == nil && (s.round > h.round || s.round == 0 && h.round == 0 && warmed[s.cell] > len(h.warmups)) {
-			left = append(left, s)
-		}
-	}
-	return left
 }
 
 // Rounds returns how many runs a cell is to have.

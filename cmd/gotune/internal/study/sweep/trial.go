@@ -49,7 +49,7 @@ func Repeat(p record.Plan, cell space.Settings) string {
 	switch toolchain, ok := p.Sweep.Toolchain(cell); {
 	case !ok || toolchain.Binary != "":
 		return line
-	case toolchain.Name == Local || isPath(toolchain.Name):
+	case toolchain.Name == record.LocalGo || record.IsToolchainPath(toolchain.Name):
 		return "(" + toolchain.Export() + " && " + line + ")"
 	default:
 		return "(export GOTOOLCHAIN=" + shell.Quote("go"+toolchain.Name) + " && " + line + ")"

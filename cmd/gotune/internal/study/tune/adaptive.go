@@ -8,7 +8,7 @@ import (
 )
 
 // checkAdaptive warns where a knob of the adaptive collector's can have no effect, which would pass for no gain.
-func (s *session) checkAdaptive() {
+func (s *inspector) checkAdaptive() {
 	switch {
 	case !s.tunes(policy.TargetVariable, policy.GCVariable):
 	case s.Program.NoLibrary:
@@ -20,7 +20,7 @@ func (s *session) checkAdaptive() {
 
 // adaptiveCeiling reports whether settings leave GOGC to the adaptive collector, and returns the most that it lets Go
 // take, whatever the target. That is infinite where there is no memory limit.
-func (s *session) adaptiveCeiling(settings space.Settings, outside float64) (ceiling float64, adaptive bool) {
+func (s *subject) adaptiveCeiling(settings space.Settings, outside float64) (ceiling float64, adaptive bool) {
 	all := s.Host.Runtime.With(settings)
 	p, _ := policy.Default().WithEnv(func(name string) string { return all[name] })
 	if !p.Adaptive || all[space.GOGC] != "" || s.Program.NoLibrary {

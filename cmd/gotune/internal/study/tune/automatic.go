@@ -1,17 +1,13 @@
 package tune
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
 
-	"github.com/gotune/gotune/cmd/gotune/internal/inspect/gobin"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/search"
 	"github.com/gotune/gotune/internal/gcmodel"
-	"github.com/gotune/gotune/internal/policy"
 )
 
 // percents are the automatic choices of GOGC. They are close together where a large live heap leaves room for
@@ -23,7 +19,7 @@ var limitShares = []float64{0.25, 0.5, 0.75, 1}
 
 // space returns the user's knobs and the automatic ones. The values of those depend on what the baseline showed,
 // but their names and baselines do not.
-func (s *session) space() space.Space {
+func (s *subject) space() space.Space {
 	automatic := s.Plan.AutomaticKnobs()
 	if len(automatic) == 0 {
 		return s.Plan.Knobs
@@ -50,7 +46,7 @@ func (s *session) space() space.Space {
 			}
 		}
 		knobs = append(knobs, knob(space.GOMEMLIMIT, space.Size, limits, defaults.Limit))
-	case s.base.squeezed:
+	case s.base.limitTooLow:
 		// The baseline's runs had no such knob, so its value is left to the environment, as theirs was.
 		knobs = append(knobs, space.Knob{Name: space.GOMEMLIMIT, Kind: space.Size, Values: slices.Compact(s.higherLimits())})
 	}
@@ -60,28 +56,28 @@ func (s *session) space() space.Space {
 
 // needlesslyTight reports whether a GOMEMLIMIT below the container's would make the collector thrash on an input only a few
 // times as large, although the baseline holds and the user asked for no less memory.
-func (s *session) needlesslyTight(limit float64) bool {
+func (s *subject) needlesslyTight(limit float64) bool {
 	const fewTimes = 4
-	return !s.frugal() && s.base.gc != nil && s.base.program.MostLive(limit) < fewTimes*s.base.program.Live
+	return !s.wantsLessMemory() && s.base.gc != nil && s.base.program.MostLive(limit) < fewTimes*s.base.program.Live
 }
 
 // higherLimits returns the choices of GOMEMLIMIT for a baseline that thrashes under its own. The first leaves Go's
 // default GOGC its room on the larger input. Where that is too little for a higher GOGC on this one, there is a second.
-func (s *session) higherLimits() []string {
+func (s *subject) higherLimits() []string {
 	const higherPercent = 400
 	least := s.base.program.LimitFor(gcmodel.Defaults().Percent, s.factor())
 	return []string{wholeMiB(least + space.MiB), wholeMiB(max(least, s.base.program.LimitFor(higherPercent, 1)) + space.MiB)}
 }
 
-// frugal reports whether less memory than the baseline's is wanted or needed.
-func (s *session) frugal() bool {
+// wantsLessMemory reports whether less memory than the baseline's is wanted or needed.
+func (s *subject) wantsLessMemory() bool {
 	return s.base.broken != "" || s.Plan.Objective.Metric == trial.RSS || s.sizesMemory() || slices.ContainsFunc(s.Plan.Constraints, trial.Constraint.PerRun)
 }
 
 // percents returns the automatic choices of GOGC. Where growth leaves the search few high ones, it would spend its
 // runs on the lowest, which are slow and can win nothing but memory.
-func (s *session) percents() []int {
-	if s.factor() == 1 || s.frugal() || s.base.gc == nil {
+func (s *subject) percents() []int {
+	if s.factor() == 1 || s.wantsLessMemory() || s.base.gc == nil {
 		return percents
 	}
 	lowest := min(s.runtime().Percent, gcmodel.Defaults().Percent) / 2
@@ -112,38 +108,4 @@ func decimal(numbers []int) []string {
 
 func wholeMiB(bytes float64) string {
 	return space.FormatSize(max(int64(bytes/space.MiB), 1) * space.MiB)
-}
-
-// runtime returns what the program's runtime goes by when no knob is set.
-func (s *session) runtime() search.Runtime {
-	r := search.Runtime{Percent: cmp.Or(s.base.ownPercent, gcmodel.Defaults().Percent), Limit: math.Inf(1), IgnoresLimit: ignoresLimit(s.goVersion())}
-	if percent, ok := policy.ParseGCPercent(s.Host.Runtime[space.GOGC]); ok && percent < 0 {
-		r.Percent = math.Inf(1)
-	} else if ok {
-		r.Percent = max(float64(percent), 1)
-	}
-	if limit, ok := policy.ParseMemoryLimit(s.Host.Runtime[space.GOMEMLIMIT]); ok && limit < math.MaxInt64 {
-		r.Limit = float64(limit)
-	}
-	procs, ok := policy.ParseMaxProcs(s.Host.Runtime[space.GOMAXPROCS])
-	if k, _ := s.Plan.Knobs.Find(space.GOMAXPROCS); !ok && k.Baseline == "" && s.base.gc != nil {
-		procs = s.base.gc.Procs
-	} else if !ok {
-		procs = s.defaultProcs()
-	}
-	r.Procs = float64(max(procs, 1))
-	return r
-}
-
-// goVersion returns the oldest Go that the program or one of its processes was built with, or "" if that is unknown.
-func (s *session) goVersion() string { return cmp.Or(s.base.goVersion, s.Program.GoVersion) }
-
-func ignoresLimit(goVersion string) bool {
-	return goVersion != "" && !gobin.HonoursMemoryLimit(goVersion)
-}
-
-// defaultProcs returns the GOMAXPROCS that the program's Go would choose.
-func (s *session) defaultProcs() int {
-	quota, _ := s.Limits()
-	return policy.GoMaxProcs(s.Host.CPUs, quota, s.Program.ContainerAware)
 }

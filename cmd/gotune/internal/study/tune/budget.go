@@ -16,90 +16,103 @@ const (
 	slowGrace  = 30 * time.Second
 	// killedGrace replaces slowGrace when the baseline never got to its end.
 	killedGrace = time.Minute
+	// recentRuns is how many of the latest runs tell how long the next will take.
+	recentRuns = 15
 )
 
-// pace returns the time that a run usually takes, or zero before the first.
-func (s *session) pace() time.Duration {
-	if s.fleet != nil {
-		return s.fleetPace()
-	}
-	if len(s.Runs) == 1 {
-		return s.Runs[0].Result.Wall // its Took holds the build too
-	}
-	var took []float64
-	for _, r := range s.Runs[min(max(len(s.Runs)-15, 1), len(s.Runs)):] {
-		took = append(took, float64(r.Took))
-	}
-	return time.Duration(stats.Median(took))
+// A budget predicts how long runs take, and shares the plan's time among the stages.
+type budget struct{ *subject }
+
+// runLength returns how long a run's program lasts, or zero before the first.
+func (b budget) runLength() time.Duration {
+	return recentMedian(b.Runs, func(r record.Run) time.Duration { return r.Result.Wall })
 }
 
-// left returns the part of the budget that a stage may still use. Confirmation keeps what its pairs and a soak would take,
-// up to half.
-func (s *session) left(stage record.Stage) time.Duration {
-	left := s.Plan.Budget - s.Spent()
-	if stage != record.Confirm && stage != record.Single && stage != record.Recheck {
-		left -= min(s.Plan.Budget/2, time.Duration(2*s.Plan.Confirm+s.soakRounds())*s.pace())
+func recentMedian(runs []record.Run, length func(record.Run) time.Duration) time.Duration {
+	var lengths []float64
+	for _, r := range runs[max(len(runs)-recentRuns, 0):] {
+		lengths = append(lengths, float64(length(r)))
 	}
-	return left
+	return time.Duration(stats.Median(lengths))
 }
 
-// affords reports whether so many more runs fit in a stage's part of the budget.
-func (s *session) affords(stage record.Stage, runs int) bool {
-	return s.Plan.Budget == 0 || s.left(stage) >= time.Duration(runs)*s.pace()
+// pace returns the real time that one more run adds to the experiment, or zero before the first.
+func (b budget) pace() time.Duration {
+	switch {
+	case len(b.Runs) == 0:
+		return 0
+	case b.Fleet.Disposable: // the time of one round of confirmation, shared among its runs
+		most := max(b.Plan.Confirm, 1)
+		pairs := min(b.pairsPerBatch(), ceilDiv(most, b.Fleet.Parallel))
+		return b.batchTime(2*pairs) / time.Duration(2*min(pairs*b.Fleet.Parallel, most))
+	case len(b.Runs) == 1:
+		return b.runLength()
+	}
+	// The first run's Took holds the build too.
+	return recentMedian(b.Runs[1:], func(r record.Run) time.Duration { return r.Took })
 }
 
-// hangs returns the time after which a run is taken to hang.
-func (s *session) hangs() time.Duration {
-	longest := s.base.slowest
-	for _, r := range s.base.runs {
+// batchTime returns how long it takes to make so many runs on one machine.
+func (b budget) batchTime(runs int) time.Duration {
+	if b.Fleet.Disposable {
+		return b.Fleet.Overhead + time.Duration(b.Plan.Warmup+runs)*b.runLength()
+	}
+	return time.Duration(runs) * b.pace()
+}
+
+// pairsPerBatch returns the most pairs that belong in one batch.
+func (b budget) pairsPerBatch() int {
+	return max(min(b.PerBatch(time.Duration(b.runsPerPair())*b.runLength()), b.FullBatch()/2), 1)
+}
+
+// left returns the part of the budget that a stage may still use. The stages before confirmation must leave what its
+// pairs and a soak would take, up to half of the budget.
+func (b budget) left(stage record.Stage) time.Duration {
+	if stage == record.Confirm || stage == record.Single || stage == record.Recheck {
+		return b.BudgetLeft()
+	}
+	return b.BudgetLeft() - min(b.Plan.Budget/2, time.Duration(2*b.Plan.Confirm+b.soakRounds())*b.pace())
+}
+
+// affords reports whether so many more runs, on all machines together, fit in a stage's part of the budget.
+func (b budget) affords(stage record.Stage, runs int) bool {
+	return b.Plan.Budget == 0 || b.left(stage) >= time.Duration(runs)*b.pace()
+}
+
+// affordsBatch is [budget.affords] for runs that are made on one machine.
+func (b budget) affordsBatch(stage record.Stage, runs int) bool {
+	return b.Plan.Budget == 0 || b.left(stage) >= b.batchTime(runs)
+}
+
+// hangTime returns the time after which a run is taken to hang.
+func (b budget) hangTime() time.Duration {
+	longest := b.base.slowest
+	for _, r := range b.base.runs {
 		longest = max(longest, r.Result.CPU)
 	}
-	if s.base.killed {
+	if b.base.killed {
 		return slowFactor*longest + killedGrace
 	}
 	return slowFactor*longest + slowGrace
 }
 
-func (s *session) timeout(stage record.Stage) time.Duration {
-	limit, learnt := s.Plan.Timeout, len(s.base.runs) > 0
-	if limit == 0 && learnt {
-		limit = s.hangs()
+// timeout returns the time after which a run of that stage is killed, or zero for never.
+func (b budget) timeout(stage record.Stage) time.Duration {
+	limit := b.Plan.Timeout
+	if limit == 0 && len(b.base.runs) > 0 {
+		limit = b.hangTime()
 	}
 	switch {
 	case stage == record.Soak:
-		return time.Duration(s.soakRounds()) * limit
-	case s.Plan.Budget == 0:
+		return time.Duration(b.soakRounds()) * limit
+	case b.Plan.Budget == 0:
 		return limit
-	case s.fleet == nil && s.Plan.Target.Service == nil:
-		// The budget decides whether a command is started, and not whether it is finished. Only a baseline that takes far
-		// more than all of it counts as hanging.
-		return cmp.Or(limit, max(2*s.Plan.Budget, slowFactor*s.pace())+slowGrace)
+	case b.killCanDamage():
+		// The budget decides whether such a run is started, and not whether it is finished. Only a baseline that takes
+		// far more than all of it counts as hanging.
+		return cmp.Or(limit, max(2*b.Plan.Budget, slowFactor*b.pace())+slowGrace)
 	}
 	// A run that was started in good time is not failed for being a little slow.
-	allowed := max(s.left(stage), 3*s.pace(), time.Second)
-	if s.fleet != nil {
-		allowed = max(allowed, 3*s.runLength())
-	}
+	allowed := max(b.left(stage), 3*b.pace(), 3*b.runLength(), time.Second)
 	return min(cmp.Or(limit, allowed), allowed)
-}
-
-func (s *session) progress(next record.Run) Progress {
-	toCome := s.Plan.Runs - s.SearchRuns() + 2*s.Plan.Confirm
-	if next.Stage == record.Soak {
-		toCome = 1 + 2*s.pairsLeft()
-	}
-	if next.Stage == record.Single {
-		toCome = max(s.runsPerPair()*next.Planned-len(s.Confirmation())-len(s.singles()), 1)
-	}
-	if next.Stage == record.Confirm {
-		toCome = s.runsPerPair()*next.Planned - len(s.Confirmation())
-	}
-	p := Progress{
-		Stage: next.Stage, Done: len(s.Runs), Most: len(s.Runs) + toCome, Left: time.Duration(toCome) * s.pace(),
-		Next: s.space().Changes(next.Settings), Leader: s.leader, Compared: s.BaselineFinished(),
-	}
-	if s.Plan.Budget > 0 {
-		p.Left = max(min(p.Left, s.left(record.Confirm)), 0)
-	}
-	return p
 }

@@ -21,22 +21,22 @@ const (
 )
 
 // cuts reports whether a run that is far behind can be known for that before it ends, and the user lets it be ended.
-func (s *session) cuts() bool {
+func (s *searcher) cuts() bool {
 	p := s.Plan
 	if !p.CutShort || p.Repeats > 1 || p.Objective.Maximize || p.Target.Defines(p.Objective.Metric) || p.Target.Service != nil ||
-		s.fleet != nil || s.base.broken != "" {
+		s.Fleet.Disposable || s.base.broken != "" {
 		return false
 	}
 	if b := p.Target.Benchmark; b != nil && p.Objective.Metric == trial.SecPerOp {
-		return len(b.Cases) == 1 && float64(b.Cases[0].Iterations)*s.base.centre(trial.SecPerOp) >= timedShare*s.base.centre(trial.Time)
+		return len(b.Cases) == 1 && float64(b.Cases[0].Iterations)*s.base.geoMean(trial.SecPerOp) >= timedShare*s.base.geoMean(trial.Time)
 	}
 	return p.Objective.Metric == trial.Time
 }
 
 // cutoff returns the time at which r is cut short, or zero for never. A setting that the search comes back to runs to
 // its end, and so does the last, which is the likely pick.
-func (s *session) cutoff(r record.Run) time.Duration {
-	if r.Stage != record.Search || s.leader == nil || !s.cuts() || s.SearchRuns()+1 >= s.Plan.Runs ||
+func (s *searcher) cutoff(r record.Run) time.Duration {
+	if r.Stage != record.Search || s.leader == nil || !s.cuts() || s.SearchRuns()+1 >= s.RunLimit() ||
 		slices.ContainsFunc(s.Runs, func(earlier record.Run) bool { return earlier.Settings.Key() == r.Settings.Key() }) {
 		return 0
 	}
@@ -55,14 +55,14 @@ func (s *session) cutoff(r record.Run) time.Duration {
 }
 
 // leaderTakes returns the real time and the objective of the best setting so far.
-func (s *session) leaderTakes() (wall, objective float64) {
+func (s *searcher) leaderTakes() (wall, objective float64) {
 	runs := s.Tried(s.leader.Settings)
 	if len(s.leader.Settings) == 0 {
 		runs = append(runs, s.base.runs...)
 	}
 	var walls []float64
 	for _, r := range runs {
-		if succeeded(r) {
+		if r.Succeeded() {
 			walls = append(walls, r.Result.Wall.Seconds())
 		}
 	}
@@ -70,7 +70,7 @@ func (s *session) leaderTakes() (wall, objective float64) {
 }
 
 // boundObjective gives a run that was cut short the least objective that it can have had.
-func (s *session) boundObjective(r *trial.Result) {
+func (s *searcher) boundObjective(r *trial.Result) {
 	if r.Status == trial.Outrun {
 		wall, objective := s.leaderTakes()
 		r.Metrics[s.Plan.Objective.Metric] = objective * r.Wall.Seconds() / wall

@@ -12,9 +12,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
@@ -25,7 +27,7 @@ func TestAnExperimentStoppedAfterEveryRunEndsTheSame(t *testing.T) {
 	whole.finish(t)
 	for parts.Outcome == nil || parts.Outcome.Interrupted {
 		ctx, stop := context.WithCancel(t.Context())
-		err := parts.try(ctx, func(record.Run) error { stop(); return nil })
+		err := parts.try(ctx, func() error { stop(); return nil })
 		stop()
 		if err != nil && (!errors.Is(err, context.Canceled) || parts.Outcome.Ratio != nil || parts.Outcome.Verdict != record.Unconfirmed) {
 			t.Fatalf("after %d runs: %v, %+v", len(parts.Runs), err, parts.Outcome)
@@ -121,7 +123,7 @@ func TestWhatTheUserIsWarnedOf(t *testing.T) {
 
 func TestARunThatCannotBeSavedStopsTheExperiment(t *testing.T) {
 	r, full := modes(0.02, 1, 1, 1), errors.New("disk full")
-	if err := r.try(t.Context(), func(record.Run) error { return full }); !errors.Is(err, full) || len(r.Runs) != 1 {
+	if err := r.try(t.Context(), func() error { return full }); !errors.Is(err, full) || len(r.Runs) != 1 {
 		t.Errorf("%v after %d runs", err, len(r.Runs))
 	}
 }
@@ -174,7 +176,7 @@ func TestALongFirstRunIsExplained(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r, said := modes(0.02, 1, 1, 1), 0
 			r.alter = func(trial.Spec, *trial.Result) { time.Sleep(length) }
-			err := tune.Run(t.Context(), r.Experiment, tune.Options{Runner: r, Say: func(m tune.Message) {
+			err := simulate.StudyOn(t.Context(), r.Experiment, tune.Kind, r, loop.Hooks{Say: func(m study.Message) {
 				said += strings.Count(m.Text, "still going")
 			}})
 			if err != nil || said != want {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -64,8 +65,8 @@ func (r *rig) Run(ctx context.Context, spec trial.Spec) (trial.Result, error) {
 	return result, err
 }
 
-func (r *rig) try(ctx context.Context, save func(record.Run) error) error {
-	return tune.Run(ctx, r.Experiment, tune.Options{Runner: r, Now: r.machine.Now, Save: save})
+func (r *rig) try(ctx context.Context, save func() error) error {
+	return simulate.StudyOn(ctx, r.Experiment, tune.Kind, r, loop.Hooks{Now: r.machine.Now, Save: save})
 }
 
 func (r *rig) finish(t *testing.T) *record.Outcome {

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -20,31 +20,34 @@ const (
 	littleShare = 0.03
 	// noisy is the spread between runs from which only large gains can be shown.
 	noisy = 0.25
-	// longRun is the length of a first run from which the user is told what the wait may mean.
-	longRun = 30 * time.Second
 )
 
-func (s *session) tunes(names ...string) bool {
-	return slices.ContainsFunc(s.space(), func(k space.Knob) bool { return slices.Contains(names, k.Name) })
+// An inspector tells the user what the plan and the runs show. It decides nothing.
+type inspector struct {
+	*subject
+	// inspected counts the runs that it has seen, and doubts those that disagreed with each knob.
+	inspected int
+	doubts    map[string]int
 }
 
-func (s *session) tunesRuntime() bool { return s.tunes(space.GOGC, space.GOMAXPROCS, space.GOMEMLIMIT) }
+func newInspector(s *subject) *inspector { return &inspector{subject: s, doubts: map[string]int{}} }
 
 // checkPlan warns of what can be seen before any run.
-func (s *session) checkPlan() {
+func (s *inspector) checkPlan() {
 	s.checkAdaptive()
 	_, percent := policy.ParseGCPercent(s.Host.Runtime[space.GOGC])
 	_, procs := policy.ParseMaxProcs(s.Host.Runtime[space.GOMAXPROCS])
-	for i, name := range []string{space.GOGC, space.GOMAXPROCS} {
-		if value := s.Host.Runtime[name]; value != "" && ![]bool{percent, procs}[i] {
+	valid := map[string]bool{space.GOGC: percent, space.GOMAXPROCS: procs}
+	for _, name := range []string{space.GOGC, space.GOMAXPROCS} {
+		if value := s.Host.Runtime[name]; value != "" && !valid[name] {
 			s.warn("bad "+name, "Go ignores %s=%s in your environment, so the baseline runs with the default.", name, value)
 		}
 	}
 }
 
 // checkGoVersion warns of a Go that is unknown, or too old for GOMEMLIMIT.
-func (s *session) checkGoVersion() {
-	if s.goVersion() == "" && s.tunesRuntime() {
+func (s *inspector) checkGoVersion() {
+	if s.goVersion() == "" && s.tunes(record.RuntimeKnobs...) {
 		s.warn("build info", "%s has no Go build info, as with a wrapper script, so its Go version is unknown. Go before 1.19 ignores GOMEMLIMIT.",
 			s.Plan.Target.Command[0])
 	}
@@ -54,27 +57,8 @@ func (s *session) checkGoVersion() {
 	}
 }
 
-// explainWait speaks up during a long first run, which no time-out ends unless the user gave one. The function that
-// it returns must be called when the run has ended.
-func (s *session) explainWait(spec trial.Spec) (ended func()) {
-	if len(s.Runs) > 0 || spec.Timeout > 0 || spec.Target.Service != nil {
-		return func() {}
-	}
-	said := make(chan struct{})
-	timer := time.AfterFunc(longRun, func() {
-		defer close(said)
-		s.Say(Message{Text: fmt.Sprintf("The first run is still going after %s, and an experiment takes tens of runs. "+
-			"If the program is a server, tune it with --url; if it may hang, set --timeout.", longRun)})
-	})
-	return func() {
-		if !timer.Stop() {
-			<-said
-		}
-	}
-}
-
 // describeBaseline says what the baseline showed, while the user can still save the wait.
-func (s *session) describeBaseline() {
+func (s *inspector) describeBaseline() {
 	objective := s.Plan.Objective.Metric
 	values := record.Values(s.base.runs, objective)
 	if len(values) > 0 {
@@ -88,10 +72,10 @@ func (s *session) describeBaseline() {
 		if s.goVersion() != "" {
 			parts = append(parts, s.goVersion())
 		}
-		s.Say(Message{Text: "Baseline: " + strings.Join(parts, ", ") + "."})
+		s.tell("baseline", "Baseline: %s.", strings.Join(parts, ", "))
 	}
 	if s.base.broken != "" {
-		s.Say(Message{Text: "The baseline " + s.base.broken + ", so the job is now to find a setting that holds."})
+		s.tell("broken", "The baseline %s, so the job is now to find a setting that holds.", s.base.broken)
 	}
 	s.checkGoVersion()
 	s.describeCollector()
@@ -110,8 +94,14 @@ func (s *session) describeBaseline() {
 	}
 }
 
+func (s *inspector) inspectNewRuns() {
+	for ; s.inspected < len(s.Runs); s.inspected++ {
+		s.inspect(s.Runs[s.inspected])
+	}
+}
+
 // inspect passes on a run's warnings, and holds its trace against the settings that it was given.
-func (s *session) inspect(r record.Run) {
+func (s *inspector) inspect(r record.Run) {
 	for _, text := range r.Result.Warnings {
 		s.warn(text, "%s", text)
 	}
@@ -159,7 +149,7 @@ func describePercent(low, high float64) string {
 }
 
 // checkCandidate warns of what a gain on these runs would not show.
-func (s *session) checkCandidate(changes space.Settings) {
+func (s *inspector) checkCandidate(changes space.Settings) {
 	base := s.baseRuntime()
 	r := base.Under(changes)
 	if r.Procs > base.Procs {
@@ -185,4 +175,34 @@ func (s *session) checkCandidate(changes space.Settings) {
 		s.warn("cycles", "The candidate ends before its first collection, so a larger input takes more memory: the heap grows to %s before Go collects at all.",
 			space.Bytes.Format(gcmodel.Headroom(0, 0, r.Percent)))
 	}
+}
+
+// warnOfUntriedWords names the gaps in a search. A number that was not run lies near some that were, but a word
+// might be anything.
+func (s *inspector) warnOfUntriedWords() {
+	for _, k := range s.space() {
+		untried := slices.DeleteFunc(slices.Clone(k.Values), func(value string) bool {
+			return slices.ContainsFunc(s.Runs, func(r record.Run) bool { return r.Settings[k.Name] == value })
+		})
+		if k.Kind == space.Word && len(untried) > 0 {
+			s.warn("untried "+k.Name, "The search never tried %d of the %d values of %s, such as %s, so a better one may be among them; raise --runs.",
+				len(untried), len(k.Values), k.Name, shell.Quote(untried[0]))
+		}
+	}
+}
+
+// warnOfKilledRuns says which runs were killed without the user's asking for that.
+func (s *inspector) warnOfKilledRuns() {
+	killed := slices.DeleteFunc(slices.Clone(s.Runs), func(r record.Run) bool { return !r.Killed() || r.Result.Status == trial.Outrun })
+	if len(killed) == 0 || s.Fleet.Disposable {
+		return
+	}
+	which, checked := fmt.Sprintf("Run %d was", killed[0].Index+1), ""
+	if len(killed) > 1 {
+		which = fmt.Sprintf("Run %d and %d more were", killed[0].Index+1, len(killed)-1)
+	}
+	if slices.ContainsFunc(s.Stage(record.Recheck), record.Run.Succeeded) {
+		checked = " The baseline still worked afterwards."
+	}
+	s.warn("ended", "%s ended halfway (%s).%s If the program rewrites files, look at those.", which, killed[0].Result.Reason, checked)
 }

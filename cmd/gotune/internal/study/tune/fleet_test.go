@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -21,7 +22,7 @@ import (
 type watchedFleet struct {
 	*simulate.Cluster
 	batches map[int]trial.Batch
-	flying  map[int]bool
+	running map[int]bool
 	most    int
 	// waits is how many it allows, if it is positive.
 	waits int
@@ -30,13 +31,13 @@ type watchedFleet struct {
 var errDied = errors.New("the process died")
 
 func (f *watchedFleet) Start(b trial.Batch) {
-	f.batches[b.Number], f.flying[b.Number] = b, true
-	f.most = max(f.most, len(f.flying))
+	f.batches[b.Number], f.running[b.Number] = b, true
+	f.most = max(f.most, len(f.running))
 	f.Cluster.Start(b)
 }
 
 func (f *watchedFleet) Drop(number int) {
-	delete(f.flying, number)
+	delete(f.running, number)
 	f.Cluster.Drop(number)
 }
 
@@ -69,12 +70,12 @@ func onFleet(seed uint64, seconds ...float64) (*record.Experiment, *watchedFleet
 	e.Plan.Kube, e.Plan.Confirm, e.Plan.Limits.Memory = &record.Kube{Parallel: 4}, 16, space.GiB
 	cluster := simulate.NewCluster(4, 1, seed, problem)
 	cluster.Startup = 5 * time.Second
-	return e, &watchedFleet{Cluster: cluster, batches: map[int]trial.Batch{}, flying: map[int]bool{}}
+	return e, &watchedFleet{Cluster: cluster, batches: map[int]trial.Batch{}, running: map[int]bool{}}
 }
 
 func runOnFleet(t *testing.T, e *record.Experiment, f *watchedFleet) {
 	t.Helper()
-	if err := tune.Run(t.Context(), e, tune.Options{Fleet: f, Now: f.Now}); err != nil {
+	if err := simulate.Study(t.Context(), e, tune.Kind, f, loop.Hooks{Now: f.Now}); err != nil {
 		t.Fatal(err)
 	}
 	baseline, candidate := record.Pairs(e.Confirmation())
@@ -83,8 +84,8 @@ func runOnFleet(t *testing.T, e *record.Experiment, f *watchedFleet) {
 			t.Errorf("pair %d ran in two pods", b.Pair)
 		}
 	}
-	if f.most > e.Plan.Kube.Parallel || len(e.Flights) > 0 || e.SearchRuns() > e.Plan.Runs {
-		t.Errorf("%d pods at a time, %d flights left, %d runs", f.most, len(e.Flights), len(e.Runs))
+	if f.most > e.Plan.Kube.Parallel || len(e.Pending) > 0 || e.SearchRuns() > e.Plan.Runs {
+		t.Errorf("%d pods at a time, %d batches left, %d runs", f.most, len(e.Pending), len(e.Runs))
 	}
 }
 
@@ -146,7 +147,7 @@ func TestAFleetResumesFromAnyWait(t *testing.T) {
 		e.Plan.Runs, f.waits = 10, waits
 		var stored []byte
 		keep := func() (err error) { stored, err = json.Marshal(e); return err }
-		err := tune.Run(t.Context(), e, tune.Options{Fleet: f, Now: f.Now, Keep: keep, Save: func(record.Run) error { return keep() }})
+		err := simulate.Study(t.Context(), e, tune.Kind, f, loop.Hooks{Now: f.Now, Save: keep})
 		if err == nil && waits > 5 {
 			return
 		} else if !errors.Is(err, errDied) {

@@ -8,7 +8,7 @@ import (
 )
 
 // mostInvalid is how many samples a program may mark invalid before its setting is blamed. A workload does that
-// for mishaps of its own too, so one says little. More would waste runs on a setting that never works.
+// by chance too, so one says little. More would waste runs on a setting that never works.
 const mostInvalid = 2
 
 func isInvalid(r record.Run) bool { return r.Result.Status == trial.Invalid }
@@ -17,12 +17,9 @@ func countInvalid(runs []record.Run) int {
 	return len(runs) - len(slices.DeleteFunc(slices.Clone(runs), isInvalid))
 }
 
-// invalid counts a stage's samples that the program marked invalid. They are taken again.
-func (s *session) invalid(stage record.Stage) int { return countInvalid(s.Stage(stage)) }
-
-// withoutMishaps leaves out the invalid samples that their settings are not blamed for, so that the search asks
+// withoutChanceInvalids leaves out the invalid samples that their settings are not blamed for, so that the search asks
 // for those again. A setting is blamed once they are too many, and most of its samples.
-func withoutMishaps(runs []record.Run) []record.Run {
+func withoutChanceInvalids(runs []record.Run) []record.Run {
 	blamed := map[string]bool{}
 	for _, g := range record.Groups(runs) {
 		n := countInvalid(g.Runs)

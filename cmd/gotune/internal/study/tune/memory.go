@@ -1,13 +1,14 @@
 package tune
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/search"
 	"github.com/gotune/gotune/cmd/gotune/internal/search/growth"
+	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 	"github.com/gotune/gotune/internal/policy"
 )
 
@@ -22,7 +23,7 @@ const (
 )
 
 // constraints returns the user's, with the memory guard unless one of theirs is on RSS.
-func (s *session) constraints() []trial.Constraint {
+func (s *subject) constraints() []trial.Constraint {
 	constraints := slices.DeleteFunc(slices.Clone(s.Plan.Constraints), func(c trial.Constraint) bool {
 		// A rescue may cost time, and a very short run's is mostly that of starting a process.
 		return c.Default && (s.base.broken != "" || s.base.slowest < shortRun && !s.Plan.Target.Defines(c.Metric))
@@ -47,7 +48,7 @@ func (s *session) constraints() []trial.Constraint {
 
 // bounds returns the constraints with the relative ones worked out from the baseline runs. Those that the baseline
 // has no value for, because it was killed, are left out.
-func (s *session) bounds() []trial.Constraint {
+func (s *subject) bounds() []trial.Constraint {
 	var bounds []trial.Constraint
 	for _, c := range s.constraints() {
 		if bound, applies := s.bound(c); applies {
@@ -57,20 +58,19 @@ func (s *session) bounds() []trial.Constraint {
 	return bounds
 }
 
-func (s *session) bound(c trial.Constraint) (bound trial.Constraint, applies bool) {
+func (s *subject) bound(c trial.Constraint) (bound trial.Constraint, applies bool) {
 	switch {
 	case c.PerRun():
 		return c.Absolute(s.base.rss), true
 	case c.Relative && len(record.Values(s.base.runs, c.Metric)) == 0:
-		s.warn("relative "+c.Metric, "%s is not applied, since the baseline never finished.", c)
 		return c, false
 	}
-	return c.Absolute(s.base.centre(c.Metric)), true
+	return c.Absolute(s.base.geoMean(c.Metric)), true
 }
 
 // baselineCaps returns the caps on RSS that the baseline itself can break. One that is a multiple of its first few
 // peaks is not among them: a later run that passes it shows noise, and no need of a rescue.
-func (s *session) baselineCaps() []trial.Constraint {
+func (s *subject) baselineCaps() []trial.Constraint {
 	var caps []trial.Constraint
 	for _, c := range s.Plan.Constraints {
 		if c.PerRun() && (!c.Relative || c.Bound < 1) {
@@ -84,16 +84,16 @@ func (s *session) baselineCaps() []trial.Constraint {
 }
 
 // guarded reports whether the memory guard applies.
-func (s *session) guarded() bool {
+func (s *subject) guarded() bool {
 	return !slices.ContainsFunc(s.Plan.Constraints, func(c trial.Constraint) bool { return c.Metric == trial.RSS })
 }
 
 // ceiling returns the RSS at which a trial is ended, whatever was predicted of it.
-func (s *session) ceiling() int64 {
+func (s *subject) ceiling() int64 {
 	replaced := slices.ContainsFunc(s.Plan.Target.Metrics, func(m trial.Metric) bool { return m.Name == trial.RSS })
 	ceiling := s.Host.FreeMemory
 	// A command that is killed may leave its work half done, so it is ended only when the machine needs that.
-	finishes := s.fleet == nil && s.Plan.Target.Service == nil && !s.Plan.CutShort && ceiling > 0
+	finishes := s.killCanDamage() && !s.Plan.CutShort && ceiling > 0
 	if len(s.base.runs) == 0 || replaced || finishes {
 		return ceiling
 	}
@@ -107,7 +107,7 @@ func (s *session) ceiling() int64 {
 
 // safeLimit returns the highest GOMEMLIMIT that keeps the program inside the guard under a memory limit. Each of its Go
 // processes inherits the variable, so they share what there is.
-func (s *session) safeLimit(limit int64) float64 {
+func (s *subject) safeLimit(limit int64) float64 {
 	p, outside := s.base.program, limitMargin*float64(limit)
 	if s.base.gc != nil && !s.base.killed {
 		outside = max(outside, p.Outside)
@@ -115,60 +115,38 @@ func (s *session) safeLimit(limit int64) float64 {
 	return p.SharedLimit(max(record.GuardShare*float64(limit)-outside, float64(limit)/10))
 }
 
-// baseRuntime returns what the runtime goes by in the baseline.
-func (s *session) baseRuntime() search.Runtime { return s.runtime().Under(s.Plan.Knobs.Baseline()) }
+// breach says how runs of one setting fail absolute constraints, or returns "" if they hold.
+func (s *subject) breach(runs []record.Run, constraints []trial.Constraint) string {
+	if reason := s.hardBreach(runs, constraints); reason != "" {
+		return reason
+	}
+	for _, c := range constraints {
+		if values := record.Values(runs, c.Metric); len(values) > 0 && !c.Holds(stats.GeoMean(values)) {
+			return s.describeBreach(c, stats.GeoMean(values))
+		}
+	}
+	return ""
+}
 
-// completer returns what the search's settings pass through before they are run. It leaves out a setting that the
-// baseline's trace shows to be the default, and puts a GOMEMLIMIT under a raised GOGC where a limit is known, and
-// in a container that is smaller than the baseline's.
-func (s *session) completer() func(space.Settings) space.Settings {
-	knobs, defaults, base := s.space(), s.runtime(), s.baseRuntime()
-	redundant := space.Settings{}
-	if gc := s.base.gc; gc != nil {
-		if s.base.ownPercent == 0 && gc.Percent[0] <= 100 && 100 <= gc.Percent[1] && gc.Percent[1] < 200 {
-			redundant[space.GOGC] = "100"
-		}
-		redundant[space.GOMAXPROCS] = decimal([]int{gc.Procs})[0]
-	}
-	for name := range redundant {
-		if k, ok := knobs.Find(name); !ok || k.Baseline != "" || s.Plan.Target.HasPlaceholder(name) {
-			delete(redundant, name)
+// hardBreach is breach for what one run settles: a kill, or a peak above a cap on memory.
+func (s *subject) hardBreach(runs []record.Run, constraints []trial.Constraint) string {
+	for _, r := range runs {
+		if r.Result.Status == trial.OutOfMemory {
+			return "ran out of memory (" + r.Result.Reason + ")"
 		}
 	}
-	_, baseMemory := s.Limits()
-	_, limitIsKnob := knobs.Find(space.GOMEMLIMIT)
-	_, limitIsNamed := s.Plan.Knobs.Find(space.GOMEMLIMIT)
-	hopeless, idle := s.hopeless(), s.idleKnobs()
-	safeLimits := map[int64]float64{}
+	for _, c := range constraints {
+		if values := record.Values(runs, c.Metric); c.PerRun() && len(values) > 0 && !c.Holds(slices.Max(values)) {
+			text := s.describeBreach(c, slices.Max(values))
+			if slices.ContainsFunc(runs, func(r record.Run) bool { return r.Result.Window != nil && r.Result.Window.Predicted }) {
+				text += " (a prediction)"
+			}
+			return text
+		}
+	}
+	return ""
+}
 
-	return func(settings space.Settings) space.Settings {
-		for _, k := range idle {
-			if settings[k.Name] = k.Baseline; k.Baseline == "" {
-				delete(settings, k.Name)
-			}
-		}
-		for name, value := range redundant {
-			if settings[name] == value {
-				delete(settings, name)
-			}
-		}
-		if !limitIsKnob {
-			delete(settings, space.GOMEMLIMIT)
-		}
-		r := defaults.Under(settings)
-		_, limit := s.LimitsUnder(settings)
-		tighter := r.Percent > base.Percent || limit < baseMemory
-		if limit > 0 && !limitIsNamed && !r.IgnoresLimit && tighter {
-			if safeLimits[limit] == 0 {
-				safeLimits[limit] = s.safeLimit(limit)
-			}
-			if r.Limit > safeLimits[limit]*record.GuardShare/(record.GuardShare-limitMargin) {
-				settings[space.GOMEMLIMIT] = wholeMiB(safeLimits[limit])
-			}
-		}
-		if hopeless(settings) {
-			return nil
-		}
-		return settings
-	}
+func (s *subject) describeBreach(c trial.Constraint, value float64) string {
+	return fmt.Sprintf("breaks %s with %s", c, s.Unit(c.Metric).Format(value))
 }

@@ -16,7 +16,7 @@ import (
 
 // A memoryModel is what some runs say of the program's memory under any setting.
 type memoryModel struct {
-	*session
+	*subject
 	defaults search.Runtime
 	baseline space.Settings
 	// runs holds them by their variant: the values of the knobs that may change what the program keeps.
@@ -36,17 +36,17 @@ type variant struct {
 }
 
 // evidence returns the runs that the pick goes by. Confirmation's are not among them, so that it stays as it was.
-func (s *session) evidence() []record.Run {
+func (s *searcher) evidence() []record.Run {
 	return slices.Concat(s.base.runs, s.Stage(record.Search), s.soaks)
 }
 
-func (s *session) newMemoryModel(runs []record.Run) *memoryModel {
+func (s *subject) newMemoryModel(runs []record.Run) *memoryModel {
 	m := &memoryModel{
-		session: s, defaults: s.runtime(), baseline: s.Plan.Knobs.Baseline(), runs: map[string][]growth.Run{},
+		subject: s, defaults: s.runtime(), baseline: s.Plan.Knobs.Baseline(), runs: map[string][]growth.Run{},
 		honoursLimit: s.Program.GoVersion != "" && !s.Program.SetsLimit, isGo: s.goVersion() != "", leak: findLeak(runs), programs: map[variant]growth.Program{},
 	}
 	// A server that fell behind held its backlog too, so its heap counts only for want of another.
-	healthy := slices.ContainsFunc(runs, func(r record.Run) bool { return succeeded(r) && r.Result.GC != nil })
+	healthy := slices.ContainsFunc(runs, func(r record.Run) bool { return r.Succeeded() && r.Result.GC != nil })
 	for _, r := range runs {
 		if healthy && r.Result.Status == trial.Overloaded || r.Stage == record.Warmup {
 			continue
@@ -73,7 +73,7 @@ func ownKnobs(settings space.Settings) string {
 // heldByLimit reports whether a run's heap stopped at its GOMEMLIMIT, where GOGC alone would have let it go on.
 func heldByLimit(r record.Run, under search.Runtime) bool {
 	gc := r.Result.GC
-	if gc == nil || !succeeded(r) || r.Result.Window.Short(fullCycles) {
+	if gc == nil || !r.Succeeded() || r.Result.Window.Short(fullCycles) {
 		return false
 	}
 	heap, free := float64(gc.Heap), gcmodel.Process{}.GoalAfter(float64(gc.Live), under.Pacing().Unlimited())
@@ -99,13 +99,13 @@ func (m *memoryModel) program(v variant) growth.Program {
 	return p
 }
 
-// side returns the program under a whole setting.
-func (m *memoryModel) side(settings space.Settings) growth.Scenario {
-	return m.sideOf(ownKnobs(settings), settings)
+// scenario returns the program under a whole setting.
+func (m *memoryModel) scenario(settings space.Settings) growth.Scenario {
+	return m.scenarioOf(ownKnobs(settings), settings)
 }
 
-// sideOf returns the program that has those values of the user's knobs, under the rest of settings.
-func (m *memoryModel) sideOf(knobs string, settings space.Settings) growth.Scenario {
+// scenarioOf returns the program that has those values of the user's knobs, under the rest of settings.
+func (m *memoryModel) scenarioOf(knobs string, settings space.Settings) growth.Scenario {
 	under := m.defaults.Under(settings)
 	_, memory := m.LimitsUnder(settings)
 	runs := slices.DeleteFunc(slices.Clone(m.runs[knobs]), func(r growth.Run) bool { return r.Procs != under.Procs })

@@ -1,36 +1,49 @@
 package tune
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
-	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/search"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 )
 
 const (
 	// DefaultConfirm is the most confirmation pairs unless the user says otherwise. At 10% noise they show a gain
 	// of 8% four times in five.
 	DefaultConfirm = 30
-	// MaxRuns bounds the runs of a search, and the pairs of a confirmation.
-	MaxRuns = 10000
 	// usualBaselineRuns is the fewest that show both the noise and a slow first run.
 	usualBaselineRuns = 3
+	// usualRounds is how many runs each parallel machine gets by default, the baseline's included. A search needs a
+	// few rounds however wide they are, since each can only use what the ones before it showed.
+	usualRounds = 4
 )
 
-func defaultRuns(knobs int) int { return max(20, 10*knobs) }
+func runsFor(knobs int) int { return max(20, 10*knobs) }
 
 // DefaultRuns returns the most runs before confirmation, for a plan with that many knobs that does not say.
 // Repeats get more runs, though not in proportion: the search needs none of its own then.
 func DefaultRuns(p record.Plan, knobs int) int {
-	runs := defaultRuns(knobs)
+	runs := runsFor(knobs)
 	if p.Kube != nil {
-		runs = max(runs, fleetRounds*p.Kube.Parallel)
+		runs = max(runs, usualRounds*p.Kube.Parallel)
 	}
-	return min(runs*max((p.Repeats+1)/2, 1)+max(p.BaselineRuns, p.Repeats), MaxRuns)
+	return min(runs*max((p.Repeats+1)/2, 1)+max(p.BaselineRuns, p.Repeats), study.MaxRuns)
+}
+
+// resolve chooses the runs if the user did not. That takes the host's limits, which decide what knobs there are.
+func resolve(e *record.Experiment) record.Plan {
+	p := e.Plan
+	if p.Runs == 0 {
+		s := subject{State: &study.State{Experiment: e}}
+		p.Runs, p.Settles = DefaultRuns(p, len(s.space())), p.Kube == nil
+	}
+	return p
 }
 
 // baselineRuns returns how many runs the baseline gets out of the plan's.
@@ -39,63 +52,68 @@ func baselineRuns(p record.Plan) int {
 }
 
 // Validate finds what is wrong with a plan before anything is built or run. Its errors are usage errors.
-func Validate(p record.Plan) error { return hint.Usage(validate(p)) }
-
-func validate(p record.Plan) error {
-	if err := p.Knobs.Validate(); err != nil {
-		return err
+func Validate(p record.Plan) error {
+	_, unknownSearch := search.New(p.Search, search.Problem{})
+	if err := cmp.Or(study.ValidatePlan(p), unknownSearch); err != nil {
+		return hint.Usage(err)
 	}
-	if _, err := search.New(p.Search, search.Problem{}); err != nil {
-		return err
-	}
-	counts := []int{p.Runs, p.Confirm, p.Warmup, p.BaselineRuns, p.Repeats}
-	for i, name := range []string{"runs", "confirmation pairs", "warm-ups", "baseline runs", "repeats"} {
-		if counts[i] < 0 || counts[i] > MaxRuns {
-			return hint.With(fmt.Errorf("%d %s are out of range", counts[i], name), "give a number up to %d", MaxRuns)
-		}
-	}
-	if p.Runs == 0 {
-		p.Runs = DefaultRuns(p, len(p.Knobs))
-	}
+	p.Runs = cmp.Or(p.Runs, DefaultRuns(p, len(p.Knobs)))
 	if least := p.Warmup + baselineRuns(p) + max(p.Repeats, 1); p.Runs < least {
-		return hint.With(fmt.Errorf("a limit of %d on the runs leaves none for the search, since warm-ups and the baseline count too", p.Runs),
-			"use --runs %d or more", least+defaultRuns(len(p.Knobs))/2)
-	}
-	for _, k := range p.Knobs {
-		if p.Target.HasPlaceholder(k.Name) && k.Baseline == "" {
-			return hint.With(fmt.Errorf("the baseline has no value to put in {%s}", k.Name), "give one with --baseline %s=VALUE", k.Name)
-		}
-	}
-	for _, c := range p.Constraints {
-		if c.Metric == trial.RSS && c.Bound <= 0 {
-			return hint.With(errors.New("no program runs in no memory"), "give a size, as in --require 'rss<=512MiB'")
-		}
-	}
-	return validateMetrics(p)
-}
-
-// validateMetrics checks that every metric in use is one that the target can have.
-func validateMetrics(p record.Plan) error {
-	for i, m := range p.Target.Metrics {
-		if (trial.Target{Metrics: p.Target.Metrics[:i]}).Defines(m.Name) {
-			return hint.With(fmt.Errorf("the metric %s is defined twice", m.Name), "give each --metric a name of its own")
-		}
-	}
-	known := p.Target.MetricNames()
-	if p.Limits.Prices != (trial.Prices{}) {
-		known = append(known, trial.Cost)
-	}
-	if p.Target.Benchmark != nil {
-		return nil // a benchmark can report any unit, and its first run tells which
-	}
-	for _, name := range p.Metrics() {
-		if !slices.Contains(known, name) {
-			return unknownMetric(name, known)
-		}
+		err := fmt.Errorf("a limit of %d on the runs leaves none for the search, since warm-ups and the baseline count too", p.Runs)
+		return hint.Usage(hint.With(err, "use --runs %d or more", least+runsFor(len(p.Knobs))/2))
 	}
 	return nil
 }
 
-func unknownMetric(name string, known []string) error {
-	return hint.With(hint.Unknown("metric", name, slices.Compact(slices.Sorted(slices.Values(known)))), "or define it with --metric '%s=REGEX'", name)
+// extend implements [study.Kind]. More runs reopen the search. A confirmation is never made longer, since that would
+// spoil its error rate: it starts afresh.
+func extend(e *record.Experiment, more study.More) (bool, error) {
+	searched, spent, was := e.SearchRuns(), e.Took(), e.Plan
+	limit, plan := more.Runs.Total(searched, e.RunLimit()), was
+	plan.Budget = more.Budget.Total(spent, was.Budget)
+	if more.Runs != nil {
+		plan.Runs, plan.Settles = limit, false
+	}
+	if more.Confirm != nil {
+		plan.Confirm = *more.Confirm
+	}
+
+	isFinished, hasPairs := e.State() == record.Finished, len(e.Confirmation()) > 0
+	moreTime := was.Budget > 0 && (plan.Budget == 0 || plan.Budget > was.Budget)
+	// Pairs that have given their verdict have spent its error rate, and those of another length were planned for another test.
+	afresh := plan.Confirm != was.Confirm || limit > e.RunLimit() || isFinished && (more.Confirm != nil || moreTime)
+	switch {
+	case more.Runs != nil && (limit != e.RunLimit() && limit <= searched || isFinished && !afresh):
+		err := fmt.Errorf("--runs %s gives no more than the %d runs that experiment %s has had", more.Runs, searched, e.ID)
+		return false, hint.With(err, "for ten more, write --runs +10")
+	case afresh && hasPairs && plan.Confirm == 0:
+		return false, hint.With(errors.New("--confirm 0 would throw the confirmation away"), "give a number of pairs, or leave the flag out")
+	case afresh && plan.Budget > 0 && len(e.Runs) > 0:
+		// Running out would leave the experiment with less of a verdict than it has.
+		need := spent / time.Duration(len(e.Runs)) * time.Duration(max(limit-searched, 0)+2*plan.Confirm)
+		if left := plan.Budget - spent; left <= 0 || more.Budget == nil && left < need {
+			return false, study.BudgetError("experiment", e, plan.Budget, need)
+		}
+	}
+	if err := Validate(plan); err != nil {
+		return false, err
+	}
+
+	e.Plan = plan
+	if more.Runs != nil {
+		e.SettledAt = 0
+	}
+	if afresh && hasPairs {
+		e.ConfirmFrom = len(e.Runs)
+		e.Warnings = append(e.Warnings, fmt.Sprintf("Confirmation began afresh after run %d, and the earlier pairs do not count. "+
+			"Every confirmation has its own 1 in 40 chance of finding a gain that is not there.", len(e.Runs)))
+	}
+	if afresh || plan.Budget != was.Budget {
+		e.Invocation += " && gotune resume last"
+		if !plan.Settles { // or else a repeat may settle after other runs
+			e.Invocation += fmt.Sprint(" --runs ", plan.Runs)
+		}
+		e.Invocation += fmt.Sprintf(" --confirm %d --budget %s", plan.Confirm, shell.Quote(plan.Budget.String()))
+	}
+	return afresh, nil
 }

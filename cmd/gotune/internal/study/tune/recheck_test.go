@@ -10,7 +10,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/work"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
@@ -71,7 +71,7 @@ func TestAKillThatBreaksTheProgramGivesNoVerdict(t *testing.T) {
 				}
 				killed = killed || result.Status != trial.OK
 			}
-			if err := r.try(t.Context(), nil); !errors.Is(err, tune.ErrBrokenByCut) || r.Outcome != nil {
+			if err := r.try(t.Context(), nil); !errors.As(err, new(study.DamageError)) || r.Outcome != nil {
 				t.Errorf("%s: %v, %+v", name, err, r.Outcome)
 			}
 		}

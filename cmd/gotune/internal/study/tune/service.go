@@ -22,21 +22,14 @@ const (
 )
 
 // serviceSpec returns spec, the trial for r, as a service needs it.
-func (s *session) serviceSpec(r record.Run, spec trial.Spec) trial.Spec {
+func (s *subject) serviceSpec(r record.Run, spec trial.Spec) trial.Spec {
 	// The trace costs a little for each collection, so confirmation does without it where they are many. Where they
 	// are few it costs nothing, and is needed to give the window its length.
-	traces, sparse := 0, false
-	for _, earlier := range s.Runs {
-		if earlier.Result.GC != nil {
-			traces++
-		}
-		sparse = sparse || earlier.Settings.Key() == r.Settings.Key() && earlier.Result.Window.Short(trial.ManyCycles)
-	}
+	sparse := slices.ContainsFunc(s.Runs, func(earlier record.Run) bool {
+		return earlier.Settings.Key() == r.Settings.Key() && earlier.Result.Window.Short(trial.ManyCycles)
+	})
 	spec.Trace = spec.Trace || sparse || slices.Contains(s.Plan.Metrics(), trial.Collections)
-	if len(s.Runs) > 0 && traces == 0 { // there is nothing to wait for
-		service := *spec.Target.Service
-		service.MaxDuration, spec.Target.Service = service.Duration, &service
-	}
+	spec.Target.Service = s.WithoutNeedlessWait(*spec.Target.Service)
 	if r.Stage == record.Soak {
 		spec.Target.Service = lengthened(*spec.Target.Service, s.soakRounds())
 		if !r.Candidate {
@@ -63,7 +56,7 @@ func withinErrorNoise(c trial.Constraint, ratio stats.Interval, baseline []float
 }
 
 // inspectWindow warns of what a service's window was too short or too crowded to show.
-func (s *session) inspectWindow(r record.Run) {
+func (s *inspector) inspectWindow(r record.Run) {
 	w := r.Result.Window
 	if w == nil || r.Result.Status != trial.OK {
 		return
@@ -98,7 +91,7 @@ func (s *session) inspectWindow(r record.Run) {
 }
 
 // checkServiceCandidate says which of the candidate's figures are predictions.
-func (s *session) checkServiceCandidate(changes space.Settings) {
+func (s *inspector) checkServiceCandidate(changes space.Settings) {
 	for _, r := range s.Tried(changes) {
 		if w := r.Result.Window; w != nil && w.Predicted && s.base.program.Traced {
 			s.warn("predicted", "The candidate collects so seldom that a window of %s ends before its heap is full. Its peak RSS of %s is a prediction, as is the collector's part of its CPU time, and its latency may miss a collection; %s would measure them.",
@@ -107,7 +100,7 @@ func (s *session) checkServiceCandidate(changes space.Settings) {
 	}
 }
 
-func (s *session) longer() string {
+func (s *inspector) longer() string {
 	if s.Plan.Target.Service.Load != "" {
 		return "a load command that runs for longer"
 	}

@@ -12,12 +12,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/inspect/gctrace"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/search"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
 // A fakeServer is a service at 700 requests a second, worked out collection by collection. Sizes are in MiB.
@@ -153,7 +155,7 @@ func (f *fakeServer) tune(t *testing.T, seed uint64, change func(*record.Plan), 
 		change(&e.Plan)
 	}
 	f.random, f.specs = rand.New(rand.NewPCG(seed, 0)), nil
-	if err := tune.Run(t.Context(), e, tune.Options{Runner: f}); err != nil {
+	if err := simulate.StudyOn(t.Context(), e, tune.Kind, f, loop.Hooks{}); err != nil {
 		t.Fatal(err)
 	}
 	if v := e.Outcome.Verdict; v != record.Improved && v != record.Rescued {

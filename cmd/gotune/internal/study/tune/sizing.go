@@ -13,13 +13,13 @@ import (
 // is not tried. No setting of the runtime is likely to save more than the rest.
 const leastCPUShare = 0.6
 
-func (s *session) sizesMemory() bool {
+func (s *subject) sizesMemory() bool {
 	_, found := s.Plan.Knobs.Find(trial.MemoryLimit)
 	return found
 }
 
 // largestMemory returns the highest memory limit that any run can have.
-func (s *session) largestMemory() int64 {
+func (s *subject) largestMemory() int64 {
 	_, largest := s.Limits()
 	if k, found := s.Plan.Knobs.Find(trial.MemoryLimit); found {
 		_, limit := s.LimitsUnder(space.Settings{k.Name: trial.LargestLimit(k)})
@@ -30,7 +30,7 @@ func (s *session) largestMemory() int64 {
 
 // guardSize holds a run to the memory guard's share of its own limit, where that is a knob. The search's bound on
 // RSS is one for all settings.
-func (s *session) guardSize(r *record.Run) {
+func (s *subject) guardSize(r *record.Run) {
 	_, limit := s.LimitsUnder(r.Settings)
 	rss := r.Result.Metrics[trial.RSS]
 	if s.sizesMemory() && r.Result.Status == trial.OK && rss > record.GuardShare*float64(limit) && len(s.space().Changes(r.Settings)) > 0 {
@@ -39,8 +39,8 @@ func (s *session) guardSize(r *record.Run) {
 	}
 }
 
-// hopeless returns a test for settings of a service that its baseline shows to be not worth a run.
-func (s *session) hopeless() func(space.Settings) bool {
+// notWorthARun returns a test for settings of a service that its baseline shows to be not worth a run.
+func (s *searcher) notWorthARun() func(space.Settings) bool {
 	service := s.Plan.Target.Service
 	if service == nil {
 		return func(space.Settings) bool { return false }
@@ -51,12 +51,12 @@ func (s *session) hopeless() func(space.Settings) bool {
 	basePercent := s.baseRuntime().Percent
 	baseLimit, busy := s.baseRuntime().Limit, 0.0
 	if service.Rate > 0 {
-		busy = s.base.centre(trial.CPU) / service.Duration.Seconds()
+		busy = s.base.geoMean(trial.CPU) / service.Duration.Seconds()
 	}
 	return func(settings space.Settings) bool {
 		r := defaults.Under(settings)
 		cpus, memory := s.LimitsUnder(settings)
-		side := model.side(settings)
+		side := model.scenario(settings)
 		return len(knobs.Changes(settings)) > 0 && (cpus > 0 && cpus < leastCPUShare*busy ||
 			!limitIsNamed && r.Limit < baseLimit && side.Traced && side.Thrashes(r.Pacing()) ||
 			!percentIsNamed && r.IgnoresLimit && r.Percent > basePercent && leavesNoRoom(side) ||
@@ -71,7 +71,7 @@ func leavesNoRoom(side growth.Scenario) bool {
 }
 
 // price returns the objective of any setting, if that is its cost.
-func (s *session) price() func(space.Settings) float64 {
+func (s *searcher) price() func(space.Settings) float64 {
 	if s.Plan.Objective.Metric != trial.Cost || s.Plan.Target.Defines(trial.Cost) {
 		return nil
 	}

@@ -1,14 +1,13 @@
 package tune
 
 import (
-	"context"
 	"slices"
 	"time"
 
-	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/search/growth"
 )
 
 // A soak is one long run of a service under the search's pick. A short window can miss periodic work, such as a cache
@@ -24,7 +23,7 @@ const (
 )
 
 // soakRounds returns how many windows long a soak is, or zero if the plan has none.
-func (s *session) soakRounds() int {
+func (s *subject) soakRounds() int {
 	service := s.Plan.Target.Service
 	if service == nil || s.Plan.Confirm == 0 || s.Plan.Growth == 0 {
 		return 0
@@ -50,21 +49,21 @@ func lengthened(service trial.Service, rounds int) *trial.Service {
 	return &service
 }
 
-// recallSoaks takes in the soaks of earlier attempts and earlier searches. Those of the present attempt are taken in
-// one by one as [session.soak] comes to them, so that a resumed experiment makes the picks that it made before.
-func (s *session) recallSoaks() {
+// recallSoaks has the pick go by the soaks of earlier attempts and earlier searches. Those of the present attempt are
+// included one by one as [soak.schedule] comes to them, so that a resumed experiment makes the picks that it made before.
+func (s *searcher) recallSoaks() {
 	for _, r := range s.Stage(record.Soak) {
 		searchedSince := slices.ContainsFunc(s.Runs[r.Index:], func(later record.Run) bool { return later.Stage == record.Search })
-		if r.Attempt < s.attempt || r.Allowed < s.Plan.Runs || searchedSince {
-			s.takeIn(r)
-			if r.Candidate && !succeeded(r) {
+		if r.Attempt < s.attempt.number || r.Allowed < s.RunLimit() || searchedSince {
+			s.includeSoak(r)
+			if r.Candidate && !r.Succeeded() {
 				s.ruleOut(r.Settings)
 			}
 		}
 	}
 }
 
-func (s *session) takeIn(r record.Run) {
+func (s *searcher) includeSoak(r record.Run) {
 	if slices.ContainsFunc(s.soaks, func(known record.Run) bool { return known.Index == r.Index }) {
 		return
 	}
@@ -74,77 +73,86 @@ func (s *session) takeIn(r record.Run) {
 	}
 }
 
-func (s *session) ruleOut(settings space.Settings) {
+func (s *searcher) ruleOut(settings space.Settings) {
 	if !slices.ContainsFunc(s.failedSoaks, func(known space.Settings) bool { return known.Key() == settings.Key() }) {
 		s.failedSoaks = append(s.failedSoaks, settings)
 	}
 }
 
-// soak gives the candidate its long run, and picks again until one holds. If none does, it sets the verdict.
-func (s *session) soak(ctx context.Context, outcome *record.Outcome) (held bool, err error) {
-	if s.soakRounds() == 0 {
-		return true, nil
-	}
-	for {
-		candidate := outcome.Space.Baseline().With(outcome.Candidate)
-		reason, err := s.soakFault(ctx, candidate)
-		if outcome.Constraints = s.constraints(); reason == "" {
-			return err == nil, err
+// A soak gives the candidate of one attempt its long run, and picks again until one holds.
+type soak struct {
+	*searcher
+	// expected is the candidate's memory as the short runs showed it.
+	expected *growth.Program
+}
+
+// schedule queues the next long run, and reports whether the soak is over and whether o's candidate has held. If none
+// does, it sets the verdict.
+func (s *soak) schedule(o *record.Outcome) (done, held bool) {
+	for s.soakRounds() > 0 {
+		candidate := o.Space.Baseline().With(o.Candidate)
+		r, ended := s.runs(candidate)
+		if !ended {
+			return false, false
 		}
-		s.warn("soak "+candidate.Key(), "After a run %d times as long, %s is not recommended: it %s.", s.soakRounds(), shell.Line(outcome.Candidate.Entries(), nil), reason)
+		o.Constraints = s.constraints()
+		reason := s.fault(r)
+		if reason == "" {
+			break
+		}
+		s.warn("soak "+candidate.Key(), "After a run %d times as long, %s is not recommended: it %s.", s.soakRounds(), o.Candidate.Line(), reason)
 		s.ruleOut(candidate)
-		next := *outcome
-		if s.pick(&next); len(next.Candidate) == 0 || len(s.failedSoaks) >= mostSoaks {
-			outcome.Verdict, outcome.Rejected = record.NoGain, reason
-			if outcome.Broken != "" {
-				outcome.Verdict = record.Infeasible
-			}
-			return false, nil
+		next := *o
+		s.pick(&next)
+		if len(next.Candidate) == 0 || len(s.failedSoaks) >= mostSoaks {
+			reject(o, reason)
+			return true, false
 		}
-		*outcome = next
+		*o, s.expected = next, nil
 	}
+	return true, true
 }
 
-// soakFault says how a candidate fails in its long run, or returns "" if it holds. Where that run shows something that
-// the short ones did not, the baseline gets one too: it sets the guard, and its many cycles show the live heap better.
-func (s *session) soakFault(ctx context.Context, candidate space.Settings) (reason string, err error) {
-	known := s.newMemoryModel(s.evidence()).side(candidate)
-	r, err := s.soakOf(ctx, record.Run{Settings: candidate, Candidate: true})
-	if err != nil {
-		return "", err
+// runs queues what is missing of a candidate's soak. Once all has ended, it returns the candidate's long run.
+//
+// If that run fails, or shows something that the short ones did not, the baseline gets one too: it sets the guard, and
+// its many cycles show the live heap better.
+func (s *soak) runs(candidate space.Settings) (r record.Run, ended bool) {
+	memory := func() growth.Program { return s.newMemoryModel(s.evidence()).scenario(candidate).Program }
+	if s.expected == nil {
+		expected := memory()
+		s.expected = &expected
 	}
-	fault := func() string {
-		if !succeeded(r) && r.Result.Status != trial.OutOfMemory {
-			return "failed (" + r.Result.Reason + ")"
-		}
-		if breach := s.hardBreach([]record.Run{r}, s.bounds()); breach != "" {
-			return breach
-		}
-		return s.outgrown(candidate, s.evidence(), 0)
+	r, ended = s.run(record.Run{Stage: record.Soak, Settings: candidate, Candidate: true})
+	if !ended || s.base.killed || memory().Resembles(*s.expected) && s.fault(r) == "" {
+		return r, ended
 	}
-	if news := !s.newMemoryModel(s.evidence()).side(candidate).Resembles(known.Program); (news || fault() != "") && !s.base.killed {
-		base, err := s.soakOf(ctx, record.Run{Settings: s.space().Baseline()})
-		if err != nil {
-			return "", err
-		}
-		if !succeeded(base) {
-			s.warn("soak", "The baseline fails in a run %d times as long: %s.", s.soakRounds(), base.Result.Reason)
-		}
+	baseline, ended := s.run(s.baselineRun(record.Soak))
+	if ended && !baseline.Succeeded() {
+		s.warn("soak", "The baseline fails in a run %d times as long: %s.", s.soakRounds(), baseline.Result.Reason)
 	}
-	return fault(), nil
+	return r, ended
 }
 
-// soakOf takes in the soak that has r's settings, and runs it first if there is none.
-func (s *session) soakOf(ctx context.Context, r record.Run) (record.Run, error) {
-	r.Stage = record.Soak
-	for {
-		soaks := s.Stage(record.Soak)
-		if i := slices.IndexFunc(soaks, func(done record.Run) bool { return done.Settings.Key() == r.Settings.Key() }); i >= 0 {
-			s.takeIn(soaks[i])
-			return soaks[i], nil
-		}
-		if err := s.runAlone(ctx, r, 1); err != nil {
-			return r, err
+// run returns the long run that has wanted's settings, and has the pick go by it. If there is none, it queues one.
+func (s *soak) run(wanted record.Run) (r record.Run, found bool) {
+	for _, r := range s.Stage(record.Soak) {
+		if r.Settings.Key() == wanted.Settings.Key() {
+			s.includeSoak(r)
+			return r, true
 		}
 	}
+	s.queue.launchAlone(wanted, s.attempt.number, 1)
+	return r, false
+}
+
+// fault says how a candidate fails in its long run, or returns "" if it holds.
+func (s *soak) fault(r record.Run) string {
+	if !r.Succeeded() && r.Result.Status != trial.OutOfMemory {
+		return "failed (" + r.Result.Reason + ")"
+	}
+	if breach := s.hardBreach([]record.Run{r}, s.bounds()); breach != "" {
+		return breach
+	}
+	return s.outgrown(r.Settings, s.evidence(), 0)
 }

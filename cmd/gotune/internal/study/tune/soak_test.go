@@ -5,10 +5,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/engine/loop"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
 
 func tenfold(p *record.Plan) { p.Growth, p.Limits.Memory = 10, 16*space.GiB }
@@ -51,7 +53,7 @@ func TestASoakedExperimentResumesAsItWouldHaveGoneOn(t *testing.T) {
 		e := *whole
 		e.Runs = slices.Clone(whole.Runs[:stop])
 		replay := runnerFunc(func(context.Context, trial.Spec) (trial.Result, error) { return whole.Runs[len(e.Runs)].Result, nil })
-		if err := tune.Run(t.Context(), &e, tune.Options{Runner: replay}); err != nil {
+		if err := simulate.StudyOn(t.Context(), &e, tune.Kind, replay, loop.Hooks{}); err != nil {
 			t.Fatal(err)
 		}
 		if len(e.Runs) != len(whole.Runs) || e.Outcome.Verdict != whole.Outcome.Verdict || e.Outcome.Candidate.Key() != whole.Outcome.Candidate.Key() {

@@ -19,12 +19,12 @@ const (
 )
 
 // extrapolate makes a service's run stand for the server's whole life, which a short window may not show.
-func (s *session) extrapolate(r *record.Run) {
+func (s *subject) extrapolate(r *record.Run) {
 	res := &r.Result
 	if res.Status != trial.OK || res.Window == nil || !res.Window.Traced {
 		return
 	}
-	side := s.newMemoryModel(append(slices.Clone(s.Runs), *r)).side(r.Settings)
+	side := s.newMemoryModel(append(slices.Clone(s.Runs), *r)).scenario(r.Settings)
 	if !side.Traced && !slices.Contains(s.Plan.Metrics(), trial.Collections) {
 		delete(res.Metrics, trial.Collections) // no trace is not no collections
 	}
@@ -55,19 +55,19 @@ func (s *session) extrapolate(r *record.Run) {
 
 // chargeGarbage adds to a run's CPU time what it will cost to collect the garbage that its window left behind, at
 // the baseline's price for a cycle.
-func (s *session) chargeGarbage(res *trial.Result, room float64) {
+func (s *subject) chargeGarbage(res *trial.Result, room float64) {
 	gc, w := s.base.gc, res.Window
 	if gc == nil || gc.Cycles == 0 || res.Metrics[trial.CPU] <= 0 {
 		return
 	}
-	owed := min(gc.AllocationRate()*w.Length.Seconds()/room-float64(w.Cycles), 1)
+	unpaid := min(gc.AllocationRate()*w.Length.Seconds()/room-float64(w.Cycles), 1)
 	used := res.Metrics[trial.CPU]
 	if s.Plan.Target.Service.Load == "" {
 		used *= w.Length.Seconds() / s.Plan.Target.Service.Duration.Seconds()
 	}
 	for _, name := range []string{trial.CPU, trial.CPUPerRequest} {
-		if _, has := res.Metrics[name]; has && owed > 0 && !s.Plan.Target.Defines(name) {
-			res.Metrics[name] *= 1 + owed*gc.SteadyCycleCost()/used
+		if _, has := res.Metrics[name]; has && unpaid > 0 && !s.Plan.Target.Defines(name) {
+			res.Metrics[name] *= 1 + unpaid*gc.SteadyCycleCost()/used
 		}
 	}
 }

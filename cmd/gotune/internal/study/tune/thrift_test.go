@@ -107,7 +107,7 @@ func TestOnlyTheDefaultNumberOfRunsEndsEarly(t *testing.T) {
 	free.finish(t)
 	bound.finish(t)
 	searched := func(r *rig) int { return len(r.Runs) - len(r.Stage(record.Confirm)) }
-	if searched(free) >= 20 || searched(bound) != 20 || free.Outcome.Verdict != record.Improved || free.Plan.Runs != searched(free) {
+	if searched(free) >= 20 || searched(bound) != 20 || free.Outcome.Verdict != record.Improved || free.RunLimit() != searched(free) || free.Plan.Runs != 20 {
 		t.Errorf("%d runs by default and %d when 20 were asked for: %+v", searched(free), searched(bound), free.Outcome)
 	}
 }
@@ -120,7 +120,7 @@ func TestASettledSearchResumesToTheSameEnd(t *testing.T) {
 	whole.finish(t)
 	for parts.Outcome == nil || parts.Outcome.Interrupted {
 		ctx, stop := context.WithCancel(t.Context())
-		if err := parts.try(ctx, func(record.Run) error { stop(); return nil }); err != nil && ctx.Err() == nil {
+		if err := parts.try(ctx, func() error { stop(); return nil }); err != nil && ctx.Err() == nil {
 			t.Fatal(err)
 		}
 		stop()

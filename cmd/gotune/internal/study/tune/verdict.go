@@ -23,7 +23,7 @@ const (
 	// clearWin is the part of its estimate that a gain must be proved to reach for confirmation to stop early. Less
 	// saves a few pairs, and gives answers like "between 2% and 46%".
 	clearWin = 1.0 / 3
-	// confirmSlack is the strain that confirmation's runs may add to a candidate's. The highest of many peaks lies
+	// confirmSlack is the share of a bound that confirmation's runs may add to a candidate's predicted memory. The highest of many peaks lies
 	// some way above the highest of a few.
 	confirmSlack = 0.15
 	// leastProspect is the chance of proving a gain below which confirmation gives up.
@@ -38,60 +38,65 @@ type look struct {
 }
 
 // rejects ends confirmation if one run has been enough to rule the candidate out.
-func (s *session) rejects(runs []record.Run, outcome *record.Outcome) bool {
+func (c *confirmation) rejects(runs []record.Run) bool {
 	baseline, candidate := record.Sides(runs)
-	reason := s.hardBreach(candidate, s.bounds())
-	mishaps := countInvalid(candidate) <= countInvalid(baseline)+mostInvalid && countInvalid(candidate) < max(len(candidate), 2)
+	reason := c.hardBreach(candidate, c.bounds())
+	byChance := countInvalid(candidate) <= countInvalid(baseline)+mostInvalid && countInvalid(candidate) < max(len(candidate), 2)
 	for _, r := range candidate {
-		if reason == "" && r.Result.Status != trial.OK && (!isInvalid(r) || !mishaps) {
+		if reason == "" && r.Result.Status != trial.OK && (!isInvalid(r) || !byChance) {
 			reason = "failed (" + r.Result.Reason + ")"
 		}
 	}
 	if reason == "" && len(candidate) > 0 {
-		reason = s.outgrown(candidate[0].Settings, slices.Concat(s.evidence(), runs), confirmSlack)
+		reason = c.outgrown(candidate[0].Settings, slices.Concat(c.evidence, runs), confirmSlack)
 	}
 	if reason != "" {
-		s.reject(outcome, reason)
+		c.reject(c.outcome, reason)
 	}
 	return reason != ""
 }
 
-func (s *session) reject(outcome *record.Outcome, reason string) {
-	outcome.Verdict, outcome.Rejected = record.NoGain, reason
-	if outcome.Broken != "" {
-		outcome.Verdict = record.Infeasible
+func (c *confirmation) reject(o *record.Outcome, reason string) {
+	reject(o, reason)
+	c.warn("rejected", "In confirmation the candidate %s, so it is not recommended.", reason)
+}
+
+// reject sets the verdict for a candidate that does not hold.
+func reject(o *record.Outcome, reason string) {
+	o.Verdict, o.Rejected = record.NoGain, reason
+	if o.Broken != "" {
+		o.Verdict = record.Infeasible
 	}
-	s.warn("rejected", "In confirmation the candidate %s, so it is not recommended.", reason)
 }
 
 // judge gives the verdict that the runs support at a look, and reports whether that is final. It leaves the
 // outcome alone if not, so that an interrupted experiment shows no interval that was not planned for.
-func (s *session) judge(runs []record.Run, at look, outcome *record.Outcome) bool {
-	verdict := *outcome
-	if !s.weigh(runs, at, &verdict) && !at.last {
+func (c *confirmation) judge(runs []record.Run, at look) bool {
+	verdict := *c.outcome
+	if !c.weigh(runs, at, &verdict) && !at.last {
 		return false
 	}
-	*outcome = verdict
+	*c.outcome = verdict
 	return true
 }
 
 // weigh sets the verdict that would stand if no more runs came, and reports whether more could not change it.
-func (s *session) weigh(runs []record.Run, at look, o *record.Outcome) (settled bool) {
+func (c *confirmation) weigh(runs []record.Run, at look, o *record.Outcome) (settled bool) {
 	baseline, candidate := record.Pairs(runs)
 	allBaseline, allCandidate := record.Sides(runs)
-	objective := s.Plan.Objective
-	compared := s.compare(runs)
+	objective := c.Plan.Objective
+	compared := c.compare(runs)
 	paired := compared.Paired
 	if len(baseline) >= 2 {
 		ratio := compared.RatioWithoutPenalty(at.Level) // the candidate's own stalls are weighed once the pairs have ended
 		o.Ratio, o.Level = &ratio, at.Level
 	}
 	if lost := len(allBaseline) - len(baseline); lost > 0 && at.last && overloaded(allBaseline) == "" {
-		s.warn("lost pairs", "%d confirmation pairs are left out, since the baseline failed or a sample was invalid.", lost)
+		c.warn("lost pairs", "%d confirmation pairs are left out, since the baseline failed or a sample was invalid.", lost)
 	}
 
-	limits := s.weighConstraints(baseline, candidate, allCandidate, at.Level)
-	killed := s.hardBreach(append(allBaseline, s.base.runs...), s.baselineCaps())
+	limits := c.weighConstraints(baseline, candidate, allCandidate, at.Level)
+	killed := c.hardBreach(append(allBaseline, c.base.runs...), c.baselineCaps())
 	if killed == "" && len(allBaseline) >= 2 {
 		killed = overloaded(allBaseline)
 	}
@@ -100,7 +105,7 @@ func (s *session) weigh(runs []record.Run, at look, o *record.Outcome) (settled 
 	}
 	if limits.candidateBreach != "" {
 		if limits.clearlyBroken || at.last {
-			s.reject(o, limits.candidateBreach)
+			c.reject(o, limits.candidateBreach)
 		}
 		return limits.clearlyBroken
 	}
@@ -120,12 +125,12 @@ func (s *session) weigh(runs []record.Run, at look, o *record.Outcome) (settled 
 		o.Verdict = record.NoGain
 		return futile(paired, gain, at, objective.Maximize)
 	default:
-		o.Verdict, o.PairsNeeded = record.Inconclusive, s.pairsNeeded(paired, gain, len(baseline), at)
+		o.Verdict, o.PairsNeeded = record.Inconclusive, c.pairsNeeded(paired, gain, len(baseline), at)
 		return o.Broken == "" && futile(paired, gain, at, objective.Maximize)
 	}
 	if at.last {
-		for _, c := range limits.doubtful {
-			s.warn("doubt "+c.Metric, "The candidate meets %s on average, but by less than the noise; more pairs (--confirm) would tell.", c)
+		for _, bound := range limits.doubtful {
+			c.warn("doubt "+bound.Metric, "The candidate meets %s on average, but by less than the noise; more pairs (--confirm) would tell.", bound)
 		}
 	}
 	return settled && len(limits.doubtful) == 0
@@ -149,8 +154,8 @@ func gainOf(ratio *stats.Interval, maximize bool) stats.Interval {
 }
 
 // pairsNeeded returns how many pairs a new confirmation would need, which is always more than this one was allowed.
-func (s *session) pairsNeeded(paired stats.Paired, gain stats.Interval, pairs int, at look) int {
-	deviation := math.Sqrt2 * stats.RelativeStdDev(record.Values(s.base.runs, s.Plan.Objective.Metric))
+func (c *confirmation) pairsNeeded(paired stats.Paired, gain stats.Interval, pairs int, at look) int {
+	deviation := math.Sqrt2 * stats.RelativeStdDev(record.Values(c.base.runs, c.Plan.Objective.Metric))
 	if pairs >= 2 {
 		deviation = paired.Deviation()
 	}
@@ -160,8 +165,8 @@ func (s *session) pairsNeeded(paired stats.Paired, gain stats.Interval, pairs in
 	return max(stats.PairsFor(deviation, gain.Estimate, stats.Alpha), at.planned+(at.planned+3)/4*2, 6)
 }
 
-// A standing is how the two sides of a confirmation meet the constraints that hold on average.
-type standing struct {
+// A compliance is how the two sides of a confirmation meet the constraints that hold on average.
+type compliance struct {
 	baselineBreach, candidateBreach string
 	// clearlyBroken says that noise cannot explain the candidate's breach.
 	clearlyBroken bool
@@ -171,30 +176,30 @@ type standing struct {
 	doubtful []trial.Constraint
 }
 
-func (s *session) weighConstraints(baseline, candidate, allCandidate []record.Run, level float64) standing {
-	var st standing
-	for _, c := range s.constraints() {
-		before, after := record.Values(baseline, c.Metric), record.Values(candidate, c.Metric)
-		if c.PerRun() || c.Relative && len(before) == 0 {
+func (c *confirmation) weighConstraints(baseline, candidate, allCandidate []record.Run, level float64) compliance {
+	var st compliance
+	for _, bound := range c.constraints() {
+		before, after := record.Values(baseline, bound.Metric), record.Values(candidate, bound.Metric)
+		if bound.PerRun() || bound.Relative && len(before) == 0 {
 			continue
 		}
 		// A relative constraint bounds the ratio within pairs, and an absolute one the candidate's own mean.
-		value, shown := stats.GeoMeanInterval(record.Values(allCandidate, c.Metric), level), s.Unit(c.Metric).Format
-		if c.Relative {
+		value, shown := stats.GeoMeanInterval(record.Values(allCandidate, bound.Metric), level), c.Unit(bound.Metric).Format
+		if bound.Relative {
 			value, shown = stats.Pair(before, after).Ratio(level), func(v float64) string { return fmt.Sprintf("%.2fx", v) }
 		}
-		switch low, high := c.Holds(value.Low), c.Holds(value.High); {
-		case withinErrorNoise(c, value, before):
-		case !c.Holds(value.Estimate):
-			st.candidateBreach = fmt.Sprintf("breaks %s with %s", c, shown(value.Estimate))
+		switch low, high := bound.Holds(value.Low), bound.Holds(value.High); {
+		case withinErrorNoise(bound, value, before):
+		case !bound.Holds(value.Estimate):
+			st.candidateBreach = fmt.Sprintf("breaks %s with %s", bound, shown(value.Estimate))
 			st.clearlyBroken = st.clearlyBroken || !low && !high
 		case !low || !high:
-			st.doubtful = append(st.doubtful, c)
+			st.doubtful = append(st.doubtful, bound)
 		}
-		if bound := c.Absolute(stats.GeoMean(before)); len(before) > 0 && !bound.Holds(stats.GeoMean(before)) {
-			st.baselineBreach = s.describeBreach(c, stats.GeoMean(before))
+		if absolute := bound.Absolute(stats.GeoMean(before)); len(before) > 0 && !absolute.Holds(stats.GeoMean(before)) {
+			st.baselineBreach = c.describeBreach(bound, stats.GeoMean(before))
 			ratio := stats.Pair(before, after).Ratio(level)
-			st.rescues = st.rescues || gainOf(&ratio, c.AtLeast).Low > 0
+			st.rescues = st.rescues || gainOf(&ratio, bound.AtLeast).Low > 0
 		}
 	}
 	return st

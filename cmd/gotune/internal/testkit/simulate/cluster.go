@@ -15,6 +15,8 @@ import (
 // A Cluster is a fleet whose nodes run a problem's trials, each at its own speed, on a clock that only they move.
 type Cluster struct {
 	Nodes []*Runner
+	// Parallel is the most pods at a time.
+	Parallel int
 	// Startup is what a pod takes before its first trial.
 	Startup time.Duration
 	// Stretch makes each trial last that many times as long as its metrics say.
@@ -35,7 +37,7 @@ type pod struct {
 // NewCluster returns so many nodes, of which the slowest takes 1+apart times as long as the fastest, and the rest
 // lie evenly between. Each has its own copy of a problem, and so its own noise.
 func NewCluster(nodes int, apart float64, seed uint64, problem func(node int) *Problem) *Cluster {
-	c := &Cluster{Stretch: 1, source: rand.New(rand.NewPCG(seed, 2))}
+	c := &Cluster{Parallel: nodes, Stretch: 1, source: rand.New(rand.NewPCG(seed, 2))}
 	for i := range nodes {
 		p := *problem(i)
 		noise, slower := p.Noise, math.Log1p(apart)*(float64(i)/float64(max(nodes-1, 1))-0.5)
@@ -47,6 +49,9 @@ func NewCluster(nodes int, apart float64, seed uint64, problem func(node int) *P
 
 // Now is the cluster's clock.
 func (c *Cluster) Now() time.Time { return time.Unix(0, 0).Add(c.Elapsed) }
+
+// Capacity implements [backend.Fleet].
+func (c *Cluster) Capacity() trial.Capacity { return trial.Pods(c.Parallel) }
 
 // Start puts a batch on one of the nodes that have the fewest pods, unless it is running already. A kill at the
 // memory limit takes the pod with it.
@@ -79,19 +84,19 @@ func (c *Cluster) Start(b trial.Batch) {
 
 // Wait moves the clock to the first look at the cluster that finds a pod ended. The looks are spaced as the real
 // fleet's are.
-func (c *Cluster) Wait(ctx context.Context) (landings []trial.BatchResult, err error) {
+func (c *Cluster) Wait(ctx context.Context) (ended []trial.BatchResult, err error) {
 	if len(c.pods) == 0 {
 		return nil, errors.New("nothing is in flight")
 	}
-	for began := c.Elapsed; len(landings) == 0 && ctx.Err() == nil; {
+	for began := c.Elapsed; len(ended) == 0 && ctx.Err() == nil; {
 		c.Elapsed += min(max((c.Elapsed-began)/10, 500*time.Millisecond), 10*time.Second)
 		for _, p := range c.pods {
 			if p.end <= c.Elapsed {
-				landings = append(landings, p.BatchResult)
+				ended = append(ended, p.BatchResult)
 			}
 		}
 	}
-	return landings, ctx.Err()
+	return ended, ctx.Err()
 }
 
 // Drop removes a batch's pod.

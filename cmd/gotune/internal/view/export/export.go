@@ -67,7 +67,7 @@ func (f Format) Write(w io.Writer, e *record.Experiment, o Options) (notes []str
 		notes, err = f.data(&out, e)
 	} else {
 		d := newDeployment(e, o)
-		if limits := report.Limits(d.limits.CPUs, d.limits.Memory); f.Name == "env" && limits != "" {
+		if limits := record.DescribeLimits(d.limits.CPUs, d.limits.Memory); f.Name == "env" && limits != "" {
 			d.note("These lines cannot hold the limits that the settings were proved under: %s.", limits)
 		}
 		notes, err = d.notes, f.deploy(&out, d)

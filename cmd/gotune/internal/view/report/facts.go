@@ -44,9 +44,9 @@ func Facts(e *record.Experiment) []Fact {
 		{Name: "Goal", Value: goal},
 		{Name: "Knobs", Value: strings.Join(knobs, ", ")},
 		baselineFact(e, o),
-		{Name: "Limits", Value: cmp.Or(Limits(e.Plan.Limits.CPUs, e.Plan.Limits.Memory), "none of its own")},
+		{Name: "Limits", Value: cmp.Or(record.DescribeLimits(e.Plan.Limits.CPUs, e.Plan.Limits.Memory), "none of its own")},
 		programFact(e),
-		{Name: "Machine", Value: strings.TrimPrefix(e.Host.Name+", "+Machine(e.Host), ", ")},
+		{Name: "Machine", Value: strings.TrimPrefix(e.Host.Name+", "+e.Host.Describe(), ", ")},
 		{Name: "Image", Value: describeImages(e.Plan.Kube)},
 		{Name: "Nodes", Value: describeNodes(e.Runs)},
 		{Name: "gotune", Value: e.Gotune},
@@ -127,27 +127,6 @@ func describeLoad(s *trial.Service) string {
 		return s.URL + " in a closed loop"
 	}
 	return fmt.Sprintf("%s at %.6g requests a second", s.URL, s.Rate)
-}
-
-// Machine describes a host by what affects a measurement: its system, CPUs and limits.
-func Machine(h record.Host) string {
-	text := fmt.Sprintf("%s/%s with %s", h.OS, h.Arch, Count(h.CPUs, "CPU"))
-	if own := Limits(h.CPUQuota, h.MemoryLimit); own != "" {
-		text += ", limited to " + own
-	}
-	return text
-}
-
-// Limits describes a quota and a memory limit, or is empty if there is neither.
-func Limits(cpus float64, memory int64) string {
-	var parts []string
-	if cpus > 0 {
-		parts = append(parts, Count(cpus, "CPU"))
-	}
-	if memory > 0 {
-		parts = append(parts, space.Bytes.Format(float64(memory)))
-	}
-	return strings.Join(parts, " and ")
 }
 
 // Count formats a number with its noun, as in "1 run" or "2 runs".

@@ -62,7 +62,7 @@ func summarizeUnconfirmed(e *record.Experiment, o *record.Outcome) string {
 		cause, _, _ := strings.Cut(e.Failure, "\n")
 		return fmt.Sprintf("Failed after %s: %s.", Count(len(e.Runs), "run"), cause)
 	case record.Running:
-		state = fmt.Sprintf("Running, with %d of up to %d runs done", len(e.Runs), cmp.Or(e.Standing.Most, e.Plan.Runs+2*e.Plan.Confirm))
+		state = fmt.Sprintf("Running, with %d of up to %d runs done", len(e.Runs), cmp.Or(e.Standing.Most, e.RunLimit()+2*e.Plan.Confirm))
 	case record.Stopped:
 		state = "Stopped after " + Count(len(e.Runs), "run")
 	}

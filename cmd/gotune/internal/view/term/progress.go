@@ -9,7 +9,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
 
@@ -19,7 +19,7 @@ const barWidth = 16
 // each run elsewhere. It draws only between runs, so it takes no CPU from one.
 type Meter struct {
 	screen Screen
-	now    tune.Progress
+	now    study.Progress
 	drawn  bool
 }
 
@@ -36,7 +36,7 @@ func (m *Meter) Step(text string) {
 }
 
 // Say prints a message or a warning that stays on the screen.
-func (m *Meter) Say(message tune.Message) {
+func (m *Meter) Say(message study.Message) {
 	m.Clear()
 	if message.Warning {
 		fmt.Fprintln(m.screen, m.screen.paint(yellow, m.screen.wrap("warning: "+message.Text)))
@@ -46,7 +46,7 @@ func (m *Meter) Say(message tune.Message) {
 }
 
 // Progress shows the state before a run.
-func (m *Meter) Progress(p tune.Progress) {
+func (m *Meter) Progress(p study.Progress) {
 	m.now = p
 	if m.screen.Width > 0 {
 		filled := barWidth * p.Done / max(p.Most, 1)

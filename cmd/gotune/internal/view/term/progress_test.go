@@ -8,7 +8,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/term"
 )
@@ -41,7 +41,7 @@ func TestTheLeadersChangeNeedsABaseline(t *testing.T) {
 	for _, compared := range []bool{true, false} {
 		line := printed(t, term.Screen{Width: 120}, func(s term.Screen) error {
 			leader := &record.Forecast{Settings: space.Settings{space.GOGC: "50"}, Ratio: 1.4}
-			term.NewMeter(s).Progress(tune.Progress{Leader: leader, Compared: compared})
+			term.NewMeter(s).Progress(study.Progress{Leader: leader, Compared: compared})
 			return nil
 		})
 		if !strings.Contains(line, "best: GOGC=50") || strings.Contains(line, "+40%") != compared {

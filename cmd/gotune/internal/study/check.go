@@ -1,0 +1,42 @@
+package study
+
+import (
+	"fmt"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
+)
+
+// Check fails a result for what no runner can know: a metric that the plan needs, and whether it did the same work
+// as the run like, which may be nil.
+func (s *State) Check(run *record.Run, like *record.Run) {
+	r := &run.Result
+	defer s.checkWork(run, like)
+	fail := func(status trial.Status, format string, args ...any) {
+		if r.Status == trial.OK {
+			r.Status, r.Reason = status, fmt.Sprintf(format, args...)
+		}
+	}
+	for _, name := range s.Plan.Metrics() {
+		if _, has := r.Metrics[name]; !has {
+			fail(trial.BadMetric, "it reported no %s", name)
+		}
+	}
+	if like == nil {
+		return
+	}
+	if r.Status == trial.OK {
+		if err := metric.MatchReported(r, like.Result, s.Plan.Target, s.Plan.Metrics()); err != nil {
+			fail(trial.BadMetric, "%v", err)
+		}
+	}
+	if s.Plan.Target.SameOutput && r.Digest != like.Result.Digest {
+		fail(trial.WrongOutput, "its output differs from that of run %d", like.Index+1)
+	}
+	for _, name := range s.Plan.Metrics() {
+		if odd := metric.OddCase(like.Result.Cases, r.Cases, name); odd != "" {
+			fail(trial.BadMetric, "%s reported %s above zero in only one of this run and run %d, so their geometric means do not compare; measure it on its own", odd, name, like.Index+1)
+		}
+	}
+}

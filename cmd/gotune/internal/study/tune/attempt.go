@@ -1,0 +1,56 @@
+package tune
+
+import (
+	"slices"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/search"
+)
+
+// An attempt is the confirmation of one candidate, as the runs on record show it.
+type attempt struct {
+	*subject
+	// number counts the candidates that were rejected before this one.
+	number int
+}
+
+// runs returns the runs of its pairs.
+func (a attempt) runs() []record.Run {
+	if runs := a.Confirmation(); len(runs) > 0 && runs[0].Attempt == a.number {
+		return runs
+	}
+	return nil
+}
+
+// singles returns the single runs that have followed its pairs.
+func (a attempt) singles() []record.Run {
+	runs := a.runs()
+	since := slices.Clone(a.Runs[runs[len(runs)-1].Index:])
+	return slices.DeleteFunc(since, func(r record.Run) bool { return r.Stage != record.Single })
+}
+
+// earlierRuns returns the runs of the attempts before it.
+func (a attempt) earlierRuns() []record.Run {
+	return slices.DeleteFunc(a.Attempts(), func(r record.Run) bool { return r.Attempt >= a.number })
+}
+
+// pairsLeft returns how many of the plan's pairs the earlier attempts have left.
+func (a attempt) pairsLeft() int {
+	return a.Plan.Confirm - ceilDiv(len(a.earlierRuns()), a.runsPerPair())
+}
+
+// rejections returns what the search must know of the earlier attempts: their candidates' runs, and that each
+// candidate is ruled out.
+func (a attempt) rejections() []search.Observation {
+	var history []search.Observation
+	_, runs := record.Sides(a.earlierRuns())
+	for i, r := range runs {
+		history = append(history, observe(r))
+		if i == len(runs)-1 || runs[i+1].Attempt != r.Attempt {
+			history = append(history, ruledOut(r.Settings))
+		}
+	}
+	return history
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
