@@ -115,6 +115,7 @@ func labDraft(cmd *cobra.Command) (*config.Draft, error) {
 			}
 		}
 	}
+	d.Plan.Target.Dir = os.TempDir() // the workloads need no folder of the user's
 	d.Plan.Sweep.Toolchains, err = findToolchains(cmd, names)
 	return d, err
 }

@@ -136,9 +136,11 @@ func (s *symbols) setsMemoryLimit() bool {
 	return s.calls([]int{-1}, "runtime/debug.SetMemoryLimit", "runtime/debug.setMemoryLimit")
 }
 
-// lacksLibrary looks for the one function through which the library applies any setting.
+// lacksLibrary looks for the one function through which the library applies any setting. Programs keep
+// the library that they were built with, so every name that a release has given it counts.
 func (s *symbols) lacksLibrary() bool {
-	return !s.has("/gotune/internal/govern.(*Governor).reconcile")
+	const governor = "/gotune/internal/govern.(*Governor)."
+	return !s.has(governor+"reconcile") && !s.has(governor+"pass")
 }
 
 // functionTable returns the runtime's table of functions, perhaps with other data after it, or nil.

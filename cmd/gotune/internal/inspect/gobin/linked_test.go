@@ -87,6 +87,8 @@ func TestScan(t *testing.T) {
 		"sets":     {program("sets"), true, true},
 		"options":  {program("options"), false, false},
 		"a script": {[]byte("#!/bin/sh"), false, true},
+		// The same length keeps the binary's offsets.
+		"the library of 544eae3": {bytes.ReplaceAll(program("options"), []byte(").reconcile"), []byte(").pass\x00\x00\x00\x00\x00")), false, false},
 	} {
 		path := filepath.Join(t.TempDir(), "program")
 		if err := os.WriteFile(path, test.binary, 0o600); err != nil {

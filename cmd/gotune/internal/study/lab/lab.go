@@ -12,7 +12,6 @@ package lab
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
@@ -137,7 +136,7 @@ func (s Study) AddCells(p *record.Plan, size Size, host record.Host) error {
 		return hint.With(err, "free some memory, or raise the container's limit")
 	}
 	p.Sweep.Study, p.Sweep.Size, p.Sweep.Scale = s.Name, string(size), d.scale
-	p.Runs, p.Target.Dir = cmp.Or(p.Runs, d.rounds), os.TempDir()
+	p.Runs = cmp.Or(p.Runs, d.rounds)
 	for _, t := range p.Sweep.Toolchains {
 		first := len(p.Sweep.Cells)
 		for _, c := range d.cells {
