@@ -157,6 +157,19 @@ func TestTheLogHoldsNoSecret(t *testing.T) {
 	}
 }
 
+func TestTheAgentsOwnErrorHoldsNoSecret(t *testing.T) {
+	t.Setenv("DB_PASSWORD", "sesame-of-the-pod")
+	failing := trial.Target{Command: []string{"true"}, Setup: "echo refused $DB_PASSWORD; false"}
+	order, err := json.Marshal(Order{Protocol: Protocol, Target: failing})
+	must(t, err)
+	var log bytes.Buffer
+	err = Run(t.Context(), string(order), &log)
+	told := fmt.Sprint(err, &log)
+	if strings.Contains(told, "sesame") || !strings.Contains(told, "refused REDACTED") {
+		t.Errorf("got %s", told)
+	}
+}
+
 func TestLoadComesFromTheLoader(t *testing.T) {
 	o, _, _ := service(t)
 	r := run(t.Context(), t, o)[2].Result

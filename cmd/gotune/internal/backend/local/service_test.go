@@ -26,9 +26,10 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
-// With "server HOW" as its arguments, the test binary serves on $PORT.
+// With "server HOW" as its arguments, the test binary serves on $PORT. A third argument is a
+// port for readiness, on which a request with credentials makes it crash.
 func init() {
-	if len(os.Args) != 3 || os.Args[1] != "server" {
+	if len(os.Args) < 3 || os.Args[1] != "server" {
 		return
 	}
 	how := os.Args[2]
@@ -51,6 +52,14 @@ func init() {
 		case how == "seldom" && n%30 == 0:
 			runtime.GC()
 		}
+	}
+	if len(os.Args) == 4 {
+		ready := func(_ http.ResponseWriter, r *http.Request) {
+			if token := r.Header.Get("Authorization"); token != "" {
+				log.Fatal("the port for readiness got ", token)
+			}
+		}
+		go func() { log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[3], http.HandlerFunc(ready))) }()
 	}
 	if how == "stubborn" {
 		signal.Ignore(syscall.SIGTERM)

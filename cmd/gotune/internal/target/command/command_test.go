@@ -82,6 +82,17 @@ func TestCommandIsReadButNotRun(t *testing.T) {
 	}
 }
 
+func TestARelativeFolderOnThePathIsNotSearched(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	write(t, "app", "#!/bin/sh\n", 0o755)
+	for path, want := range map[string]bool{dir: true, ".": false, ":": false} {
+		if found, err := target.Find("app", dir, space.Settings{"PATH": path}); (err == nil) != want {
+			t.Errorf("PATH=%s: got %q, %v", path, found, err)
+		}
+	}
+}
+
 func TestBuildInfo(t *testing.T) {
 	self, _ := os.Executable()
 	for godebug, aware := range map[string]bool{"": true, "containermaxprocs=0": false} {
