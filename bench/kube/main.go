@@ -142,9 +142,9 @@ func tuneOnce(problem func(noiseFrom float64) *simulate.Problem, seed, width, pa
 type nameless struct{ backend.Fleet }
 
 func (n nameless) Wait(ctx context.Context) ([]trial.BatchResult, error) {
-	landings, err := n.Fleet.Wait(ctx)
-	for i := range landings {
-		landings[i].Node = ""
+	ended, err := n.Fleet.Wait(ctx)
+	for i := range ended {
+		ended[i].Node = ""
 	}
-	return landings, err
+	return ended, err
 }

@@ -169,12 +169,12 @@ func TestKilledAHundredTimes(t *testing.T) {
 	random := mathrand.New(mathrand.NewPCG(1, 1))
 	for kills := 0; kills < 100; {
 		s, e := sitter{t, t.TempDir()}, &record.Experiment{}
-		for sittings := 1; e.State() != record.Finished; sittings++ {
+		for processes := 1; e.State() != record.Finished; processes++ {
 			args, before := []string{"resume", "last"}, e.Runs
 			if e.ID == "" {
 				args = exactTune
 			}
-			// Counting lines spreads the kills over the whole of a sitting, however busy the machine is.
+			// Counting lines spreads the kills over the whole of a process's life, however busy the machine is.
 			announced, killed := s.run(random.IntN(4), time.Duration(random.IntN(20000))*time.Microsecond, args...)
 			if killed {
 				kills++
@@ -183,8 +183,8 @@ func TestKilledAHundredTimes(t *testing.T) {
 			switch e, finished = s.stored(); {
 			case len(e.Runs) < max(announced, len(before)) || len(before) > 0 && !reflect.DeepEqual(e.Runs[:len(before)], before):
 				t.Fatalf("kill %d: %d runs were stored and %d announced, and now there are %d or they differ", kills, len(before), announced, len(e.Runs))
-			case finished > len(e.Runs)+sittings:
-				t.Fatalf("kill %d: %d runs got to their end in %d sittings, and only %d are stored", kills, finished, sittings, len(e.Runs))
+			case finished > len(e.Runs)+processes:
+				t.Fatalf("kill %d: %d runs got to their end in %d processes, and only %d are stored", kills, finished, processes, len(e.Runs))
 			}
 		}
 		if course(e) != course(want) {

@@ -58,7 +58,7 @@ cells; one that fails is shown as failed, and the rest go on.`, sweep.DefaultRun
 			if err != nil {
 				return err
 			}
-			if err := sweep.Lay(&d.Plan, host.This(cmd.Context()), names, d.Layout.Per, os.Getenv); err != nil {
+			if err := sweep.LayOut(&d.Plan, host.This(cmd.Context()), names, d.Layout.Per, os.Getenv); err != nil {
 				return err
 			}
 			if d.Plan.Sweep.Toolchains, err = findToolchains(cmd, names); err != nil {

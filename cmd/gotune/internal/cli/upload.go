@@ -37,14 +37,14 @@ func send(cmd *cobra.Command, s *store.Store, server string, refs []string) erro
 		return hint.Usage(hint.With(errors.New("no server is named"), "add --server URL, or set GOTUNE_SERVER"))
 	}
 	if server == "" {
-		owed, err := owedServers(s)
+		waiting, err := serversWithUnsent(s)
 		if err != nil {
 			return err
 		}
-		if len(owed) > 1 { // the token is meant for only one of them
-			return hint.Usage(hint.With(errors.New("several servers are owed experiments"), "choose with --server: %s", strings.Join(owed, ", ")))
+		if len(waiting) > 1 { // the token is meant for only one of them
+			return hint.Usage(hint.With(errors.New("experiments are waiting for several servers"), "choose with --server: %s", strings.Join(waiting, ", ")))
 		}
-		server = strings.Join(owed, "")
+		server = strings.Join(waiting, "")
 	}
 	client, err := dial(cmd, server)
 	if err != nil {
@@ -72,8 +72,8 @@ func send(cmd *cobra.Command, s *store.Store, server string, refs []string) erro
 	return err
 }
 
-// owedServers returns those that lack something.
-func owedServers(s *store.Store) (servers []string, err error) {
+// serversWithUnsent returns those that lack something.
+func serversWithUnsent(s *store.Store) (servers []string, err error) {
 	deliveries, err := s.Uploads()
 	for _, d := range deliveries {
 		if d.Pending && !slices.Contains(servers, d.Server) {

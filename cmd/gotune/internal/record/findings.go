@@ -72,11 +72,11 @@ func (e *Experiment) Promising(most int) []space.Settings {
 
 	objective := e.Plan.Objective
 	loss := func(runs []Run) float64 {
-		centre := stats.GeoMean(Values(runs, objective.Metric))
+		mean := stats.GeoMean(Values(runs, objective.Metric))
 		if objective.Maximize {
-			return -centre
+			return -mean
 		}
-		return centre
+		return mean
 	}
 	groups := slices.DeleteFunc(Groups(e.Stage(Search, Swept)), func(g Group) bool {
 		return g.Failed() > 0 || len(Values(g.Runs, objective.Metric)) == 0 || len(Values(baseline, objective.Metric)) > 0 && loss(g.Runs) >= loss(baseline)

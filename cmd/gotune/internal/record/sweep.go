@@ -56,7 +56,7 @@ type Cell struct {
 	Settings space.Settings `json:"settings"`
 	// Reference is the index of the cell that this one is compared with, which is its own for a reference.
 	Reference int `json:"reference"`
-	// Runs, if not zero, leaves a dear cell out of the later rounds.
+	// Runs, if not zero, leaves a slow cell out of the later rounds.
 	Runs int `json:"runs,omitempty"`
 	// Seconds, if not zero, is a guess at the length of a run, which serves until there has been one.
 	Seconds float64 `json:"seconds,omitempty"`

@@ -30,17 +30,17 @@ func mean(values []float64, level float64) Interval {
 // GeoMeanInterval returns the interval for the values' [GeoMean], with the two-sided error rate
 // level.
 func GeoMeanInterval(values []float64, level float64) Interval {
-	centre := GeoMean(values)
+	geoMean := GeoMean(values)
 	if !AllPositive(values) {
 		i := mean(values, level)
-		return Interval{centre, centre - (i.Estimate - i.Low), centre + (i.High - i.Estimate)}
+		return Interval{geoMean, geoMean - (i.Estimate - i.Low), geoMean + (i.High - i.Estimate)}
 	}
 	logs := make([]float64, len(values))
 	for i, v := range values {
-		logs[i] = math.Log(v / centre)
+		logs[i] = math.Log(v / geoMean)
 	}
 	i := mean(logs, level)
-	return Interval{centre, centre * math.Exp(i.Low), centre * math.Exp(i.High)}
+	return Interval{geoMean, geoMean * math.Exp(i.Low), geoMean * math.Exp(i.High)}
 }
 
 // Paired holds the differences within pairs of runs. Noise that lasts longer than a pair cancels in

@@ -8,8 +8,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
-// Check fails a result for what no runner can know: a metric that the plan needs, and whether it did the same work
-// as the run like, which may be nil.
+// Check fails a run for what no backend can know: that it lacks a metric which the plan needs, or that it did other
+// work than like, an earlier run of the reference settings. like is nil if there is none yet.
 func (s *State) Check(run *record.Run, like *record.Run) {
 	r := &run.Result
 	defer s.checkWork(run, like)

@@ -14,33 +14,36 @@ import (
 // A baseline keeps what its first keptOutputs runs printed, and more up to mostOutputs if they print something new.
 const keptOutputs, mostOutputs = 3, 8
 
-// checkWork fails a run that did other work than the runs with like's settings. Only those need their account of it
-// any longer, so it takes that from every other run.
+// checkWork fails a run that printed or answered something else than the runs with like's settings, the baseline.
+// Later runs are compared only with those, so it drops the record of the output from every other run.
 func (s *State) checkWork(r *record.Run, like *record.Run) {
-	res := &r.Result
 	if like == nil {
 		return
 	}
+	res, changed := &r.Result, changedKnobs(r, like)
+	isBaseline := len(changed) == 0
 	outputs, answers := s.workOf(like.Settings.Key())
 	reason, status := "", trial.WrongOutput
 	if res.Printed != nil {
-		if reason = res.Printed.Differs(outputs); reason == "" {
-			// Like a sample that the program itself calls invalid, it is taken again, and blamed on its setting if most are.
-			reason, status = res.Printed.Suspect(outputs), trial.Invalid
-		}
+		reason = res.Printed.Differs(outputs)
+	}
+	if res.Printed != nil && reason == "" {
+		// A run that is only suspect is taken again, as an invalid sample is. Its setting is blamed if most are.
+		reason, status = res.Printed.Suspect(outputs), trial.Invalid
 	}
 	if res.Answers != nil && r.Stage != record.Soak { // a longer run may rightly get further
 		reason = res.Answers.Differs(answers)
 	}
-	changed := changedKnobs(r, like)
-	isBaseline := len(changed) == 0
+
 	if !isBaseline || len(outputs) >= mostOutputs || len(outputs) >= keptOutputs && reason == "" {
 		res.Printed = nil
 	}
 	if !isBaseline || r.Stage == record.Soak {
 		res.Answers = nil
 	}
+
 	meant := slices.ContainsFunc(changed, func(name string) bool { return slices.Contains(s.Plan.Target.ChangesOutput, name) })
+	afterKill := len(s.Runs) > 0 && s.Runs[len(s.Runs)-1].Killed()
 	switch {
 	case reason == "" || res.Status != trial.OK || meant || !s.ComparesWork(*res):
 	case !isBaseline:
@@ -49,8 +52,9 @@ func (s *State) checkWork(r *record.Run, like *record.Run) {
 			changed = own
 		}
 		res.Status, res.Reason = status, reason+"; if that is meant, add --changes-output "+strings.Join(changed, ",")
-	case status == trial.WrongOutput && len(s.Runs) > 0 && s.Runs[len(s.Runs)-1].Killed(): // at any other time it only shows that the baseline varies
-		res.Status, res.Reason = trial.WrongOutput, strings.NewReplacer("the baseline's", "what it was", "the baseline", "its first runs").Replace(reason)
+	case status == trial.WrongOutput && afterKill: // at any other time it only shows that the baseline varies
+		res.Status = trial.WrongOutput
+		res.Reason = strings.NewReplacer("the baseline's", "what it was", "the baseline", "its first runs").Replace(reason)
 	}
 }
 

@@ -34,7 +34,7 @@ func TestNoRunChangesThePlan(t *testing.T) {
 				e.Plan = kind.Resolve(e)
 			} else {
 				e.Plan.Sweep = &record.Sweep{}
-				if err := sweep.Lay(&e.Plan, e.Host, nil, nil, func(string) string { return "" }); err != nil {
+				if err := sweep.LayOut(&e.Plan, e.Host, nil, nil, func(string) string { return "" }); err != nil {
 					t.Fatal(err)
 				}
 			}

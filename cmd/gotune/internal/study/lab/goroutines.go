@@ -84,7 +84,7 @@ func (r results) overhead() string {
 	var added []float64
 	for _, c := range alone {
 		if roots(c) <= smallTask {
-			added = append(added, *c.Centre-*r.reference(c).Centre)
+			added = append(added, *c.GeoMean-*r.reference(c).GeoMean)
 		}
 	}
 	each := stats.Median(added)
@@ -92,7 +92,7 @@ func (r results) overhead() string {
 		return ""
 	}
 	longest := largest(alone, roots)
-	root := *r.reference(longest).Centre / roots(longest)
+	root := *r.reference(longest).GeoMean / roots(longest)
 	size := each / negligible / root
 	// What a goroutine adds may grow with its task, so a measured slowdown overrides this estimate.
 	for _, c := range slices.Backward(alone) {
@@ -118,7 +118,7 @@ func (r results) breakEven() string {
 	for i, c := range several {
 		if c.Mark == sweep.Better && !slices.ContainsFunc(several[i:], func(c sweep.Cell) bool { return cost(c) >= 1 }) {
 			return fmt.Sprintf("pays on %g threads from %g roots (%s), the smallest size at which a gain was shown",
-				procs(c), roots(c), space.Seconds.Format(*r.reference(c).Centre))
+				procs(c), roots(c), space.Seconds.Format(*r.reference(c).GeoMean))
 		}
 	}
 	return fmt.Sprintf("was not shown to pay on %g threads at any size up to %g roots", procs(last), roots(last))

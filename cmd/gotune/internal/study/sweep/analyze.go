@@ -56,8 +56,8 @@ type Cell struct {
 	Status trial.Status `json:"status"`
 	Reason string       `json:"reason,omitempty"`
 
-	// Centre is the objective's geometric mean, and Interval its own 95% interval.
-	Centre   *float64        `json:"centre"`
+	// GeoMean is of the objective, and Interval is its own 95% interval.
+	GeoMean  *float64        `json:"centre"`
 	Interval *stats.Interval `json:"interval"`
 	// Ratio is the objective over the reference's in the same rounds, with the corrected interval.
 	Ratio *stats.Interval `json:"ratio"`
@@ -77,7 +77,7 @@ type Cell struct {
 	System    float64  `json:"system"`
 	RSS       float64  `json:"rss"`
 	Throttled *float64 `json:"throttled"`
-	// Metrics holds the centre of each, and Cases the objective's for each Go benchmark.
+	// Metrics holds the geometric mean of each, and Cases the objective's for each Go benchmark.
 	Metrics map[string]float64 `json:"metrics,omitempty"`
 	Cases   map[string]float64 `json:"cases,omitempty"`
 	// Breaks lists the constraints that it does not keep to, and MayBreak those on which a gate could not place it.
@@ -120,7 +120,8 @@ func Analyze(e *record.Experiment) *Analysis {
 		if c.Reference < 0 || c.Reference >= len(plan.Cells) {
 			c.Reference = i // an uploaded plan may say anything
 		}
-		a.Cells, a.Rounds = append(a.Cells, summarize(e, c, past[i])), max(a.Rounds, past[i].round)
+		a.Cells = append(a.Cells, summarize(e, c, past[i]))
+		a.Rounds = max(a.Rounds, past[i].round)
 	}
 	finished := e.State() == record.Finished
 	for i := range a.Cells {
@@ -140,7 +141,7 @@ func Analyze(e *record.Experiment) *Analysis {
 			a.Verdict = record.Infeasible
 		}
 	}
-	a.Warnings = a.doubts(e, past)
+	a.Warnings = a.warnings(e, past)
 	return a
 }
 
@@ -162,14 +163,16 @@ func summarize(e *record.Experiment, planned record.Cell, h history) Cell {
 		c.Status = Pending
 		return c
 	}
-	c.Good, c.Centre, c.Metrics = h.good, finite(stats.GeoMean(values)), map[string]float64{}
+	c.Good, c.GeoMean, c.Metrics = h.good, finite(stats.GeoMean(values)), map[string]float64{}
 	if len(values) > 1 {
 		c.Interval = bounded(stats.GeoMeanInterval(values, errorRate))
 	}
 	n, cases := float64(len(h.good)), map[string][]float64{}
 	for _, r := range h.good {
 		res := r.Result
-		c.Real, c.User, c.System = c.Real+res.Wall.Seconds()/n, c.User+(res.CPU-res.System).Seconds()/n, c.System+res.System.Seconds()/n
+		c.Real += res.Wall.Seconds() / n
+		c.User += (res.CPU - res.System).Seconds() / n
+		c.System += res.System.Seconds() / n
 		c.RSS = max(c.RSS, res.Metrics[trial.RSS])
 		for name, metrics := range res.Cases {
 			if v, ok := metrics[metric]; ok {
@@ -235,13 +238,14 @@ func (a *Analysis) compare(e *record.Experiment, i int, finished bool) {
 		c.Ratio = bounded(*c.Change)
 	}
 	if r := c.Change; r != nil && finished && (r.Low > 1 || r.High < 1) {
-		if c.Mark = Worse; r.Low > 1 == objective.Maximize {
+		c.Mark = Worse
+		if higher := r.Low > 1; higher == objective.Maximize {
 			c.Mark = Better
 		}
 	}
 }
 
-// breaks returns the constraints that a cell's centre breaks, or for a cap on memory any of its runs. A bound that is
+// breaks returns the constraints that a cell's geometric mean breaks, or for a cap on memory any of its runs. A bound that is
 // relative to the reference is broken only beyond the noise.
 func (a *Analysis) breaks(e *record.Experiment, i int) (broken []string) {
 	c := a.Cells[i]

@@ -24,7 +24,7 @@ func TestFigures(t *testing.T) {
 	e.Host.CPUs = 4
 	a := newFake(0, 0, func(s space.Settings) float64 { return map[string]float64{"1": 6, "4": 2, "8": 3}[s[space.GOMAXPROCS]] }).sweep(t, e)
 	c := a.Cells[1]
-	if !near(*c.Centre, 2) || !near(c.Ratio.Estimate, 1.0/3) || !near(*c.Speedup, 3) || !near(*c.Efficiency, 0.75) || c.Mark != sweep.Better ||
+	if !near(*c.GeoMean, 2) || !near(c.Ratio.Estimate, 1.0/3) || !near(*c.Speedup, 3) || !near(*c.Efficiency, 0.75) || c.Mark != sweep.Better ||
 		!near(c.Real, 2) || !near(c.User, 1.5) || !near(c.System, 0.5) || c.RSS != 10*space.MiB {
 		t.Errorf("got %+v", c)
 	}

@@ -18,7 +18,8 @@ func Ratio(reference, c Cell, metric string, level float64) *stats.Interval {
 	return nil
 }
 
-// change is [Ratio] for judging. It is of the means, so a cell is charged for stalls that only it has. A step away from zero is infinite, and so beyond every margin.
+// change is [Ratio] for judging. It is of the means, so a cell is charged for stalls that only it has.
+// A step away from zero is infinite, and so beyond every margin.
 func change(reference, c Cell, metric string, level float64) *stats.Interval {
 	before, after := Paired(reference, c, metric)
 	if len(before) < leastRounds {
@@ -59,10 +60,10 @@ func inside(r *stats.Interval, bound trial.Constraint) bool {
 // FromZero reports whether the cell's objective is not zero where its reference's is. It then has no ratio.
 func (c Cell) FromZero() bool { return c.Change != nil && c.Ratio == nil }
 
-// describeChange words a change whose cell has that centre.
-func describeChange(r *stats.Interval, centre float64) string {
+// describeChange describes a change. mean is that of the cell, which is shown if the reference is zero.
+func describeChange(r *stats.Interval, mean float64) string {
 	if math.IsInf(r.Estimate, 0) {
-		return fmt.Sprintf("from 0 to %.4g", centre)
+		return fmt.Sprintf("from 0 to %.4g", mean)
 	}
 	return fmt.Sprintf("%+.1f%%", 100*(r.Estimate-1))
 }

@@ -37,7 +37,7 @@ func planned(t *testing.T, rounds int, knobs ...string) *record.Experiment {
 	t.Helper()
 	e := &record.Experiment{Plan: unlaid(t, knobs...), Host: record.Host{CPUs: 64}}
 	e.Plan.Runs = rounds
-	if err := sweep.Lay(&e.Plan, e.Host, nil, nil, noEnv); err != nil {
+	if err := sweep.LayOut(&e.Plan, e.Host, nil, nil, noEnv); err != nil {
 		t.Fatal(err)
 	}
 	return e

@@ -23,7 +23,7 @@ func TestAFleetKeepsARoundOnOneNode(t *testing.T) {
 	}
 	e := problem(0).Experiment(12, 1)
 	e.Plan.Sweep, e.Plan.Kube, e.Plan.Warmup, e.Plan.Limits.Memory = &record.Sweep{}, &record.Kube{Parallel: 4}, 1, space.GiB
-	if err := sweep.Lay(&e.Plan, e.Host, nil, nil, func(string) string { return "" }); err != nil {
+	if err := sweep.LayOut(&e.Plan, e.Host, nil, nil, func(string) string { return "" }); err != nil {
 		t.Fatal(err)
 	}
 	cluster := simulate.NewCluster(4, 1, 1, problem)

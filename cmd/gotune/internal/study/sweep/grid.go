@@ -1,6 +1,6 @@
 // Package sweep measures every combination of some knobs' values, and compares each with a reference.
 //
-// [Lay] lays out the cells, the engine runs them in shuffled rounds through [Kind],
+// [LayOut] lays out the cells, the engine runs them in shuffled rounds through [Kind],
 // and [Analyze] turns the runs into intervals, a gate's verdict and a law of scaling.
 package sweep
 

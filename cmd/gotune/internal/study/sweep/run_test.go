@@ -94,7 +94,7 @@ func TestAFailingCellIsDroppedAndTheRestGoOn(t *testing.T) {
 		}
 	}
 	a := f.sweep(t, e)
-	if c := a.Cells[1]; !c.Failed() || c.Reason != "killed" || c.Ratio != nil || c.Mark != "" || c.Centre != nil || seen != 5 {
+	if c := a.Cells[1]; !c.Failed() || c.Reason != "killed" || c.Ratio != nil || c.Mark != "" || c.GeoMean != nil || seen != 5 {
 		t.Errorf("after %d runs the cell is %+v", seen, c)
 	}
 	if a.Verdict != record.Measured || a.Cells[2].Runs != 6 {

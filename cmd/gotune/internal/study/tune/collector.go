@@ -20,9 +20,9 @@ const (
 // learnCollector adds to the baseline's facts what its traces show.
 func (s *subject) learnCollector() {
 	s.base.ownPercent = s.ownPercent()
-	side := s.newMemoryModel(s.base.runs).scenario(s.Plan.Knobs.Baseline())
-	s.base.program = side.Program
-	s.base.limitTooLow = !math.IsInf(s.baseRuntime().Limit, 1) && side.LimitTooTight()
+	scenario := s.newMemoryModel(s.base.runs).scenario(s.Plan.Knobs.Baseline())
+	s.base.program = scenario.Program
+	s.base.limitTooLow = !math.IsInf(s.baseRuntime().Limit, 1) && scenario.LimitTooTight()
 }
 
 // ownPercent returns the GOGC that the baseline went by with the variable unset, or zero if that may have been Go's.

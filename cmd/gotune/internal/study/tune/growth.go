@@ -38,11 +38,11 @@ func (m *memoryModel) checker() *growth.Checker {
 
 // checkedScenario returns a scenario as the rule sees it. Where a program chooses its own GOGC, the guard must not rest on that.
 func (m *memoryModel) checkedScenario(knobs string, settings space.Settings) growth.Scenario {
-	side := m.scenarioOf(knobs, settings)
+	scenario := m.scenarioOf(knobs, settings)
 	if m.selfPaced(settings) {
-		return side.AtMostDefault()
+		return scenario.AtMostDefault()
 	}
-	return side
+	return scenario
 }
 
 // predictable reports whether the model can tell one setting from another. Of a program that is not Go it knows nothing,
@@ -67,9 +67,9 @@ func (m *memoryModel) projections() func(space.Settings) search.Projection {
 		key := fmt.Sprint(knobs, m.defaults.Under(settings), m.selfPaced(settings), cpus, memory)
 		o, found := known[key]
 		if !found {
-			side := m.checkedScenario(knobs, settings)
-			violation := checker.Check(side).Violation
-			o = search.Projection{Violation: violation, PriorViolation: violation, SteadyRSS: side.Peak(1), GrownRSS: side.Peak(m.factor())}
+			scenario := m.checkedScenario(knobs, settings)
+			violation := checker.Check(scenario).Violation
+			o = search.Projection{Violation: violation, PriorViolation: violation, SteadyRSS: scenario.Peak(1), GrownRSS: scenario.Peak(m.factor())}
 			if knobs != usual {
 				o.PriorViolation = checker.Check(m.checkedScenario(usual, settings)).Violation
 			}

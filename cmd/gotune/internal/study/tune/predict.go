@@ -63,11 +63,11 @@ func (s *searcher) predict(outcome *record.Outcome) {
 // peak returns the RSS that is predicted on the plan's larger input, when the live heap grows by so much with it. It
 // returns zero for a heap that nothing stops.
 func (m *memoryModel) peak(settings space.Settings, liveGrowth float64) int64 {
-	side := m.scenario(settings)
-	peak := side.Peak(liveGrowth)
+	scenario := m.scenario(settings)
+	peak := scenario.Peak(liveGrowth)
 	// Whatever GOGC such a program chooses, its heap cannot grow faster than its input.
-	if m.selfPaced(settings) && m.Plan.Target.Service == nil && side.Measured() > 0 {
-		peak = min(peak, max(side.AtMostDefault().Peak(liveGrowth), m.factor()*side.Measured()))
+	if m.selfPaced(settings) && m.Plan.Target.Service == nil && scenario.Measured() > 0 {
+		peak = min(peak, max(scenario.AtMostDefault().Peak(liveGrowth), m.factor()*scenario.Measured()))
 	}
 	if peak >= endless {
 		return 0
@@ -90,23 +90,23 @@ func (s *subject) checkSettledBaseline(base growth.Scenario) {
 	}
 }
 
-// headroom returns how far the live heap can grow on a side, or nil if no trace has shown it.
-func headroom(side growth.Scenario) *record.Headroom {
-	soft := side.Settings.Limit
-	h := &record.Headroom{Live: int64(side.Live) / space.MiB * space.MiB}
-	thrashesAt := side.MostLive(soft)
+// headroom returns how far the live heap can grow on a scenario, or nil if no trace has shown it.
+func headroom(scenario growth.Scenario) *record.Headroom {
+	soft := scenario.Settings.Limit
+	h := &record.Headroom{Live: int64(scenario.Live) / space.MiB * space.MiB}
+	thrashesAt := scenario.MostLive(soft)
 	switch {
-	case !side.Traced:
+	case !scenario.Traced:
 		return nil
-	case !math.IsInf(soft, 1) && (side.Memory == 0 || side.Peak(max(thrashesAt/side.Live, 1)) <= side.Memory):
+	case !math.IsInf(soft, 1) && (scenario.Memory == 0 || scenario.Peak(max(thrashesAt/scenario.Live, 1)) <= scenario.Memory):
 		h.Most, h.Limit, h.Thrashes = int64(thrashesAt), int64(soft), true
-	case side.Peak(1) >= endless:
+	case scenario.Peak(1) >= endless:
 		return nil // what grows is not the live heap but the garbage, which has a warning of its own
-	case side.Memory > 0:
-		h.Most, h.Limit = int64(side.Live*side.GrowthWithin(side.Memory)), int64(side.Memory)
+	case scenario.Memory > 0:
+		h.Most, h.Limit = int64(scenario.Live*scenario.GrowthWithin(scenario.Memory)), int64(scenario.Memory)
 	default:
 		const far = 100 // past the smallest heap goal, which hides the slope
-		h.Growth = (side.Peak(2*far) - side.Peak(far)) / (far * side.Live)
+		h.Growth = (scenario.Peak(2*far) - scenario.Peak(far)) / (far * scenario.Live)
 	}
 	return h
 }

@@ -28,7 +28,7 @@ func (q *queue) launch(runs ...record.Run) {
 }
 
 // launchAlone queues a run of an attempt that is no part of a pair, unless one of its stage is under way. Where a
-// batch is dear, it holds the run up to most times.
+// batch is slow to start, it holds the run up to most times.
 func (q *queue) launchAlone(r record.Run, attempt, most int) {
 	r.Attempt, r.Allowed = attempt, q.RunLimit()
 	if len(q.InFlight(r.Stage)) == 0 {

@@ -56,18 +56,18 @@ func (s *searcher) notWorthARun() func(space.Settings) bool {
 	return func(settings space.Settings) bool {
 		r := defaults.Under(settings)
 		cpus, memory := s.LimitsUnder(settings)
-		side := model.scenario(settings)
+		scenario := model.scenario(settings)
 		return len(knobs.Changes(settings)) > 0 && (cpus > 0 && cpus < leastCPUShare*busy ||
-			!limitIsNamed && r.Limit < baseLimit && side.Traced && side.Thrashes(r.Pacing()) ||
-			!percentIsNamed && r.IgnoresLimit && r.Percent > basePercent && leavesNoRoom(side) ||
-			s.sizesMemory() && side.Traced && side.Peak(1) > record.GuardShare*float64(memory))
+			!limitIsNamed && r.Limit < baseLimit && scenario.Traced && scenario.Thrashes(r.Pacing()) ||
+			!percentIsNamed && r.IgnoresLimit && r.Percent > basePercent && leavesNoRoom(scenario) ||
+			s.sizesMemory() && scenario.Traced && scenario.Peak(1) > record.GuardShare*float64(memory))
 	}
 }
 
 // leavesNoRoom reports whether, with no GOMEMLIMIT to hold it, a heap would pass its memory limit if its live part grew
 // by an eighth of that limit. A high GOGC multiplies every MiB of growth, and a test's data is seldom production's.
-func leavesNoRoom(side growth.Scenario) bool {
-	return side.Memory > 0 && side.Peak(1+side.Memory/8/side.Live) > side.Memory
+func leavesNoRoom(scenario growth.Scenario) bool {
+	return scenario.Memory > 0 && scenario.Peak(1+scenario.Memory/8/scenario.Live) > scenario.Memory
 }
 
 // price returns the objective of any setting, if that is its cost.

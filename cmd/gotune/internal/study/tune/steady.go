@@ -24,32 +24,32 @@ func (s *subject) extrapolate(r *record.Run) {
 	if res.Status != trial.OK || res.Window == nil || !res.Window.Traced {
 		return
 	}
-	side := s.newMemoryModel(append(slices.Clone(s.Runs), *r)).scenario(r.Settings)
-	if !side.Traced && !slices.Contains(s.Plan.Metrics(), trial.Collections) {
+	scenario := s.newMemoryModel(append(slices.Clone(s.Runs), *r)).scenario(r.Settings)
+	if !scenario.Traced && !slices.Contains(s.Plan.Metrics(), trial.Collections) {
 		delete(res.Metrics, trial.Collections) // no trace is not no collections
 	}
 	under, base := s.runtime().Under(r.Settings), s.baseRuntime()
-	if under.Limit < base.Limit && side.Traced && side.Thrashes(under.Pacing()) {
+	if under.Limit < base.Limit && scenario.Traced && scenario.Thrashes(under.Pacing()) {
 		res.Status = trial.Overloaded
-		res.Reason = fmt.Sprintf("a live heap of %s leaves the collector too little room under GOMEMLIMIT, and it thrashes", space.Bytes.Format(side.Live))
+		res.Reason = fmt.Sprintf("a live heap of %s leaves the collector too little room under GOMEMLIMIT, and it thrashes", space.Bytes.Format(scenario.Live))
 		return
 	}
-	if !res.Window.Short(fullCycles) || !side.Traced && under.Percent <= base.Percent {
+	if !res.Window.Short(fullCycles) || !scenario.Traced && under.Percent <= base.Percent {
 		return
 	}
-	peak := min(side.Peak(1), endless)
+	peak := min(scenario.Peak(1), endless)
 	if peak > res.Metrics[trial.RSS] && !s.Plan.Target.Defines(trial.RSS) {
 		res.Metrics[trial.RSS], res.Window.Predicted = peak, true
 	}
 	if r.Stage == record.Baseline || r.Stage == record.Warmup || r.Stage != record.Search && !r.Candidate {
 		return // a gain must never come of a prediction
 	}
-	if side.Memory > 0 && peak > side.Memory {
+	if scenario.Memory > 0 && peak > scenario.Memory {
 		res.Status = trial.OutOfMemory
-		res.Reason = fmt.Sprintf("its heap was still growing, and is predicted to pass the memory limit of %s", space.Bytes.Format(side.Memory))
+		res.Reason = fmt.Sprintf("its heap was still growing, and is predicted to pass the memory limit of %s", space.Bytes.Format(scenario.Memory))
 	}
 	if r.Stage != record.Soak { // whose CPU time is no evidence
-		s.chargeGarbage(res, min(side.Goal(side.Settings), endless)-side.Live)
+		s.chargeGarbage(res, min(scenario.Goal(scenario.Settings), endless)-scenario.Live)
 	}
 }
 

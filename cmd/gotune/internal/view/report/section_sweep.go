@@ -31,9 +31,9 @@ func sweepSections(e *record.Experiment, r *Report) (sections []Section) {
 		g.lines("lines", metric, v.Unit(metric), "A dot is a cell's centre, and the upright stroke its own 95% interval. Whether two cells differ is for the table to say.",
 			func(c sweep.Cell) (low, centre, high float64) {
 				if i := c.Interval; i != nil {
-					return i.Low, *c.Centre, i.High
+					return i.Low, *c.GeoMean, i.High
 				}
-				return *c.Centre, *c.Centre, *c.Centre
+				return *c.GeoMean, *c.GeoMean, *c.GeoMean
 			}),
 		g.lines("rss", "peak rss", space.Bytes, "A dot is the highest peak of any of a cell's runs.", func(c sweep.Cell) (low, centre, high float64) { return c.RSS, c.RSS, c.RSS }))
 	if s := v.scaling(); len(s.Plots) > 0 {
@@ -113,7 +113,7 @@ func (g grid) lines(id, name string, unit space.Unit, caption string, figure fun
 					c, x := g.Cells[at], float64(j)+0.04*(float64(i)-float64(len(rows)-1)/2) // apart, so that strokes do not hide each other
 					if has && c.Failed() {
 						plot.Points = append(plot.Points, chart.Point{X: x, Y: math.Inf(1), Style: chart.Failed, Tooltip: g.name(c) + " failed: " + c.Reason})
-					} else if has && c.Centre != nil {
+					} else if has && c.GeoMean != nil {
 						low, y, high := figure(c)
 						plot.Points = append(plot.Points, chart.Point{X: x, Y: y, Style: line.Style, Tooltip: g.name(c) + ": " + unit.Format(y)})
 						plot.Lines = append(plot.Lines, chart.Line{Points: [][2]float64{{x, low}, {x, high}}, Style: line.Style})
@@ -159,8 +159,8 @@ func (g grid) heat(index int, f *facet) Section {
 			switch c := g.Cells[at]; {
 			case has && c.Failed():
 				cells[j] = chart.Cell{Text: "failed", Tooltip: g.name(c) + " failed: " + c.Reason, Runs: 1, Style: chart.Failed}
-			case has && c.Centre != nil:
-				cell := chart.Cell{Text: unit.Format(*c.Centre), Tooltip: g.name(c), Runs: c.Runs}
+			case has && c.GeoMean != nil:
+				cell := chart.Cell{Text: unit.Format(*c.GeoMean), Tooltip: g.name(c), Runs: c.Runs}
 				if c.Change != nil {
 					cell.Tooltip = g.change(c)
 				}
@@ -198,7 +198,7 @@ func (v sweepView) scaling() Section {
 		plot, curve, base := chart.Plot{Title: "Throughput by " + fit.Knob + ", " + name}, chart.Line{Style: chart.Trend}, fit.Law.At(first)
 		for i, at := range fit.Points {
 			c := v.Cells[at]
-			y := *c.Centre
+			y := *c.GeoMean
 			if !v.Plan.Objective.Maximize {
 				y = 1 / y
 			}

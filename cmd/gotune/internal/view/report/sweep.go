@@ -67,7 +67,7 @@ func (v sweepView) change(c sweep.Cell) string {
 
 // fromZero describes the change of a cell whose reference is zero, for which there is no percentage.
 func (v sweepView) fromZero(c sweep.Cell) string {
-	return "from 0 to " + v.Unit(v.Plan.Objective.Metric).Format(*c.Centre)
+	return "from 0 to " + v.Unit(v.Plan.Objective.Metric).Format(*c.GeoMean)
 }
 
 func (v sweepView) where(keep func(sweep.Cell) bool) []sweep.Cell {

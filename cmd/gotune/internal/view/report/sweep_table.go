@@ -16,12 +16,12 @@ func (v sweepView) tables() []sweep.Table {
 	metric := v.Plan.Objective.Metric
 	unit := v.Unit(metric)
 	main := v.table("Each cell")
-	main.addValues(metric, unit, func(c sweep.Cell) *float64 { return c.Centre })
+	main.addValues(metric, unit, func(c sweep.Cell) *float64 { return c.GeoMean })
 	main.addText("±", func(c sweep.Cell) string {
-		if c.Interval == nil || *c.Centre == 0 {
+		if c.Interval == nil || *c.GeoMean == 0 {
 			return ""
 		}
-		return strings.TrimPrefix(Percent(1+(c.Interval.High-c.Interval.Low)/2/max(*c.Centre, -*c.Centre)), "+")
+		return strings.TrimPrefix(Percent(1+(c.Interval.High-c.Interval.Low)/2/max(*c.GeoMean, -*c.GeoMean)), "+")
 	})
 	main.addText("change", func(c sweep.Cell) string {
 		if c.FromZero() {

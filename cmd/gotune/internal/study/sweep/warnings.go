@@ -20,8 +20,8 @@ const (
 	fullCycles = 2
 )
 
-// doubts returns the warnings that the runs give cause for.
-func (a *Analysis) doubts(e *record.Experiment, past []history) (warnings []string) {
+// warnings returns what a reader should know before trusting the table.
+func (a *Analysis) warnings(e *record.Experiment, past []history) (warnings []string) {
 	warn := func(applies bool, format string, args ...any) {
 		if text := fmt.Sprintf(format, args...); applies && !slices.Contains(warnings, text) {
 			warnings = append(warnings, text)
@@ -76,11 +76,11 @@ func (a *Analysis) doubts(e *record.Experiment, past []history) (warnings []stri
 		warn(limited && v != "" && !gobin.HonoursMemoryLimit(v), "A program built with %s ignores GOMEMLIMIT.", v)
 	}
 	if e.State() == record.Finished {
-		owed := false
+		incomplete := false
 		for i, h := range past {
-			owed = owed || h.failure == nil && h.round < Rounds(p, p.Sweep.Cells[i])
+			incomplete = incomplete || h.failure == nil && h.round < Rounds(p, p.Sweep.Cells[i])
 		}
-		warn(owed, "The budget of %s ended the sweep after %d of its %d rounds.", p.Budget, a.Rounds, p.Runs)
+		warn(incomplete, "The budget of %s ended the sweep after %d of its %d rounds.", p.Budget, a.Rounds, p.Runs)
 		warn(a.Rounds < leastRounds && a.Comparisons > 0, "No difference can be shown from fewer than %d rounds.", leastRounds)
 	}
 	warn(p.Sweep.Extensions > 0, "The sweep was given more rounds after it had shown a result. Each such look has half the error rate of the one before, and all together at most %.0f%%.", 200*errorRate)

@@ -37,7 +37,7 @@ func TestLay(t *testing.T) {
 		if c.baseline != "" {
 			p.Knobs[0].Baseline = c.baseline
 		}
-		err := sweep.Lay(&p, record.Host{CPUs: 3}, c.toolchains, c.per, func(string) string { return c.env })
+		err := sweep.LayOut(&p, record.Host{CPUs: 3}, c.toolchains, c.per, func(string) string { return c.env })
 		if got := layout(p); err != nil || got != c.want {
 			t.Errorf("%s: got %s, %v; want %s", c.name, got, err, c.want)
 		}
@@ -76,7 +76,7 @@ func TestLayRefuses(t *testing.T) {
 	} {
 		p := unlaid(t, "A=x,y")
 		change(&p)
-		if err := sweep.Lay(&p, record.Host{}, nil, nil, noEnv); !hint.IsUsage(err) || !strings.Contains(err.Error(), want) || len(hint.Steps(err)) == 0 {
+		if err := sweep.LayOut(&p, record.Host{}, nil, nil, noEnv); !hint.IsUsage(err) || !strings.Contains(err.Error(), want) || len(hint.Steps(err)) == 0 {
 			t.Errorf("got %v, want a usage error with a hint that says %q", err, want)
 		}
 	}

@@ -109,17 +109,17 @@ func (m *memoryModel) scenarioOf(knobs string, settings space.Settings) growth.S
 	under := m.defaults.Under(settings)
 	_, memory := m.LimitsUnder(settings)
 	runs := slices.DeleteFunc(slices.Clone(m.runs[knobs]), func(r growth.Run) bool { return r.Procs != under.Procs })
-	side := m.program(variant{knobs, under.Procs}).Under(under.Pacing(), float64(memory), runs)
+	scenario := m.program(variant{knobs, under.Procs}).Under(under.Pacing(), float64(memory), runs)
 	if !m.honoursLimit {
-		side.Settings = side.Settings.Unlimited()
+		scenario.Settings = scenario.Settings.Unlimited()
 	}
-	if ceiling, adaptive := m.adaptiveCeiling(settings, side.Outside); adaptive {
-		side.Settings.Limit = min(side.Settings.Limit, ceiling)
+	if ceiling, adaptive := m.adaptiveCeiling(settings, scenario.Outside); adaptive {
+		scenario.Settings.Limit = min(scenario.Settings.Limit, ceiling)
 		if math.IsInf(ceiling, 1) {
-			side.AdaptiveExtra = pace.DefaultCeiling
+			scenario.AdaptiveExtra = pace.DefaultCeiling
 		}
 	}
-	return side
+	return scenario
 }
 
 // selfPaced reports whether settings leave GOGC to a program that has a default of its own.

@@ -16,9 +16,9 @@ import (
 
 var errNothingToCompare = hint.With(errors.New("the gate has nothing to compare"), "give a knob or --go two values: the first is the reference")
 
-// Lay turns a plan's knobs and the named toolchains into its cells, and checks the result. With nothing to vary and
+// LayOut turns a plan's knobs and the named toolchains into its cells, and checks the result. With nothing to vary and
 // no gate, it varies GOMAXPROCS. getenv is the environment that the knobs' baselines came from. Its errors are usage errors.
-func Lay(p *record.Plan, host record.Host, toolchains, per []string, getenv func(string) string) error {
+func LayOut(p *record.Plan, host record.Host, toolchains, per []string, getenv func(string) string) error {
 	if len(p.Knobs)+len(p.Automatic)+len(toolchains) == 0 {
 		if p.Sweep.Gate != nil {
 			return hint.Usage(errNothingToCompare)
