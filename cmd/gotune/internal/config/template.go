@@ -18,7 +18,8 @@ func WriteStarter(w io.Writer, build string, command []string, url string) error
 	for i, word := range command {
 		words[i] = quoteYAML(word)
 	}
-	values := map[string]string{"Schema": schemaURL, "Build": build, "Command": "[" + strings.Join(words, ", ") + "]"}
+	values := map[string]string{"Schema": schemaURL, "Build": build}
+	values["Command"] = "[" + strings.Join(words, ", ") + "]"
 	if url != "" {
 		values["URL"] = quoteYAML(url)
 	}

@@ -52,7 +52,8 @@ func (n *node) errorf(format string, args ...any) error {
 
 // get returns the value of a map's key, or nil if it has none.
 func (n *node) get(key string) *node {
-	if i := slices.IndexFunc(n.keys, func(k *node) bool { return k.text == key }); i >= 0 && n.items[i].kind != nothing {
+	i := slices.IndexFunc(n.keys, func(k *node) bool { return k.text == key })
+	if i >= 0 && n.items[i].kind != nothing {
 		return n.items[i]
 	}
 	return nil

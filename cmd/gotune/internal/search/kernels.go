@@ -168,11 +168,11 @@ func memoryKernel(dimensions []dimension, spread float64, traced bool) *gp.Kerne
 		b.Add(rest)
 	}
 	if b.hasPacing() {
-		doubt := 0.5
+		modelError := 0.5
 		if traced {
-			doubt = 0.1
+			modelError = 0.1
 		}
-		b.Add(gp.Term{Scale: b.size(doubt, 0.5), Weight: []int{featureGrowth}},
+		b.Add(gp.Term{Scale: b.size(modelError, 0.5), Weight: []int{featureGrowth}},
 			// Where the last cycle falls decides the peak, so neighbouring settings can differ by a
 			// good deal.
 			gp.Term{Scale: b.size(0.06, 0.7),

@@ -231,3 +231,17 @@ func TestASlowSpellDoesNotBreakARelativeBound(t *testing.T) {
 		t.Errorf("picked %v, which does not halve the lag", choice.Best)
 	}
 }
+
+func TestOneRunOverTheCapRulesASettingOut(t *testing.T) {
+	p := oneKnob(t, "1,2", "1", func(n float64) (float64, float64) { return 1 / n, 50 })
+	p.Cap = 100 * space.MiB
+	l := newLoop(p, 30)
+	for i := range 30 {
+		l.run(space.Settings{"N": []string{"1", "2"}[i%2]})
+	}
+	before := picked(l, Pick(l.Problem, l.history))
+	l.history[9].Result.Metrics[trial.RSS] = 101 * space.MiB
+	if after := picked(l, Pick(l.Problem, l.history)); before != 2 || after != 1 {
+		t.Errorf("picked %v, and %v once a run had broken the cap", before, after)
+	}
+}

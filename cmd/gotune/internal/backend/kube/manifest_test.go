@@ -272,7 +272,7 @@ func TestADryRunHasTheNamespaceAndNoSecrets(t *testing.T) {
 	s.URL, s.BodyFile = "http://127.0.0.1:{port}/", file(t, "body", "sesame2")
 	p.Kube.Namespace, p.Target.Service = "bench", s
 	// Only the environment reveals the first secret, and only the flag before it the second.
-	p.Target.Command = []string{"/app", "sesame1", "--password", "sesame3", "sesame3"}
+	p.Target.Command = []string{"/app", "sesame1", "--password", "sesame3", "--again=sesame3"}
 	shown, err := Manifests(p, nil)
 	must(t, err)
 	if text := fmt.Sprint(shown); strings.Contains(text, "sesame") {

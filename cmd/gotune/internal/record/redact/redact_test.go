@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/json"
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -247,6 +249,55 @@ func TestTheListedFieldsExist(t *testing.T) {
 	for _, name := range slices.Concat(identifierFields, messageFields, []string{"Headers", "URL", "Values", "Baseline"}) {
 		if !fields[name] {
 			t.Errorf("no record has a field %s; if it was renamed, rename it in walk.go too", name)
+		}
+	}
+}
+
+func TestASecretIsMaskedInEveryFormThatItIsPrintedIn(t *testing.T) {
+	for variable, text := range map[string]string{
+		"AUTHORIZATION=Bearer opensesame": "got «opensesame»",
+		"DB_CREDENTIALS=ann:opensesame":   "got «opensesame»",
+		"DB_PASSWORD=firstone,secondone":  "got «secondone»",
+		"DB_PASSWORD=a b@c/d":             "/«a%20b@c%2Fd»/ and «a%20b%40c%2Fd»",
+		"DB_PASSWORD=Ab1!":                "«QWIxIQ»==",
+		"DB_PASSWORD=a\"b\x1bc":           "«" + shell.Printable("a\"b\x1bc") + "»",
+	} {
+		plain, want := marked(text)
+		if got := New([]string{variable}).Text(plain); got != want {
+			t.Errorf("with %q: got %s, want %s", variable, got, want)
+		}
+	}
+}
+
+func TestStrongerEvidenceOverridesWeaker(t *testing.T) {
+	s := New(nil)
+	s.Learn(trial.Service{Headers: []string{"X-Stage: opensesame"}})
+	if got := Copy(s.Clone(), []string{"opensesame"}); got[0] == Mask {
+		t.Error("an unknown header's value is masked in a command")
+	}
+	s.Learn([]string{"--password", "opensesame"})
+	if got := Copy(s, []string{"opensesame"}); got[0] != Mask {
+		t.Errorf("the password is stored as %s", got)
+	}
+}
+
+func TestEveryWayOutMasks(t *testing.T) {
+	s := New([]string{"DB_PASSWORD=s3cretEnv"})
+	var written strings.Builder
+	fmt.Fprint(s.Writer(&written), "got s3cretEnv")
+	e := withSecrets()
+	e.Failure = "s3cretC was refused"
+	type nested struct{ Command []string }
+	for way, got := range map[string]any{
+		"a writer":                          written.String(),
+		"a clone":                           s.Clone().Text("s3cretEnv"),
+		"an experiment":                     New(nil).Experiment(e).Failure,
+		"a knob that is known only by name": Copy(New(nil), space.Settings{"API_TOKEN": "s3cretJ"}),
+		"a struct in an identifier's field": Copy(s, struct{ Template nested }{nested{[]string{"s3cretEnv"}}}),
+		"unknown secrets":                   MaskRandomWords("login s3cretK1 failed"),
+	} {
+		if text := fmt.Sprint(got); strings.Contains(text, "s3cret") || !strings.Contains(text, Mask) {
+			t.Errorf("%s gives %s", way, text)
 		}
 	}
 }

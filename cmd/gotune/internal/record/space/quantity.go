@@ -115,7 +115,7 @@ func FormatSize(bytes int64) string {
 func ParseCount(text string) (int, error) {
 	v, unit, err := Number.Parse(text)
 	switch {
-	case err != nil && len(hint.Steps(err)) > 0 && strings.Contains(text, ","):
+	case errors.Is(err, ErrAmbiguous) && strings.Contains(text, ","):
 		return 0, err
 	case err != nil || unit != Number || v != math.Trunc(v) || math.Abs(v) > math.MaxInt32:
 		return 0, hint.With(fmt.Errorf("%q is not a whole number", text), "give a count, such as 20")

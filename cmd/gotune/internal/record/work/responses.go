@@ -54,7 +54,8 @@ func (a *Responses) Differs(baseline []*Responses) string {
 		const deviations = 5
 		chance := deviations * math.Sqrt(high*(1-high)/min(a.count(), baseline[0].count()))
 		if share(a) > high+(high-low)+chance+statusSlack {
-			return fmt.Sprintf("%.0f%% of its responses were \"%s\", and %.0f%% of the baseline's", 100*share(a), kind, 100*high)
+			return fmt.Sprintf("%.0f%% of its responses were \"%s\", and %.0f%% of the baseline's",
+				100*share(a), kind, 100*high)
 		}
 	}
 	mean := func(a *Responses) float64 { return float64(a.Bytes) / a.count() }

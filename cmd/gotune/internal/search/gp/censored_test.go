@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-func TestFloorsAgreeWithRejectionSampling(t *testing.T) {
+func TestCensoringAgreesWithRejectionSampling(t *testing.T) {
 	const rho = 0.7
 	lowerBounds, r := []float64{0.5, 1}, rand.New(rand.NewPCG(1, 2))
 	var kept [2][]float64
@@ -28,30 +28,30 @@ func TestFloorsAgreeWithRejectionSampling(t *testing.T) {
 	}
 }
 
-func TestAFloorIsNotTakenForTheValue(t *testing.T) {
+func TestALowerBoundIsNotTakenForTheValue(t *testing.T) {
 	k, data := wave(60, 0.05)
-	const floor = 0.6
+	const bound = 0.6
 	lowerBounds := map[int]float64{}
 	for i, y := range data.Y {
-		if y > floor {
-			data.Y[i], lowerBounds[i] = floor, floor
+		if y > bound {
+			data.Y[i], lowerBounds[i] = bound, bound
 		}
 	}
 	crest := []Point{{math.Pi / 12, 1, 0}} // where the truth is 1
 	m := k.Fit(data)
 	if naive, bounded := m.Predict(crest).Mean[0], m.Censored(lowerBounds).Predict(crest).Mean[0]; naive > 0.7 || math.Abs(bounded-1) > 0.2 {
-		t.Errorf("%v with the floors as values, and %v as floors", naive, bounded)
+		t.Errorf("%v with the bounds as values, and %v as bounds", naive, bounded)
 	}
 }
 
-func TestAFloorFarFromWhatIsExpected(t *testing.T) {
+func TestALowerBoundFarFromWhatIsExpected(t *testing.T) {
 	k, data := wave(30, 0.05)
 	m, at := k.Fit(data), data.X[:1]
 	before := m.Predict(at).Mean[0]
 	if after := m.Censored(map[int]float64{0: -100}).Predict(at).Mean[0]; math.Abs(after-before) > 0.1 {
-		t.Errorf("a floor that says nothing moved %v to %v", before, after)
+		t.Errorf("a bound that says nothing moved %v to %v", before, after)
 	}
 	if after := m.Censored(map[int]float64{0: 100}).Predict(at).Mean[0]; !(after > before+1) || math.IsInf(after, 0) {
-		t.Errorf("a floor far above moved %v to %v", before, after)
+		t.Errorf("a bound far above moved %v to %v", before, after)
 	}
 }

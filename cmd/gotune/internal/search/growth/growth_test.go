@@ -52,6 +52,7 @@ func TestCheck(t *testing.T) {
 		"a high GOGC on this input":             {Rule{Factor: 1}, 0, 500, 0, safe},
 		"a high GOGC on a larger input":         {Rule{Factor: 10}, 0, 500, 0, TooLarge},
 		"a high GOGC under a roomy GOMEMLIMIT":  {Rule{Factor: 10}, 0, 150, 1200 * mib, safe},
+		"too large only on the sizes between":   {Rule{Factor: 10}, 0, 500, 1200 * mib, TooLarge},
 		"a GOMEMLIMIT that the heap outgrows":   {Rule{Factor: 10}, 0, 100, 300 * mib, Slower},
 		"within the user's size":                {Rule{Factor: 1, Bytes: 200 * mib}, 0, 200, 0, safe},
 		"above the user's size":                 {Rule{Factor: 1, Bytes: 120 * mib}, 0, 200, 0, TooLarge},

@@ -38,7 +38,8 @@ var scheduler = Study{
 		d := design{rounds: bySize(size, 10, 20, 6), memory: 128 * space.MiB}
 		messages, seconds := bySize(size, "8000", "10000", "100000"), bySize(size, 0.15, 0.2, 2)
 		d.addThreadSeries(host, 1, task{"chain", messages, seconds}, task{"chain-buffered", messages, seconds},
-			task{"sieve", bySize(size, "1000", "1500", "10000"), bySize(size, 0.12, 0.3, 13)}, task{"series", bySize(size, "12", "16", "200"), seconds})
+			task{"sieve", bySize(size, "1000", "1500", "10000"), bySize(size, 0.12, 0.3, 13)},
+			task{"series", bySize(size, "12", "16", "200"), seconds})
 		return d
 	},
 	tables: func(r results) []sweep.Table {
