@@ -58,6 +58,7 @@ func Decode(data []byte) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("1:1: %w", err)
 	}
+	text = strings.TrimLeft(text, "\ufeff")                   // a tool may have added a mark to a file that had one
 	text = strings.TrimSuffix(newlines.Replace(text), "\x1a") // DOS tools end a file with Ctrl-Z
 	if len(text) >= 2 && (text[0] == 0) != (text[1] == 0) {
 		return "", hint.With(fmt.Errorf("1:1: %w", ErrNoByteOrderMark), fix)

@@ -8,6 +8,7 @@ import (
 )
 
 var forms = []string{
+	"\ufeff\ufeffa: é\n",
 	"a: é\n", "a: é\r\n", "a: é\r", "\ufeffa: é\n", "a: é\r\n\x1a",
 	"\xff\xfea\x00:\x00 \x00\xe9\x00\r\x00\n\x00", "\xfe\xff\x00a\x00:\x00 \x00\xe9\x00\n",
 }
