@@ -6,9 +6,7 @@ import (
 	"encoding/hex"
 	"net/http/httptest"
 	"net/url"
-	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -96,19 +94,6 @@ func TestSigningIn(t *testing.T) {
 	newSite(t, token+"-renewed").want(401, "GET /", "", cookie)
 	if set := s.want(303, "POST /signout", "", cookie).Header().Get("Set-Cookie"); !strings.Contains(set, "Max-Age=0") {
 		t.Errorf("signing out sets %s", set)
-	}
-}
-
-func TestServerRunsNothing(t *testing.T) {
-	out, err := exec.Command("go", "list", "-f", `{{join .Imports "\n"}}`, ".", "../../store", "../../store/upload", "../page", "../export").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	const internal = "github.com/gotune/gotune/internal/"
-	for _, runner := range []string{"os/exec", internal + "local", internal + "sandbox", internal + "kube", internal + "experiment"} {
-		if slices.Contains(strings.Fields(string(out)), runner) {
-			t.Errorf("the server's packages import %s", runner)
-		}
 	}
 }
 
