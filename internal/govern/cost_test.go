@@ -30,7 +30,7 @@ func steadyGovernor(t testing.TB) *Governor {
 	return w.Governor
 }
 
-func pollIsQuiet(g *Governor) {
+func poll(g *Governor) {
 	g.mu.Lock()
 	g.heap.decision.PollEvery, g.heap.decision.PollRise = 0.25, 1<<40
 	g.mu.Unlock()
@@ -44,7 +44,7 @@ func TestASteadyStepDoesNotAllocate(t *testing.T) {
 	for name, f := range map[string]func(){
 		"after a cycle": func() { g.tick(false) },
 		"on the timer":  func() { g.tick(false); g.tick(true) }, // the first ends any polling
-		"a glance":      func() { pollIsQuiet(g) },
+		"a poll":        func() { poll(g) },
 		"starting one":  func() { hook.beforeReading(); hook.afterCycle(); <-stepped },
 	} {
 		if n := testing.AllocsPerRun(200, f); n > 0 {
