@@ -18,7 +18,6 @@ import (
 type Info struct {
 	GoVersion string // the toolchain, such as go1.26.8
 	Path      string // the main package
-	Module    string // the main module
 
 	// DefaultGODEBUG holds the settings in which the binary keeps an older Go's behaviour, because
 	// of its main module's go line or a godebug directive.
@@ -45,7 +44,7 @@ func Parse(binary io.ReaderAt) (Info, error) {
 }
 
 func fromBuild(build *debug.BuildInfo) Info {
-	info := Info{GoVersion: build.GoVersion, Path: build.Path, Module: build.Main.Path}
+	info := Info{GoVersion: build.GoVersion, Path: build.Path}
 	for _, setting := range build.Settings {
 		if setting.Key == "DefaultGODEBUG" {
 			info.DefaultGODEBUG = setting.Value
