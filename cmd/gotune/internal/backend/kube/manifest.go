@@ -146,12 +146,18 @@ func (b *builder) pod(name string, batch trial.Batch) (object, error) {
 		containers = append(containers, c)
 	}
 	last := len(containers) - 1
-	spec.set(object{"initContainers": containers[:last], "containers": containers[last:], "restartPolicy": "Never"})
+	spec.set(object{"initContainers": nil, "restartPolicy": "Never"})
+	for _, c := range containers[:last] {
+		spec.add("initContainers", c)
+	}
+	spec.add("containers", containers[last])
+	mainName, _ := b.template.trial["name"].(string)
+	followRename(pod, mainName)
 	spec.add("volumes", object{"name": agentVolume, "emptyDir": object{}})
 	if len(b.files) > 0 {
 		spec.add("volumes", object{"name": secretVolume, "secret": object{"secretName": name}})
 	}
-	addSecurityContexts(spec, containers)
+	addSecurityContexts(pod)
 	b.addPlacement(pod, batch.Node)
 	return pod, nil
 }
@@ -236,16 +242,22 @@ func resources(l trial.Limits) object {
 
 // addSecurityContexts adds what the restricted Pod Security level requires, except where the
 // template says otherwise.
-func addSecurityContexts(spec object, containers []object) {
+func addSecurityContexts(pod object) {
+	spec := pod.child("spec")
 	root := func(security object) bool {
 		return fmt.Sprint(security["runAsUser"]) == "0" || security["runAsNonRoot"] == false
 	}
 	security := spec.child("securityContext")
 	security.fill(object{"seccompProfile": object{"type": "RuntimeDefault"}})
+	// A new volume belongs to root. With fsGroup the kubelet hands it over, but would also change the
+	// owner of the files in any volume that outlives the pod.
+	if security["runAsUser"] == nil && provisionsVolumes(pod) && ownsVolumes(pod) {
+		security.fill(object{"fsGroup": nonRootUser})
+	}
 	if !root(security) {
 		security.fill(object{"runAsNonRoot": true, "runAsUser": nonRootUser, "runAsGroup": nonRootUser})
 	}
-	for _, c := range containers {
+	for _, c := range allContainers(spec) {
 		own := c.child("securityContext")
 		if root(own) {
 			own.fill(object{"runAsNonRoot": false, "runAsUser": 0})

@@ -153,6 +153,9 @@ func TestBadTemplates(t *testing.T) {
 		"nodeSelector: pool=bench":         "nodeSelector must be a map",
 		"initContainers: [{name: gotune}]": "named gotune",
 		"containers: [{resources: {limits: {cpu: lots}}}]": "resources in the pod template",
+		"resources: {limits: {memory: 512m}}":              "half a byte",
+		"resources: 1Gi":                                   "resources must be a map",
+		"{kind: StatefulSet, spec: {volumeClaimTemplates: [{}], template: {spec: {volumes: 3}}}}": "volumes must be a list",
 	} {
 		p := plan()
 		p.Kube.Template, p.Limits = file(t, "pod.yaml", text), trial.Limits{}

@@ -26,6 +26,14 @@ func (o object) child(key string) object {
 	return c
 }
 
+// at returns the object at a path of keys, or nil. Unlike child, it changes nothing.
+func (o object) at(keys ...string) object {
+	for _, key := range keys {
+		o, _ = asObject(o[key])
+	}
+	return o
+}
+
 // children returns the objects in the list under a key.
 func (o object) children(key string) (all []object) {
 	list, _ := o[key].([]any)

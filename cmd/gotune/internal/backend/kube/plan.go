@@ -45,6 +45,10 @@ func CompletePlan(p *record.Plan, built []string) (warnings []string, err error)
 		warnings = append(warnings, "The build line is not run: with --kube the program is the one in the image.")
 	}
 	p.Target.Build, p.Target.Rebuild = "", nil // the images replace the builds
+	if provisionsVolumes(t.pod) {
+		warnings = append(warnings, "Each pod gets new volumes for the template's claims, "+
+			"without the data of a running pod. If the program needs data, fill them in an init container.")
+	}
 	more, err := completeLimits(p, t)
 	return append(warnings, more...), err
 }
@@ -97,30 +101,35 @@ func baselineOf(p record.Plan) space.Settings {
 
 // completeLimits takes each limit that p lacks from the template, or else from defaultLimits.
 func completeLimits(p *record.Plan, t *template) (warnings []string, err error) {
-	resources := t.trial.clone().child("resources")
-	inTemplate := resources.child("limits")
-	inTemplate.fill(resources.child("requests"))
+	inTemplate, err := t.limits()
+	if err != nil {
+		return nil, fmt.Errorf("the resources in the pod template: %w", err)
+	}
 	limits := &p.Limits
 	fromKnobs := trial.Limits{}.Under(baselineOf(*p))
 	const warning = "No %s was given, so each trial gets %v. " +
 		"The best settings depend on it: give the limit that you deploy with."
 
-	switch text := inTemplate["cpu"]; {
+	if t.sharedLimits && (limits.CPUs+fromKnobs.CPUs == 0 || limits.Memory+fromKnobs.Memory == 0) {
+		warnings = append(warnings, "Each trial gets the limits of the template's whole pod. "+
+			"If its sidecars use much of them, give the program's share with --cpus and --memory.")
+	}
+	switch {
 	case limits.CPUs+fromKnobs.CPUs > 0:
-	case text != nil:
-		if limits.CPUs, err = space.ParseCPUs(fmt.Sprint(text)); err != nil {
-			return nil, fmt.Errorf("the resources in the pod template: %w", err)
-		}
+	case inTemplate.CPUs > 0:
+		limits.CPUs = inTemplate.CPUs
 	default:
 		limits.CPUs = defaultLimits.CPUs
 		warnings = append(warnings, fmt.Sprintf(warning, "--cpus", limits.CPUs))
 	}
-	switch text := inTemplate["memory"]; {
+	switch {
 	case limits.Memory+fromKnobs.Memory > 0:
-	case text != nil:
-		if limits.Memory, err = trial.ParseMemory(fmt.Sprint(text)); err != nil {
-			return nil, fmt.Errorf("the resources in the pod template: %w", err)
-		}
+	case inTemplate.Memory >= space.MiB:
+		limits.Memory = inTemplate.Memory
+	case inTemplate.Memory > 0:
+		err := fmt.Errorf("the memory in the pod template is %s, less than any program needs",
+			space.FormatSize(inTemplate.Memory))
+		return nil, hint.With(err, "write it like 512Mi: to Kubernetes, 512m is about half a byte")
 	default:
 		limits.Memory = defaultLimits.Memory
 		warnings = append(warnings, fmt.Sprintf(warning, "--memory", space.FormatSize(limits.Memory)))

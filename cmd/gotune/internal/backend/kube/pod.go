@@ -19,6 +19,7 @@ const (
 	// account, and the ten seconds in which an autoscaler notices a pod.
 	probeStartTimeout = 15 * time.Second
 	// defaultStartTimeout is for later pods. The probe has run, so an obstacle is likely to pass.
+	// It is also for a probe whose volumes must first be made.
 	defaultStartTimeout = 3 * time.Minute
 	// scaleUpTimeout is for a pod that an autoscaler is adding a node for.
 	scaleUpTimeout = 15 * time.Minute
@@ -225,7 +226,7 @@ func pullError(container, image, cause string) error {
 }
 
 func (c *Cluster) startTimeout() time.Duration {
-	if c.probed {
+	if c.probed || provisionsVolumes(c.template.pod) {
 		return cmp.Or(c.config.Patience, defaultStartTimeout)
 	}
 	return cmp.Or(c.config.Patience, probeStartTimeout)

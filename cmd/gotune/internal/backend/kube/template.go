@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 // maxTemplateSize is about the most that the API server stores of one object.
@@ -25,7 +27,9 @@ type template struct {
 	pod object
 	// trial and load are the user's fields for those two containers.
 	trial, load object
-	hash        string // of the file
+	// sharedLimits says that the trial container takes a limit from the pod, which has others too.
+	sharedLimits bool
+	hash         string // of the file
 }
 
 const templateHint = "write it like 'spec: {nodeSelector: {pool: bench}}', or give a Pod, a Deployment or a Job"
@@ -60,9 +64,7 @@ func parseTemplate(text string) (*template, error) {
 				"correct the YAML at that line and column")
 		}
 		if o, ok := asObject(document); ok {
-			if pod := findPod(o); pod != nil {
-				pods = append(pods, pod)
-			}
+			pods = append(pods, findPods(o.clone())...) // in a clone, YAML's aliases share nothing
 		}
 	}
 	if len(pods) != 1 {
@@ -73,40 +75,6 @@ func parseTemplate(text string) (*template, error) {
 		return nil, hint.With(err, "see the right form: kubectl explain pod.spec")
 	}
 	return t, t.splitContainers()
-}
-
-// findPod returns the pod template in a document, or nil.
-func findPod(o object) object {
-	var selected object
-	switch o["kind"] {
-	case nil, "Pod":
-		if o["spec"] == nil && o["metadata"] == nil && len(o.without("kind", "apiVersion")) > 0 {
-			o = object{"spec": o} // a bare pod spec
-		}
-	case "PodTemplate":
-		o = o.child("template")
-	case "CronJob":
-		o = o.child("spec").child("jobTemplate")
-		fallthrough
-	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job":
-		selected = o.child("spec").child("selector").child("matchLabels")
-		o = o.child("spec").child("template")
-	default:
-		return nil
-	}
-	meta := o.child("metadata")
-	labels := meta.child("labels")
-	fromCluster := meta["uid"] != nil || meta["ownerReferences"] != nil
-	// With a workload's labels, a trial would receive that workload's production traffic.
-	if selected != nil || fromCluster {
-		clear(labels)
-	}
-	// With a running pod's node name, all trials would run on that node, beside the pod itself.
-	if spec, ok := asObject(o["spec"]); ok && fromCluster {
-		spec.without("nodeName")
-	}
-	kept := object{"labels": labels, "annotations": meta.child("annotations")}
-	return object{"metadata": kept, "spec": o["spec"]}
 }
 
 // checkShape checks the type of each field that gotune adds to. One with the wrong type would
@@ -129,9 +97,9 @@ func checkShape(pod object) error {
 		}
 		return nil
 	}
-	errs := []error{check(spec, []string{"nodeSelector", "affinity", "securityContext"},
+	errs := []error{check(spec, []string{"nodeSelector", "affinity", "securityContext", "resources"},
 		[]string{"containers", "initContainers", "volumes", "tolerations"})}
-	for _, c := range slices.Concat(spec.children("containers"), spec.children("initContainers")) {
+	for _, c := range allContainers(spec) {
 		errs = append(errs, check(c, []string{"resources", "securityContext"}, []string{"env", "volumeMounts"}))
 	}
 	return errors.Join(errs...)
@@ -143,7 +111,7 @@ func (t *template) splitContainers() error {
 	// These fields assume one long-running program, but the agent starts and stops it many times.
 	replaced := []string{
 		"command", "args", "ports", "livenessProbe", "readinessProbe", "startupProbe",
-		"lifecycle", "resizePolicy", "stdin", "tty",
+		"lifecycle", "resizePolicy", "restartPolicy", "restartPolicyRules", "stdin", "tty",
 	}
 	spec := t.pod.child("spec")
 	containers := spec.children("containers")
@@ -160,6 +128,7 @@ func (t *template) splitContainers() error {
 			spec.add("initContainers", c)
 		}
 	}
+	t.dividePodResources()
 	if t.load == nil { // it will run the trials' image, so it needs their pull policy and user
 		t.load = t.trial.clone()
 		t.load.without("resources", "image")
@@ -171,6 +140,39 @@ func (t *template) splitContainers() error {
 		}
 	}
 	return nil
+}
+
+// dividePodResources moves the pod's own resources to its containers, where they have none. Left on
+// the pod, they would cap a trial with higher limits, and count the load's container too.
+func (t *template) dividePodResources() {
+	spec := t.pod.child("spec")
+	whole := spec.at("resources")
+	spec.without("resources")
+	if len(whole) == 0 {
+		return
+	}
+	t.trial = t.trial.clone()
+	own := t.trial.child("resources")
+	before := len(own.child("limits"))
+	own.child("limits").fill(whole.at("limits"))
+	own.child("requests").fill(whole.at("requests"))
+	for _, c := range spec.children("initContainers") {
+		t.sharedLimits = t.sharedLimits || c["restartPolicy"] == "Always" && len(own.at("limits")) > before
+		for _, name := range []string{"cpu", "memory"} {
+			if limit := whole.at("limits")[name]; limit != nil && c.at("resources", "limits")[name] == nil {
+				c.child("resources").child("limits")[name] = limit
+				c.child("resources").child("requests").fill(object{name: "0"}) // or it would request the limit
+			}
+		}
+	}
+}
+
+// limits returns the trial container's limits, or its request where it has no limit.
+func (t *template) limits() (trial.Limits, error) {
+	limits, err := parseAmounts(t.trial.at("resources", "limits"))
+	requests, other := parseAmounts(t.trial.at("resources", "requests"))
+	return trial.Limits{CPUs: cmp.Or(limits.CPUs, requests.CPUs), Memory: cmp.Or(limits.Memory, requests.Memory)},
+		cmp.Or(err, other)
 }
 
 // mask redacts the secrets in the template's variables and commands, for a dry run.
