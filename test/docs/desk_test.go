@@ -19,7 +19,7 @@ import (
 
 var (
 	// tools are on the PATH, and programs in the folder. Each is testdata/standin under that name.
-	tools    = []string{"gofmt", "gojq", "wrk", "gh", "jq", "openssl", "benchstat", "pgrep", "du"}
+	tools    = []string{"gofmt", "staticcheck", "gojq", "wrk", "gh", "jq", "openssl", "benchstat", "pgrep", "du"}
 	programs = []string{"app", "app-v2", "indexer", "load", "report", "server", "admin", "old", "new", "uses-cgo", "workload.sh"}
 )
 

@@ -57,6 +57,11 @@ func (v *planView) target(t trial.Target) {
 		v.service(t.Service)
 	}
 	v.row("check", t.Check, when(t.SameOutput, "stdout is the same as the baseline's"), when(len(t.ChangesOutput) > 0, "%s may change the output", phrase(t.ChangesOutput...)))
+	statuses := []string{"0"}
+	for _, status := range t.AcceptExit {
+		statuses = append(statuses, strconv.Itoa(status))
+	}
+	v.row("exit", when(len(statuses) > 1, "status %s, and the same in every run", strings.Join(statuses, " or ")))
 	v.row("clean-up", t.Cleanup)
 	v.row("tear-down", t.Teardown)
 	var metrics []string

@@ -150,8 +150,8 @@ func (d *Draft) Finish() error {
 		finishStudy = d.finishSweep
 	}
 	steps := []func() error{
-		d.finishTarget, d.finishService, d.checkKnobs, d.finishBuild, d.checkChangesOutput,
-		finishStudy, d.checkMetrics,
+		d.finishTarget, d.finishService, d.checkAcceptExit, d.checkKnobs, d.finishBuild,
+		d.checkChangesOutput, finishStudy, d.checkMetrics,
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {

@@ -121,6 +121,8 @@ var Options = []Option{
 		Usage: "run the shell `LINE` before each run, untimed"},
 	{Name: "cleanup", set: line(func(d *Draft) *string { return &d.Plan.Target.Cleanup }),
 		Usage: "run the shell `LINE` after each run, untimed"},
+	{Name: "accept-exit", Type: List, set: (*Draft).setAcceptExit,
+		Usage: "the command may exit with `STATUS`, as a linter or a diff does; every run must have the baseline's; repeatable"},
 	{Name: "same-output", Type: Switch,
 		Usage: "fail a run whose stdout differs from the baseline's in any byte",
 		set:   into(func(d *Draft) *bool { return &d.Plan.Target.SameOutput }, parseSwitch)},

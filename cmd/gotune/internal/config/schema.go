@@ -52,7 +52,7 @@ func (o Option) schema() object {
 	case o.Type == Switch:
 		return switchSchema
 	case o.Type == List:
-		return oneOrMany
+		return anyOf(object{"type": []string{"string", "integer"}}, listOf(anyScalar))
 	}
 	return object{"type": []string{"string", "number"}}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
@@ -58,6 +60,32 @@ func (d *Draft) setStdin(text string) error {
 	d.Plan.Target.Stdin = text
 	if text != "" && text != trial.OwnStdin && d.pathDir != d.Plan.Target.Dir {
 		d.Plan.Target.Stdin = d.runPath(text)
+	}
+	return nil
+}
+
+// setAcceptExit adds a status, or several with commas between them. Flags replace the file's.
+func (d *Draft) setAcceptExit(text string) error {
+	t := &d.Plan.Target
+	if d.overrides("accept-exit") {
+		t.AcceptExit = nil
+	}
+	for word := range strings.SplitSeq(text, ",") {
+		status, err := trial.ParseExit(word)
+		if err != nil {
+			return err
+		}
+		if status != 0 && !slices.Contains(t.AcceptExit, status) {
+			t.AcceptExit = append(t.AcceptExit, status)
+		}
+	}
+	return nil
+}
+
+func (d *Draft) checkAcceptExit() error {
+	if t := d.Plan.Target; len(t.AcceptExit) > 0 && t.KindName() != trial.CommandKind {
+		return d.origins["accept-exit"].fail("a "+t.KindName()+" that exits with an error has failed",
+			"leave it out: only a command can have another status")
 	}
 	return nil
 }

@@ -18,6 +18,10 @@ func (s *State) Check(run *record.Run, like *record.Run) {
 			r.Status, r.Reason = status, fmt.Sprintf(format, args...)
 		}
 	}
+	if like != nil && r.Status == trial.OK && r.ExitStatus != like.Result.ExitStatus {
+		fail(trial.WrongOutput, "exit status %d, where run %d had %d", r.ExitStatus, like.Index+1, like.Result.ExitStatus)
+		r.Cause = trial.ExitDiffers
+	}
 	for _, name := range s.Plan.Metrics() {
 		if _, has := r.Metrics[name]; !has {
 			fail(trial.BadMetric, "it reported no %s", name)
@@ -39,4 +43,15 @@ func (s *State) Check(run *record.Run, like *record.Run) {
 			fail(trial.BadMetric, "%s reported %s above zero in only one of this run and run %d, so their geometric means do not compare; measure it on its own", odd, name, like.Index+1)
 		}
 	}
+}
+
+// ExitAdvice returns what to do about a reference run that failed for its exit status alone, or "" for any other.
+func ExitAdvice(r trial.Result) string {
+	switch r.Cause {
+	case trial.ExitNotAccepted:
+		return fmt.Sprintf("if status %d is its normal answer, as for a linter or a diff, add --accept-exit %[1]d", r.ExitStatus)
+	case trial.ExitDiffers:
+		return "its exit status changes from run to run; if a run changes its input, restore that with --prepare"
+	}
+	return ""
 }

@@ -26,6 +26,9 @@ var garbage []byte
 
 // With "hog MIB THEN" as its arguments, the test binary collects a few times, holds that much, and exits or hangs.
 func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == "crash" {
+		crash(os.Args[2])
+	}
 	if len(os.Args) != 4 || os.Args[1] != "hog" {
 		os.Exit(m.Run())
 	}

@@ -29,6 +29,8 @@ type output struct {
 	outTail, errTail target.Tail
 	metrics          *metric.Scanner
 	work             work.Recorder
+	// A wrapper may send a crash report to either stream.
+	outCrash, errCrash crashWatcher
 	// stderrBytes counts all that came on stderr, with the trace.
 	stderrBytes byteCounter
 	// These are nil unless the spec asks for them.
@@ -45,7 +47,7 @@ func newOutput(spec trial.Spec) (*output, error) {
 	if o.metrics, err = metric.NewScanner(spec.Target.Metrics); err != nil {
 		return nil, hint.Usage(err)
 	}
-	writers := []io.Writer{&o.outTail, o.metrics, &o.work}
+	writers := []io.Writer{&o.outTail, o.metrics, &o.work, &o.outCrash}
 	if slices.ContainsFunc(spec.Target.Metrics, metric.NeedsStdout) {
 		writers = append(writers, &o.printed)
 	}
@@ -68,9 +70,9 @@ func newOutput(spec trial.Spec) (*output, error) {
 
 func (o *output) stderr() io.Writer {
 	if o.trace != nil {
-		return io.MultiWriter(o.trace, &o.stderrBytes)
+		return io.MultiWriter(o.trace, &o.stderrBytes, &o.errCrash)
 	}
-	return io.MultiWriter(&o.errTail, &o.stderrBytes)
+	return io.MultiWriter(&o.errTail, &o.stderrBytes, &o.errCrash)
 }
 
 type byteCounter int64

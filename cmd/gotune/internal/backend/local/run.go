@@ -216,8 +216,9 @@ func (r *run) Record(exit sandbox.Exit) {
 	case exit.TimedOut:
 		r.Fail(trial.TimedOut, "still running after %s", target.Seconds(r.Spec.Timeout))
 	case !exit.Success():
-		r.Fail(trial.Crashed, "%s", target.Ending(exit))
-	case exit.Leftovers > 0:
+		r.judgeExit(exit)
+	}
+	if exit.Leftovers > 0 && !r.Failed() {
 		r.Warn("The program left processes behind. They were ended when it exited, so work that they had yet to do is not measured.")
 	}
 	if exit.Survivors > 0 {

@@ -49,6 +49,11 @@ const (
 	PrepareFailed Cause = "prepare-failed"
 	CleanupFailed Cause = "cleanup-failed"
 	CheckFailed   Cause = "check-failed"
+	// ExitNotAccepted means that a command ended by itself, with no sign of a crash, and with a
+	// status that the user could accept.
+	ExitNotAccepted Cause = "exit-not-accepted"
+	// ExitDiffers means that a command's exit status is accepted, but is not the baseline's.
+	ExitDiffers Cause = "exit-differs"
 	// RequestsRejected means that a server answered most requests with a status of 4xx.
 	RequestsRejected Cause = "requests-rejected"
 )
@@ -59,6 +64,8 @@ type Result struct {
 	Cause  Cause  `json:"cause,omitempty"`
 	// Reason says in a few words why the run failed, as in "exit status 2".
 	Reason string `json:"reason,omitempty"`
+	// ExitStatus is that of a command which ended by itself, with no sign of a crash.
+	ExitStatus int `json:"exit_status,omitempty"`
 	// Metrics holds finite values by name: the built-in ones, as far as the run got, and the
 	// target's own.
 	Metrics map[string]float64 `json:"metrics,omitempty"`

@@ -70,6 +70,8 @@ type Target struct {
 	Cleanup string `json:"cleanup,omitempty"`
 	// Check is a shell line that gets each run's stdout as its input, and fails if that is wrong.
 	Check string `json:"check,omitempty"`
+	// AcceptExit lists the exit statuses, beside 0, with which a command has done its work.
+	AcceptExit []int `json:"accept_exit,omitempty"`
 	// SameOutput asks for a digest of stdout, so that it can be compared with the baseline's.
 	SameOutput bool `json:"same_output,omitempty"`
 	// ChangesOutput names the knobs that are meant to change what the program prints or answers.

@@ -21,8 +21,8 @@ type slot struct{ cell, round int }
 func schedule(p record.Plan) (slots []slot) {
 	cells := p.Sweep.Cells
 	warmups := p.Warmup
-	if p.Target.SameOutput || slices.ContainsFunc(p.Target.Metrics, trial.Metric.IsReported) {
-		warmups = max(warmups, 1) // it is the reference's output that the others are held to
+	if p.Target.SameOutput || len(p.Target.AcceptExit) > 0 || slices.ContainsFunc(p.Target.Metrics, trial.Metric.IsReported) {
+		warmups = max(warmups, 1) // it is the reference's output and exit status that the others are held to
 	}
 	for i, c := range cells {
 		if c.Reference == i {

@@ -9,6 +9,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 )
 
 const (
@@ -61,6 +62,10 @@ func (a *Analysis) warnings(e *record.Experiment, past []history) (warnings []st
 	warn(stats.Median(spreads) > noisy, "A cell's runs differ by about %.0f%%, so only large differences can be shown. A quieter machine or longer runs would help.", 100*stats.Median(spreads))
 
 	for i, c := range p.Sweep.Cells {
+		if failed := past[i].failure; failed != nil && c.Reference == i {
+			advice := study.ExitAdvice(failed.Result)
+			warn(advice != "", "The reference failed: %s.", advice)
+		}
 		if reference := p.Sweep.Cells[a.Cells[i].Reference]; a.Cells[i].Reference != i && sameProgram(p, c, reference) {
 			warn(true, "%s and %s run the very same program. If they should differ, the change did not reach the build.",
 				Varying(p.Knobs, c.Settings).Line(), Varying(p.Knobs, reference.Settings).Line())

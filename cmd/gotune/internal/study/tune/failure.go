@@ -56,6 +56,8 @@ func (s *subject) nextSteps(r record.Run) []string {
 	// Where a shell line is at fault, running the program alone would show nothing wrong.
 	lines := map[trial.Cause]string{trial.PrepareFailed: t.Prepare, trial.CleanupFailed: t.Cleanup, trial.CheckFailed: t.Check}
 	switch {
+	case study.ExitAdvice(result) != "":
+		return []string{repeat, study.ExitAdvice(result)}
 	case result.Cause == trial.NotReady:
 		return []string{"check that the server listens where --url says; if it is only slow to start, raise --ready-timeout", repeat}
 	case result.Status == trial.TimedOut && (s.Plan.Timeout == 0 || result.Wall < s.Plan.Timeout):
