@@ -1,4 +1,4 @@
-AGENT_IMAGE ?= localhost/gotune-agent:v2
+AGENT_IMAGE ?= localhost/gotune-agent
 ARCH ?= $(shell go env GOARCH)
 OUT ?= dist
 
@@ -19,9 +19,10 @@ release:
 	deploy/release $(OUT) $(TARGETS)
 
 # The image that brings gotune into the pods of --kube, as an archive. It needs no container engine.
+# Its tag is gotune's version, and is written beside it.
 agent-image:
 	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -trimpath -ldflags='-s -w' -o $(OUT)/agent/gotune ./cmd/gotune
-	go run ./deploy/mkimage -tag $(AGENT_IMAGE) -o $(OUT)/gotune-agent.tar $(OUT)/agent/gotune
+	go run ./deploy/mkimage -tag $(AGENT_IMAGE) -o $(OUT)/gotune-agent.tar $(OUT)/agent/gotune >$(OUT)/gotune-agent.tag
 
 # Whole experiments on a real control plane, and on a real node under qemu. See test/kube/README.md.
 test-kube:

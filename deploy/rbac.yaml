@@ -26,10 +26,14 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
-  # Only for a service whose load has a secret, a body file or a targets file.
+  # Only for an experiment with secrets, or a service whose load has a body file or a targets file.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create]
+  # Only where the server's address has a path, as behind Rancher or Lens.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -131,7 +131,7 @@ func (p pod) log() []byte {
 		}
 	}
 	var log bytes.Buffer
-	_ = agent.Event{Hello: &agent.Hello{Host: record.Host{OS: "linux", Arch: "amd64", CPUs: 32}}}.Write(&log)
+	_ = agent.Event{Hello: &agent.Hello{Version: order.Version, Host: record.Host{OS: "linux", Arch: "amd64", CPUs: 32}}}.Write(&log)
 	for _, spec := range order.Trials {
 		var seconds float64
 		_, _ = fmt.Sscanf(p.Spec.NodeName, "node-%g", &seconds)

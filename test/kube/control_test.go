@@ -5,6 +5,7 @@ package kube
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -27,6 +28,7 @@ func TestControlPlane(t *testing.T) {
 	a := p.startActors(t, 8)
 	for name, test := range map[string]func(*testing.T, *user, *actors){
 		"manifests": testManifests, "spread": testSpread, "interrupt": testInterrupt, "queue": testQueue, "eviction": testEviction,
+		"workload": testWorkload, "admission": testAdmission, "proxy": testProxy, "kuberc": testKuberc,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, p.newUser(t, built, name), a) })
 	}
@@ -42,6 +44,11 @@ func testManifests(t *testing.T, u *user, _ *actors) {
 	out, err := u.try(manifests, "create", "--namespace", u.namespace, "--dry-run=server", "--warnings-as-errors", "--filename=-")
 	if must(t, err); strings.Count(out, "job.batch/") != 2 || strings.Contains(manifests, "sesame") {
 		t.Errorf("the server took\n%s\nof\n%s", out, manifests)
+	}
+	built := filepath.Dir(filepath.Dir(u.gotune))
+	image := "localhost/gotune-agent:" + strings.TrimSpace(read(t, filepath.Join(built, "gotune-agent.tag")))
+	if !strings.Contains(manifests, "image: "+image+"\n") || !strings.Contains(read(t, filepath.Join(built, "gotune-agent.tar")), `"RepoTags":["`+image+`"]`) {
+		t.Errorf("the Jobs and the archive should both name the image %s", image)
 	}
 	if calls := u.calls(t, u.namespace); len(calls) > 0 {
 		t.Errorf("a dry run made calls: %v", calls)
@@ -120,7 +127,7 @@ func testEviction(t *testing.T, u *user, a *actors) {
 			"create", "--raw", "/api/v1/namespaces/"+u.namespace+"/pods/"+pod+"/eviction", "--filename=-")
 		must(t, err)
 	}
-	p.exits(1, "is run again", "gave up after 4 pods")
+	p.exits(1, "Retrying the Job", "gave up after 4 pods")
 	u.leftNothing()
 }
 
@@ -129,7 +136,7 @@ func testLostNode(t *testing.T, u *user, a *actors) {
 	p := u.start(args("sweep", append(patient, "--runs", "1", "--warmup", "0")...)...)
 	node := u.running(p, 1, "spec.nodeName")[0]
 	a.call("PATCH", "nodes/"+node+"/status", `{"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}`)
-	p.until("another try", func() bool { return strings.Contains(p.said(), "is run again") })
+	p.until("another try", func() bool { return strings.Contains(p.said(), "Retrying the Job") })
 	a.hold(u.namespace, false)
 	p.exits(0)
 	if runs := u.stored().Runs; len(runs) != 2 || runs[0].Node == node {

@@ -89,11 +89,15 @@ func testExperiment(t *testing.T, u *user) {
 // testService sweeps a server over two quotas, which takes a container each, with a load that needs a Secret.
 func testService(t *testing.T, u *user) {
 	u.write("body", "from a file")
-	u.write("pod.yaml", "containers: [{name: load, resources: {limits: {cpu: 500m}}}]")
+	u.write("pod.yaml", `
+volumes: [{name: info, downwardAPI: {items: [{path: millis, resourceFieldRef: &cpu {containerName: app, resource: limits.cpu, divisor: 1m}}]}}]
+containers:
+  - {name: app, env: [{name: MILLIS, valueFrom: {resourceFieldRef: *cpu}}], volumeMounts: [{name: info, mountPath: /info}]}
+  - {name: load, resources: {limits: {cpu: 500m}}}`)
 	p := u.start("sweep", "--kube", "--image", appImage, "--pod-template", "pod.yaml", "--parallel", "1", "--cpus", "0.75,1", "--memory", "128Mi",
 		"--url", "http://127.0.0.1:{port}/", "--header", "Authorization: Bearer sesame", "--body", "@body", "--rate", "max", "--connections", "1",
 		"--duration", "3s", "--max-duration", "3s", "--request-timeout", "1m", "--ready-timeout", "2m", "--stop-timeout", "1m", "--start-timeout", "2m",
-		"--metric", `quota=cpu.max (\d+)`, "--runs", "1", "--warmup", "0", "--", "/app", "serve", "127.0.0.1:{port}")
+		"--metric", `quota=cpu.max (\d+)`, "--metric", `variable=variable (\d+)`, "--metric", `file=file (\d+)`, "--runs", "1", "--warmup", "0", "--", "/app", "serve", "127.0.0.1:{port}")
 	var pods string
 	p.until("a pod", func() bool {
 		pods = u.admin("get", "pods", "--output=json")
@@ -111,6 +115,9 @@ func testService(t *testing.T, u *user) {
 		quota, m := map[string]float64{"0.75": 75000, "1": 100000}[r.Settings[trial.CPULimit]], r.Result.Metrics
 		if r.Result.Status != trial.OK || m["quota"] != quota || m[trial.Errors] != 0 || m[trial.Throughput] <= 0 || m[trial.P50] <= 0 {
 			t.Errorf("%v: %+v", r.Settings, r.Result)
+		}
+		if m["variable"] != quota/100 || m["file"] != quota/100 {
+			t.Errorf("%v: the program was told of another container's limit: %v", r.Settings, m)
 		}
 	}
 	u.leftNothing()

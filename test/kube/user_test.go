@@ -28,10 +28,12 @@ type user struct {
 	*plane
 	t                       *testing.T
 	namespace, home, gotune string
+	// path is the folder of the user's kubectl.
+	path string
 }
 
 func (p *plane) newUser(t *testing.T, built, namespace string) *user {
-	u := &user{p, t, namespace, t.TempDir(), filepath.Join(built, "agent/gotune")}
+	u := &user{p, t, namespace, t.TempDir(), filepath.Join(built, "agent/gotune"), p.bin}
 	u.apply(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "` + namespace + `", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`)
 	u.apply(read(t, "../../deploy/rbac.yaml"))
 	write(t, filepath.Join(u.home, "kubeconfig"), p.kubeconfig(t, "127.0.0.1", u.admin("create", "token", "gotune"), namespace))
@@ -63,7 +65,7 @@ type process struct {
 
 func (u *user) start(args ...string) *process {
 	p := &process{exec.Command(u.gotune, args...), u.t, u.t.TempDir(), make(chan struct{})}
-	p.Dir, p.Env = u.home, []string{"PATH=" + u.bin, "HOME=" + u.home, "GOTUNE_HOME=" + u.home, "KUBECONFIG=" + filepath.Join(u.home, "kubeconfig")}
+	p.Dir, p.Env = u.home, []string{"PATH=" + u.path, "HOME=" + u.home, "GOTUNE_HOME=" + u.home, "KUBECONFIG=" + filepath.Join(u.home, "kubeconfig")}
 	p.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	stdout, err := os.Create(filepath.Join(p.dir, "stdout"))
 	must(u.t, err)

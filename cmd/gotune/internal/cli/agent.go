@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io/fs"
 	"os"
 	"os/signal"
 	"syscall"
@@ -25,12 +26,14 @@ func newAgent() *cobra.Command {
 	}
 	add("install DIR", "Copy gotune into DIR", 1, func(_ context.Context, args []string) error { return agent.Install(args[0]) })
 	add("load SOCKET", "Make a service's load", 1, func(ctx context.Context, args []string) error { return agent.ServeLoad(ctx, args[0]) })
+	var root string
 	add("run", "Run the trials in $"+agent.OrderVariable, 0, func(ctx context.Context, _ []string) error {
 		order := os.Getenv(agent.OrderVariable)
 		if err := os.Unsetenv(agent.OrderVariable); err != nil { // the program inherits the rest
 			return err
 		}
-		return agent.Run(ctx, order, cmd.OutOrStdout())
+		return withRootFS(root, func(fsys fs.FS) error { return agent.Run(ctx, order, fsys, cmd.OutOrStdout()) })
 	})
+	cmd.PersistentFlags().StringVar(&root, "root", "", "read the container's limits below `DIR`")
 	return cmd
 }

@@ -23,8 +23,7 @@ import (
 )
 
 const (
-	agentImageVariable = "GOTUNE_AGENT_IMAGE"
-	usualParallel      = 4
+	usualParallel = 4
 	// mostParallel keeps the list of an experiment's Jobs and pods to some megabytes.
 	mostParallel = 500
 )
@@ -47,7 +46,7 @@ func (f *kubeFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.variants, "image-for", nil, "the image for one value of a knob, as `NAME=VALUE=IMAGE`; repeatable")
 	flags.StringVar(&f.parallel, "parallel", "", fmt.Sprintf("with --kube, at most `N` pods at a time (default %d)", usualParallel))
 	flags.StringVar(&f.place.Template, "pod-template", "", "take node selectors, volumes, secrets and the service account from the pod in `FILE`")
-	flags.StringVar(&f.place.AgentImage, "agent-image", "", "the `IMAGE` that brings gotune into the pods (default $"+agentImageVariable+", or "+kube.DefaultAgentImage+")")
+	flags.StringVar(&f.place.AgentImage, "agent-image", "", "the `IMAGE` that brings gotune into the pods; with no tag, that of gotune's version (default $"+kube.AgentImageVariable+", or "+kube.DefaultAgentImage+")")
 	flags.StringVarP(&f.place.Namespace, "namespace", "n", "", "make the Jobs in the namespace `NAME` (default kubectl's)")
 	flags.StringVar(&f.place.Context, "context", "", "use kubectl's context `NAME` (default the current one)")
 	flags.StringVar(&f.place.Kubeconfig, "kubeconfig", "", "have kubectl read this `FILE`")
@@ -76,7 +75,7 @@ func (f *kubeFlags) plan() (_ *record.Kube, err error) {
 	if k.Parallel < 1 || k.Parallel > mostParallel {
 		return nil, hint.With(fmt.Errorf("--parallel %d is out of range", k.Parallel), "give a number from 1 to %d", mostParallel)
 	}
-	k.AgentImage = cmp.Or(k.AgentImage, os.Getenv(agentImageVariable), kube.DefaultAgentImage)
+	k.AgentImage = cmp.Or(k.AgentImage, os.Getenv(kube.AgentImageVariable), kube.DefaultAgentImage)
 	for _, text := range f.variants {
 		v, err := kube.ParseVariant(text)
 		if err != nil {

@@ -58,6 +58,7 @@ func fakeKubectl() {
 type fakeContainer struct {
 	Name, Image string
 	Env         []struct{ Name, Value string }
+	Resources   any
 }
 
 type fakeJob struct {
@@ -77,7 +78,7 @@ func (j fakeJob) run(dir string) {
 	name, pod := j.Metadata.Name, j.Spec.Template.Spec
 	var statuses []object
 	for _, c := range slices.Concat(pod.InitContainers[1:], pod.Containers) {
-		agent := exec.Command("gotune", "agent", "run")
+		agent := exec.Command("gotune", "agent", "run", "--root", dir) // which shows no cgroup
 		agent.Env = []string{"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), "IMAGE=" + c.Image}
 		for _, v := range c.Env {
 			agent.Env = append(agent.Env, v.Name+"="+v.Value)

@@ -4,16 +4,20 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/base/version"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
@@ -39,20 +43,18 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// run returns the events of an order, and fails if the log holds anything else.
+// run returns the events of an order without the limits, and fails if the log holds anything else.
 func run(ctx context.Context, t *testing.T, o Order) []Event {
-	if o.Protocol == 0 {
-		o.Protocol = Protocol
-	}
+	o.Protocol, o.Version = cmp.Or(o.Protocol, Protocol), cmp.Or(o.Version, version.Own().Version)
 	text, err := json.Marshal(o)
 	must(t, err)
 	var log bytes.Buffer
-	err = Run(ctx, string(text), &log)
+	err = Run(ctx, string(text), fstest.MapFS{}, &log)
 	events, other := ReadLog(log.Bytes())
 	if len(other) > 0 || (err != nil) != (events[len(events)-1].Failure != nil) {
 		t.Fatalf("error %v, with the log:\n%s", err, &log)
 	}
-	return events
+	return slices.DeleteFunc(events, func(e Event) bool { return e.Limits != nil })
 }
 
 func TestTrialsAreReportedApartFromWhatTheyPrint(t *testing.T) {
@@ -89,6 +91,40 @@ func TestFailures(t *testing.T) {
 	events := run(ctx, t, Order{Target: trial.Target{Command: []string{"sh", "-c", `: > "$0"; sleep 600`, started}}, Trials: []trial.Spec{{}}})
 	if len(events) != 3 || !events[2].Failure.Passing {
 		t.Errorf("a pod that is stopped has no result, but got %+v", events)
+	}
+}
+
+func TestEachSideRefusesAnotherBuild(t *testing.T) {
+	if f := run(t.Context(), t, Order{Version: "v9.9.9"})[0].Failure; !strings.Contains(f.Text, "gotune's is v9.9.9") || f.Passing {
+		t.Errorf("another version: %+v", f)
+	}
+	order := fmt.Sprintf(`{"protocol": %d, "version": %q, "target": {"command": ["true"], "novel": 1}}`, Protocol, version.Own().Version)
+	if err := Run(t.Context(), order, fstest.MapFS{}, new(bytes.Buffer)); !strings.Contains(fmt.Sprint(err), `unknown field "novel"`) {
+		t.Errorf("an order with a new field: %v", err)
+	}
+	events, _ := ReadLog([]byte(marker + `{"result": {"novel": 1}}`))
+	if f := events[0].Failure; f == nil || !strings.Contains(f.Text, `unknown field "novel"`) {
+		t.Errorf("a result with a new field: %+v", events[0])
+	}
+}
+
+func TestTheLimitsAreReportedAroundEachTrial(t *testing.T) {
+	root := t.TempDir()
+	for name, text := range map[string]string{
+		"proc/self/cgroup": "0::/", "proc/self/mountinfo": "1 0 0:1 / /cg ro - cgroup2 cgroup2 rw",
+		"cg/cgroup.controllers": "cpu memory", "cg/cpu.max": "25000 100000", "cg/memory.max": "8192",
+	} {
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
+		must(t, os.WriteFile(filepath.Join(root, name), []byte(text+"\n"), 0o600))
+	}
+	resize := trial.Target{Command: []string{"sh", "-c", "echo 4096 >cg/memory.max"}, Dir: root}
+	order, err := json.Marshal(Order{Protocol: Protocol, Version: version.Own().Version, Target: resize, Trials: []trial.Spec{{}}})
+	must(t, err)
+	var log bytes.Buffer
+	must(t, Run(t.Context(), string(order), os.DirFS(root), &log))
+	events, _ := ReadLog(log.Bytes())
+	if first, last := events[0].Limits, events[3].Limits; first.Quota != 0.25 || first.Memory != 8192 || last.Memory != 4096 {
+		t.Errorf("got %+v, and then %+v", first, last)
 	}
 }
 
@@ -160,10 +196,10 @@ func TestTheLogHoldsNoSecret(t *testing.T) {
 func TestTheAgentsOwnErrorHoldsNoSecret(t *testing.T) {
 	t.Setenv("DB_PASSWORD", "sesame-of-the-pod")
 	failing := trial.Target{Command: []string{"true"}, Setup: "echo refused $DB_PASSWORD; false"}
-	order, err := json.Marshal(Order{Protocol: Protocol, Target: failing})
+	order, err := json.Marshal(Order{Protocol: Protocol, Version: version.Own().Version, Target: failing})
 	must(t, err)
 	var log bytes.Buffer
-	err = Run(t.Context(), string(order), &log)
+	err = Run(t.Context(), string(order), fstest.MapFS{}, &log)
 	told := fmt.Sprint(err, &log)
 	if strings.Contains(told, "sesame") || !strings.Contains(told, "refused REDACTED") {
 		t.Errorf("got %s", told)

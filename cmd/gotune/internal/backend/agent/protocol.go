@@ -18,8 +18,9 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// Protocol changes whenever an agent would misread an order, or gotune its events.
-const Protocol = 2
+// Protocol changes whenever an agent would misread an order, or gotune its events. It stops the
+// agents that are older than [CheckVersions], and builds that have no version.
+const Protocol = 3
 
 // OrderVariable holds a container's order, as JSON.
 const OrderVariable = "GOTUNE_ORDER"
@@ -27,6 +28,8 @@ const OrderVariable = "GOTUNE_ORDER"
 // An Order is the work of one container.
 type Order struct {
 	Protocol int `json:"protocol"`
+	// Version is that of the gotune that gave the order.
+	Version string `json:"version"`
 	// Target is that of every trial that names no command of its own.
 	Target trial.Target `json:"target"`
 	// Baseline, Limits and Timeout are for getting the target ready.
@@ -50,15 +53,28 @@ type Order struct {
 
 // An Event is one thing that the agent has to report. One of its fields is set.
 type Event struct {
-	Hello *Hello `json:"hello,omitempty"`
+	// Limits comes first, and again before each result, since a running pod can be resized.
+	Limits *Limits `json:"limits,omitempty"`
+	Hello  *Hello  `json:"hello,omitempty"`
 	// Began comes before each trial, and Result after it.
 	Began   time.Time     `json:"began,omitzero"`
 	Result  *trial.Result `json:"result,omitempty"`
 	Failure *Failure      `json:"failure,omitempty"`
 }
 
+// Limits are what the container's cgroup holds it to. Zero means that it shows no limit.
+type Limits struct {
+	Quota  float64 `json:"quota,omitempty"` // in CPUs
+	Memory int64   `json:"memory,omitempty"`
+	// QuotaUnsure says that there may be a quota that cannot be read.
+	QuotaUnsure bool `json:"quota_unsure,omitempty"`
+	// CPUs counts those that the container may run on.
+	CPUs int `json:"cpus"`
+}
+
 // A Hello says that the target is ready to run, and what the container is like.
 type Hello struct {
+	Version   string         `json:"version"` // the agent's
 	Host      record.Host    `json:"host"`
 	Program   trial.Program  `json:"program"`
 	Variables space.Settings `json:"variables,omitempty"`
@@ -95,8 +111,10 @@ func (e Event) Write(w io.Writer) error {
 func ReadLog(log []byte) (events []Event, other []string) {
 	for line := range bytes.Lines(log) {
 		var e Event
-		if text, marked := bytes.CutPrefix(line, []byte(marker)); marked &&
-			json.Unmarshal(text, &e) == nil {
+		if text, marked := bytes.CutPrefix(line, []byte(marker)); marked && json.Valid(text) {
+			if err := decodeAll(text, &e); err != nil {
+				e = Event{Failure: &Failure{Text: "gotune cannot read its agent's report: " + err.Error(), Steps: []string{rebuildHint}}}
+			}
 			events = append(events, e)
 		} else if line = bytes.TrimSpace(line); !marked && len(line) > 0 {
 			other = append(other, string(line))

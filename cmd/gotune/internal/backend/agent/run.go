@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -21,6 +22,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/internal/cgroup"
 )
 
 // afterKill is the pause after a trial that ran out of memory. If the kernel is still killing the
@@ -53,15 +55,16 @@ func resetRuntime() {
 	debug.SetMemoryLimit(1<<63 - 1)
 }
 
-// Run carries out an order, and writes its events to log. An error is among them too.
-func Run(ctx context.Context, order string, log io.Writer) error {
+// Run carries out an order, and writes its events to log. An error is among them too. The
+// container's limits are read from root.
+func Run(ctx context.Context, order string, root fs.FS, log io.Writer) error {
 	resetRuntime()
 	runtime.GOMAXPROCS(2) // each thread costs the program some of its memory
 	running, onLost := context.WithCancelCause(ctx)
 	defer onLost(nil)
 	// The pod's own secrets are known only here, and its log is kept and read elsewhere.
 	secrets := redact.New(os.Environ())
-	err := runOrder(running, order, reporter{log, secrets}, onLost)
+	err := runOrder(running, order, root, reporter{log, secrets}, onLost)
 	if err == nil {
 		return nil
 	}
@@ -86,12 +89,21 @@ type reporter struct {
 func (r reporter) report(e Event) error { return redact.Copy(r.secrets, e).Write(r.log) }
 
 func readOrder(text string, secrets *redact.Set) (o Order, err error) {
-	if err = json.Unmarshal([]byte(text), &o); o.Protocol != Protocol && o.Protocol != 0 {
-		return o, hint.With(fmt.Errorf("the agent (version %s) speaks protocol %d, and gotune %d",
-			version.Own().Version, Protocol, o.Protocol),
-			"build the agent image from the same version as gotune: make agent-image")
-	} else if err != nil {
+	var from struct {
+		Protocol int
+		Version  string
+	}
+	if err := json.Unmarshal([]byte(text), &from); err != nil {
 		return o, fmt.Errorf("$%s holds no order: %w", OrderVariable, err)
+	}
+	if err := CheckVersions(version.Own().Version, from.Version); err != nil {
+		return o, err
+	}
+	if from.Protocol != Protocol {
+		return o, hint.With(fmt.Errorf("the agent speaks protocol %d, and gotune %d", Protocol, from.Protocol), rebuildHint)
+	}
+	if err := decodeAll([]byte(text), &o); err != nil {
+		return o, hint.With(fmt.Errorf("the agent cannot read gotune's order: %w", err), rebuildHint)
 	}
 	if o, err = unmask(o, secrets); err != nil {
 		return o, err
@@ -125,9 +137,12 @@ func unmask(o Order, secrets *redact.Set) (Order, error) {
 	return redact.Unmask(o, originals), nil
 }
 
-func runOrder(ctx context.Context, order string, log reporter, onLost func(error)) (err error) {
+func runOrder(ctx context.Context, order string, root fs.FS, log reporter, onLost func(error)) (err error) {
 	o, err := readOrder(order, log.secrets)
 	if err != nil {
+		return err
+	}
+	if err := log.report(Event{Limits: limits(root)}); err != nil {
 		return err
 	}
 	for _, name := range o.Unset {
@@ -176,7 +191,7 @@ func runOrder(ctx context.Context, order string, log reporter, onLost func(error
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		if err := log.report(Event{Result: &result}); err != nil {
+		if err := cmp.Or(log.report(Event{Limits: limits(root)}), log.report(Event{Result: &result})); err != nil {
 			return err
 		}
 		if result.Status == trial.OutOfMemory {
@@ -186,8 +201,14 @@ func runOrder(ctx context.Context, order string, log reporter, onLost func(error
 	return nil
 }
 
+func limits(root fs.FS) *Limits {
+	l := cgroup.Read(root, cgroup.Self)
+	return &Limits{Quota: l.CPUQuota, Memory: l.Memory, QuotaUnsure: l.CPUQuotaUnsure, CPUs: cmp.Or(l.Affinity.Count, runtime.NumCPU())}
+}
+
 func hello(p *target.Prepared, variables []string, secrets *redact.Set) *Hello {
 	h := &Hello{
+		Version: version.Own().Version,
 		Host:    record.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), Runtime: environment(record.RuntimeKnobs)},
 		Program: p.Program, Variables: environment(variables), Warnings: p.Warnings,
 	}

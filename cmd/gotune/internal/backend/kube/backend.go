@@ -35,6 +35,9 @@ func openBackend(ctx context.Context, o backend.Options) (backend.Backend, error
 	if err != nil {
 		return nil, err
 	}
+	if o.Resumed {
+		cluster.agentImage = withOwnTag(resumedAgentImage(o.Experiment))
+	}
 	return &clusterBackend{Cluster: cluster, options: o}, nil
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/agent"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/version"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
@@ -41,15 +42,9 @@ func (t *termination) String() string {
 	return strings.TrimSuffix(fmt.Sprintf("%s, exit status %d: %s", t.Reason, t.ExitCode, t.Message), ": ")
 }
 
-func (c *Cluster) log(ctx context.Context, pod *item, container string) ([]byte, error) {
-	// "kubectl logs" would get the pod first, which takes another call and another permission.
-	return c.call(ctx, nil, "get", "--raw", fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/log?container=%s",
-		pod.Metadata.Namespace, pod.Metadata.Name, container))
-}
-
 // A containerLog is the log of a trial container that has ended.
 type containerLog struct {
-	image  string
+	spec   containerSpec
 	end    *termination
 	events []agent.Event
 	other  []string // the lines that are not events, such as a panic
@@ -71,7 +66,7 @@ func (c *Cluster) readLogs(ctx context.Context, pod *item) (logs []containerLog,
 			return nil, err
 		}
 		events, other := agent.ReadLog(text)
-		logs = append(logs, containerLog{spec.Image, end, events, other})
+		logs = append(logs, containerLog{spec, end, events, other})
 		if end.ExitCode != 0 {
 			break
 		}
@@ -126,26 +121,33 @@ func (c *Cluster) collect(ctx context.Context, ended []*batchState) error {
 func (c *Cluster) setResult(b *batchState, logs []containerLog) error {
 	var trials []trial.Finished
 	endedEarly := false // a trial ran out of memory and took the pod with it
-	for _, log := range logs {
+	segments := c.segments(b.Specs)
+	if len(logs) > len(segments) {
+		return lostPodError{errors.New("its pod has containers for other trials")}
+	}
+	for i, log := range logs {
+		if err := log.checkLimits(segments[i].limits); err != nil {
+			return err
+		}
 		var began time.Time // when the unfinished trial began, if there is one
 		var hello *agent.Hello
 		before := len(trials)
 		for _, e := range log.events {
 			switch {
 			case e.Failure != nil:
-				return agentError(e.Failure, log.image)
+				return agentError(e.Failure, log.spec.Image)
 			case e.Hello != nil:
 				hello = e.Hello
 			case e.Result != nil:
 				trials = append(trials, trial.Finished{Started: began, Result: *e.Result})
 				began = time.Time{}
-			default:
+			case !e.Began.IsZero():
 				began = e.Began
 			}
 		}
 		if hello != nil {
 			b.hello = hello
-			if err := c.checkSameEnvironment(log.image, hello); err != nil {
+			if err := c.checkSameEnvironment(log.spec.Image, hello); err != nil {
 				return err
 			}
 		}
@@ -154,7 +156,7 @@ func (c *Cluster) setResult(b *batchState, logs []containerLog) error {
 		case log.end.lostByNode():
 			return lostPodError{errors.New("its node lost track of its pod")}
 		case !log.end.killedForMemory():
-			return withLogHead(fmt.Errorf("the agent failed in the image %s: %s", log.image, log.end), log.other)
+			return withLogHead(fmt.Errorf("the agent failed in the image %s: %s", log.spec.Image, log.end), log.other)
 		case !began.IsZero() && done < len(b.Specs):
 			trials = append(trials, killedTrial(b.Specs[done], began, log.end))
 			endedEarly = true
@@ -193,9 +195,12 @@ func killedTrial(spec trial.Spec, began time.Time, end *termination) trial.Finis
 	}}
 }
 
-// checkSameEnvironment fails if an image holds another program than it did in an earlier pod, and
-// warns if the node has another number of CPUs than the probe's.
+// checkSameEnvironment fails if the agent is of another version, or if an image holds another
+// program than it did in an earlier pod. It warns if the node has another number of CPUs than the probe's.
 func (c *Cluster) checkSameEnvironment(image string, hello *agent.Hello) error {
+	if err := agent.CheckVersions(hello.Version, version.Own().Version); err != nil {
+		return err
+	}
 	hash := hello.Program.Hash
 	if was, known := c.programs[image]; known && was != hash {
 		err := fmt.Errorf("the image %s has changed, or differs between nodes: "+

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/agent"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/version"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -40,6 +41,8 @@ type fake struct {
 	refuse func(call string) string
 	// loseAnswer makes the next creation seem to fail.
 	loseAnswer bool
+	// server is the address in the kubeconfig.
+	server string
 	// pastProbe keeps mutate from being called for the probe's Job.
 	pastProbe bool
 }
@@ -117,7 +120,10 @@ func (f *fake) run(_ context.Context, stdin []byte, args []string) ([]byte, stri
 	var out any
 	switch {
 	case call == "config view":
-		out = object{"contexts": []object{{"name": "prod", "context": object{"namespace": "team"}}}}
+		out = object{
+			"contexts": []object{{"name": "prod", "context": object{"namespace": "team"}}},
+			"clusters": []object{{"cluster": object{"server": f.server}}},
+		}
 	case call == "create":
 		return f.create(stdin)
 	case call == "get jobs,pods gotune/experiment=abc":
@@ -198,7 +204,7 @@ func orderOf(t *testing.T, container object) (o agent.Order) {
 
 func (j *fakeJob) succeed(t *testing.T) {
 	j.status, j.meta, j.node, j.events, j.noise = object{}, object{}, fmt.Sprint("node-", j.batch), nil, ""
-	j.log = []agent.Event{{Hello: &agent.Hello{Host: record.Host{Arch: "arm64", CPUs: 8}, Program: trial.Program{Hash: "aaaa"}}}}
+	j.log = []agent.Event{{Hello: &agent.Hello{Version: version.Own().Version, Host: record.Host{Arch: "arm64", CPUs: 8}, Program: trial.Program{Hash: "aaaa"}}}}
 	for range orderOf(t, j.spec().children("containers")[0]).Trials {
 		j.log = append(j.log, agent.Event{Began: j.created}, agent.Event{Result: &trial.Result{Status: trial.OK}})
 	}

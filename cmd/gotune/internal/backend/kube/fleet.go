@@ -145,12 +145,13 @@ func (c *Cluster) reconcile(ctx context.Context) error {
 	return c.createSecrets(ctx)
 }
 
-// adopt gives a new batch the latest Job that an interrupted gotune created for it. If there is
-// none, it begins a new attempt.
+// adopt gives a new batch the latest Job that an interrupted gotune of this version created for it.
+// If there is none, it begins a new attempt.
 func (c *Cluster) adopt(b *batchState) {
 	for name, j := range c.jobs {
 		try := j.number(tryLabel)
-		if b.Number != probeBatch && j.number(batchLabel) == b.Number && try >= b.lostPods {
+		ours := j.Metadata.Labels[versionLabel] == ownTag()
+		if ours && b.Number != probeBatch && j.number(batchLabel) == b.Number && try >= b.lostPods {
 			b.name, b.lostPods = name, try
 		}
 	}

@@ -31,10 +31,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-// DefaultAgentImage is the name that "make agent-image" gives the agent's image. Its tag is the
-// protocol's version. It names no registry, so it works only where it is loaded into the nodes.
-const DefaultAgentImage = "localhost/gotune-agent:v2"
-
 // Options connect a cluster to the user. Each may be nil.
 type Options struct {
 	// Progress receives messages about waits and retries.
@@ -100,7 +96,7 @@ func open(ctx context.Context, e *record.Experiment, o Options, run runFunc, clo
 	}
 	b.arch = e.Host.Arch
 	c := &Cluster{
-		Options: o, builder: b, kubectl: kubectl{run, e.Plan.Kube}, clock: clock,
+		Options: o, builder: b, kubectl: kubectl{run: run, config: e.Plan.Kube}, clock: clock,
 		programs: map[string]string{}, reported: map[string]bool{},
 	}
 	// A sweep compares runs from before and after a resume, and the probe sees only the

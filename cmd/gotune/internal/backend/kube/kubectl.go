@@ -29,11 +29,17 @@ func execute(path string) runFunc {
 	return func(ctx context.Context, stdin []byte, args []string) ([]byte, string, error) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
+		kuberc, remove, err := plainKuberc()
+		defer remove()
+		if err != nil {
+			return nil, "", fmt.Errorf("cannot copy your kuberc: %w", err)
+		}
 		var stdout, stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, path, args...)
+		cmd.Env = append(cmd.Environ(), "KUBERC="+kuberc)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), &stdout, &stderr
 		cmd.WaitDelay = time.Second
-		err := cmd.Run()
+		err = cmd.Run()
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			return nil, "kubectl got no answer in time", err
 		}
@@ -45,6 +51,8 @@ func execute(path string) runFunc {
 type kubectl struct {
 	run    runFunc
 	config *record.Kube
+	// proxied says that the server's address has a path, as behind Rancher or Lens.
+	proxied bool
 }
 
 func (k kubectl) flags() (flags []string) {
@@ -82,19 +90,34 @@ func list[T any](ctx context.Context, k kubectl, args ...string) ([]T, error) {
 	return answer.Items, nil
 }
 
+// log returns a container's log. "kubectl logs" gets the pod first, which takes another call and
+// another right, so it is used only where it must be: up to 1.33, "get --raw" drops the server's path.
+func (k kubectl) log(ctx context.Context, pod *item, container string) ([]byte, error) {
+	if k.proxied {
+		return k.call(ctx, nil, "logs", pod.Metadata.Name, "--container="+container)
+	}
+	return k.call(ctx, nil, "get", "--raw", fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/log?container=%s",
+		pod.Metadata.Namespace, pod.Metadata.Name, container))
+}
+
+// hasPath matches a server's address that has a path. kubectl takes one without a scheme too.
+var hasPath = regexp.MustCompile(`[^:/]/+[^/]`)
+
 // pinContext writes the context and the namespace that kubectl would choose into the plan.
-func (k kubectl) pinContext(ctx context.Context) error {
+func (k *kubectl) pinContext(ctx context.Context) error {
 	out, err := k.call(ctx, nil, "config", "view", "--minify", "--output=json")
 	var config struct {
 		Contexts []struct {
 			Name    string
 			Context struct{ Namespace string }
 		}
+		Clusters []struct{ Cluster struct{ Server string } }
 	}
 	switch {
 	case err == nil && json.Unmarshal(out, &config) == nil && len(config.Contexts) == 1:
 		k.config.Context = config.Contexts[0].Name
 		k.config.Namespace = cmp.Or(k.config.Namespace, config.Contexts[0].Context.Namespace, "default")
+		k.proxied = len(config.Clusters) == 1 && hasPath.MatchString(config.Clusters[0].Cluster.Server)
 	case err != nil && (ctx.Err() != nil || k.config.Context != "" || k.config.Kubeconfig != ""):
 		return hint.With(err, "list the contexts: kubectl config get-contexts")
 	}

@@ -23,6 +23,7 @@ const (
 	experimentLabel = "gotune/experiment"
 	batchLabel      = "gotune/batch"
 	tryLabel        = "gotune/try" // how many pods the batch had lost before this Job
+	versionLabel    = "gotune/version"
 
 	// The last segment of a batch runs in trialContainer. Any before it run in init containers
 	// named trial-1, trial-2 and so on.
@@ -64,11 +65,13 @@ type builder struct {
 	template *template
 	files    secretFiles
 	secrets  *redact.Set
-	arch     string // the probe's architecture, which all later pods must have
+	// agentImage is the plan's, with a tag.
+	agentImage string
+	arch       string // the probe's architecture, which all later pods must have
 }
 
 func newBuilder(id string, p record.Plan, secrets *redact.Set) (b *builder, err error) {
-	b = &builder{id: id, plan: p, secrets: secrets}
+	b = &builder{id: id, plan: p, secrets: secrets, agentImage: withOwnTag(p.Kube.AgentImage)}
 	if b.template, err = readTemplate(p.Kube.Template); err != nil {
 		return nil, hint.Usage(err)
 	}
@@ -92,7 +95,7 @@ func (b *builder) job(name string, batch trial.Batch, lostPods int) (object, err
 	}
 	labels := pod.child("metadata").child("labels")
 	labels.set(object{
-		managerLabel: "gotune", experimentLabel: b.id,
+		managerLabel: "gotune", experimentLabel: b.id, versionLabel: ownTag(),
 		batchLabel: strconv.Itoa(batch.Number), tryLabel: strconv.Itoa(lostPods),
 	})
 	deadline := queueTime + b.plan.Kube.Patience
@@ -123,7 +126,7 @@ func (b *builder) pod(name string, batch trial.Batch) (object, error) {
 	spec := pod.child("spec")
 	segments := b.segments(batch.Specs)
 	install := object{
-		"name": installContainer, "image": b.plan.Kube.AgentImage,
+		"name": installContainer, "image": b.agentImage,
 		"args": []string{"agent", "install", agentDir},
 		// With the trials' limits, it adds nothing to the pod's request and passes the same
 		// policies.

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gotune/gotune/cmd/gotune/internal/backend/agent"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -249,13 +248,6 @@ func TestSecretsOfACommandTravelInASecret(t *testing.T) {
 	must(t, err)
 	if text := fmt.Sprint(shown); strings.Contains(text, "sesame") || !strings.Contains(text, "north") || !strings.Contains(text, "[--token REDACTED --port 80]") {
 		t.Errorf("a dry run shows %s", text)
-	}
-}
-
-func TestTheAgentImageIsNamedAlikeEverywhere(t *testing.T) {
-	makefile, err := os.ReadFile("../../../../../Makefile")
-	if must(t, err); !strings.Contains(string(makefile), "?= "+DefaultAgentImage+"\n") || !strings.HasSuffix(DefaultAgentImage, fmt.Sprint(":v", agent.Protocol)) {
-		t.Error("the Makefile, the default image and the protocol disagree")
 	}
 }
 

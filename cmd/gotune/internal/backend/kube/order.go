@@ -9,6 +9,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/agent"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/version"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -18,7 +19,8 @@ import (
 func (b *builder) order(s segment, probe bool) (string, error) {
 	t := b.plan.Target
 	o := agent.Order{
-		Protocol: agent.Protocol, Target: b.files.inPod(t), Baseline: b.forProgram(b.baselineIn(s)),
+		Protocol: agent.Protocol, Version: version.Own().Version,
+		Target: b.files.inPod(t), Baseline: b.forProgram(b.baselineIn(s)),
 		Limits: s.limits, Timeout: b.plan.Timeout, Warmups: s.warmups,
 	}
 	for _, k := range b.plan.Knobs {

@@ -220,7 +220,7 @@ func pullError(container, image, cause string) error {
 	err := fmt.Errorf("cannot pull the image %s: %s", image, cause)
 	if container == installContainer {
 		return hint.With(err, "build it with 'make agent-image', "+
-			"push it to a registry that the nodes can reach, and name it with --agent-image")
+			"push it with the tag %s to a registry that the nodes can reach, and name it with --agent-image", ownTag())
 	}
 	return hint.With(err, "check its name; a private registry needs imagePullSecrets in a --pod-template")
 }

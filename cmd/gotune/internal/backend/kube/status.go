@@ -46,7 +46,10 @@ type item struct {
 	}
 }
 
-type containerSpec struct{ Name, Image, RestartPolicy string }
+type containerSpec struct {
+	Name, Image, RestartPolicy string
+	Resources                  struct{ Limits object }
+}
 
 type containerStatus struct {
 	Name  string

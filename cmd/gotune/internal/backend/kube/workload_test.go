@@ -130,7 +130,7 @@ items:
           containers: [{env: [{name: TIER, valueFrom: {fieldRef: {fieldPath: "metadata.labels['tier']"}}}]}]
 `, plan().Limits)
 	pod, _ := podFor(t, p)
-	equal(t, pod.at("metadata", "labels").without(managerLabel, experimentLabel, batchLabel, tryLabel), object{
+	equal(t, pod.at("metadata", "labels").without(managerLabel, experimentLabel, batchLabel, tryLabel, versionLabel), object{
 		"istio.io/rev": "stable", "sidecar.istio.io/inject": "false",
 		"azure.workload.identity/use": "true", "example.com/inject-certs": "yes",
 	})

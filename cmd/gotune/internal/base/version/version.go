@@ -38,6 +38,12 @@ func Own() Info {
 	return of(build)
 }
 
+// Tag returns a version as the tag of an image, which cannot hold a plus sign.
+func Tag(version string) string { return strings.ReplaceAll(version, "+", "-") }
+
+// Of returns the version of another gotune binary.
+func Of(build *debug.BuildInfo) string { return of(build).Version }
+
 // pseudo matches the end of a pseudo-version: the commit's time, and the start of its hash.
 var pseudo = regexp.MustCompile(`[-.]\d{14}-([0-9a-f]{12})(\+dirty)?$`)
 
