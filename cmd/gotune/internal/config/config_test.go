@@ -133,7 +133,7 @@ func TestErrorsHaveTheirPosition(t *testing.T) {
 		{app + "---\n" + app, "gotune.yaml:3:|a second document"},
 		{app + "service: {rate: 5}", "gotune.yaml:2:17: this is for a service, which needs a URL"},
 		{served + "  headers: {A: '${GOTUNE_UNSET}'}", "gotune.yaml:4:16: the variable GOTUNE_UNSET is not set"},
-		{served + "  load: wrk {url}", "gotune.yaml:4:9: gotune cannot tell how much work"},
+		{served + "metrics: {p99: {json: p99, unit: MiB}}", "gotune.yaml:4:34: MiB is not a unit of p99"},
 		{served + "  load: wrk {url}\n  rate: 5", "gotune.yaml:5:9: this is for gotune's own load"},
 		{served + "  rate: 5\nmaximize: throughput", "gotune.yaml:4:9: at a fixed rate"},
 		{served + "  ready: healthz", "gotune.yaml:4:10: ready takes a path"},
@@ -218,7 +218,7 @@ func TestOptimizerStudio(t *testing.T) {
 	}
 	p := d.Plan
 	got := fmt.Sprint(p.Automatic, p.Knobs, p.Knobs.Baseline(), p.Target.Metrics, p.Objective, p.Repeats, p.BaselineRuns, " ", p.Project)
-	if want := "[GOGC] [BATCH=10,20,30] map[BATCH:20] [{rate [ops/s]   /tmp/rate } {shell.size    cat size}] {rate [ops/s] false} 4 5 0123-4567"; got != want {
+	if want := "[GOGC] [BATCH=10,20,30] map[BATCH:20] [{rate [ops/s]   /tmp/rate  } {shell.size    cat size }] {rate [ops/s] false} 4 5 0123-4567"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	named := []string{"4:3: gotune cannot honour the import optimizer.linux", "libprocplugin.so", "23:3: gotune cannot honour the key min_samples_per_confg", "proc.* in include_metrics"}

@@ -159,6 +159,7 @@ func (d *Draft) Finish() error {
 		}
 	}
 	d.boundErrors()
+	d.finishLoadMetrics()
 	d.warnOfLooseBounds()
 	d.warnOfStrayPlaceholders()
 	if !d.given("seed") {

@@ -34,6 +34,7 @@ var (
 		{"pattern", "a regular expression, whose last match has the number in its first group " +
 			"(default the last line)", anyString},
 		{"json", `a path to the number, such as latency.p99, runs[0].ops or metrics["p(99.9)"]`, anyString},
+		{"unit", "the unit of a number that is printed without one, such as ns, ms, KiB or %", anyString},
 	}
 )
 
@@ -166,6 +167,10 @@ func (d *Draft) readMetric(name, n *node) error {
 	case m.JSON != "":
 		_, err = metric.ParseJSONPath(m.JSON)
 		err = n.get("json").origin.wrap(err)
+	}
+	if m.Unit = texts["unit"]; m.Unit != "" && !metric.IsUnit(m.Name, m.Unit) {
+		return n.get("unit").origin.fail(m.Unit+" is not a unit of "+m.Name,
+			"give a time such as ns or ms, a size such as KiB, or % for a share")
 	}
 	d.at = name.origin
 	d.addMetric(m)

@@ -13,6 +13,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/loadtool"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
@@ -98,11 +99,6 @@ func (d *Draft) finishObjective() error {
 	case p.Objective.Metric == "ns/op" && p.Target.Benchmark != nil:
 		p.Objective.Metric = trial.SecPerOp
 	}
-	if p.Objective.Metric == "" {
-		return d.origins["load"].fail("gotune cannot tell how much work a load command got done",
-			`add --metric 'requests=(\d+) requests' to lower cpu/request, `+
-				"or name a metric of yours with --minimize or --maximize")
-	}
 	if p.Objective.Metric == trial.Cost && !d.hasLimitKnob() && !p.Target.Defines(trial.Cost) {
 		return d.origins["objective"].fail("the cost is that of the limits, and no knob changes those",
 			"add --knob limits.cpus=0.5,1,2 or --knob limits.memory=256Mi,512Mi")
@@ -154,25 +150,27 @@ func (d *Draft) boundErrors() {
 	case s.Load != "" && p.Target.Check == "":
 		d.warn("gotune cannot see the load command's failed requests, " +
 			"so a setting that fails them quickly would look like a gain. " +
-			"Have the command print their share for --metric errors=REGEX, or exit with an error if there are any.")
+			"If it prints the summary of " + loadtool.Names + ", add --require 'errors<=1x'. " +
+			"If not, have it print their share for --metric errors=REGEX, or exit with an error if there are any.")
 	}
 }
 
 // warnOfLooseBounds warns of a service's bounds that hold however slow or broken it is.
 func (d *Draft) warnOfLooseBounds() {
 	s := d.Plan.Target.Service
-	if s == nil || s.Load != "" {
+	if s == nil {
 		return
 	}
 	for _, c := range d.Plan.Constraints {
-		isLatency := slices.ContainsFunc(trial.Percentiles, func(q trial.Percentile) bool {
-			return q.Metric == c.Metric
-		})
+		isLatency := trial.IsPercentile(c.Metric)
 		switch {
-		case c.Relative || c.AtLeast || d.Plan.Target.Defines(c.Metric):
+		case c.Relative || c.AtLeast || s.Load == "" && d.Plan.Target.Defines(c.Metric):
 		case c.Metric == trial.Errors && c.Bound >= 1:
 			d.warn("%s holds however many requests fail. "+
 				"For one in a hundred write 1%%, and for no worse than the baseline 1x.", c)
+		case isLatency && c.Bound >= s.RequestTimeout.Seconds() && s.Load != "":
+			d.warn("%s allows a latency of %s. A bare number is in seconds: for milliseconds, write it like 20ms.",
+				c, space.Seconds.Format(c.Bound))
 		case isLatency && c.Bound >= s.RequestTimeout.Seconds():
 			d.warn("%s holds however slow the server gets, since a request ends after %s. "+
 				"A bare number is in seconds: for milliseconds, write it like 20ms.", c, s.RequestTimeout)

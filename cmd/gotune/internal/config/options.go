@@ -221,7 +221,7 @@ var Options = []Option{
 		Usage: "accept any certificate from the server",
 		set:   into(func(d *Draft) *bool { return &d.service.Insecure }, parseSwitch)},
 	{Section: serviceSection, Name: "load",
-		Usage: "load the server with the shell `LINE` instead, and read metrics from its stdout; it may use {url} and {port}",
+		Usage: "load the server with the shell `LINE` instead, such as wrk, vegeta, hey, oha, k6 or ghz, whose summary is read; it may use {url} and {port}",
 		set:   line(func(d *Draft) *string { return &d.service.Load })},
 	{Section: serviceSection, Name: "ready",
 		Usage: "wait until this `PATH` or URL succeeds (default: until the server answers)",

@@ -120,6 +120,7 @@ func (d *Draft) finishService() error {
 	if err := d.checkService(); err != nil {
 		return err
 	}
+	d.chooseSummary()
 	if t.Setup != "" {
 		return nil // it may yet write the body and targets files
 	}

@@ -50,6 +50,8 @@ type Metric struct {
 	// service after the load and before the server is stopped.
 	File    string `json:"file,omitempty"`
 	Command string `json:"command,omitempty"`
+	// Unit is that of a number which is printed without one, such as ns or %.
+	Unit string `json:"unit,omitempty"`
 }
 
 // ParseMetric reads NAME=REGEX.
@@ -83,6 +85,8 @@ func (t Target) MetricNames() []string {
 		names = append(names, Time)
 	case s.Load == "":
 		names = append(names, CPUPerRequest, P50, P90, P99, P999, Throughput, Errors, Collections)
+	case s.ReadSummary:
+		names = append(names, Time, Requests, CPUPerRequest, P50, P90, P99, P999, Throughput, Errors, Collections)
 	case t.Defines(Requests):
 		names = append(names, Time, Collections, CPUPerRequest, Throughput)
 	default:

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -30,6 +31,10 @@ type Service struct {
 	// LoadRounds is how often Load is run through before the time that is measured. Only a soak has
 	// any.
 	LoadRounds int `json:"load_rounds,omitempty"`
+	// ReadSummary says that Load prints the summary of a known tool, which gives the metrics that
+	// the target does not define. A run fails if that lacks one of NeededPercentiles.
+	ReadSummary       bool     `json:"read_summary,omitempty"`
+	NeededPercentiles []string `json:"needed_percentiles,omitempty"`
 
 	// Rate is the requests a second of an open loop. With neither that nor ClosedLoop, it has yet
 	// to be found, as a share of Saturation.
@@ -110,10 +115,15 @@ type Percentile struct {
 // Percentiles lists the metrics of latency, in order.
 var Percentiles = []Percentile{{P50, 50}, {P90, 90}, {P99, 99}, {P999, 99.9}}
 
+// IsPercentile reports whether a metric is one of [Percentiles].
+func IsPercentile(metric string) bool {
+	return slices.ContainsFunc(Percentiles, func(p Percentile) bool { return p.Metric == metric })
+}
+
 // A Window is the span in which a service was measured.
 type Window struct {
 	Length time.Duration `json:"length"`
-	// Requests counts those that were timed, and is zero under a load command.
+	// Requests counts those that were timed, and is zero under a load command with no summary.
 	Requests int64 `json:"requests,omitempty"`
 	// Cycles counts the collections that ended in it, if the run was Traced.
 	Cycles int  `json:"cycles"`

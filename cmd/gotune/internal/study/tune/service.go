@@ -74,14 +74,18 @@ func (s *inspector) inspectWindow(r record.Run) {
 		beyond := 1.0
 		if slices.Contains(s.Plan.Metrics(), p.Metric) {
 			beyond = tailSamples
-			if share := r.Result.Metrics[trial.Errors]; w.Requests > 0 && 100*share > 100-p.Percent {
+			if share := r.Result.Metrics[trial.Errors]; w.Requests > 0 && s.Plan.Target.Service.Load == "" && 100*share > 100-p.Percent {
 				s.warn("failures", "%.1f%% of the baseline's requests fail and count as time-outs, so its %s is the time-out, and cannot show that a setting is slower. Mend those requests, or bound a lower percentile.",
 					100*share, p.Metric)
 			}
 		}
 		if need := math.Round(beyond * 100 / (100 - p.Percent)); w.Requests > 0 && float64(w.Requests) < need {
-			s.warn("samples", "A window holds %d requests, too few for %s, which needs %.0f. A --duration of %.0fs would have them.",
-				w.Requests, p.Metric, need, math.Ceil(w.Length.Seconds()*need/float64(w.Requests)))
+			window := "--duration"
+			if s.Plan.Target.Service.Load != "" {
+				window = "load"
+			}
+			s.warn("samples", "A window holds %d requests, too few for %s, which needs %.0f. A %s of %.0fs would have them.",
+				w.Requests, p.Metric, need, window, math.Ceil(w.Length.Seconds()*need/float64(w.Requests)))
 		}
 	}
 	if w.Predicted {

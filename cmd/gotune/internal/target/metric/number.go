@@ -79,12 +79,6 @@ var (
 	scaledWord = regexp.MustCompile(`^(?:(?i:[kmgt]i?(?:b|bits?|bytes|bps|ops|rps|qps|req))|m|x[[:xdigit:]]*[a-fA-F])$`)
 )
 
-// timeWords are the longer names of the units of time.
-var timeWords = map[string]string{
-	"nsec": "ns", "nanosecond": "ns", "usec": "us", "microsecond": "us", "msec": "ms", "millisecond": "ms",
-	"sec": "s", "second": "s", "min": "m0s", "minute": "m0s", "hour": "h",
-}
-
 // whole returns text[from:to] with all of the number that it has a part of: its other digits, its
 // sign, its exponent and its unit. The metric's own unit decides which words are units.
 func (f frame) whole(text []byte, from, to int, unit space.Unit) string {
@@ -182,13 +176,13 @@ func (f frame) unit(line string, high, to int, own space.Unit) (suffix string, e
 	gap, word, next := m[1], m[2], m[3]
 	end = high + len(gap+word)
 	spelled := strings.HasPrefix(strings.ToLower(strings.TrimSpace(f.after)), strings.ToLower(word))
-	short := timeWords[strings.TrimSuffix(word, "s")]
+	short := shortUnit(word)
 	_, _, unknown := own.Parse("1" + word)
 	switch {
 	case to > high+len(gap): // the group has some of it
 		return gap + word, end
 	case spelled, gap != "" && next != "", word == "%" && own != space.Share:
-	case short != "" && own != space.Bytes && (gap == "" || word != "min"):
+	case short != "" && own != space.Bytes && (gap == "" || !strings.EqualFold(word, "min")):
 		return short, end
 	case unknown == nil, scaledWord.MatchString(word) && (gap == "" || len(word) > 1):
 		return gap + word, end

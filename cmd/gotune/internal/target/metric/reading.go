@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
@@ -102,7 +103,7 @@ func (r *Reading) Fill(result *trial.Result, stdout *Printed) error {
 	switch {
 	case isInvalid(text):
 	case r.Pattern != "":
-		scanner, err := NewScanner([]trial.Metric{{Name: r.Name, Pattern: r.Pattern}})
+		scanner, err := NewScanner([]trial.Metric{{Name: r.Name, Pattern: r.Pattern, Unit: r.Unit}})
 		if err != nil {
 			return err
 		}
@@ -117,7 +118,7 @@ func (r *Reading) Fill(result *trial.Result, stdout *Printed) error {
 	case strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}"):
 		return where.notFound("the metric %s needs a json path, since there is JSON %s", r.Name, where)
 	}
-	return storeMetric(result, r.Name, last)
+	return storeMetric(result, r.Name, r.Unit, last)
 }
 
 // text returns what the metric is to be found in, and words for where that is.
@@ -170,10 +171,14 @@ var joinedDigits = regexp.MustCompile(`^[+-]?[\d.]+[,_'’: \x{a0}\x{202f}\x{200
 func isInvalid(text string) bool { return strings.EqualFold(text, "invalid") }
 
 // storeMetric puts a metric's value into r, or takes the metric out if text is no finite number.
-func storeMetric(r *trial.Result, name, text string) error {
+// If text has no unit, it is in givenUnit.
+func storeMetric(r *trial.Result, name, givenUnit, text string) error {
 	delete(r.Metrics, name)
-	bare := strings.Trim(strings.TrimSpace(text), `"'`)
-	value, unit, err := trial.UnitOf(name).Parse(bare)
+	bare := strings.Trim(strings.TrimSpace(string(WithoutColor([]byte(text)))), `"'`)
+	if _, err := strconv.ParseFloat(bare, 64); err == nil {
+		bare += givenUnit
+	}
+	value, unit, err := trial.UnitOf(name).Parse(withShortUnit(bare))
 	switch {
 	case isInvalid(bare):
 		return fmt.Errorf("%w: the metric %s was %q", ErrInvalid, name, bare)

@@ -24,19 +24,21 @@ const (
 )
 
 // A Scanner finds the user's metrics in a program's stdout, in bounded memory. Every kind of line
-// ending reads as a newline, and ^ and $ match at each line. A match that has part of a number
-// gives all of it.
+// ending reads as a newline, and ^ and $ match at each line. Colour codes are left out. A match
+// that has part of a number gives all of it.
 type Scanner struct {
 	searches []search
 	text     []byte
 	// searched is the length of the start of text that is there as a margin only.
 	searched int
 	afterCR  bool
+	// keepColor is set if a pattern spells out colour codes.
+	keepColor bool
 }
 
 type search struct {
-	name string
-	re   *regexp.Regexp
+	name, unit string
+	re         *regexp.Regexp
 	// literal is text that every match holds. Looking for that first is a hundred times faster.
 	literal []byte
 	frame   frame
@@ -60,7 +62,8 @@ func NewScanner(metrics []trial.Metric) (*Scanner, error) {
 			return nil, fmt.Errorf("the pattern of %s has no group", m.Name)
 		}
 		parsed, _ := syntax.Parse(re.String(), syntax.Perl) // it has just compiled
-		s.searches = append(s.searches, search{name: m.Name, re: re, literal: []byte(requiredLiteral(parsed)), frame: frameOf(parsed)})
+		s.keepColor = s.keepColor || spellsColor.MatchString(m.Pattern)
+		s.searches = append(s.searches, search{name: m.Name, unit: m.Unit, re: re, literal: []byte(requiredLiteral(parsed)), frame: frameOf(parsed)})
 	}
 	return s, nil
 }
@@ -97,12 +100,24 @@ func (s *Scanner) Write(p []byte) (int, error) {
 		if s.afterCR {
 			s.text, p = append(s.text, '\n'), p[1:]
 		}
-		if len(s.text) >= backlog {
+		if len(s.text) < backlog {
+			continue
+		}
+		s.dropColor()
+		if len(s.text) >= 2*margin {
 			s.search(len(s.text) - margin)
 			s.text, s.searched = append(s.text[:0], s.text[len(s.text)-2*margin:]...), margin
 		}
 	}
 	return n, nil
+}
+
+// dropColor takes the colour codes out of the text that is new. One that is not yet whole stays in
+// the margin, for the next time.
+func (s *Scanner) dropColor() {
+	if fresh := s.text[s.searched:]; !s.keepColor && bytes.IndexByte(fresh, '\x1b') >= 0 {
+		s.text = append(s.text[:s.searched], WithoutColor(fresh)...)
+	}
 }
 
 // search finds each metric's last match whose number ends in the text that is new, up to end.
@@ -141,18 +156,23 @@ func (s *search) look(text []byte, low, high int) bool {
 
 // Fill puts the metrics into r, once the output has ended. The error tells of the first one that
 // never appeared or was no finite number. A built-in metric of that name is taken out then, so that
-// it cannot pass for the user's.
+// it cannot pass for the user's. Only errors may be absent, if a load tool's summary gave them:
+// some tools print that line only when there are any.
 func (s *Scanner) Fill(r *trial.Result) error { return s.fill(r, onStdout) }
 
 func (s *Scanner) fill(r *trial.Result, where source) (first error) {
+	s.dropColor()
 	s.search(len(s.text))
 	for _, m := range s.searches {
-		err := storeMetric(r, m.name, m.last)
+		if !m.found && m.name == trial.Errors && where == onStdout && hasSummary(r) {
+			continue
+		}
+		err := storeMetric(r, m.name, m.unit, m.last)
 		if !m.found {
 			err = where.notFound("the metric %s never appeared: nothing %s matches %s", m.name,
 				where, strings.TrimPrefix(m.re.String(), "(?m)"))
 		}
-		if _, own, _ := space.Number.Parse(m.group); own == space.Number &&
+		if _, own, _ := space.Number.Parse(m.group); own == space.Number && m.unit == "" &&
 			r.Units[m.name] != space.Number {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("The pattern of %s leaves out the unit that is printed, which is read all the same: "+
 				"the metric, and a bound with no unit, are in %s. Put the unit in the pattern, inside the group or after it.", m.name, r.Units[m.name]))
@@ -160,4 +180,12 @@ func (s *Scanner) fill(r *trial.Result, where source) (first error) {
 		first = cmp.Or(first, err)
 	}
 	return first
+}
+
+// hasSummary reports whether r has its errors from a load tool's summary. Of a service's runs, only
+// those under a load command have a time.
+func hasSummary(r *trial.Result) bool {
+	_, hasErrors := r.Metrics[trial.Errors]
+	_, hasTime := r.Metrics[trial.Time]
+	return hasErrors && hasTime
 }

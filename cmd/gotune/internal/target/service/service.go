@@ -16,18 +16,19 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/command"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // Target implements [target.Target] for servers.
 type Target struct{}
 
 // Objective is the most throughput in a closed loop. At a fixed rate it is the least CPU time
-// for a request. There is none under a load command that does not count its requests.
+// for a request. There is none under a load command whose requests are not counted.
 func (Target) Objective(t trial.Target) trial.Objective {
 	switch s := t.Service; {
 	case s.ClosedLoop:
 		return trial.Objective{Metric: trial.Throughput, Maximize: true}
-	case s.Load == "" || t.Defines(trial.Requests):
+	case s.Load == "" || s.ReadSummary || t.Defines(trial.Requests):
 		return trial.Objective{Metric: trial.CPUPerRequest}
 	}
 	return trial.Objective{}
@@ -41,9 +42,17 @@ func (Target) Check(p *target.Prepared, baseline space.Settings) error {
 	return command.Target{}.Check(p, baseline)
 }
 
-// Verify derives the metrics for each request from the count that a load command reported.
+// Verify refuses metrics of the user's that cannot be true. It derives those for each request from
+// the user's metric of requests.
 func (Target) Verify(r *target.Run) {
 	t, res := r.Spec.Target, &r.Result
+	if share := r.BuiltIn[trial.Errors]; t.Service.Load != "" && share > 0 && res.Metrics[trial.Errors] >= 1 {
+		res.Metrics[trial.Errors] = share
+		r.Warn("The pattern of errors gives a count, so their share is taken from the load tool's summary.")
+	}
+	if err := metric.CheckService(t, *res); err != nil {
+		r.Fail(trial.BadMetric, "%v", err)
+	}
 	if t.Service.Load == "" || !t.Defines(trial.Requests) {
 		return
 	}

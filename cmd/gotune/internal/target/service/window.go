@@ -1,14 +1,11 @@
 package service
 
 import (
-	"cmp"
 	"context"
-	"io"
 	"runtime"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
-	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/work"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
@@ -201,58 +198,4 @@ func (s *server) strained(tally *load.Tally, open, closed mark) bool {
 	atQuota := s.Spec.Limits.CPUs > 0 && theirs > 0.9*s.Spec.Limits.CPUs
 	_, processors := s.Loader.Usage()
 	return !atQuota && own > theirs/3 && own > 0.8*min(processors, float64(runtime.NumCPU())-theirs)
-}
-
-// runLoadCommand measures the server while the user's own command loads it. For the warm-up, that
-// command is run once before and cut short.
-func (s *server) runLoadCommand(ctx context.Context) error {
-	line := shell.Fill(s.Endpoint.Command, map[string]string{"url": s.Endpoint.URL.String()})
-	if s.Warmup > 0 {
-		if _, _, err := s.loadWith(ctx, line, nil, s.Warmup); err != nil {
-			return err
-		}
-	}
-	for range s.LoadRounds {
-		if exit, output, err := s.loadWith(ctx, line, nil, 0); err != nil || s.loadFailed(exit, output) {
-			return err
-		}
-	}
-	open := s.mark(0)
-	exit, output, err := s.loadWith(ctx, line, s.Stdout, 0)
-	if err != nil {
-		return err
-	}
-	closed := s.mark(0)
-	s.window(open, closed, exit.Wall)
-	s.Result.Metrics[trial.Time] = exit.Wall.Seconds()
-	s.Result.Metrics[trial.CPU] = (closed.CPU - open.CPU).Seconds()
-	s.loadFailed(exit, output)
-	return nil
-}
-
-// loadFailed fails the run if the load command did.
-func (s *server) loadFailed(exit sandbox.Exit, output string) bool {
-	if !exit.Success() {
-		s.Fail(trial.Crashed, "the load command failed: %s", target.Ending(exit))
-		s.Result.Output = output
-	}
-	return !exit.Success()
-}
-
-func (s *server) loadWith(ctx context.Context, line string, stdout io.Writer, timeout time.Duration) (exit sandbox.Exit, output string, err error) {
-	c, printed := s.Shell(line, stdout)
-	c.Timeout = timeout
-	loading, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go func() {
-		select {
-		case <-s.process.Done():
-			cancel(errEnded)
-		case <-loading.Done():
-		}
-	}()
-	if exit, err = s.Loader.Run(loading, c); err != nil {
-		return exit, "", cmp.Or(ctx.Err(), context.Cause(loading), err)
-	}
-	return exit, printed(), nil
 }
