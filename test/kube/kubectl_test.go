@@ -36,24 +36,30 @@ func testProxy(t *testing.T, u *user, a *actors) {
 	proxy.Transport = a.client.Transport
 	address := u.serve(t, http.StripPrefix(prefix, proxy)) + prefix
 	u.write("kubeconfig", strings.Replace(read(t, filepath.Join(u.home, "kubeconfig")), server.String(), address, 1))
+	u.write(".kube/kuberc", kuberc+policy) // the older one has no flag for that
 	for _, u.path = range []string{filepath.Join(older, "bin"), u.bin} {
 		u.start(args("sweep", oneRound...)...).exits(0)
 		u.leftNothing()
 	}
 }
 
-// testKuberc has default options that would fail each log and each deletion. With a policy for
-// credential plugins beside them, kubectl gets a copy of the file.
-func testKuberc(t *testing.T, u *user, _ *actors) {
-	const options = `
+const (
+	kuberc = `
 apiVersion: kubectl.config.k8s.io/v1beta1
 kind: Preference
 defaults:
   - {command: get, options: [{name: output, default: wide}]}
+  - {command: logs, options: [{name: timestamps, default: "true"}]}
   - {command: delete, options: [{name: interactive, default: "true"}]}
 `
-	for _, policy := range []string{"", "credentialPluginPolicy: DenyAll"} {
-		u.write(".kube/kuberc", options+policy)
+	policy = "credentialPluginPolicy: DenyAll"
+)
+
+// testKuberc has default options that would fail each log and each deletion. With a policy for
+// credential plugins beside them, kubectl gets a copy of the file.
+func testKuberc(t *testing.T, u *user, _ *actors) {
+	for _, text := range []string{kuberc, kuberc + policy} {
+		u.write(".kube/kuberc", text)
 		u.start(args("sweep", oneRound...)...).exits(0)
 		u.leftNothing()
 	}

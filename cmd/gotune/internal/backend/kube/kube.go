@@ -86,7 +86,7 @@ func Open(ctx context.Context, e *record.Experiment, o Options) (*Cluster, error
 		return nil, hint.With(errors.New("--kube needs kubectl, which is not on the PATH"),
 			"install it: https://kubernetes.io/docs/tasks/tools/")
 	}
-	return open(ctx, e, o, execute(path), clock{time.Now, sleep})
+	return open(ctx, e, o, executePlain(path), clock{time.Now, sleep})
 }
 
 func open(ctx context.Context, e *record.Experiment, o Options, run runFunc, clock clock) (*Cluster, error) {

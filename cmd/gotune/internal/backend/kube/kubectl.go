@@ -25,21 +25,17 @@ const callTimeout = 2 * time.Minute
 // A runFunc runs kubectl.
 type runFunc func(ctx context.Context, stdin []byte, args []string) (stdout []byte, stderr string, err error)
 
-func execute(path string) runFunc {
+// execute runs the kubectl at path, with env added to its environment.
+func execute(path string, env ...string) runFunc {
 	return func(ctx context.Context, stdin []byte, args []string) ([]byte, string, error) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
-		kuberc, remove, err := plainKuberc()
-		defer remove()
-		if err != nil {
-			return nil, "", fmt.Errorf("cannot copy your kuberc: %w", err)
-		}
 		var stdout, stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, path, args...)
-		cmd.Env = append(cmd.Environ(), "KUBERC="+kuberc)
+		cmd.Env = append(cmd.Environ(), env...)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), &stdout, &stderr
 		cmd.WaitDelay = time.Second
-		err = cmd.Run()
+		err := cmd.Run()
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			return nil, "kubectl got no answer in time", err
 		}

@@ -2,6 +2,8 @@ package kube
 
 import (
 	"os"
+	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -21,24 +23,29 @@ func TestOnlyAServerWithAPathNeedsKubectlLogs(t *testing.T) {
 }
 
 func TestAKubercLosesItsOptionsAndKeepsItsPolicy(t *testing.T) {
-	const options = "kind: Preference\ndefaults: [{command: delete, options: [{name: interactive, default: 'true'}]}]\n"
-	t.Setenv("KUBERC", file(t, "kuberc", options))
-	value, _, err := plainKuberc()
-	equal(t, []any{value, err}, []any{"off", nil})
-
-	t.Setenv("KUBERC", file(t, "kuberc", options+"credentialPluginPolicy: DenyAll\n"))
-	value, remove, err := plainKuberc()
-	must(t, err)
-	text, err := os.ReadFile(value)
-	must(t, err)
-	equal(t, strings.Fields(string(text)), "[credentialPluginPolicy: DenyAll kind: Preference]")
-	remove()
-	if _, err := os.Stat(value); err == nil {
-		t.Error("the copy is left")
+	sh, err := exec.LookPath("sh")
+	if err != nil || runtime.GOOS == "windows" {
+		t.Skip("needs sh")
 	}
-
-	broken := file(t, "kuberc", "credentialPluginPolicy: [")
-	t.Setenv("KUBERC", broken)
-	value, _, err = plainKuberc()
-	equal(t, []any{value, err}, []any{broken, nil})
+	const (
+		options = "kind: Preference\ndefaults: [{command: delete, options: [{name: interactive, default: 'true'}]}]\n"
+		policy  = "credentialPluginPolicy: DenyAll\n"
+		newer   = `case $1 in --kuberc=*) cat "${1#*=}" ;; *) echo "${KUBERC##*/}" ;; esac`
+		older   = `case $1 in --kuberc=*) echo "error: unknown flag: --kuberc" >&2; exit 1 ;; *) echo "$1" ;; esac`
+	)
+	for _, c := range []struct{ kuberc, kubectl, want string }{
+		{options, newer, "off"},
+		{options + policy, newer, policy + "kind: Preference"},
+		{options + policy, older, "get"},
+		{"credentialPluginPolicy: [", newer, "kuberc"},
+	} {
+		t.Setenv("KUBERC", file(t, "kuberc", c.kuberc))
+		kubectl, copies := file(t, "kubectl", "#!"+sh+"\n"+c.kubectl), t.TempDir()
+		must(t, os.Chmod(kubectl, 0o700))
+		t.Setenv("TMPDIR", copies)
+		out, _, err := executePlain(kubectl)(t.Context(), nil, []string{"get"})
+		must(t, err)
+		equal(t, strings.TrimSpace(string(out)), c.want)
+		must(t, os.Remove(copies)) // which fails if a copy is left
+	}
 }
