@@ -30,6 +30,7 @@ func fakeKubectl() {
 		var list struct{ Items []fakeJob }
 		orDie(json.NewDecoder(os.Stdin).Decode(&list))
 		for _, job := range list.Items {
+			fmt.Fprintln(calls, "agent", job.Spec.Template.Spec.InitContainers[0].Image)
 			job.run(dir)
 		}
 	case words[0] == "delete" && strings.Contains(words[2], "="):

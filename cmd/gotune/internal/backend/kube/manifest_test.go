@@ -144,6 +144,7 @@ func TestBadTemplates(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "holds 0 pods",
 		"kind: Service":                    "holds 0 pods",
+		"kind: deployment":                 "none in the kind deployment",
 		"spec: {}\n---\nspec: {}":          "holds 2 pods",
 		"spec:\n  a: [":                    "[2:",
 		"spec: 3":                          "spec must be a map",

@@ -32,7 +32,8 @@ type template struct {
 	hash         string // of the file
 }
 
-const templateHint = "write it like 'spec: {nodeSelector: {pool: bench}}', or give a Pod, a Deployment or a Job"
+const templateHint = "write it like 'spec: {nodeSelector: {pool: bench}}', " +
+	"or give a Pod, a Deployment, a StatefulSet, a DaemonSet, a Job or a CronJob"
 
 func readTemplate(path string) (*template, error) {
 	if path == "" {
@@ -52,6 +53,7 @@ func readTemplate(path string) (*template, error) {
 
 func parseTemplate(text string) (*template, error) {
 	var pods []object
+	var kinds []string
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var document any
@@ -65,7 +67,12 @@ func parseTemplate(text string) (*template, error) {
 		}
 		if o, ok := asObject(document); ok {
 			pods = append(pods, findPods(o.clone())...) // in a clone, YAML's aliases share nothing
+			kinds = append(kinds, fmt.Sprint(o["kind"]))
 		}
+	}
+	if len(pods) == 0 && len(kinds) > 0 {
+		err := fmt.Errorf("it holds 0 pods: gotune finds none in the kind %s", strings.Join(kinds, ", "))
+		return nil, hint.With(err, templateHint)
 	}
 	if len(pods) != 1 {
 		return nil, hint.With(fmt.Errorf("it holds %d pods, and must hold one", len(pods)), templateHint)
