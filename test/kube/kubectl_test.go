@@ -57,7 +57,7 @@ defaults:
 
 // testKuberc has default options that would fail each log and each deletion. With a policy for
 // credential plugins beside them, kubectl gets a copy of the file.
-func testKuberc(t *testing.T, u *user, _ *actors) {
+func testKuberc(_ *testing.T, u *user, _ *actors) {
 	for _, text := range []string{kuberc, kuberc + policy} {
 		u.write(".kube/kuberc", text)
 		u.start(args("sweep", oneRound...)...).exits(0)
