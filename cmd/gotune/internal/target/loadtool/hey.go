@@ -14,6 +14,7 @@ const heyMostAnswers = 1_000_000
 // readHey reads hey's summary. A request has either a status, and is timed, or an error.
 func readHey(s *Summary, text string) {
 	s.readTimes(text, "Latency distribution")
+	s.step = 100e-6
 	for status, n := range s.statusCounts(text) {
 		s.addStatus(status, n)
 	}
@@ -24,7 +25,6 @@ func readHey(s *Summary, text string) {
 		s.Failed += n
 	}
 	s.checkRate(text, s.Succeeded+s.Failed)
-	s.step = 100e-6
 	const tooFew = "it needs 100 answers for all its percentiles, so raise -z or -n"
 	s.more = map[string]string{trial.P50: tooFew, trial.P90: tooFew, trial.P99: tooFew}
 }

@@ -17,7 +17,8 @@ var (
 const ohaDeadline = "aborted due to deadline"
 
 func readOha(s *Summary, text string) {
-	s.readTimes(text, "Response time distribution")
+	unit := s.readTimes(text, "Response time distribution")
+	s.step = s.duration("0.0001" + unit) // all its times are in one unit
 	errors := s.errorCounts(text)
 	s.addOhaCounts(s.statusCounts(text), errors)
 	s.checkRate(text, s.Succeeded+s.Failed+errors[ohaDeadline])

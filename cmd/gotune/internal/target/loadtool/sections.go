@@ -8,7 +8,7 @@ import (
 
 // oha and ghz took their layout from hey: sections, each a heading with indented lines below it.
 var (
-	totalLine      = regexp.MustCompile(`(?m)^  Total:\s+(.+)$`)
+	totalLine      = regexp.MustCompile(`(?m)^  Total:\s+([\d.]+ (\S+))$`)
 	rateLine       = regexp.MustCompile(`(?m)^  Requests/sec:\s+(\S+)$`)
 	percentileLine = regexp.MustCompile(`(?m)^  ([\d.]+) ?%+ in ([\d.]+ \S+)`)
 	statusLine     = regexp.MustCompile(`(?m)^  \[([\w()]+)\]\s+(\d+) responses`)
@@ -22,12 +22,14 @@ func section(text, heading string) string {
 	return lines
 }
 
-// readTimes reads the duration, and the percentiles under a heading.
-func (s *Summary) readTimes(text, heading string) {
-	s.Seconds = s.duration(s.find(totalLine, section("\n"+text, "Summary"), "Total")[1])
+// readTimes reads the duration, and the percentiles under a heading. It returns the duration's unit.
+func (s *Summary) readTimes(text, heading string) (unit string) {
+	total := s.find(totalLine, section("\n"+text, "Summary"), "Total")
+	s.Seconds = s.duration(total[1])
 	for _, m := range percentileLine.FindAllStringSubmatch(section(text, heading), -1) {
 		s.setLatency(s.number(m[1]), s.duration(m[2]))
 	}
+	return total[2]
 }
 
 // statusCounts returns the number of answers with each status.
@@ -51,10 +53,10 @@ func (s *Summary) errorCounts(text string) map[string]int64 {
 // checkRate compares the requests that were counted with the rate, for a tool that prints no total.
 // That shows whether the last sections, which hold the failures, were cut off.
 func (s *Summary) checkRate(text string, counted int64) {
-	const rounding = 0.00005 // of four decimals
+	const rateStep = 0.0001
 	rate := s.number(s.find(rateLine, text, "Requests/sec")[1])
 	total := rate * s.Seconds
-	if math.Abs(total-float64(counted)) > 0.5+rounding*(rate+s.Seconds) {
+	if math.Abs(total-float64(counted)) > (1+rate*s.step+s.Seconds*rateStep)/2 {
 		s.fail("it accounts for %d of about %.0f requests; %s", counted, total, notWhole)
 	}
 }

@@ -58,15 +58,15 @@ func (s *server) runLoadCommand(ctx context.Context) error {
 			s.Result.Metrics[trial.Time] = r.Wall.Seconds()
 			s.Result.Metrics[trial.CPU] = (closed.CPU - open.CPU).Seconds()
 		}
-		summary := s.checkRound(r)
-		if s.Failed() {
-			s.Result.Output = r.lastLines()
-		} else if summary != nil {
+		if summary := s.checkRound(r); summary != nil && !s.Failed() {
 			succeeded, failed = succeeded+summary.Succeeded, failed+summary.Failed
 			s.Result.Metrics[trial.Errors] = float64(failed) / float64(succeeded+failed)
 			if left == 0 && s.ReadSummary {
 				s.setFromSummary(summary)
 			}
+		}
+		if s.Failed() {
+			s.Result.Output = r.lastLines()
 		}
 	}
 	return nil
