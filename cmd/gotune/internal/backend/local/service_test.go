@@ -176,6 +176,18 @@ func TestLoadCommand(t *testing.T) {
 	expect(t, spec, trial.Crashed, "the load command failed: exit status 3\nno such flag")
 }
 
+func TestErrorsOfAllRoundsOfASoakCount(t *testing.T) {
+	t.Parallel()
+	spec := service("")
+	s := spec.Target.Service
+	spec.Target.Dir, s.ReadSummary, s.LoadRounds = t.TempDir(), true, 3
+	s.Load = `echo "100 requests in 1.00ms, 1KB read"; mkdir first && echo "Non-2xx or 3xx responses: 40"; echo "Requests/sec: 100000"`
+	m := expect(t, spec, trial.OK, "").Metrics
+	if m[trial.Errors] != 0.1 || m[trial.Requests] != 100 || m[trial.CPUPerRequest] != m[trial.CPU]/100 {
+		t.Errorf("metrics %v", m)
+	}
+}
+
 func TestRateIsFoundOnce(t *testing.T) {
 	t.Parallel()
 	spec := service("slow") // it answers at most 50 a second
