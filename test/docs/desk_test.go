@@ -69,7 +69,7 @@ func newStock(t *testing.T) *stock {
 	s.env = []string{"PATH=" + at("bin"), "HOME=" + s.dir, "TMPDIR=" + os.TempDir(), "GOCACHE=" + cache, "GOPROXY=off", "GOTOOLCHAIN=local",
 		"GOFLAGS=-buildvcs=false", "GORACE=atexit_sleep_ms=0", "TOKEN=from-the-environment", "GOTUNE_TOKEN=0123456789abcdef-for-tests",
 		"STANDIN_PID=" + strconv.Itoa(os.Getpid())}
-	known := shim{Gotune: at("gotune"), Path: at("bin") + ":" + os.Getenv("PATH"), PID: os.Getpid()}
+	known := shim{Gotune: at("gotune"), Path: at("bin") + ":" + os.Getenv("PATH"), PID: os.Getpid(), Studies: t.TempDir()}
 
 	// The stand-in's time is a number that it prints, so these end as improved on any machine.
 	seeding := append([]string{"GOTUNE_HOME=" + at("store")}, s.env...)

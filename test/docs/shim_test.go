@@ -36,6 +36,7 @@ type shim struct {
 	Server       string   // stands in for any --server
 	IDs          []string // of the stored experiments
 	PID          int      // of a Go process for doctor
+	Studies      string   // a folder with an entry for each of the lab's studies that has been run
 	Quotas       bool     // whether CPU cgroups can be made here
 }
 
@@ -126,6 +127,8 @@ func (s shim) experiment(cmd *cobra.Command, args []string) error {
 		return skip("no CPU cgroup can be made here")
 	case has("GOAMD64") || has("GOEXPERIMENT"):
 		return skip("each variant would compile the standard library anew")
+	case cmd.Name() == "lab" && !s.isFirstRun(p.Sweep.Study):
+		return skip("another example runs this study, in the same short form")
 	}
 
 	short := map[string][]string{
@@ -164,6 +167,11 @@ func (s shim) experiment(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("%d of its %d runs failed", result.Runs.Failed, result.Runs.Search)
 	}
 	return nil
+}
+
+// isFirstRun reports true for one caller only, among all the pages' processes.
+func (s shim) isFirstRun(study string) bool {
+	return !errors.Is(os.Mkdir(filepath.Join(s.Studies, study), 0o777), os.ErrExist)
 }
 
 func given(cmd *cobra.Command, flag string) bool { return cmd.Flags().Changed(flag) }
