@@ -3,12 +3,9 @@ package cli_test
 import (
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -39,13 +36,6 @@ func TestScripts(t *testing.T) {
 	caches := strings.Split(string(out), "\n")
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join("testdata", "script"), Cmds: scriptCommands, UpdateScripts: *update, RequireExplicitExec: true,
-		Condition: func(name string) (bool, error) {
-			if name != "race" {
-				return false, fmt.Errorf("unknown condition %q", name)
-			}
-			info, _ := debug.ReadBuildInfo()
-			return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}), nil
-		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GOTUNE_HOME", filepath.Join(env.WorkDir, ".gotune"))
 			env.Setenv("GOCACHE", caches[0])

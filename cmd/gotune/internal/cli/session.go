@@ -15,17 +15,18 @@ import (
 )
 
 // runSession runs an experiment with its progress on stderr, and prints its report, also if it is interrupted.
-// It fills in o's screen and secrets.
-func runSession(cmd *cobra.Command, session *engine.Session, o engine.Options, asJSON bool) error {
+// It closes the session while signals are still caught, so that they cannot cut the clean-up short. It fills in o's screen and secrets.
+func runSession(cmd *cobra.Command, session *engine.Session, o engine.Options, asJSON bool) (err error) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	defer func() { err = cmp.Or(err, session.Close()) }()
 	ctx, interrupt := context.WithCancel(ctx)
 	defer interrupt()
 	outliveBrokenPipes()
 	meter := newMeter(cmd, interrupt)
 	o.Screen, o.Secrets = meter, secretsOf(cmd)
 
-	err := session.Run(ctx, o)
+	err = session.Run(ctx, o)
 	meter.Clear()
 	if session.Outcome == nil {
 		return err

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -46,7 +45,6 @@ func (f *startFlags) start(cmd *cobra.Command, args []string, d *config.Draft) e
 		if err != nil {
 			return err
 		}
-		err = runSession(cmd, session, engine.Options{Server: server, BenchTime: d.BenchTime}, f.asJSON)
-		return cmp.Or(err, session.Close())
+		return runSession(cmd, session, engine.Options{Server: server, BenchTime: d.BenchTime}, f.asJSON)
 	})
 }

@@ -55,9 +55,7 @@ type Screen interface {
 func (s *Session) Run(ctx context.Context, o Options) error {
 	s.options, s.claim.Secrets = o, o.Secrets
 	o.Secrets.Learn(s.Plan)
-	for _, text := range s.Warnings {
-		s.alert(text)
-	}
+	s.unshown = slices.Clone(s.Warnings)
 	earlier := s.Outcome
 	machines, err := backendFor(s.Plan).Open(ctx, s.backendOptions())
 	if err == nil {
@@ -128,7 +126,9 @@ func (s *Session) begin() (err error) {
 	if err := s.save(); err != nil {
 		return err
 	}
-	s.begun = true
+	for _, text := range s.unshown {
+		s.alert(text)
+	}
 	if server := s.options.Server; server != nil {
 		if s.uploader, err = upload.Start(server, s.store, s.ID); err != nil {
 			return err
@@ -140,8 +140,8 @@ func (s *Session) begin() (err error) {
 
 // finish stores the outcome, or the error that stood in its way. It returns that error with the user's next step.
 func (s *Session) finish(err error) error {
-	if !s.begun && (s.resumed || !s.stored) {
-		return err // the store is as it was
+	if !s.stored {
+		return err // it never got ready to run, so the store stays as it was
 	}
 	if s.Outcome == nil {
 		if err != nil && !errors.Is(err, context.Canceled) {

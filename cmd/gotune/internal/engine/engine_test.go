@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,7 +21,7 @@ import (
 type countdown struct{ *study.State }
 
 func (c countdown) Schedule(context.Context) error {
-	if len(c.Runs) < c.Plan.Runs {
+	for c.Room() > 0 && len(c.Runs)+len(c.Pending) < c.Plan.Runs {
 		c.Launch([]record.Run{{Stage: record.Baseline}}, "")
 	}
 	return nil
@@ -33,7 +34,12 @@ func (c countdown) Progress(record.Run) study.Progress {
 }
 
 func (c countdown) Accept(batches []study.Ended) error {
-	c.Add(batches[0].Ran[0])
+	for _, b := range batches {
+		for _, r := range b.Ran {
+			c.Check(&r, nil)
+			c.Add(r)
+		}
+	}
 	return nil
 }
 
@@ -110,6 +116,12 @@ func stopAfterTwo(t *testing.T, s *store.Store, p record.Plan) (resumed *Session
 func TestANewStudyIsStoredAndResumed(t *testing.T) {
 	s, p := withCountdown(t)
 	session := stopAfterTwo(t, s, p)
+	if _, err := session.Extend(study.More{Confirm: new(int)}); !hint.IsUsage(err) {
+		t.Errorf("it has no way to be extended, and says: %v", err)
+	}
+	if hasWork, err := session.Extend(study.More{}); !hasWork || err != nil {
+		t.Errorf("it has work: %v, %v", hasWork, err)
+	}
 	must(t, runUntil(t, s, session, 0))
 	e, err := s.Load(session.ID)
 	must(t, err)
@@ -131,4 +143,37 @@ func TestANewStudyIsNotResumedWithAnotherProgram(t *testing.T) {
 	if session.Outcome != nil || len(e.Runs) != 2 || e.State() != record.Stopped {
 		t.Errorf("the session has %+v, and the store is %s with %d runs", session.Outcome, e.State(), len(e.Runs))
 	}
+}
+
+func TestARefusedResumeShowsNoneOfItsWarnings(t *testing.T) {
+	s, p := withCountdown(t)
+	session := stopAfterTwo(t, s, p)
+	session.Warnings = []string{"Confirmation began afresh."}
+	must(t, os.Remove(p.Target.Command[0]))
+	var said messages
+	if err := session.Run(t.Context(), Options{Secrets: redact.New(nil), Screen: &said}); err == nil || len(said.all) > 0 {
+		t.Errorf("%v, after %v", err, said.all)
+	}
+	must(t, session.Close())
+}
+
+type messages struct {
+	screen
+	all []study.Message
+}
+
+func (m *messages) Say(message study.Message) { m.all = append(m.all, message) }
+
+func TestHashesOfImagesAreStoredWhole(t *testing.T) {
+	s, p := withCountdown(t)
+	hashes := map[string]string{"r.example.com/token-service:1": strings.Repeat("3fa9", 16)}
+	session, err := New(s, &record.Experiment{Plan: p, ImagePrograms: maps.Clone(hashes)})
+	must(t, err)
+	must(t, runUntil(t, s, session, 0))
+	resumed, err := Open(s, session.ID)
+	must(t, err)
+	if !maps.Equal(resumed.ImagePrograms, hashes) || len(resumed.Withheld) > 0 {
+		t.Errorf("%v, without %v", resumed.ImagePrograms, resumed.Withheld)
+	}
+	must(t, resumed.Close())
 }

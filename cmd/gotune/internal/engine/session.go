@@ -28,9 +28,10 @@ type Session struct {
 	options  Options
 	uploader *upload.Uploader
 	started  time.Time
-	// resumed says that the experiment came from the store, stored that this session has saved it, and begun that
-	// its target got ready to run.
-	resumed, stored, begun bool
+	// resumed says that the experiment came from the store, and stored that this session has saved it.
+	resumed, stored bool
+	// unshown holds the warnings that the experiment came with. They are shown once it is sure to run.
+	unshown []string
 	// binary is the program's file as it was last seen, or nil if it is not being watched.
 	binary os.FileInfo
 }
@@ -67,12 +68,22 @@ func Open(s *store.Store, id string) (*Session, error) {
 
 // Extend gives a stored experiment more runs, pairs or time, and reports whether it has anything to do.
 func (s *Session) Extend(more study.More) (hasWork bool, err error) {
-	extended, err := studyFor(s.Plan).Extend(s.Experiment, more)
+	kind, extended := studyFor(s.Plan), false
+	switch {
+	case kind.Extend != nil:
+		extended, err = kind.Extend(s.Experiment, more)
+	case more != study.More{}:
+		err = hint.With(fmt.Errorf("a %s cannot be given more", kind.Name), "resume it without --runs, --confirm and --budget")
+	}
 	return extended || s.State() != record.Finished, hint.Usage(err)
 }
 
-// Close finishes the upload, and lets other processes have the experiment.
+// Close finishes the upload, and lets other processes have the experiment. Later calls do nothing.
 func (s *Session) Close() error {
+	if s.claim == nil {
+		return nil
+	}
+	defer func() { s.claim = nil }()
 	if s.uploader != nil {
 		if err := s.uploader.Close(); err != nil {
 			s.alert(fmt.Sprintf("The upload is not complete: %s. The rest goes with the next experiment for that server, or with 'gotune upload'.",

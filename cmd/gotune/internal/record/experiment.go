@@ -109,12 +109,10 @@ type Run struct {
 // Succeeded reports whether the run gave a result.
 func (r Run) Succeeded() bool { return r.Result.Status == trial.OK }
 
-// Killed reports whether the run was ended halfway, for its time or its memory. A service that is only predicted to
-// run out of memory was stopped in the usual way, and has all of its metrics.
+// Killed reports whether the run was ended halfway, for its time or its memory.
 func (r Run) Killed() bool {
-	_, measured := r.Result.Metrics[trial.CPU]
 	ended := slices.Contains([]trial.Status{trial.TimedOut, trial.OutOfMemory, trial.Outrun}, r.Result.Status)
-	return ended && (r.Result.Window == nil || !measured)
+	return ended && r.Result.Cause != trial.NotKilled
 }
 
 // Void reports whether the run says nothing of its settings: the program marked its sample invalid, or a service fell

@@ -22,13 +22,15 @@ import (
 
 // A Study decides what an experiment runs, and draws its conclusion. An error from it ends the experiment with none.
 type Study interface {
-	// Schedule queues and cancels batches. The study is over when it leaves none pending. ctx only cuts a long choice short.
+	// Schedule queues batches while [State.Room] allows, and may cancel some. After a resume, some that an earlier
+	// process queued may be pending. The study is over when it leaves none. ctx only cuts a long choice short.
 	Schedule(ctx context.Context) error
 	// Spec returns the trial that makes a queued run.
 	Spec(record.Run) trial.Spec
 	// Progress says where the experiment stands when that run is the next.
 	Progress(record.Run) Progress
-	// Accept is given the batches that have ended. What it records and queues is stored in one step.
+	// Accept is given the batches that have ended, and passes each run through [State.Check] and [State.Add].
+	// What it records and queues is stored in one step.
 	Accept([]Ended) error
 	// Conclude returns what the runs show. After an interrupt that is whatever is known so far.
 	Conclude(interrupted bool) *record.Outcome
@@ -46,7 +48,7 @@ type Kind struct {
 	Resolve func(*record.Experiment) record.Plan
 	// New starts or resumes the study of an experiment whose plan is resolved.
 	New func(*State) Study
-	// Extend gives a stored experiment more to do, and reports whether that is anything new.
+	// Extend, if set, gives a stored experiment more to do, and reports whether that is anything new.
 	Extend func(*record.Experiment, More) (bool, error)
 	// CanConfirmAfresh says that a verdict can rest on new runs alone, so the study can go on after its program changed.
 	CanConfirmAfresh bool

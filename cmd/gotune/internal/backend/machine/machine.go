@@ -120,7 +120,7 @@ func (m *machine) Close(failed bool) (err error) {
 		}
 		err = m.prepared.Close()
 	}
-	if (failed || err != nil) && !m.Experiment.WorthResuming() {
+	if e := m.Experiment; failed && e.Outcome == nil && !e.WorthResuming() {
 		os.Remove(m.feeder.Spool.Path) // the input is kept only for a resume
 	}
 	return cmp.Or(err, m.feeder.Close())

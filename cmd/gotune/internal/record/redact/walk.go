@@ -18,6 +18,7 @@ var (
 		"Hash", "TemplateHash", "Digest", "Programs", "Unset", "Dir", "Path", "File", "Stdin",
 		"BodyFile", "TargetsFile", "Template", "Kubeconfig", "Context", "Namespace", "Root", "Binary",
 		"Package", "Pattern", "JSON", "Method", "Image", "AgentImage", "Socket", "Secrets",
+		"ImagePrograms", "PipedInput",
 	}
 	// messageFields, and all within them, are masked but never restored. Only people read them.
 	messageFields = []string{

@@ -49,6 +49,8 @@ const (
 	PrepareFailed Cause = "prepare-failed"
 	CleanupFailed Cause = "cleanup-failed"
 	CheckFailed   Cause = "check-failed"
+	// NotKilled means that a run went to its end, and counts as out of memory for its peak or its predicted peak.
+	NotKilled Cause = "not-killed"
 	// RequestsRejected means that a server answered most requests with a status of 4xx.
 	RequestsRejected Cause = "requests-rejected"
 )

@@ -131,3 +131,19 @@ func TestRunsOverruleWhatIsExpectedOfGOGC(t *testing.T) {
 		t.Errorf("%s with %v", o.Verdict, o.Candidate)
 	}
 }
+
+// A server can be killed after its window, as it shuts down. It then has all of its metrics, and may still leave a lock.
+func TestAKillAfterTheWindowIsRechecked(t *testing.T) {
+	for cause, want := range map[trial.Cause]bool{"": true, trial.NotKilled: false} {
+		r := modes(0.02, 1, 1, 1)
+		r.alter = func(spec trial.Spec, result *trial.Result) {
+			if spec.Settings["MODE"] == "b" {
+				result.Status, result.Cause, result.Window, result.Metrics[trial.CPU] = trial.OutOfMemory, cause, &trial.Window{}, 1
+			}
+		}
+		r.finish(t)
+		if rechecked := len(r.Stage(record.Recheck)) > 0; rechecked != want {
+			t.Errorf("with the cause %q, rechecked: %v", cause, rechecked)
+		}
+	}
+}

@@ -34,7 +34,7 @@ func (s *subject) guardSize(r *record.Run) {
 	_, limit := s.LimitsUnder(r.Settings)
 	rss := r.Result.Metrics[trial.RSS]
 	if s.sizesMemory() && r.Result.Status == trial.OK && rss > record.GuardShare*float64(limit) && len(s.space().Changes(r.Settings)) > 0 {
-		r.Result.Status = trial.OutOfMemory
+		r.Result.Status, r.Result.Cause = trial.OutOfMemory, trial.NotKilled
 		r.Result.Reason = fmt.Sprintf("a peak of %s is over %.0f%% of its limit", space.Bytes.Format(rss), 100*record.GuardShare)
 	}
 }

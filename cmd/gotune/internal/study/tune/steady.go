@@ -45,7 +45,7 @@ func (s *subject) extrapolate(r *record.Run) {
 		return // a gain must never come of a prediction
 	}
 	if scenario.Memory > 0 && peak > scenario.Memory {
-		res.Status = trial.OutOfMemory
+		res.Status, res.Cause = trial.OutOfMemory, trial.NotKilled
 		res.Reason = fmt.Sprintf("its heap was still growing, and is predicted to pass the memory limit of %s", space.Bytes.Format(scenario.Memory))
 	}
 	if r.Stage != record.Soak { // whose CPU time is no evidence
