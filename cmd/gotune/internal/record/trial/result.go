@@ -54,6 +54,8 @@ const (
 	ExitNotAccepted Cause = "exit-not-accepted"
 	// ExitDiffers means that a command's exit status is accepted, but is not the baseline's.
 	ExitDiffers Cause = "exit-differs"
+	// NotKilled means that a run went to its end, and counts as out of memory for its peak or its predicted peak.
+	NotKilled Cause = "not-killed"
 	// RequestsRejected means that a server answered most requests with a status of 4xx.
 	RequestsRejected Cause = "requests-rejected"
 )
