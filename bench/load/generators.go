@@ -56,12 +56,15 @@ func find(text []byte, pattern string) string {
 	return string(m[1])
 }
 
-var gotune = generator{
-	"gotune",
-	func(j job) *exec.Cmd {
-		return pinned(0, must(os.Executable()), "generate", string(must(json.Marshal(j))))
-	},
-	func(stdout []byte) (r result) { must(0, json.Unmarshal(stdout, &r)); return r },
+var gotune = buildOf("gotune", must(os.Executable()))
+
+// buildOf returns the generator in a build of this program.
+func buildOf(name, path string) generator {
+	return generator{
+		name,
+		func(j job) *exec.Cmd { return pinned(0, path, "generate", string(must(json.Marshal(j)))) },
+		func(stdout []byte) (r result) { must(0, json.Unmarshal(stdout, &r)); return r },
+	}
 }
 
 // generate is the process of gotune's generator.
@@ -69,7 +72,8 @@ func generate(text string) {
 	var j job
 	must(0, json.Unmarshal([]byte(text), &j))
 	g := must(load.Start(context.Background(), load.Options{
-		Requests: []load.Request{{URL: must(load.ParseURL(j.URL))}}, Rate: float64(j.Rate), Connections: j.Connections, Timeout: 5 * time.Second,
+		Requests: load.Requests{Base: load.Request{URL: must(load.ParseURL(j.URL))}},
+		Rate:     float64(j.Rate), Connections: j.Connections, Timeout: 5 * time.Second,
 	}))
 	time.Sleep(j.Length)
 	t := g.Stop()

@@ -54,6 +54,12 @@ func namedPaths(e *record.Experiment) (paths []string) {
 	if p.File != "" {
 		dirs = append(dirs, filepath.Dir(p.File))
 	}
+	if s := p.Target.Service; s != nil {
+		paths = bodyPaths(s)
+		withoutDir := *s
+		withoutDir.BodyDir = "" // a working folder holds all sorts, reports included
+		p.Target.Service = &withoutDir
+	}
 	texts := stringsOf([]any{p.Target, p.File, p.Kube, p.Knobs, e.Program.Path})
 	for _, k := range p.Knobs { // as in data/{SIZE}.json
 		for _, text := range texts {
@@ -72,12 +78,20 @@ func namedPaths(e *record.Experiment) (paths []string) {
 			}
 		}
 	}
-	if s := p.Target.Service; s != nil && s.TargetsFile != "" {
-		text, _ := textfile.Read(s.TargetsFile, requests.MaxBytes) // if it is gone, it names nothing
-		for line := range strings.Lines(text) {
-			if body, found := strings.CutPrefix(strings.TrimSpace(line), "@"); found {
-				paths = append(paths, trial.InDir(filepath.Dir(s.TargetsFile), body))
-			}
+	return paths
+}
+
+// bodyPaths returns every path that an @file in a service's targets could mean. It does not parse
+// them, since a file that has a mistake by now still names its bodies.
+func bodyPaths(s *trial.Service) (paths []string) {
+	if info, err := os.Stat(s.TargetsFile); err != nil || !info.Mode().IsRegular() {
+		return nil // a pipe has been read already
+	}
+	seen := map[string]bool{}
+	for line := range textfile.Lines(s.TargetsFile, requests.MaxBytes) {
+		if name, found := strings.CutPrefix(strings.TrimSpace(line), "@"); found && !seen[name] {
+			seen[name] = true
+			paths = append(paths, trial.InDir(s.BodyDir, name), trial.InDir(filepath.Dir(s.TargetsFile), name))
 		}
 	}
 	return paths

@@ -18,6 +18,7 @@ import (
 func init() {
 	scriptCommands["unpack-544eae3"] = unpackOldFiles
 	scriptCommands["move-store-here"] = moveStoreHere
+	scriptCommands["forget-edition"] = forgetEdition
 	scriptCommands["json-includes"] = jsonIncludes
 }
 
@@ -54,6 +55,16 @@ func moveStoreHere(ts *testscript.TestScript, _ bool, _ []string) {
 		WHERE header ->> '$.plan.kube' IS NULL`, oldWorkDir, ts.Getenv("WORK"), string(probe.Experiment.Host))
 	ts.Check(err)
 	_, err = db.Exec(`UPDATE experiments SET header = replace(header, ?, ?)`, oldWorkDir, ts.Getenv("WORK"))
+	ts.Check(err)
+}
+
+// forgetEdition leaves each stored service with only the fields that commit 544eae3 gave its requests.
+func forgetEdition(ts *testscript.TestScript, _ bool, _ []string) {
+	db, err := sql.Open("sqlite", filepath.Join(ts.Getenv("GOTUNE_HOME"), "gotune.db"))
+	ts.Check(err)
+	defer db.Close()
+	_, err = db.Exec(`UPDATE experiments
+		SET header = json_remove(header, '$.plan.target.service.edition', '$.plan.target.service.body_dir')`)
 	ts.Check(err)
 }
 

@@ -38,7 +38,8 @@ func webserver() {
 	http.HandleFunc("/q", func(w http.ResponseWriter, r *http.Request) {
 		first.Do(func() {
 			body, _ := io.ReadAll(r.Body)
-			_ = os.WriteFile("seen", fmt.Appendf(nil, "%s %s|%s|%s\n", r.Method, r.URL, r.Header.Get("Authorization"), body), 0o600)
+			_ = os.WriteFile("seen", fmt.Appendf(nil, "%s %s|%s|%s\n%s %s\n", r.Method, r.URL,
+				r.Header.Get("Authorization"), body, r.Header["X-Tag"], r.Header["Accept-Encoding"]), 0o600)
 		})
 		switch {
 		case *fault == "unready":

@@ -87,7 +87,7 @@ func (d *Draft) setBody(text string) error {
 }
 
 func (d *Draft) setTargets(text string) error {
-	d.service.TargetsFile = d.path(text)
+	d.service.TargetsFile, d.service.BodyDir = d.path(text), d.pathDir
 	return nil
 }
 

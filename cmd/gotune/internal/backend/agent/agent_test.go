@@ -212,6 +212,13 @@ func TestLoadComesFromTheLoader(t *testing.T) {
 	if r.Status != trial.OK || r.Window.Requests == 0 || r.Metrics[trial.Errors] != 0 || r.Metrics[trial.P50] <= 0 {
 		t.Errorf("got %+v", r)
 	}
+	listed, s := o, *o.Target.Service
+	listed.Target.Service, s.URL = &s, strings.Replace(s.URL, "/work", "/", 1)
+	s.TargetsFile = filepath.Join(t.TempDir(), "targets")
+	must(t, os.WriteFile(s.TargetsFile, []byte("GET http://127.0.0.1:{port}/work"), 0o600))
+	if r := run(t.Context(), t, listed)[2].Result; r.Status != trial.OK || r.Metrics[trial.Errors] != 0 {
+		t.Errorf("with targets, got %+v", r)
+	}
 	for line, want := range map[string]string{"echo 12 requests": "ok 12 ", "echo no tool >&2; exit 127": "crashed 0 no tool"} {
 		o.Target.Service.Load, o.Target.Metrics = line, []trial.Metric{{Name: trial.Requests, Pattern: `(\d+) requests`}}
 		r := run(t.Context(), t, o)[2].Result

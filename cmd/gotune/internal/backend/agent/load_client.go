@@ -111,11 +111,7 @@ func (l *remoteLoader) Generate(ctx context.Context, o load.Options) (target.Gen
 	if err != nil {
 		return nil, err
 	}
-	c := call{Verb: verbGenerate, Options: options{o.Rate, o.Connections, o.Timeout, o.Insecure}}
-	for _, r := range o.Requests {
-		c.Requests = append(c.Requests, request{r.Method, r.URL.String(), r.Header, r.Body})
-	}
-	if _, err := conn.roundTrip(c); err != nil {
+	if _, err := conn.roundTrip(call{Verb: verbGenerate, Options: o}); err != nil {
 		conn.Close()
 		return nil, err
 	}

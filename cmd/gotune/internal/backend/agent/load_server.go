@@ -5,7 +5,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"net"
-	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -30,28 +29,13 @@ const (
 )
 
 type call struct {
-	Verb verb
-	// Options leaves its requests to Requests, since a URL's password does not survive encoding.
-	Options  options
-	Requests []request
+	Verb    verb
+	Options load.Options
 	// GiveUp stops the load without waiting for the requests in flight.
 	GiveUp bool
 	// Args and Timeout are a load command's.
 	Args    []string
 	Timeout time.Duration
-}
-
-type options struct {
-	Rate        float64
-	Connections int
-	Timeout     time.Duration
-	Insecure    bool
-}
-
-type request struct {
-	Method, URL string
-	Header      http.Header
-	Body        []byte
 }
 
 // A reply answers a call. A command's output comes in replies of its own, before the one with its
@@ -170,17 +154,8 @@ func (s *loadSession) answer(ctx context.Context, c call) (r reply, err error) {
 }
 
 func (s *loadSession) generate(ctx context.Context, c call) error {
-	o := load.Options{Rate: c.Options.Rate, Connections: c.Options.Connections, Timeout: c.Options.Timeout, Insecure: c.Options.Insecure}
-	for _, r := range c.Requests {
-		u, err := load.ParseURL(r.URL)
-		if err != nil {
-			return err
-		}
-		o.Requests = append(o.Requests,
-			load.Request{Method: r.Method, URL: u, Header: r.Header, Body: r.Body})
-	}
 	ctx, s.giveUp = context.WithCancel(ctx)
-	g, err := s.Generate(ctx, o)
+	g, err := s.Generate(ctx, c.Options)
 	if err == nil {
 		s.generator = g
 	}

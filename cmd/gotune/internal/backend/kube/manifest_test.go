@@ -196,7 +196,9 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 	f, p, s := newFake(t), plan(), trial.NewService()
 	s.URL, s.Headers, p.Target.Service = "http://me:sesame@127.0.0.1:{port}/", []string{"Token: sesame"}, s
 	s.BodyFile = file(t, "body", "usual")
-	s.TargetsFile = file(t, "targets", "POST /a?q=1\nKey: sesame2\n@"+file(t, "own", "own")+"\n\nPUT http://127.0.0.1:{port}/b\n")
+	shared := "POST /a?q=1\nkey: sesame2\nToken: more\n@" + file(t, "own", strings.Repeat("x", 100_000)) + "\n"
+	s.TargetsFile = file(t, "targets", strings.Repeat(shared, 20)+"PUT http://127.0.0.1:{port}/b?back={port}\n"+
+		"PUT http://you:sesame3@127.0.0.1:{port}/c\n@"+file(t, "empty", "")+"\n"+`{"method": "PUT", "url": "/d", "body": "aGk="}`)
 	c := f.probed(p)
 	runBatches(t, c, trial.Batch{Number: 1, Specs: []trial.Spec{{Target: p.Target, Limits: p.Limits}}})
 	job, secret := f.made[1], f.secrets[1]
@@ -209,13 +211,21 @@ func TestSecretsAndFilesTravelInASecret(t *testing.T) {
 
 	// The pod must send what this machine would.
 	there := *orderOf(t, job.spec().children("containers")[0]).Target.Service
-	there.BodyFile, there.TargetsFile = file(t, "b", string(c.files[filepath.Base(there.BodyFile)])), file(t, "t", string(c.files[filepath.Base(there.TargetsFile)]))
+	mounted := t.TempDir()
+	for name, content := range c.files {
+		must(t, os.WriteFile(filepath.Join(mounted, name), content, 0o600))
+	}
+	for _, path := range []*string{&there.BodyFile, &there.TargetsFile, &there.BodyDir} {
+		*path = strings.Replace(*path, secretDir, mounted, 1)
+	}
 	there = redact.Unmask(there, originalsIn(t, c))
 	requests := func(s *trial.Service) (all []string) {
 		e, err := service.NewEndpoint(s, trial.Ports{"port": "1234"})
 		must(t, err)
-		for _, r := range e.Load.Requests {
-			all = append(all, fmt.Sprintln(r.Method, r.URL, r.Header, string(r.Body)))
+		for n := range int64(e.Load.Requests.Targets.Len()) {
+			r, err := e.Load.Requests.At(n)
+			must(t, err)
+			all = append(all, fmt.Sprintf("%s %s %v %d %.10s", r.Method, r.URL, r.Header, len(r.Body), r.Body))
 		}
 		return all
 	}

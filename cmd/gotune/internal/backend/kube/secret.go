@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/service"
 )
 
@@ -29,17 +31,16 @@ func requestFiles(s *trial.Service) (secretFiles, error) {
 	if s == nil {
 		return files, nil
 	}
-	single := *s
-	single.TargetsFile = ""
-	endpoint, err := service.NewEndpoint(&single, trial.SomePorts)
+	endpoint, err := service.NewEndpoint(s, trial.SomePorts)
 	if err != nil {
 		return nil, err
 	}
+	requests := endpoint.Load.Requests
 	if s.BodyFile != "" {
-		files[bodyFile] = append([]byte{}, endpoint.Load.Requests[0].Body...)
+		files[bodyFile] = []byte(requests.Base.Body)
 	}
-	if s.TargetsFile != "" {
-		files[targetsFile], err = inlineTargets(*s)
+	if requests.Targets != nil {
+		err = files.addTargets(requests.Targets)
 	}
 	return files, err
 }
@@ -50,7 +51,10 @@ func (b *builder) addSecretsFile() error {
 	if originals := b.secrets.Originals(); len(originals) > 0 {
 		b.files[secretsFile], _ = json.Marshal(originals) // strings always encode
 	}
-	size := len(b.files[secretsFile]) + len(b.files[bodyFile]) + len(b.files[targetsFile])
+	size := 0
+	for _, content := range b.files {
+		size += len(content)
+	}
 	if size > maxSecretSize {
 		err := fmt.Errorf("the requests take %d KiB, and the Secret that brings them to the pod holds %d",
 			size>>10, maxSecretSize>>10)
@@ -59,25 +63,35 @@ func (b *builder) addSecretsFile() error {
 	return nil
 }
 
-// inlineTargets returns a service's targets as a vegeta JSON file that needs no other file. The
-// URLs are paths, which suit any port. The service's own headers and body are added in the pod.
-func inlineTargets(s trial.Service) ([]byte, error) {
-	s.Headers, s.Body, s.BodyFile = nil, "", ""
-	endpoint, err := service.NewEndpoint(&s, trial.SomePorts)
-	if err != nil {
-		return nil, err
-	}
+// addTargets writes the targets as JSON, and each body that they name as one file beside them. The
+// service's own headers and body are added in the pod.
+func (f secretFiles) addTargets(targets *load.Targets) error {
 	var text bytes.Buffer
-	for _, r := range endpoint.Load.Requests {
-		fields := object{"method": r.Method, "url": r.URL.RequestURI(), "header": r.Header}
-		if len(r.Body) > 0 {
-			fields["body"] = r.Body
+	names := map[string]string{} // of the bodies' files in the Secret, by their paths here
+	for i := range targets.Len() {
+		t := targets.At(i)
+		if origin, rest := load.SplitOrigin(t.URL); !strings.Contains(origin, "@") {
+			t.URL = "/" + strings.TrimPrefix(rest, "/") // with no password, the origin is the service's
+		}
+		fields := object{"method": t.Method, "url": t.URL, "header": t.Header}
+		if t.BodyFile == "" && t.Body != "" {
+			fields["body"] = []byte(t.Body)
 		}
 		if err := json.NewEncoder(&text).Encode(fields); err != nil {
-			return nil, err
+			return err
 		}
+		if t.BodyFile == "" {
+			continue
+		}
+		path := targets.Bodies[t.BodyFile].Path
+		if names[path] == "" {
+			names[path] = fmt.Sprintf("%s-%d", bodyFile, len(names)+1)
+			f[names[path]] = []byte(t.Body)
+		}
+		fmt.Fprintf(&text, "@%s\n", names[path])
 	}
-	return text.Bytes(), nil
+	f[targetsFile] = text.Bytes()
+	return nil
 }
 
 // inPod returns t with the paths that its request files have in a pod.
@@ -91,7 +105,7 @@ func (f secretFiles) inPod(t trial.Target) trial.Target {
 		s.BodyFile = secretDir + "/" + bodyFile
 	}
 	if f[targetsFile] != nil {
-		s.TargetsFile = secretDir + "/" + targetsFile
+		s.TargetsFile, s.BodyDir = secretDir+"/"+targetsFile, secretDir
 	}
 	return t
 }

@@ -16,7 +16,7 @@ var (
 		"ID", "Name", "Knob", "Metric", "Automatic", "Rebuild", "ChangesOutput", "Scale", "Search",
 		"Enforce", "Study", "Size", "Project", "Node", "OS", "Arch", "Gotune", "Version", "GoVersion",
 		"Hash", "TemplateHash", "Digest", "Programs", "Unset", "Dir", "Path", "File", "Stdin",
-		"BodyFile", "TargetsFile", "Template", "Kubeconfig", "Context", "Namespace", "Root", "Binary",
+		"BodyFile", "BodyDir", "TargetsFile", "Template", "Kubeconfig", "Context", "Namespace", "Root", "Binary",
 		"Package", "Pattern", "JSON", "Method", "Image", "AgentImage", "Socket", "Secrets",
 		"ImagePrograms", "PipedInput",
 	}

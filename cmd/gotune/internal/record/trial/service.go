@@ -24,7 +24,12 @@ type Service struct {
 	Body        string `json:"body,omitempty"`
 	BodyFile    string `json:"body_file,omitempty"`
 	TargetsFile string `json:"targets_file,omitempty"`
-	Insecure    bool   `json:"insecure,omitempty"`
+	// BodyDir is the working folder from which the targets name their bodies' files.
+	BodyDir string `json:"body_dir,omitempty"`
+	// Edition says by which rules these fields become requests. A stored experiment keeps its own,
+	// so that all its runs get the same load.
+	Edition  Edition `json:"edition,omitempty"`
+	Insecure bool    `json:"insecure,omitempty"`
 	// Load is a shell line that loads the server in place of gotune. The target's metrics are read
 	// from its stdout.
 	Load string `json:"load,omitempty"`
@@ -61,6 +66,18 @@ type Service struct {
 	FromEnvironment []string `json:"-"`
 }
 
+// An Edition is a set of rules for a service's requests.
+type Edition int
+
+const (
+	// FirstEdition asks for no compression. A target's header replaces the service's, and is sent in
+	// canonical case. Its body's file is named from the folder of the targets file, and an empty
+	// body in JSON replaces the service's.
+	FirstEdition Edition = iota
+	// SecondEdition asks for gzip as net/http does, and reads targets as vegeta does.
+	SecondEdition
+)
+
 const (
 	// SteadyCycles is how many collections a window is lengthened for: two whole periods, from
 	// one's end to another's. More would steady the figures of a large heap, at a cost in time.
@@ -81,7 +98,7 @@ const (
 // 330 a second.
 func NewService() *Service {
 	return &Service{
-		Warmup: time.Second, Duration: 3 * time.Second,
+		Edition: SecondEdition, Warmup: time.Second, Duration: 3 * time.Second,
 		ReadyTimeout: 30 * time.Second, RequestTimeout: 5 * time.Second, StopTimeout: 10 * time.Second,
 	}
 }

@@ -18,14 +18,19 @@ const (
 	minSizeShare, sizeSlack = 0.9, 8
 	// It may be at most maxSizeFactor·largest + briefOutput. More is taken for an error page.
 	maxSizeFactor = 2
+	// Sizes that are still compressed may differ by a further encodedFactor, since another level
+	// of compression is the same work.
+	encodedFactor = 2
 )
 
 // Responses are a service's responses to the requests that succeeded in one window.
 type Responses struct {
 	// Kinds counts them by their status, as in "200", or "200 empty" for one with no body.
 	Kinds map[string]int64 `json:"kinds"`
-	// Bytes adds up their bodies.
-	Bytes int64 `json:"bytes"`
+	// Bytes adds up their bodies, with gzip unpacked. Encoded says that some had another encoding,
+	// and count with their compressed size.
+	Bytes   int64 `json:"bytes"`
+	Encoded bool  `json:"encoded,omitempty"`
 }
 
 func (a *Responses) count() (n float64) {
@@ -60,15 +65,22 @@ func (a *Responses) Differs(baseline []*Responses) string {
 	}
 	mean := func(a *Responses) float64 { return float64(a.Bytes) / a.count() }
 	low, high := spread(mean)
+	if a.Encoded != slices.ContainsFunc(baseline, func(b *Responses) bool { return b.Encoded }) {
+		return "" // a compressed size says nothing of a plain one
+	}
 	least := minSizeShare*low - 2*(high-low)
 	if len(baseline) == 1 { // nothing shows how much it varies
 		least = looseShare * low
+	}
+	most := maxSizeFactor*high + 2*(high-low)
+	if a.Encoded {
+		least, most = least/encodedFactor, most*encodedFactor
 	}
 	if mean(a) < max(least, low/10)-min(sizeSlack, low/4) {
 		return fmt.Sprintf("its responses had %s on average, and the baseline's at least %s",
 			size(int64(mean(a))), size(int64(low)))
 	}
-	if mean(a) > maxSizeFactor*high+2*(high-low)+briefOutput {
+	if mean(a) > most+briefOutput {
 		return fmt.Sprintf("its responses had %s on average, and the baseline's at most %s",
 			size(int64(mean(a))), size(int64(high)))
 	}

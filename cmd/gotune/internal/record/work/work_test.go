@@ -138,6 +138,10 @@ func TestResponses(t *testing.T) {
 	answers := func(size int64, kinds map[string]int64) *work.Responses {
 		return &work.Responses{Kinds: kinds, Bytes: 1000 * size}
 	}
+	encoded := func(r *work.Responses) *work.Responses {
+		r.Encoded = true
+		return r
+	}
 	full, mixed := map[string]int64{"200": 1000}, map[string]int64{"200": 700, "204 empty": 300}
 	for name, c := range map[string]struct {
 		baseline, candidate *work.Responses
@@ -152,6 +156,9 @@ func TestResponses(t *testing.T) {
 		"redirects":            {answers(30, full), answers(30, map[string]int64{"302": 1000}), true},
 		"an empty list":        {answers(9, full), answers(2, full), true},
 		"an error page":        {answers(74, full), answers(5000, full), true},
+		"compressed harder":    {encoded(answers(2000, full)), encoded(answers(1500, full)), false},
+		"no longer compressed": {encoded(answers(2000, full)), answers(40000, full), false},
+		"compressed and cut":   {encoded(answers(2000, full)), encoded(answers(500, full)), true},
 		"cut short":            {answers(2000, full), answers(1500, full), true},
 	} {
 		if got := c.candidate.Differs([]*work.Responses{c.baseline, c.baseline}); got != "" != c.differs {

@@ -1,4 +1,4 @@
-// Package load sends HTTP/1.1 requests to one server, and measures the answers.
+// Package load sends HTTP/1.1 requests to one server through net/http, and measures the answers.
 //
 // In an open loop each request has a planned time, and its latency counts from then, however long
 // it had to wait to be sent. A server that stalls is so charged for every request that it held up.
@@ -12,7 +12,6 @@ package load
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 )
@@ -23,8 +22,7 @@ const lead = 200 * time.Microsecond
 
 // Options say what to send, and how fast.
 type Options struct {
-	// Requests are sent in turn. They must all be for one scheme, host and port.
-	Requests []Request
+	Requests Requests
 	// Rate is the requests a second of an open loop. Zero means a closed loop.
 	Rate float64
 	// Connections is how many a closed loop keeps busy, and the most that an open loop opens.
@@ -38,11 +36,10 @@ type Options struct {
 // are only counted.
 type Generator struct {
 	Options
-	messages []message
-	began    time.Time
-	ctx      context.Context
-	cancel   context.CancelFunc
-	running  sync.WaitGroup
+	began   time.Time
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 
 	mu sync.Mutex
 	// due counts the requests whose time has come, and taken those that have been given to a
@@ -59,22 +56,14 @@ type Generator struct {
 // Start begins to send. The caller must call Stop. When ctx ends, the requests in flight are given
 // up.
 func Start(ctx context.Context, o Options) (*Generator, error) {
-	if len(o.Requests) == 0 || o.Connections < 1 || o.Timeout <= 0 || !(o.Rate >= 0) {
-		return nil, errors.New("load needs a request, a connection and a time-out")
+	base := o.Requests.Base.URL
+	if base == nil || !IsHTTP(base) || o.Connections < 1 || o.Timeout <= 0 || !(o.Rate >= 0) {
+		return nil, errors.New("load needs an HTTP request, a connection and a time-out")
+	}
+	if err := o.Requests.Check(); err != nil {
+		return nil, err
 	}
 	g := &Generator{Options: o}
-	first := o.Requests[0].URL
-	for _, r := range o.Requests {
-		if !IsHTTP(r.URL) || r.URL.Scheme != first.Scheme || Address(r.URL) != Address(first) {
-			return nil, fmt.Errorf("load goes to one HTTP server, and not to %s://%s", r.URL.Scheme,
-				Address(r.URL))
-		}
-		m, err := r.encode()
-		if err != nil {
-			return nil, err
-		}
-		g.messages = append(g.messages, m)
-	}
 	g.ctx, g.cancel = context.WithCancel(ctx)
 	g.tally = newTally()
 	g.began = g.tally.began
@@ -128,7 +117,7 @@ func (g *Generator) dispatch() {
 
 // work sends requests on one connection until the load has stopped and none is left.
 func (g *Generator) work() {
-	c, wake := newConn(g.ctx, g.Requests[0], g.Insecure), make(chan struct{}, 1)
+	c, wake := newClient(g.Requests.Base, g.Insecure, g.Timeout), make(chan struct{}, 1)
 	defer c.close()
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -163,7 +152,7 @@ type answer struct {
 	latency time.Duration
 }
 
-func (g *Generator) send(c *conn, n int64) answer {
+func (g *Generator) send(c *client, n int64) answer {
 	from := time.Now()
 	if g.Rate > 0 && g.planned(n).Before(from) {
 		from = g.planned(n)
@@ -172,7 +161,11 @@ func (g *Generator) send(c *conn, n int64) answer {
 	if time.Now().After(deadline) {
 		return answer{cause: TimedOut}
 	}
-	r, err := c.exchange(g.messages[n%int64(len(g.messages))], deadline)
+	request, err := g.Requests.At(n)
+	if err != nil {
+		return answer{cause: errMalformed.Error()}
+	}
+	r, err := c.exchange(g.ctx, request, deadline)
 	return answer{r, cause(r.status, err), time.Since(from)}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -48,7 +49,7 @@ func run(t *testing.T, o Options, planned int64) *Tally {
 func TestOpenLoopKeepsItsRate(t *testing.T) {
 	var served atomic.Int64
 	r := serve(t, func(http.ResponseWriter, *http.Request) { served.Add(1) })
-	tally := run(t, Options{Requests: []Request{r}, Rate: 1000, Connections: 8}, 200)
+	tally := run(t, Options{Requests: Requests{Base: r}, Rate: 1000, Connections: 8}, 200)
 	if tally.Succeeded != tally.Planned || tally.Succeeded != served.Load() || tally.Behind() != 0 {
 		t.Errorf("counts %+v, but the server saw %d", tally.Counts, served.Load())
 	}
@@ -63,7 +64,7 @@ func TestLatencyCountsFromThePlannedTime(t *testing.T) {
 	const stall = 400 * time.Millisecond
 	var once sync.Once
 	r := serve(t, func(http.ResponseWriter, *http.Request) { once.Do(func() { time.Sleep(stall) }) })
-	tally := run(t, Options{Requests: []Request{r}, Rate: 500, Connections: 1}, 100)
+	tally := run(t, Options{Requests: Requests{Base: r}, Rate: 500, Connections: 1}, 100)
 	if slowest := 100 * (1 - 50/float64(tally.Planned)); tally.Latency(slowest) < stall/2 {
 		t.Errorf("the 50 slowest of %d requests took as little as %v", tally.Planned, tally.Latency(slowest))
 	}
@@ -76,7 +77,7 @@ func TestFailuresAreNeverFast(t *testing.T) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})
-	tally := run(t, Options{Requests: []Request{r}, Connections: 1}, 100)
+	tally := run(t, Options{Requests: Requests{Base: r}, Connections: 1}, 100)
 	if tally.Failed != n.Load()/5 || tally.Cause() != "status 503" || tally.Behind() != 0 {
 		t.Errorf("counts %+v of %d, cause %q", tally.Counts, n.Load(), tally.Cause())
 	}
@@ -87,7 +88,7 @@ func TestFailuresAreNeverFast(t *testing.T) {
 
 func TestUnansweredRequestsExpire(t *testing.T) {
 	r := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	tally := run(t, Options{Requests: []Request{r}, Rate: 1000, Connections: 2, Timeout: 30 * time.Millisecond}, 100)
+	tally := run(t, Options{Requests: Requests{Base: r}, Rate: 1000, Connections: 2, Timeout: 30 * time.Millisecond}, 100)
 	if tally.Expired != tally.Planned || tally.Behind() != tally.Planned || tally.Cause() != TimedOut {
 		t.Errorf("counts %+v, cause %q", tally.Counts, tally.Cause())
 	}
@@ -106,6 +107,7 @@ func TestMain(m *testing.M) {
 		os.Unsetenv(name)
 	}
 	os.Setenv("HTTP_PROXY", proxy.URL)
+	log.SetOutput(logRecorder{})
 	m.Run()
 }
 
@@ -117,7 +119,7 @@ func TestLoadIgnoresTheProxy(t *testing.T) {
 	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: r.URL}); proxy == nil {
 		t.Fatalf("no client would proxy %s, so the test proves nothing (%v)", r.URL, err)
 	}
-	tally := run(t, Options{Requests: []Request{r}, Connections: 1}, 5)
+	tally := run(t, Options{Requests: Requests{Base: r}, Connections: 1}, 5)
 	Probe(t.Context(), r, false, time.Minute)
 	if proxied.Load() != 0 || served.Load() != tally.Planned+1 {
 		t.Errorf("of %d requests, %d reached the server and %d the proxy",
@@ -130,10 +132,11 @@ func TestLoadGoesNowhereElse(t *testing.T) {
 	r := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, other.URL.String(), http.StatusFound)
 	})
-	if tally := run(t, Options{Requests: []Request{r}, Connections: 1}, 5); tally.Redirected != tally.Planned {
+	if tally := run(t, Options{Requests: Requests{Base: r}, Connections: 1}, 5); tally.Redirected != tally.Planned {
 		t.Errorf("counts %+v, want all redirected", tally.Counts)
 	}
-	if _, err := Start(t.Context(), Options{Requests: []Request{r, other}, Connections: 1, Timeout: time.Second}); err == nil {
+	both := Requests{Base: r, Targets: &Targets{Origins: []Origin{{Text: other.URL.String()}}}}
+	if _, err := Start(t.Context(), Options{Requests: both, Connections: 1, Timeout: time.Second}); err == nil {
 		t.Error("requests for two servers were accepted")
 	}
 }
@@ -151,60 +154,12 @@ func TestRequestsArriveAsGiven(t *testing.T) {
 		w.Header().Set("Connection", "close")
 		fmt.Fprint(w, "fine")
 	})
-	post := request(t, "http://ann:pw@"+base.URL.Host+"/é?q=a b")
-	post.Header, post.Body = http.Header{"Host": {"shop"}, "X-Tag": {"1", "2"}}, []byte("{}")
-	base.Method = http.MethodHead
-	tally := run(t, Options{Requests: []Request{post, base}, Connections: 1}, 3)
+	file := "POST http://ann:pw@" + base.URL.Host + "/é?q=a b\nHost: shop\nX-Tag: 1\nX-Tag: 2\n@body\nHEAD /"
+	read, _ := readTargets(t, Reader{}, map[string]string{"list/targets.txt": file, "body": "{}"}) // its base is another
+	tally := run(t, Options{Requests: Requests{Base: base, Targets: read.Targets}, Connections: 1}, 3)
 	want := "POST true /%C3%A9?q=a%20b [1 2] pw {}|HEAD false / []  |POST"
 	if got := strings.Join(seen, "|"); !strings.HasPrefix(got, want) || tally.Failed > 0 {
 		t.Errorf("got %.100q with %d failures, want %q", got, tally.Failed, want)
-	}
-}
-
-func TestIdleTimeoutIsNoError(t *testing.T) {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	server.Start()
-	defer server.Close()
-	r := request(t, server.URL)
-	m, _ := r.encode()
-	c := newConn(t.Context(), r, false)
-	defer c.close()
-	r.Method = http.MethodPost
-	post, _ := r.encode()
-	for _, m := range []message{m, m, post, post} {
-		if answer, err := c.exchange(m, time.Now().Add(time.Minute)); answer.status != http.StatusOK {
-			t.Fatal(answer, err)
-		}
-		server.CloseClientConnections()
-		for !c.closedByServer() { // the close is on its way
-			time.Sleep(time.Millisecond)
-		}
-		c.used = c.used.Add(-2 * staleAfter)
-	}
-}
-
-func TestAPostIsNeverSentTwice(t *testing.T) {
-	var handled atomic.Int64
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
-		if handled.Add(1)%2 == 0 {
-			panic(http.ErrAbortHandler) // it has done the work, and cuts the connection
-		}
-	}))
-	defer server.Close()
-	r := request(t, server.URL)
-	r.Method = http.MethodPost
-	m, _ := r.encode()
-	c := newConn(t.Context(), r, false)
-	defer c.close()
-	failed := 0
-	for range 10 {
-		if _, err := c.exchange(m, time.Now().Add(time.Minute)); err != nil {
-			failed++
-		}
-		c.used = c.used.Add(-2 * staleAfter)
-	}
-	if handled.Load() != 10 || failed != 5 {
-		t.Errorf("10 requests reached the handler %d times, and %d failed", handled.Load(), failed)
 	}
 }
 
@@ -223,7 +178,7 @@ func TestProbeChecksCertificates(t *testing.T) {
 func TestCancelGivesUpAtOnce(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	r := serve(t, func(_ http.ResponseWriter, r *http.Request) { cancel(); <-r.Context().Done() })
-	g, err := Start(ctx, Options{Requests: []Request{r}, Rate: 100, Connections: 4, Timeout: time.Hour})
+	g, err := Start(ctx, Options{Requests: Requests{Base: r}, Rate: 100, Connections: 4, Timeout: time.Hour})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,14 +1,14 @@
 package load
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -21,14 +21,21 @@ type Request struct {
 	Method string
 	URL    *url.URL
 	Header http.Header
-	Body   []byte
+	Body   string
+	// NoGzip leaves out the Accept-Encoding that is otherwise sent if Header has none.
+	NoGzip bool
 }
 
-var token = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+// isToken reports whether text can be a method or a header's name (RFC 9110, section 5.6.2).
+func isToken(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
+		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+	})
+}
 
 // ParseMethod reads an HTTP method, in either case.
 func ParseMethod(text string) (string, error) {
-	if !token.MatchString(text) {
+	if !isToken(text) {
 		return "", hint.With(fmt.Errorf("%q is not an HTTP method", text),
 			"use one such as GET, POST or PUT")
 	}
@@ -40,7 +47,7 @@ func ParseHeader(line string) (name, value string, err error) {
 	name, value, found := strings.Cut(line, ":")
 	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 	switch {
-	case !found || !token.MatchString(name):
+	case !found || !isToken(name):
 		return "", "", hint.With(errors.New("a header needs a name and a colon"),
 			"write it like 'Content-Type: application/json'")
 	case strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }):
@@ -77,33 +84,21 @@ func Address(u *url.URL) string {
 	return net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
 }
 
-// A message is a request as it goes over the wire. Writing it out once keeps that work out of the
-// loop.
-type message struct {
-	request *http.Request
-	bytes   []byte
-}
-
-func (r Request) encode() (message, error) {
+// build returns r as net/http takes it.
+func (r Request) build(ctx context.Context) (*http.Request, error) {
 	method := http.MethodGet
-	if len(r.Body) > 0 {
+	if r.Body != "" {
 		method = http.MethodPost
 	}
-	request, err := http.NewRequest(cmp.Or(r.Method, method), "", bytes.NewReader(r.Body))
+	request, err := http.NewRequestWithContext(ctx, cmp.Or(r.Method, method), "", strings.NewReader(r.Body))
 	if err != nil {
-		return message{}, err
+		return nil, err
 	}
 	request.URL, request.Host = r.URL, r.Header.Get("Host")
 	request.Header.Set("User-Agent", "gotune")
 	if password, _ := r.URL.User.Password(); r.URL.User != nil {
 		request.SetBasicAuth(r.URL.User.Username(), password)
 	}
-	for name, values := range r.Header {
-		request.Header[name] = values
-	}
-	var wire bytes.Buffer
-	if err := request.Write(&wire); err != nil {
-		return message{}, err
-	}
-	return message{&http.Request{Method: request.Method}, wire.Bytes()}, nil
+	maps.Copy(request.Header, r.Header)
+	return request, nil
 }

@@ -19,18 +19,19 @@ func FuzzRequest(f *testing.F) {
 		if badMethod != nil || badURL != nil || badHeader != nil || !IsHTTP(u) || method == http.MethodConnect {
 			return
 		}
-		m, err := Request{method, u, http.Header{name: {value}}, body}.encode()
-		if err != nil {
+		request, err := Request{Method: method, URL: u, Header: http.Header{name: {value}}, Body: string(body)}.build(t.Context())
+		var written bytes.Buffer
+		if err != nil || request.Write(&written) != nil {
 			return
 		}
-		wire := bufio.NewReader(bytes.NewReader(m.bytes))
+		wire := bufio.NewReader(bytes.NewReader(written.Bytes()))
 		sent, err := http.ReadRequest(wire)
 		if err != nil {
-			t.Fatalf("%q: %v", m.bytes, err)
+			t.Fatalf("%q: %v", &written, err)
 		}
 		got, _ := io.ReadAll(sent.Body)
 		if rest, _ := io.ReadAll(wire); sent.Method != method || !bytes.Equal(got, body) || len(rest) > 0 {
-			t.Errorf("%q is not the one request that was asked for", m.bytes)
+			t.Errorf("%q is not the one request that was asked for", &written)
 		}
 	})
 }

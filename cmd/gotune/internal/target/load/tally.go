@@ -32,9 +32,10 @@ type Tally struct {
 	// Elapsed is the span in which requests were planned.
 	Elapsed time.Duration
 	// Answers counts the requests that succeeded by their status, as in "200", or "200 empty" for
-	// one with no body. Bytes adds up their bodies.
+	// one with no body. Bytes adds up their bodies, unpacked. Encoded says that some could not be.
 	Answers map[string]int64
 	Bytes   int64
+	Encoded bool
 
 	began        time.Time
 	causes       map[string]int64
@@ -73,6 +74,7 @@ func (t *Tally) add(a answer, timeout time.Duration) {
 	t.Succeeded++
 	t.Answers[kind]++
 	t.Bytes += a.size
+	t.Encoded = t.Encoded || a.encoded
 	if a.status >= http.StatusMultipleChoices && a.status != http.StatusNotModified {
 		t.Redirected++
 	}

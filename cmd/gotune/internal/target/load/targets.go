@@ -1,165 +1,86 @@
 package load
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
-	"path/filepath"
-	"regexp"
 	"strings"
-
-	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
-	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
 )
 
-// MaxBytes bounds a targets file, a body, and all the bodies of one file together. They are held in
-// memory.
-const MaxBytes = 64 << 20
-
-// Targets reads files in vegeta's two formats: "METHOD URL" lines, each followed by headers and an
-// @file for its body, or one JSON object a line.
+// Targets are the requests of a file, as it gives them. They do not depend on a run's ports, so
+// one reading serves every run. They take about the memory of the file, however many there are,
+// and hold each body's file once.
+//
+// The fields are exported so that a generator in another process can be sent them.
 type Targets struct {
-	// Base gives each target the headers and the body that it lacks. A target may be a path below
-	// Base's URL, and must be for the same server.
-	Base Request
-	// Expand, if set, is applied to each URL.
-	Expand func(string) string
-
-	dir      string
-	requests []Request
-	bytes    int
+	File string
+	// FirstEdition is that of the [Reader].
+	FirstEdition bool
+	// Packed holds a record for each target, and Ends says where each one ends. A record is
+	// "METHOD URL", then "\nName:value" for each header, then "\n@" and the name of the body's file,
+	// or "\n=" and the body itself. An http.Header and a url.URL would take 20 times the room.
+	Packed string
+	Ends   []uint32
+	// Bodies holds the files that targets name, by their names as written.
+	Bodies map[string]Body
+	// Origins lists the beginnings of the URLs that are more than a path, each one once.
+	Origins []Origin
 }
 
-// Read returns the requests of a file. A body's file is named from that file's folder.
-func (t Targets) Read(path string) ([]Request, error) {
-	text, err := textfile.Read(path, MaxBytes)
-	if err != nil {
-		return nil, err
-	}
-	t.dir = filepath.Dir(path)
-	requests, err := t.parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s:%w", path, err)
-	}
-	return requests, nil
+// A Body is a file that targets send.
+type Body struct{ Path, Content string }
+
+// An Origin is the part of a URL before its path, and the first line that has it.
+type Origin struct {
+	Text string
+	Line int
 }
 
-var requestLine = regexp.MustCompile(`^([A-Z]+)\s+(\S.*)$`)
-
-func (t Targets) parse(text string) ([]Request, error) {
-	const form = "write each target like 'GET http://127.0.0.1:8080/path', with its headers and an @file for its body on the next lines"
-	open := false // whether headers may follow
-	for i, line := range strings.Split(text, "\n") {
-		line = strings.TrimSpace(line)
-		var err error
-		switch m := requestLine.FindStringSubmatch(line); {
-		case line == "":
-			open = false
-		case line[0] == '#':
-		case line[0] == '{':
-			open, err = false, t.addJSON(line)
-		case m != nil:
-			open, err = true, t.add(m[1], m[2])
-		case !open:
-			err = hint.With(errors.New("a target must begin with a method in capitals and a URL"), form)
-		case line[0] == '@':
-			open, err = false, t.addBody(line[1:])
-		default:
-			err = t.addHeader(line)
-		}
-		if err == nil && t.bytes > MaxBytes {
-			err = fmt.Errorf("the bodies come to more than the %d MiB allowed", MaxBytes>>20)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%d: %w", i+1, err)
-		}
-	}
-	if len(t.requests) == 0 {
-		return nil, hint.With(errors.New("1: there are no targets"), form)
-	}
-	for _, r := range t.requests {
-		for name, values := range t.Base.Header {
-			if r.Header[name] == nil {
-				r.Header[name] = values
-			}
-		}
-	}
-	return t.requests, nil
+// A Target is one request of a file. Its URL may be only a path, and may hold {port}.
+type Target struct {
+	Method, URL string
+	Header      http.Header
+	// HasBody says that it has a body of its own, even an empty one. BodyFile is its key in
+	// [Targets.Bodies], if it came from a file.
+	HasBody        bool
+	Body, BodyFile string
 }
 
-func (t *Targets) add(method, address string) error {
-	if t.Expand != nil {
-		address = t.Expand(address)
+// Len returns the number of targets, which is at least 1.
+func (t *Targets) Len() int { return len(t.Ends) }
+
+// At returns target number i, counted from 0.
+func (t *Targets) At(i int) Target {
+	var start uint32
+	if i > 0 {
+		start = t.Ends[i-1]
 	}
-	base := t.Base.URL
+	var target Target
+	line, rest, _ := strings.Cut(t.Packed[start:t.Ends[i]], "\n")
+	target.Method, target.URL, _ = strings.Cut(line, " ")
+	for rest != "" && rest[0] != '@' && rest[0] != '=' { // no header's name has these
+		line, rest, _ = strings.Cut(rest, "\n")
+		name, value, _ := strings.Cut(line, ":")
+		if target.Header == nil {
+			target.Header = http.Header{}
+		}
+		target.Header[name] = append(target.Header[name], value)
+	}
+	target.HasBody = rest != ""
+	if name, isFile := strings.CutPrefix(rest, "@"); isFile {
+		target.Body, target.BodyFile = t.Bodies[name].Content, name
+	} else {
+		target.Body = strings.TrimPrefix(rest, "=")
+	}
+	return target
+}
+
+// SplitOrigin cuts a target's URL before its path. A URL that is only a path has no origin.
+func SplitOrigin(address string) (origin, rest string) {
 	if strings.HasPrefix(address, "/") {
-		address = base.Scheme + "://" + base.Host + address
+		return "", address
 	}
-	u, err := ParseURL(address)
-	if err != nil {
-		return err
+	_, host, _ := strings.Cut(address, "://")
+	if end := strings.IndexAny(host, "/?#"); end >= 0 {
+		rest = host[end:]
 	}
-	if u.Scheme != base.Scheme || Address(u) != Address(base) {
-		return hint.With(fmt.Errorf("this target is for %s://%s, and load goes only to the server of --url", u.Scheme, u.Host),
-			"write the target as a path, as in 'GET /search', or with the same scheme, host and port")
-	}
-	if u.User == nil {
-		u.User = base.User
-	}
-	t.requests = append(t.requests, Request{Method: method, URL: u, Header: http.Header{}})
-	t.setBody(t.Base.Body)
-	return nil
-}
-
-func (t *Targets) setBody(body []byte) {
-	last := &t.requests[len(t.requests)-1]
-	t.bytes, last.Body = t.bytes+len(body)-len(last.Body), body
-}
-
-func (t *Targets) addHeader(line string) error {
-	name, value, err := ParseHeader(line)
-	if err == nil {
-		t.requests[len(t.requests)-1].Header.Add(name, value)
-	}
-	return err
-}
-
-func (t *Targets) addBody(path string) error {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(t.dir, path)
-	}
-	body, err := textfile.Bytes(path, MaxBytes)
-	t.setBody(body)
-	return hint.With(err, "a body's file is named from the folder of the targets file")
-}
-
-func (t *Targets) addJSON(line string) error {
-	var target struct {
-		Method, URL string
-		Body        []byte
-		Header      map[string][]string
-	}
-	if json.Unmarshal([]byte(line), &target) != nil {
-		return hint.With(errors.New("this is not a target in JSON"),
-			`write one a line, like {"method": "POST", "url": "/path", "header": {"Name": ["value"]}, "body": "BASE64"}`)
-	}
-	method, err := ParseMethod(target.Method)
-	if err != nil {
-		return err
-	}
-	if err := t.add(method, target.URL); err != nil {
-		return err
-	}
-	if target.Body != nil {
-		t.setBody(target.Body)
-	}
-	for name, values := range target.Header {
-		for _, value := range values {
-			if err := t.addHeader(name + ":" + value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return address[:len(address)-len(rest)], rest
 }

@@ -15,13 +15,14 @@ type tallyJSON struct {
 	Elapsed      time.Duration
 	Answers      map[string]int64
 	Bytes        int64
+	Encoded      bool
 	Causes       map[string]int64
 	Latency, Lag *hdrhistogram.Snapshot
 }
 
 // MarshalJSON lets a generator in another process hand over all that it measured.
 func (t *Tally) MarshalJSON() ([]byte, error) {
-	return json.Marshal(tallyJSON{t.Counts, t.Elapsed, t.Answers, t.Bytes, t.causes, t.latency.Export(), t.lag.Export()})
+	return json.Marshal(tallyJSON{t.Counts, t.Elapsed, t.Answers, t.Bytes, t.Encoded, t.causes, t.latency.Export(), t.lag.Export()})
 }
 
 // UnmarshalJSON is the inverse of [Tally.MarshalJSON].
@@ -32,6 +33,7 @@ func (t *Tally) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	t.Counts, t.Elapsed, t.Answers, t.Bytes, t.causes = j.Counts, j.Elapsed, j.Answers, j.Bytes, j.Causes
+	t.Encoded = j.Encoded
 	t.latency, t.lag = hdrhistogram.Import(j.Latency), hdrhistogram.Import(j.Lag)
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/load"
 )
@@ -30,7 +29,15 @@ type Endpoint struct {
 }
 
 // NewEndpoint reads what s names, and finds what is wrong with it.
-func NewEndpoint(s *trial.Service, ports trial.Ports) (_ *Endpoint, err error) {
+func NewEndpoint(s *trial.Service, ports trial.Ports) (*Endpoint, error) {
+	files, err := ReadFiles(s)
+	if err != nil {
+		return nil, err
+	}
+	return newEndpoint(s, files, ports)
+}
+
+func newEndpoint(s *trial.Service, files *Files, ports trial.Ports) (_ *Endpoint, err error) {
 	e := &Endpoint{Command: s.Load, Load: load.Options{Rate: s.Rate, Connections: cmp.Or(s.Connections, openConnections), Timeout: s.RequestTimeout, Insecure: s.Insecure}}
 	if s.ClosedLoop {
 		e.Load.Rate, e.Load.Connections = 0, cmp.Or(s.Connections, closedConnections)
@@ -43,7 +50,8 @@ func NewEndpoint(s *trial.Service, ports trial.Ports) (_ *Endpoint, err error) {
 			return nil, fmt.Errorf("readiness is told by a path such as /healthz, or a URL: %w", err)
 		}
 	}
-	base := load.Request{Method: s.Method, URL: e.URL, Header: http.Header{}, Body: []byte(s.Body)}
+	base := load.Request{Method: s.Method, URL: e.URL, Header: http.Header{}, Body: cmp.Or(files.Body, s.Body)}
+	base.NoGzip = s.Edition == trial.FirstEdition
 	for _, line := range s.Headers {
 		name, value, err := load.ParseHeader(ports.Fill(line))
 		if err != nil {
@@ -51,14 +59,6 @@ func NewEndpoint(s *trial.Service, ports trial.Ports) (_ *Endpoint, err error) {
 		}
 		base.Header.Add(name, value)
 	}
-	if s.BodyFile != "" {
-		if base.Body, err = textfile.Bytes(s.BodyFile, load.MaxBytes); err != nil {
-			return nil, fmt.Errorf("cannot read the body: %w", err)
-		}
-	}
-	e.Load.Requests = []load.Request{base}
-	if s.TargetsFile != "" {
-		e.Load.Requests, err = load.Targets{Base: base, Expand: ports.Fill}.Read(s.TargetsFile)
-	}
-	return e, err
+	e.Load.Requests = load.Requests{Base: base, Targets: files.Targets, Ports: ports}
+	return e, e.Load.Requests.Check()
 }

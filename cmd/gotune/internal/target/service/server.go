@@ -64,7 +64,11 @@ var errEnded = errors.New("the server has ended")
 // Measure starts the server, waits until it is ready, measures it under load, and stops it.
 func (Target) Measure(ctx context.Context, r *target.Run) (err error) {
 	s := &server{Run: r, Service: r.Spec.Target.Service}
-	if s.Endpoint, err = NewEndpoint(s.Service, r.Ports); err != nil {
+	files, err := filesOfRun(r.Spec.Target)
+	if err != nil {
+		return hint.Usage(err)
+	}
+	if s.Endpoint, err = newEndpoint(s.Service, files, r.Ports); err != nil {
 		return hint.Usage(err)
 	}
 	for _, u := range []*url.URL{s.Endpoint.URL, s.Endpoint.Ready} {
@@ -147,7 +151,11 @@ func (s *server) awaitReady(ctx context.Context) error {
 
 // unready says what shows that the server is not ready, or returns "" if it is.
 func (s *server) unready(ctx context.Context, timeout time.Duration) string {
-	request, asked := s.Endpoint.Load.Requests[0], s.Endpoint.Ready != nil
+	request, err := s.Endpoint.Load.Requests.At(0)
+	if err != nil {
+		return err.Error()
+	}
+	asked := s.Endpoint.Ready != nil
 	for _, u := range []*url.URL{s.Endpoint.URL, s.Endpoint.Ready} {
 		if u != nil && dial(ctx, u) != nil {
 			return "nothing listens on " + load.Address(u)

@@ -155,7 +155,7 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 	if tally.Redirected > 0 {
 		s.Warn("The server answers with redirects. They count as successes and are never followed, so give the URL that does the work.")
 	}
-	s.Result.Answers = &work.Responses{Kinds: tally.Answers, Bytes: tally.Bytes}
+	s.Result.Answers = &work.Responses{Kinds: tally.Answers, Bytes: tally.Bytes, Encoded: tally.Encoded}
 	// Over whole periods of the collector, a window neither dodges a collection nor pays for one
 	// too many.
 	from, to := open, closed
