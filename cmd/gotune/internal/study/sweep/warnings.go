@@ -56,7 +56,11 @@ func (a *Analysis) warnings(e *record.Experiment, past []history) (warnings []st
 	of := func(n int) string { return fmt.Sprintf("In %d of %d cells", n, len(a.Cells)) }
 	warn(short > 0, "%s a run is too short to tell its settings from the cost of starting a process. Give the program more work.", of(short))
 	warn(unthrottled > 0, "%s a run is too short to be throttled as a longer one would be under the quota. Give the program a second of work or more.", of(unthrottled))
-	warn(growing > 0, "%s a window held fewer than %d collections, so the heap may not have reached its full size: RSS and CPU are then too low. A longer --max-duration would tell.", of(growing), fullCycles)
+	longer := "--max-duration"
+	if s := e.Plan.Target.Service; s != nil && s.Load != "" {
+		longer = "load"
+	}
+	warn(growing > 0, "%s a window held fewer than %d collections, so the heap may not have reached its full size: RSS and CPU are then too low. A longer %s would tell.", of(growing), fullCycles, longer)
 	warn(strained > 0, "%s the load generator was the bottleneck, so latency and throughput say as much of it as of the server.", of(strained))
 	warn(void > 0, "Samples that were invalid or overloaded are left out, %d in all. If they were the slow ones, their cells look better than they are.", void)
 	warn(stats.Median(spreads) > noisy, "A cell's runs differ by about %.0f%%, so only large differences can be shown. A quieter machine or longer runs would help.", 100*stats.Median(spreads))
