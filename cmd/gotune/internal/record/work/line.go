@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -61,25 +62,25 @@ const (
 )
 
 var (
-	word   = regexp.MustCompile(`[\pL\pN_]+(?:[.:,+-]\pN[\pL\pN]*)*%?`)
-	unit   = regexp.MustCompile(`^(?i:` + times + `|` + sizes + `)$`)
-	isTime = regexp.MustCompile(`^(?i:` + times + `)$`)
+	word   = lazy(`[\pL\pN_]+(?:[.:,+-]\pN[\pL\pN]*)*%?`)
+	unit   = lazy(`^(?i:` + times + `|` + sizes + `)$`)
+	isTime = lazy(`^(?i:` + times + `)$`)
 	// A size is a result, as in "copied 5 MB", unless its line is about memory.
-	isSize      = regexp.MustCompile(`^(?i:[\d.,]*(?:` + sizes + `))$`)
-	aboutMemory = regexp.MustCompile(`(?i)heap|alloc|mem|rss|resident|peak|buf|cache|chunk|limit|stack|\bsys\b`)
-	withUnit    = regexp.MustCompile(`^(?i:(?:[\d.]+[hm])*[\d.,]+(?:` + times + `)|\d+h\d+m)$|\d:\d\d|^\d{4}-\d\d-\d\d`)
-	perTime     = regexp.MustCompile(`^(?i:\s*\pL*\s*(?:/|per )(?:s|sec|second|ms|min|op)\b)`)
-	namePart    = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+`)
+	isSize      = lazy(`^(?i:[\d.,]*(?:` + sizes + `))$`)
+	aboutMemory = lazy(`(?i)heap|alloc|mem|rss|resident|peak|buf|cache|chunk|limit|stack|\bsys\b`)
+	withUnit    = lazy(`^(?i:(?:[\d.]+[hm])*[\d.,]+(?:` + times + `)|\d+h\d+m)$|\d:\d\d|^\d{4}-\d\d-\d\d`)
+	perTime     = lazy(`^(?i:\s*\pL*\s*(?:/|per )(?:s|sec|second|ms|min|op)\b)`)
+	namePart    = lazy(`\p{Lu}?\p{Ll}+|\p{Lu}+`)
 	// measured are the names that a measurement follows, and counted those that follow one.
-	measured = regexp.MustCompile(`^(?i:gc|heap|alloc|allocated|malloc|mem|memory|rss|sys|pause|` +
+	measured = lazy(`^(?i:gc|heap|alloc|allocated|malloc|mem|memory|rss|sys|pause|` +
 		`cycle|collection|goroutine|thread|proc|maxproc|worker|cpu|core|parallelism|concurrency|pid|time|` +
 		`took|elapsed|duration|latency|uptime|wall|rate|speed|throughput|qps|rps|second|ms|ns|real|user)s?$`)
-	counted = regexp.MustCompile(`^(?i:gc|cycle|collection|goroutine|thread|proc|processor|worker|cpu|core)s?$`)
+	counted = lazy(`^(?i:gc|cycle|collection|goroutine|thread|proc|processor|worker|cpu|core)s?$`)
 	// incidentalLine matches a line about one worker, a report of progress, and a bar or a row of
 	// dots.
-	incidentalLine = regexp.MustCompile(`(?i)\b(?:worker|thread|goroutine|shard)[ #-]?\d+\b|^\W*progress\b|\r.|^\W+$`)
+	incidentalLine = lazy(`(?i)\b(?:worker|thread|goroutine|shard)[ #-]?\d+\b|^\W*progress\b|\r.|^\W+$`)
 	// finished matches what comes before the time that something took.
-	finished = regexp.MustCompile(`(?i)\b(?:finished|done|completed|ran) (?:in|after) $`)
+	finished = lazy(`(?i)\b(?:finished|done|completed|ran) (?:in|after) $`)
 	noValue  = []string{"off", "unset", "default", "auto", "none", "unlimited"}
 )
 
@@ -100,7 +101,7 @@ func (e Expected) lines(output string) (lines []Line) {
 			})
 		}
 		lines = append(lines, e.line(strings.TrimSuffix(line, "\n"), heading, isMetric))
-		if names := word.FindAllString(line, -1); len(names) > 0 && !strings.ContainsAny(line, "0123456789") {
+		if names := word().FindAllString(line, -1); len(names) > 0 && !strings.ContainsAny(line, "0123456789") {
 			heading = names
 		}
 		start += len(line)
@@ -110,9 +111,9 @@ func (e Expected) lines(output string) (lines []Line) {
 
 func (e Expected) line(line string, heading []string, isMetric func(from, to int) bool) Line {
 	l := Line{Hash: lineHash(crc32.Checksum([]byte(line), table)), Size: len(line) + 1}
-	spans := word.FindAllStringIndex(line, -1)
+	spans := word().FindAllStringIndex(line, -1)
 	if cells := strings.Split(line, ","); len(cells) > 1 && len(cells) == len(heading) { // CSV
-		spans = word.FindAllStringIndex(strings.Join(cells, " "), -1)
+		spans = word().FindAllStringIndex(strings.Join(cells, " "), -1)
 	}
 	at := func(i int) string {
 		if i < 0 || i >= len(spans) {
@@ -126,7 +127,7 @@ func (e Expected) line(line string, heading []string, isMetric func(from, to int
 		numeric := '0' <= w[0] && w[0] <= '9'
 		previous, next := at(i-1), at(i+1)
 		switch {
-		case unit.MatchString(w) && len(l.Words) > 0 && l.Words[len(l.Words)-1].kind() == measurement:
+		case unit().MatchString(w) && len(l.Words) > 0 && l.Words[len(l.Words)-1].kind() == measurement:
 			continue // 950 ms and 1.2 s are alike
 		case e.isValue(w), strings.HasPrefix(w, "go1."),
 			e.isName(previous) && (numeric || slices.Contains(noValue, strings.ToLower(w))):
@@ -136,12 +137,12 @@ func (e Expected) line(line string, heading []string, isMetric func(from, to int
 		case !numeric:
 			namesKnob = namesKnob || e.isName(w) && len(w) > 2
 		case e.AnyNumber, e.isNow(w),
-			withUnit.MatchString(w), isTime.MatchString(next), // 1.2s, 950 ms
-			perTime.MatchString(line[span[1]:]), // 300 rows/s
-			(isSize.MatchString(w) || isSize.MatchString(next)) && aboutMemory.MatchString(line),
-			namesMeasurement(previous), finished.MatchString(line[:span[0]]), // NumGC=7, done in 3
+			withUnit().MatchString(w), isTime().MatchString(next), // 1.2s, 950 ms
+			perTime().MatchString(line[span[1]:]), // 300 rows/s
+			(isSize().MatchString(w) || isSize().MatchString(next)) && aboutMemory().MatchString(line),
+			namesMeasurement(previous), finished().MatchString(line[:span[0]]), // NumGC=7, done in 3
 			len(heading) == len(spans) && namesMeasurement(heading[i]),
-			counted.MatchString(next) && strings.TrimSpace(line[span[1]:spans[i+1][0]]) == "" &&
+			counted().MatchString(next) && strings.TrimSpace(line[span[1]:spans[i+1][0]]) == "" &&
 				!assigned(line[spans[i+1][1]:]): // 8 workers
 			kind = measurement
 		default:
@@ -151,7 +152,7 @@ func (e Expected) line(line string, heading []string, isMetric func(from, to int
 		}
 		l.Words = append(l.Words, kind|Word(lineHash(crc32.Checksum([]byte(w), table))&0xff))
 	}
-	l.Incidental = namesKnob && !hasResult || incidentalLine.MatchString(line)
+	l.Incidental = namesKnob && !hasResult || incidentalLine().MatchString(line)
 	return l
 }
 
@@ -175,7 +176,7 @@ func assigned(rest string) bool { return strings.HasPrefix(rest, "=") || strings
 
 // namesMeasurement reports whether a part of a name such as NumGC or elapsed_ms is a measurement's.
 func namesMeasurement(name string) bool {
-	return slices.ContainsFunc(namePart.FindAllString(name, -1), measured.MatchString)
+	return slices.ContainsFunc(namePart().FindAllString(name, -1), measured().MatchString)
 }
 
 // isName reports whether w names one of the run's knobs, or of Go's.
@@ -193,7 +194,7 @@ func (e Expected) isName(w string) bool {
 func (e Expected) isValue(w string) bool {
 	for _, value := range e.Settings {
 		bytes, err := space.ParseSize(value)
-		if err == nil && w == strconv.FormatInt(bytes, 10) || slices.Contains(word.FindAllString(value, -1), w) {
+		if err == nil && w == strconv.FormatInt(bytes, 10) || slices.Contains(word().FindAllString(value, -1), w) {
 			return true
 		}
 	}
@@ -228,4 +229,9 @@ func alike(a, b []Word) bool {
 
 func wordsAlike(a, b Word) bool {
 	return a.same(b) || a.kind() == setting || b.kind() == setting || a.kind() == measurement && b.kind() == measurement
+}
+
+// lazy compiles a pattern when it is first used. These would add a millisecond to every start of 'gotune run'.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

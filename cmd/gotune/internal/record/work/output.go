@@ -11,7 +11,6 @@ package work
 import (
 	"bytes"
 	"hash/crc32"
-	"regexp"
 )
 
 const (
@@ -86,7 +85,7 @@ func (r *Recorder) endLine() {
 
 // errorWords matches the words of a program that gives up, and not a count such as "errors: 0" or
 // "0 failed".
-var errorWords = regexp.MustCompile(`(?im)(^|level=|level":\s*"|[\[ ])(error|fatal|panic)($|[:"\]]| [a-z])|` +
+var errorWords = lazy(`(?im)(^|level=|level":\s*"|[\[ ])(error|fatal|panic)($|[:"\]]| [a-z])|` +
 	`\b(failed to|cannot|could not|unable to|giving up|aborting)\b`)
 
 // Output returns what was recorded of a run that has ended. Stderr is the end of that stream.
@@ -102,14 +101,14 @@ func (r *Recorder) Output(expected Expected, stderr string) *Output {
 	}
 	stderrLines := expected.lines(stderr[max(len(stderr)-edgeSize, 0):])
 	out.Stderr = stderrLines[max(len(stderrLines)-maxStderrLines, 0):]
-	out.ReportsError = errorWords.MatchString(stderr)
+	out.ReportsError = errorWords().MatchString(stderr)
 	for i, part := range parts {
 		lines := expected.lines(string(part))
 		for j := range lines { // the half of each edge that faces the middle
 			lines[j].Inner = len(parts) > 1 && (i == 0) == (2*j >= len(lines))
 		}
 		out.Edges = append(out.Edges, lines...)
-		out.ReportsError = out.ReportsError || errorWords.Match(part)
+		out.ReportsError = out.ReportsError || errorWords().Match(part)
 	}
 	return &out
 }
