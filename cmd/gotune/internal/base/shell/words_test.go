@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"errors"
 	"slices"
 	"testing"
 )
@@ -28,7 +29,7 @@ func TestSplitRefusesWhatNeedsAShell(t *testing.T) {
 		"a $'b'": MetacharError('$'), "a ${b": MetacharError('$'), "a `b`": MetacharError('`'),
 		"a 'b | c": ErrOpenQuote, `a b"c`: ErrOpenQuote,
 	} {
-		if got, err := Split(command); err != want {
+		if got, err := Split(command); !errors.Is(err, want) {
 			t.Errorf("%s: got %q, %v; want %v", command, got, err, want)
 		}
 	}

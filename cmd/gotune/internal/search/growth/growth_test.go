@@ -12,10 +12,10 @@ import (
 
 const mib = space.MiB
 
-// program has that live heap in each of its processes, and 10 MiB outside the heap.
-func program(live float64, shares ...float64) Program {
+// program has 40 MiB of live heap in each of its processes, and 10 MiB outside the heap.
+func program(shares ...float64) Program {
 	return Program{
-		Process: gcmodel.Process{Live: live, Outside: 10 * mib},
+		Process: gcmodel.Process{Live: 40 * mib, Outside: 10 * mib},
 		Shares:  append([]float64{1}, shares...), Traced: true,
 	}
 }
@@ -62,7 +62,7 @@ func TestCheck(t *testing.T) {
 		"too close to the container's limit":    {Rule{Factor: 1}, 140 * mib, 200, 0, RunsOut},
 		"priced memory has no guard":            {Rule{Factor: 10, Priced: true}, 0, 500, 0, safe},
 	} {
-		p := program(40 * mib)
+		p := program()
 		c.rule.Baseline = p.Under(gcmodel.Defaults(), c.memory, nil)
 		f := NewChecker(c.rule).Check(p.Under(settings(c.percent, c.limit), c.memory, nil))
 		got := safe
@@ -76,7 +76,7 @@ func TestCheck(t *testing.T) {
 }
 
 func TestARunAboveTheModelRaisesThePrediction(t *testing.T) {
-	p, defaults, higher := program(40*mib), gcmodel.Defaults(), settings(200, 0)
+	p, defaults, higher := program(), gcmodel.Defaults(), settings(200, 0)
 	measured := 1.5 * p.Under(defaults, 0, nil).Peak(1)
 	runs := []Run{runWith(defaults, measured)}
 	if got := p.Under(defaults, 0, runs).Peak(1); got < measured {
@@ -93,7 +93,7 @@ func TestARunAboveTheModelRaisesThePrediction(t *testing.T) {
 }
 
 func TestMemoryOutsideGoMayGrowOrNot(t *testing.T) {
-	fixed, growing := program(40*mib), program(40*mib)
+	fixed, growing := program(), program()
 	fixed.Outside, growing.Outside, growing.Other = 110*mib, 110*mib, 100*mib
 	defaults := gcmodel.Defaults()
 	extra := growing.Under(defaults, 0, nil).Peak(10) - fixed.Under(defaults, 0, nil).Peak(10)
@@ -108,7 +108,7 @@ func TestMemoryOutsideGoMayGrowOrNot(t *testing.T) {
 }
 
 func TestProcessesShareTheMemory(t *testing.T) {
-	one, four := program(40*mib), program(40*mib, 1, 1, 1)
+	one, four := program(), program(1, 1, 1)
 	heap := func(p Program) float64 { return p.Under(gcmodel.Defaults(), 0, nil).Peak(1) - p.Outside }
 	if ratio := heap(four) / heap(one); math.Abs(ratio-4) > 0.01 {
 		t.Errorf("four processes take %.2f times the heap of one", ratio)

@@ -26,7 +26,9 @@ func newNotes(show func(study.Message), shown []string) notes {
 	return n
 }
 
-func (n *notes) clone() notes { return notes{n.show, slices.Clone(n.warnings), maps.Clone(n.topics)} }
+func (n *notes) cloneNotes() notes {
+	return notes{n.show, slices.Clone(n.warnings), maps.Clone(n.topics)}
+}
 
 // warn shows and keeps a warning, if it is the first on its topic.
 func (n *notes) warn(topic, format string, args ...any) {

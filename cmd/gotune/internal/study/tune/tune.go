@@ -177,7 +177,7 @@ func (t *tuner) startAttempt() {
 }
 
 func (t *tuner) startPairs() {
-	t.beforeCandidate = t.notes.clone()
+	t.beforeCandidate = t.cloneNotes()
 	t.inspector.checkCandidate(t.outcome.Candidate)
 	t.confirm = newConfirmation(t.searcher, t.outcome)
 	t.phase = inPairs

@@ -204,7 +204,7 @@ func TestBenchstatDisagreementIsSaid(t *testing.T) {
 
 func TestCSVMarksFormulasAsText(t *testing.T) {
 	for text, want := range map[string]string{
-		"=A1": "'=A1", "+A1": "'+A1", "-A1": "'-A1", "@A1": "'@A1", "＝A1": "'＝A1", " =A1": " '=A1",
+		"=A1": "'=A1", "+A1": "'+A1", "-A1": "'-A1", "@A1": "'@A1", "＝A1": "'＝A1", " =" + "A1": " '=A1",
 		"a;=A1": "a;'=A1", `a;"=A1`: `a;"'=A1`, "-1+2": "'-1+2", "-Inf": "'-Inf",
 		"-1.5e-3": "-1.5e-3", "a=b": "a=b",
 	} {
