@@ -45,7 +45,7 @@ func (v *planView) row(label string, lines ...string) {
 
 func (v *planView) target(t trial.Target) {
 	if b := t.Benchmark; b != nil {
-		v.row("benchmark", shell.Quote(b.Pattern)+" in "+shell.Quote(b.Package))
+		v.row("benchmark", shell.Quote(b.Pattern)+" in "+shell.Quote(b.Package)+when(b.BuildFlags != "", ", built with %s", b.BuildFlags))
 	} else {
 		v.row("command", shell.Line(nil, t.Command)+when(t.Stdin != "", " < %s", shell.Quote(t.Stdin)))
 	}

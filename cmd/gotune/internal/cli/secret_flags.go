@@ -17,14 +17,14 @@ import (
 )
 
 // secretOptions are those whose values may hold what is never stored.
-var secretOptions = config.Select(config.Options, "build", "prepare", "cleanup", "check", "knob", "baseline", "url", "ready", "header", "body", "load")
+var secretOptions = config.Select(config.Options, "build", "build-flags", "prepare", "cleanup", "check", "knob", "baseline", "url", "ready", "header", "body", "load")
 
 // secretFields says what each field of a plan is called, and which flag gives it. The others come from a file.
 var secretFields = map[string]struct{ what, flag string }{
 	"Build": {"the build line", "build"}, "Prepare": {"the prepare line", "prepare"}, "Cleanup": {"the cleanup line", "cleanup"},
 	"Check": {"the check line", "check"}, "URL": {"the URL", "url"}, "Ready": {"the URL that tells readiness", "ready"},
 	"Headers": {"a header", "header"}, "Body": {"the body", "body"}, "Load": {"the load command", "load"},
-	"Setup": {what: "the setup line"}, "Teardown": {what: "the teardown line"}, "Command": {what: "a metric's command"},
+	"BuildFlags": {"a build flag", "build-flags"}, "Setup": {what: "the setup line"}, "Teardown": {what: "the teardown line"}, "Command": {what: "a metric's command"},
 	"Set": {what: "a knob's apply line"}, "Get": {what: "a knob's read line"},
 }
 
@@ -73,6 +73,8 @@ func askFor(e *record.Experiment, lacks []redact.Missing) error {
 	for _, lack := range lacks {
 		field, text := secretFields[lack.Field], lack.Texts[0]
 		switch {
+		case lack.Field == "Build" && e.Plan.Target.Benchmark != nil:
+			continue // it is made from the build flags
 		case lack.Command:
 			field.what, command = "the command", append([]string{"--"}, lack.Texts...)
 		case lack.Knob != "":

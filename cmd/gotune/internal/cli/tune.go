@@ -33,6 +33,7 @@ p99.9, throughput, errors, rss, throttled and collections.`,
 		Example: `  # A command, and a benchmark
   gotune tune -- gojq -f query.jq big.json
   gotune tune --bench 'BenchmarkParse$' go/parser
+  gotune tune --bench . -tags integration ./parser
 
   # In the container that it will run in, within two minutes
   gotune tune --cpus 1.5 --memory 512Mi --budget 2m -- ./indexer data/

@@ -36,7 +36,7 @@ func (d *Draft) finishBuild() error {
 	switch {
 	case t.Benchmark != nil && t.Build != "":
 		return d.origins["build"].fail("gotune builds a benchmark itself",
-			"use setup for what must come first, and the knob GOFLAGS for the compiler's flags")
+			"use setup for what must come first, and --build-flags for the go command's flags")
 	case t.Benchmark != nil && len(t.Rebuild) > 0:
 		t.Build = t.Benchmark.BuildLine()
 	case len(t.Rebuild) > 0 && !writes:
@@ -56,7 +56,8 @@ func (d *Draft) markForRebuild(k *space.Knob) error {
 	forCompiler := slices.Contains(buildVariables, k.Name)
 	switch {
 	case slices.Contains(t.Rebuild, k.Name):
-	case shell.HasPlaceholder(t.Build, k.Name), forCompiler && (t.Build != "" || t.Benchmark != nil):
+	case shell.HasPlaceholder(t.Build, k.Name), forCompiler && (t.Build != "" || t.Benchmark != nil),
+		t.Benchmark != nil && shell.HasPlaceholder(t.Benchmark.BuildFlags, k.Name):
 		t.Rebuild = append(t.Rebuild, k.Name)
 	case d.mayChangeSource(k.Name):
 		t.Rebuild = append(t.Rebuild, k.Name)

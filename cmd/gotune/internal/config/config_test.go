@@ -255,7 +255,7 @@ func TestStarterReadsBack(t *testing.T) {
 	var lines []string
 	for line := range strings.Lines(text.String()) {
 		bare := strings.TrimPrefix(line, "# ")
-		if key, _, _ := strings.Cut(bare, ":"); strings.HasPrefix(bare, "  ") || slices.Contains(keysOf(""), key) && !slices.Contains([]string{"build", "bench", "package"}, key) {
+		if key, _, _ := strings.Cut(bare, ":"); strings.HasPrefix(bare, "  ") || slices.Contains(keysOf(""), key) && !slices.Contains([]string{"build", "bench", "package", "build_flags"}, key) {
 			lines = append(lines, bare)
 		}
 	}

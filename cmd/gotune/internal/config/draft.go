@@ -44,6 +44,7 @@ type Draft struct {
 
 	service      *trial.Service // becomes Plan.Target.Service if a URL is given
 	benchPackage string
+	buildFlags   []string
 	noKnobs      error // what Finish returns if there is no knob; nil if that is allowed
 
 	workDir  string // gotune's working directory
@@ -151,7 +152,7 @@ func (d *Draft) Finish() error {
 	}
 	steps := []func() error{
 		d.finishTarget, d.finishService, d.checkAcceptExit, d.checkKnobs, d.finishBuild,
-		d.checkChangesOutput, finishStudy, d.checkMetrics,
+		d.checkBuildFlags, d.checkChangesOutput, finishStudy, d.checkMetrics,
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {

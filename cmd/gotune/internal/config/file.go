@@ -64,6 +64,8 @@ func structuredKeys() []structuredKey {
 	return []structuredKey{
 		{"command", "", "the program and its arguments, as a list or one line; no shell reads it",
 			(*Draft).readCommand, oneOrMany},
+		{"build_flags", "", "the go command's flags for building the benchmarks, as a list or one line",
+			(*Draft).readBuildFlags, oneOrMany},
 		{"knobs", "", "what to vary, by name (default GOGC, GOMAXPROCS, and GOMEMLIMIT under a memory limit)",
 			(*Draft).readKnobs, mapOf(anyOf(anyScalar, listOf(anyScalar), fieldsSchema(knobFields)))},
 		{"metrics", "", "numbers to read from each run, by name: a pattern on stdout, or a map",
@@ -106,7 +108,7 @@ func (d *Draft) readSection(n *node, section string) error {
 		}
 	}
 	for _, o := range Options {
-		if value := n.get(o.key()); o.Section == section && value != nil {
+		if value := n.get(o.key()); o.Section == section && !o.FlagOnly && value != nil {
 			if err := d.readOption(o, value); err != nil {
 				return err
 			}

@@ -15,6 +15,8 @@ import (
 // buildVariables are the environment variables that only the go command reads.
 var buildVariables = []string{
 	"GOEXPERIMENT", "GOAMD64", "GOARM64", "GOARM", "GO386", "GOFLAGS", "GOTOOLCHAIN", "GOFIPS140", "CGO_ENABLED",
+	"GOMIPS", "GOMIPS64", "GOPPC64", "GORISCV64",
+	"CGO_CFLAGS", "CGO_CPPFLAGS", "CGO_CXXFLAGS", "CGO_FFLAGS", "CGO_LDFLAGS",
 }
 
 // setKnob reads the value of --knob. For the runtime's variables, NAME=auto lets the search choose

@@ -107,6 +107,8 @@ var Options = []Option{
 	{Name: "benchtime", Type: Quantity,
 		Usage: "the `TIME` that one round of the benchmarks takes",
 		set:   into(func(d *Draft) *time.Duration { return &d.BenchTime }, space.ParseDuration)},
+	{Name: "build-flags", Type: List, FlagOnly: true, set: (*Draft).setBuildFlags,
+		Usage: "build the benchmarks with the go command's `FLAGS`; they may also stand alone, as in -tags integration; repeatable"},
 	{Name: "stdin", Type: Path, set: (*Draft).setStdin,
 		Usage: "read each run's input from `FILE`; - waits for all of gotune's own stdin (default that stdin, if the program reads it)"},
 	{Name: "setup", FileOnly: true,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -23,6 +24,10 @@ func ForSecrets(p record.Plan) (*Draft, error) {
 func (d *Draft) SecretSources(stored record.Plan) []record.Plan {
 	given := d.Plan
 	given.Target.Service = d.service
+	if b := stored.Target.Benchmark; b != nil {
+		given.Target.Benchmark = &trial.Benchmark{Package: b.Package, BuildFlags: shell.Join(d.buildFlags)}
+		given.Target.Build = given.Target.Benchmark.BuildLine()
+	}
 	given.Knobs = slices.Concat(d.knobValues, given.Knobs)
 	for _, k := range stored.Knobs { // a baseline may have come from the environment
 		given.Knobs = append(given.Knobs, space.Knob{Name: k.Name, Baseline: os.Getenv(k.Name)})

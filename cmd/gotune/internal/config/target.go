@@ -102,15 +102,15 @@ func (d *Draft) setBench(pattern string) error {
 func (d *Draft) finishTarget() error {
 	t := &d.Plan.Target
 	if t.Benchmark != nil {
-		t.Benchmark.Package = cmp.Or(d.benchPackage, ".")
+		t.Benchmark.Package, t.Benchmark.BuildFlags = cmp.Or(d.benchPackage, "."), shell.Join(d.buildFlags)
 		return nil
 	}
-	for _, name := range []string{"benchtime", "package"} {
+	for _, name := range []string{"benchtime", "package", "build-flags"} {
 		if at := d.origins[name]; at.isFlag() {
 			return hint.With(fmt.Errorf("%s is for Go benchmarks", at),
 				"add --bench REGEX, or leave it out")
 		} else if at != "" && !d.given("bench") {
-			return at.wrap(hint.With(fmt.Errorf("%s is for Go benchmarks", name),
+			return at.wrap(hint.With(fmt.Errorf("%s is for Go benchmarks", strings.ReplaceAll(name, "-", "_")),
 				"add the key bench, or leave it out"))
 		}
 	}

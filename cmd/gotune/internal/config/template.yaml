@@ -14,6 +14,7 @@ build: [[.Build]]
 # Or, in place of a command, Go benchmarks.
 # bench: BenchmarkParse$
 # package: ./parser
+# build_flags: -tags integration
 
 # A server is started afresh for each run, and measured under load. {port} is a free port, here
 # and in the command.

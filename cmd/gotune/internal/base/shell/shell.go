@@ -41,6 +41,15 @@ func Quote(word string) string {
 	return "$'" + b.String() + "'"
 }
 
+// Join returns words as the arguments in a shell line.
+func Join(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = Quote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
 // Line returns the line that runs argv with the NAME=value entries of env added to its environment.
 // Either may be empty.
 func Line(env, argv []string) string {

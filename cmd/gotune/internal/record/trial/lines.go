@@ -22,7 +22,20 @@ func (t Target) LineDir() string {
 // BuildLine returns the variables and the line that build t with these settings into binary. The
 // runtime's knobs are not among them: they would only tune the compiler.
 func (t Target) BuildLine(s space.Settings, binary string) (env []string, line string) {
-	variables, values := space.Settings{}, map[string]string{"binary": binary}
+	env, values := t.buildKnobs(s)
+	values["binary"] = binary
+	return env, shell.Fill(t.Build, values)
+}
+
+// BuildFlags returns the build flags of t's benchmark with these settings, as shell words.
+func (t Target) BuildFlags(s space.Settings) string {
+	_, values := t.buildKnobs(s)
+	return shell.Fill(t.Benchmark.BuildFlags, values)
+}
+
+// buildKnobs sorts the settings that need a rebuild into variables and the values of placeholders.
+func (t Target) buildKnobs(s space.Settings) (env []string, values map[string]string) {
+	variables, values := space.Settings{}, map[string]string{}
 	for _, name := range t.Rebuild {
 		if value := s[name]; value != "" && shell.HasPlaceholder(t.Build, name) {
 			values[name] = value
@@ -30,13 +43,16 @@ func (t Target) BuildLine(s space.Settings, binary string) (env []string, line s
 			variables[name] = value
 		}
 	}
-	return variables.Entries(), shell.Fill(t.Build, values)
+	return variables.Entries(), values
 }
 
 // BuildLine returns the build line of a benchmark whose knobs need a rebuild.
 func (b Benchmark) BuildLine() string {
-	return "go test -c -vet=off -o " + BinaryPlaceholder + " " + shell.Quote(b.Package)
+	return goTest(b.BuildFlags) + " -c -vet=off -o " + BinaryPlaceholder + " " + shell.Quote(b.Package)
 }
+
+// goTest begins a line of go test. The build flags come first, as -C must.
+func goTest(buildFlags string) string { return strings.TrimSpace("go test " + buildFlags) }
 
 // WithBinary returns argv with a build's file in its place, if there is one.
 func WithBinary(argv []string, binary string) []string {

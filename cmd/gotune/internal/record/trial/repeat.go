@@ -29,7 +29,7 @@ func (t Target) Repeat(s space.Settings) string {
 	line, dir := shell.Line(env, WithBinary(argv, repeatBinary)), t.Dir
 	if t.Benchmark != nil {
 		buildEnv, _ := t.BuildLine(s, "")
-		line, dir = repeatBenchmark(*t.Benchmark, env, buildEnv), t.Benchmark.Dir
+		line, dir = repeatBenchmark(*t.Benchmark, t.BuildFlags(s), env, buildEnv), t.Benchmark.Dir
 	} else if t.Stdin != "" && !IsPiped(t.Stdin) {
 		line += " < " + shell.Quote(t.Stdin)
 	}
@@ -59,8 +59,8 @@ func subshell(env []string, line string) string {
 
 // repeatBenchmark sets the variables with -exec, which keeps them from the compiler. Those in
 // outside are for it.
-func repeatBenchmark(b Benchmark, env, outside []string) string {
-	argv := []string{"go", "test", "-run", "^$", "-bench", b.Pattern, "-benchmem"}
+func repeatBenchmark(b Benchmark, buildFlags string, env, outside []string) string {
+	argv := []string{"-run", "^$", "-bench", b.Pattern, "-benchmem"}
 	wrapper := "env"
 	for _, entry := range env {
 		// The go command splits -exec at spaces, and knows quotes but no escapes.
@@ -81,7 +81,7 @@ func repeatBenchmark(b Benchmark, env, outside []string) string {
 	if b.Package != "" {
 		argv = append(argv, b.Package)
 	}
-	return shell.Line(outside, argv)
+	return strings.TrimSpace(shell.Line(outside, nil) + " " + goTest(buildFlags) + " " + shell.Join(argv))
 }
 
 // RepeatBuild returns the shell line that builds t with these settings, for the folder

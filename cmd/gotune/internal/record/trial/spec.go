@@ -118,6 +118,8 @@ type Script struct {
 type Benchmark struct {
 	Pattern string `json:"pattern"`
 	Package string `json:"package"`
+	// BuildFlags are the go command's, as shell words, in which {NAME} stands for the value of a knob.
+	BuildFlags string `json:"build_flags,omitempty"`
 	// Dir is the folder that Package is named from. The target's own Dir is the package's, where
 	// the binary runs.
 	Dir string `json:"dir,omitempty"`
@@ -137,7 +139,8 @@ type Case struct {
 func (t Target) HasPlaceholder(name string) bool {
 	return slices.ContainsFunc(t.Command,
 		func(arg string) bool { return shell.HasPlaceholder(arg, name) }) ||
-		shell.HasPlaceholder(t.Build, name)
+		shell.HasPlaceholder(t.Build, name) ||
+		t.Benchmark != nil && shell.HasPlaceholder(t.Benchmark.BuildFlags, name)
 }
 
 // IsVariable reports whether the named knob goes into the program's environment.

@@ -13,8 +13,10 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
@@ -80,7 +82,7 @@ func (Target) Prepare(ctx context.Context, p *target.Prepared, o target.Options)
 	// A resumed experiment goes on with the binary that it has measured so far.
 	if len(b.Cases) == 0 || len(p.Target.Command) == 0 || !exists(p.Target.Command[0]) {
 		o.Tell("building the benchmarks")
-		binary, dir, err := build(ctx, b, o.Dir)
+		binary, dir, err := build(ctx, p.Target, o)
 		if err != nil {
 			return err
 		}
@@ -105,6 +107,12 @@ func checkBenchmark(t trial.Target) error {
 	}
 	if t.Benchmark.Pattern == "" {
 		return hint.With(errors.New("the benchmark pattern is empty"), "use . for all benchmarks")
+	}
+	// As a pattern, ./parser would start every benchmark of the wrong package.
+	if b := t.Benchmark; len(b.Cases) == 0 && cmp.Or(b.Package, ".") == "." && strings.HasPrefix(b.Pattern, "./") &&
+		exists(trial.InDir(b.Dir, strings.TrimSuffix(b.Pattern, "..."))) {
+		return hint.With(fmt.Errorf("%s names a package, not benchmarks", b.Pattern),
+			"the pattern comes first: --bench . %s", shell.Quote(b.Pattern))
 	}
 	if _, err := regexp.Compile(t.Benchmark.Pattern); err != nil {
 		return hint.With(fmt.Errorf("bad benchmark pattern: %w", err),

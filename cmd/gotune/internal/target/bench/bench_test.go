@@ -118,18 +118,30 @@ func TestBenchmarkMistakes(t *testing.T) {
 	o := realOptions(t)
 	sameOutput := benchmark("Fast", ".")
 	sameOutput.SameOutput = true
+	otherTag := benchmark("Heavy", "./partly")
+	otherTag.Benchmark.BuildFlags = "-tags=other"
 	for want, bad := range map[string]trial.Target{
 		"did you mean BenchmarkFast?\nthere are: BenchmarkFast, BenchmarkSlow": benchmark("Fsat$", ""),
-		"there are: BenchmarkOdd/a_":    benchmark("Odd/nothing", "."),
-		"was skipped":                   benchmark("Skipped", "."),
-		"bad benchmark pattern":         benchmark("(", "."),
-		"has no benchmarks":             benchmark(".", "./none"),
-		"no test files in ./plain":      benchmark(".", "./plain"),
-		"undefined: missing":            benchmark(".", "./broken"),
-		"write ./none":                  benchmark(".", "none"),
-		"name one of them: example.com": benchmark(".", "./..."),
-		"is a file":                     benchmark(".", "bench_test.go"),
-		"never the same twice":          sameOutput,
+		"there are: BenchmarkOdd/a_":                          benchmark("Odd/nothing", "."),
+		"was skipped":                                         benchmark("Skipped", "."),
+		"bad benchmark pattern":                               benchmark("(", "."),
+		"has no benchmarks":                                   benchmark("Absent", "./none"),
+		"no test files in ./plain":                            benchmark(".", "./plain"),
+		"add -tags integration,db":                            benchmark("Query", "./tagged"),
+		"add -tags other,heavy":                               otherTag,
+		"a_plan9_test.go, which is not built for this system": benchmark("Foreign", "./partly"),
+		"move it to a file":                                   benchmark("Misplaced", "./partly"),
+		"has a small letter":                                  benchmark("lower", "./partly"),
+		"TestDecode is a test":                                benchmark("Decode", "./partly"),
+		"TestMain":                                            benchmark(".", "./guarded"),
+		"after the pattern: example.com/bench/partly":         benchmark("Heavy", "."),
+		"after the pattern: example.com/bench/guarded":        benchmark("Guarded", "./plain"),
+		"--bench . ./partly":                                  benchmark("./partly", "."),
+		"undefined: missing":                                  benchmark(".", "./broken"),
+		"write ./none":                                        benchmark(".", "none"),
+		"name one of them: example.com":                       benchmark(".", "./..."),
+		"is a file":                                           benchmark(".", "bench_test.go"),
+		"never the same twice":                                sameOutput,
 	} {
 		_, err := target.Prepare(t.Context(), bad, o)
 		if !hint.IsUsage(err) || !strings.Contains(told(err), want) {

@@ -5,13 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
-	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
@@ -139,36 +136,4 @@ func (c calibration) try(ctx context.Context, cases ...trial.Case) (trial.Result
 		return r, hint.With(err, "allow it more memory, or choose a smaller benchmark")
 	}
 	return r, hint.With(err, "make this work first: %s", t.Repeat(c.Settings))
-}
-
-// noMatch says what there is to choose from.
-func (c calibration) noMatch(ctx context.Context) error {
-	b := c.Target.Benchmark
-	all, err := listBenchmarks(ctx, c.Target, c.Timeout)
-	if err != nil {
-		return err
-	}
-	err = fmt.Errorf("no benchmark matches %s", shell.Quote(b.Pattern))
-	if len(all) == 0 {
-		return hint.Usage(hint.With(err,
-			"the package in %s has no benchmarks; name another after the pattern", c.Target.Dir))
-	}
-	top, _, hasLevels := strings.Cut(b.Pattern, "/")
-	if re, reErr := regexp.Compile(top); reErr == nil && slices.ContainsFunc(all, re.MatchString) {
-		if !hasLevels {
-			return hint.Usage(hint.With(fmt.Errorf("every benchmark that matches %s was skipped",
-				shell.Quote(top)),
-				"see why with: %s -v", c.Target.Repeat(nil)))
-		}
-		parents := calibration{&target.Prepared{Target: c.Target}, c.Options}
-		parents.Target.Benchmark = &trial.Benchmark{Pattern: top, Package: b.Package, Dir: b.Dir}
-		if r, err := parents.try(ctx); err == nil && len(r.Cases) > 0 {
-			all = slices.Sorted(maps.Keys(r.Cases))
-		}
-	}
-	if near := hint.Nearest("Benchmark"+strings.TrimPrefix(strings.Trim(b.Pattern, "^$"),
-		"Benchmark"), all); near != "" {
-		err = hint.With(err, "did you mean %s?", near)
-	}
-	return hint.Usage(hint.With(err, "there are: %s", someOf(all)))
 }

@@ -1,0 +1,7 @@
+package guarded
+
+import "testing"
+
+func TestMain(*testing.M) {}
+
+func BenchmarkGuarded(*testing.B) {}

@@ -1,0 +1,7 @@
+//go:build heavy
+
+package partly
+
+import "testing"
+
+func BenchmarkHeavy(*testing.B) {}

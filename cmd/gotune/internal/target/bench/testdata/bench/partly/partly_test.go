@@ -1,0 +1,7 @@
+package partly
+
+import "testing"
+
+func TestDecode(*testing.T) {}
+
+func Benchmarklower(*testing.B) {}

@@ -1,0 +1,7 @@
+//go:build (plan9 || integration) && db && !quick && go1.20
+
+package tagged
+
+import "testing"
+
+func BenchmarkQuery(*testing.B) {}
