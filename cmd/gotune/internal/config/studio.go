@@ -17,7 +17,7 @@ import (
 )
 
 // studioKeys are the top-level keys of Optimizer Studio's files. Any of them marks a file as one.
-var studioKeys = []string{"import", "domain", "global_settings"}
+var studioKeys = []string{"import", "domain", "global_settings", "workload_settings"}
 
 // readers say how each key of a map is read.
 type readers map[string]func(*node) error
@@ -66,11 +66,11 @@ func storeCount(what string, into *int) func(*node) error {
 
 // readStudio reads a file in the format of Concertio's Optimizer Studio.
 func (d *Draft) readStudio(root *node) error {
-	// Optimizer Studio runs scripts, and finds their files, in the folder where the workload runs.
-	d.pathDir, d.lineDir = d.Plan.Target.Dir, d.Plan.Target.Dir
+	// Optimizer Studio runs scripts, and finds their files, in the folder where it was started.
+	d.Plan.Target.Dir, d.pathDir, d.lineDir = d.workDir, d.workDir, d.workDir
 	d.noKnobs = hint.With(root.errorf("the file has no knobs"),
 		"import optimizer.go, or list knobs under domain.common.knobs")
-	var included *node
+	var included, workloads *node
 	common := readers{
 		"knobs":           func(n *node) error { return n.eachEntry("knobs", d.readStudioKnob) },
 		"metrics":         func(n *node) error { return n.eachEntry("metrics", d.readStudioMetric) },
@@ -84,12 +84,19 @@ func (d *Draft) readStudio(root *node) error {
 		"project_guid":           storeText("project_guid", &d.Plan.Project),
 	}
 	err := d.readStudioMap(root, "the file", readers{
-		"import":          d.readImports,
-		"global_settings": d.studioMap("global_settings", settings),
-		"domain":          d.studioMap("domain", readers{"common": d.studioMap("common", common)}),
+		"import":            d.readImports,
+		"workload_settings": storeNode(&workloads),
+		"global_settings":   d.studioMap("global_settings", settings),
+		"domain":            d.studioMap("domain", readers{"common": d.studioMap("common", common)}),
 	})
 	if err != nil {
 		return err
+	}
+	sampled := len(d.Plan.Target.Metrics)
+	if workloads != nil {
+		if err := d.readWorkloadSettings(workloads); err != nil {
+			return err
+		}
 	}
 	if !d.given("objective") {
 		d.warn("%s names no target, so the workload's duration is minimized unless a flag says otherwise.", d.Plan.File)
@@ -97,7 +104,7 @@ func (d *Draft) readStudio(root *node) error {
 	if goal := &d.Plan.Objective; goal.Metric == "duration" && !d.Plan.Target.Defines(goal.Metric) {
 		goal.Metric = trial.Time
 	}
-	return d.includeMetrics(included)
+	return d.includeMetrics(included, d.Plan.Target.Metrics[sampled:])
 }
 
 func (d *Draft) readImports(n *node) error {
@@ -160,14 +167,18 @@ func (d *Draft) matching(patterns *node, what string, names []string) ([]string,
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !matched[name] }), err
 }
 
-// includeMetrics leaves out the metrics that neither a pattern nor the target names.
-func (d *Draft) includeMetrics(patterns *node) error {
+// includeMetrics leaves out the metrics that neither a pattern nor the target names, but none of the
+// workload's own.
+func (d *Draft) includeMetrics(patterns *node, own []trial.Metric) error {
 	t := &d.Plan.Target
-	names := []string{"duration"}
+	names := []string{"duration", workloadTarget}
 	for _, m := range t.Metrics {
 		names = append(names, m.Name)
 	}
 	included, err := d.matching(patterns, "include_metrics", names)
+	for _, m := range own {
+		included = append(included, m.Name)
+	}
 	t.Metrics = slices.DeleteFunc(t.Metrics, func(m trial.Metric) bool {
 		return patterns != nil && !slices.Contains(included, m.Name) && m.Name != d.Plan.Objective.Metric
 	})
