@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
@@ -76,9 +75,9 @@ func (s *server) generate(ctx context.Context) error {
 		return err
 	}
 	if behind {
-		counts := g.Counts()
+		counts, use := g.Counts(), s.useBetween(open, s.mark(0))
 		giveUp()
-		s.fellBehind(counts, g.Stop())
+		s.fellBehind(counts, g.Stop(), use)
 		return nil
 	}
 	tally := g.Stop()
@@ -117,10 +116,10 @@ func (s *server) hold(ctx context.Context, g target.Generator, enough func(waite
 	return behind, err
 }
 
-func (s *server) fellBehind(counts load.Counts, tally *load.Tally) {
+func (s *server) fellBehind(counts load.Counts, tally *load.Tally, use processorUse) {
 	s.Result.Window = &trial.Window{Length: tally.Elapsed}
 	kept := float64(counts.Planned-counts.Behind()) / tally.Elapsed.Seconds()
-	if tally.Lag(50) > behindSlack {
+	if tally.Lag(50) > behindSlack || use.limitedRate() {
 		s.Result.Window.Strained = true
 		s.Fail(trial.Crashed, "the load generator was the bottleneck: it could not send %g requests a second", s.Rate)
 		return
@@ -193,9 +192,5 @@ func (s *server) strained(tally *load.Tally, open, closed mark) bool {
 	if !s.ClosedLoop {
 		return tally.Lag(99) > max(tally.Latency(99)/2, time.Millisecond)
 	}
-	span := closed.at.Sub(open.at).Seconds()
-	own, theirs := (closed.own-open.own).Seconds()/span, (closed.CPU-open.CPU).Seconds()/span
-	atQuota := s.Spec.Limits.CPUs > 0 && theirs > 0.9*s.Spec.Limits.CPUs
-	_, processors := s.Loader.Usage()
-	return !atQuota && own > theirs/3 && own > 0.8*min(processors, float64(runtime.NumCPU())-theirs)
+	return s.useBetween(open, closed).strained()
 }
