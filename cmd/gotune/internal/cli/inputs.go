@@ -88,7 +88,10 @@ func bodyPaths(s *trial.Service) (paths []string) {
 		return nil // a pipe has been read already
 	}
 	seen := map[string]bool{}
-	for line := range textfile.Lines(s.TargetsFile, requests.MaxBytes) {
+	for line, err := range textfile.Lines(s.TargetsFile, requests.MaxBytes) {
+		if err != nil {
+			break // the rest names nothing
+		}
 		if name, found := strings.CutPrefix(strings.TrimSpace(line), "@"); found && !seen[name] {
 			seen[name] = true
 			paths = append(paths, trial.InDir(s.BodyDir, name), trial.InDir(filepath.Dir(s.TargetsFile), name))

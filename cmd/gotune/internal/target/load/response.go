@@ -3,6 +3,7 @@ package load
 import (
 	"bufio"
 	"compress/gzip"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -30,12 +31,10 @@ func (b *bodyReader) measure(response *http.Response) (size int64, encoded bool,
 
 func (b *bodyReader) gunzip(body io.Reader) (size int64, err error) {
 	b.packed.Reset(body)
-	switch err := b.unpacked.Reset(&b.packed); err {
-	case nil:
-		return io.Copy(io.Discard, &b.unpacked)
-	case io.EOF: // there is no body, as after HEAD
-		return 0, nil
-	default:
+	if err := b.unpacked.Reset(&b.packed); errors.Is(err, io.EOF) {
+		return 0, nil // there is no body, as after HEAD
+	} else if err != nil {
 		return 0, err
 	}
+	return io.Copy(io.Discard, &b.unpacked)
 }
