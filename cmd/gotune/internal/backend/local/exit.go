@@ -48,7 +48,8 @@ var (
 // crash returns what shows that the program or a child of it crashed, or "".
 func (o *output) crash(status int) string {
 	const goCrashStatus = 2
-	sign := cmp.Or(o.errCrash.found, o.outCrash.found, strings.TrimLeft(childKilled.FindString(o.lastLines()), ":] "))
+	killed := strings.TrimLeft(childKilled.FindString(o.lastLines()), ":] 0123456789") // without a process ID
+	sign := cmp.Or(o.errCrash.found, o.outCrash.found, strings.TrimSpace(killed))
 	if sign == "" && status == goCrashStatus {
 		return bareCrash.FindString(o.errTail.String())
 	}

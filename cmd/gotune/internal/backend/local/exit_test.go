@@ -58,11 +58,12 @@ func TestAcceptedExit(t *testing.T) {
 		`printf 50%% >&2; "$SELF" crash panic; exit 1`:          "after a crash: goroutine 1 ",
 		`printf 50%% >&2; GOTRACEBACK=none "$SELF" crash panic`: "after a crash: panic: boom",
 		`GOTRACEBACK=crash exec "$SELF" crash panic`:            "signal 6",
-		`kill -9 $$`:                                               "signal 9",
-		`sh -c 'kill -9 $$'; exit 1`:                               "after a crash: ",
-		`echo 'signal: killed' >&2; exit 1`:                        "after a crash: signal: killed",
-		`echo 'make: *** [Makefile:2: lint] Killed' >&2; exit 2`:   "after a crash: Killed",
-		`echo 'xargs: ./lint: terminated by signal 9' >&2; exit 1`: "after a crash: terminated",
+		`kill -9 $$`:                 "signal 9",
+		`sh -c 'kill -9 $$'; exit 1`: "after a crash: ",
+		`echo 'bash: line 1: 77 Segmentation fault  ./a' >&2; exit 1`: "after a crash: Segmentation fault\n",
+		`echo 'signal: killed' >&2; exit 1`:                           "after a crash: signal: killed",
+		`echo 'make: *** [Makefile:2: lint] Killed' >&2; exit 2`:      "after a crash: Killed",
+		`echo 'xargs: ./lint: terminated by signal 9' >&2; exit 1`:    "after a crash: terminated",
 	} {
 		spec := accepting("ulimit -c 0; "+line, 1, 2)
 		expect(t, spec, trial.Crashed, want)

@@ -128,6 +128,7 @@ func TestBenchmarkMistakes(t *testing.T) {
 		"has no benchmarks":                                   benchmark("Absent", "./none"),
 		"no test files in ./plain":                            benchmark(".", "./plain"),
 		"add -tags integration,db":                            benchmark("Query", "./tagged"),
+		"set GOEXPERIMENT=arenas, and add -race":              benchmark("Experimental", "./partly"),
 		"add -tags other,heavy":                               otherTag,
 		"a_plan9_test.go, which is not built for this system": benchmark("Foreign", "./partly"),
 		"move it to a file":                                   benchmark("Misplaced", "./partly"),

@@ -138,17 +138,22 @@ func (f function) whyIgnored(flags []string) string {
 			given = strings.Fields(strings.ReplaceAll(list, ",", " "))
 		}
 	}
-	tags := slices.Clone(given)
+	tags, steps := slices.Clone(given), []string(nil)
 	for _, tag := range wanted(f.constraint) {
-		if !slices.Contains(tags, tag) && isUsersTag(tag) {
+		switch experiment, isExperiment := strings.CutPrefix(tag, "goexperiment."); {
+		case isExperiment:
+			steps = append(steps, "set GOEXPERIMENT="+experiment)
+		case slices.Contains([]string{"race", "msan", "asan"}, tag) && !slices.Contains(flags, "-"+tag):
+			steps = append(steps, "add -"+tag)
+		case isUsersTag(tag) && !slices.Contains(tags, tag):
 			tags = append(tags, tag)
 		}
 	}
-	cause := fmt.Sprintf("%s is in %s, which has //go:build %s", f.name, f.file, f.constraint)
-	if len(tags) == len(given) {
-		return cause + ", and this build does not meet that"
+	if len(tags) > len(given) {
+		steps = append(steps, "add -tags "+strings.Join(tags, ","))
 	}
-	return cause + ": add -tags " + strings.Join(tags, ",")
+	return fmt.Sprintf("%s is in %s, which has //go:build %s: %s", f.name, f.file, f.constraint,
+		cmp.Or(strings.Join(steps, ", and "), "this build does not meet that"))
 }
 
 // wanted returns the tags that a constraint asks to be set. Of alternatives, it takes the first

@@ -1,0 +1,7 @@
+//go:build goexperiment.arenas && race
+
+package partly
+
+import "testing"
+
+func BenchmarkExperimental(*testing.B) {}
