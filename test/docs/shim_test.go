@@ -19,6 +19,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/cli"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
@@ -69,7 +70,7 @@ func (s shim) run(args []string) error {
 	for i, arg := range args {
 		args[i] = cmp.Or(map[string]string{"ID": s.IDs[0], "3fa9": s.IDs[0][:7], "b07c": s.IDs[1], "/app/server": "./server"}[arg], arg)
 	}
-	cmd, rest, err := tree().Find(args)
+	cmd, rest, err := tree().Find(cli.LiftGoFlags(tree(), args))
 	if err = cmp.Or(err, cmd.ParseFlags(rest)); err != nil {
 		return err
 	}

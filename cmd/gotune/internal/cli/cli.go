@@ -28,7 +28,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // Main runs gotune with args, which leave out the program's name, and returns its exit status.
 func Main(args []string, stdout, stderr io.Writer) int {
 	root := NewRoot()
-	root.SetArgs(liftGoFlags(root, args))
+	root.SetArgs(LiftGoFlags(root, args))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	refuseUnknownShells(root)

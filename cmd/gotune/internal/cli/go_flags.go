@@ -10,10 +10,10 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/config"
 )
 
-// liftGoFlags lets a benchmark's flags be written as for go test. It turns -tags x into
+// LiftGoFlags lets a benchmark's flags be written as for go test. It turns -tags x into
 // --build-flags '-tags x', and -bench into --bench. If the arguments name a program, it changes
 // nothing: such flags are then the program's.
-func liftGoFlags(root *cobra.Command, args []string) []string {
+func LiftGoFlags(root *cobra.Command, args []string) []string {
 	if len(args) == 0 {
 		return args
 	}

@@ -20,7 +20,7 @@ func crash(how string) {
 	case "fatal":
 		new(sync.Mutex).Unlock()
 	case "quit":
-		syscall.Kill(os.Getpid(), syscall.SIGQUIT)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGQUIT)
 		time.Sleep(time.Hour)
 	case "long": // the report is longer than the tail that is kept
 		debug.SetTraceback("all")
@@ -77,7 +77,7 @@ func TestAcceptedExit(t *testing.T) {
 func TestCrashReportInPieces(t *testing.T) {
 	var w crashWatcher
 	for _, c := range []byte(strings.Repeat("p", 1000) + "\n\npanic: boom\n\ngoroutine 1 [running]:\n") {
-		w.Write([]byte{c})
+		_, _ = w.Write([]byte{c})
 	}
 	if w.found != "panic: boom" {
 		t.Errorf("got %q", w.found)

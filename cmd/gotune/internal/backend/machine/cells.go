@@ -65,6 +65,8 @@ func (m *machine) prepareCells(ctx context.Context, p record.Plan, o target.Opti
 	prepared.Target.Build = p.Target.Build
 	if t.Benchmark == nil {
 		prepared.Target.Command = p.Target.Command
+	} else if p.Target.Build != "" {
+		prepared.Target.Build = prepared.Target.Benchmark.BuildLine()
 	}
 	p.Target = prepared.Target
 	if len(resolved.Toolchains) > 0 {

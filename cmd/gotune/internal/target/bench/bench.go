@@ -82,11 +82,16 @@ func (Target) Prepare(ctx context.Context, p *target.Prepared, o target.Options)
 	// A resumed experiment goes on with the binary that it has measured so far.
 	if len(b.Cases) == 0 || len(p.Target.Command) == 0 || !exists(p.Target.Command[0]) {
 		o.Tell("building the benchmarks")
-		binary, dir, err := build(ctx, p.Target, o)
+		binary, pkg, err := build(ctx, p.Target, o)
 		if err != nil {
 			return err
 		}
-		p.Target.Command, p.Target.Dir = []string{binary}, dir
+		p.Target.Command, p.Target.Dir = []string{binary}, pkg.Dir
+		if strings.Contains(b.Package, "...") { // a rebuild writes one file, so it must name one package
+			line := b.BuildLine()
+			b.Package = pkg.ImportPath
+			p.Target.Build = strings.Replace(p.Target.Build, line, b.BuildLine(), 1)
+		}
 	}
 	p.Program = target.Inspect(p.Target.Command[0], o.Settings)
 	if len(b.Cases) > 0 {

@@ -16,39 +16,38 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
-// build compiles the tests of t's package into o.Dir, and returns the binary and the folder to run
-// it in.
-func build(ctx context.Context, t trial.Target, o target.Options) (binary, dir string, err error) {
+// build compiles the tests of t's package into o.Dir, and returns the binary and the package.
+func build(ctx context.Context, t trial.Target, o target.Options) (binary string, pkg goPackage, err error) {
 	g, err := openGo(t, o.Settings)
 	if err != nil {
-		return "", "", err
+		return "", pkg, err
 	}
 	defer g.Close()
-	pkg, err := findPackage(ctx, g, *t.Benchmark)
+	pkg, err = findPackage(ctx, g, *t.Benchmark)
 	if err != nil {
-		return "", "", err
+		return "", pkg, err
 	}
 	out, err := filepath.Abs(o.Dir)
 	if err != nil {
-		return "", "", err
+		return "", pkg, err
 	}
 	if err := os.MkdirAll(out, 0o700); err != nil {
-		return "", "", err
+		return "", pkg, err
 	}
 	scratch, err := os.MkdirTemp(out, "build-")
 	if err != nil {
-		return "", "", err
+		return "", pkg, err
 	}
 	defer os.RemoveAll(scratch)
 	built := filepath.Join(scratch, "test")
 	if _, err := g.run(ctx, "test", "-c", "-vet=off", "-o", built, pkg.ImportPath); err != nil {
-		return "", "", adviseGo(err, "the tests of "+pkg.ImportPath+" do not build",
+		return "", pkg, adviseGo(err, "the tests of "+pkg.ImportPath+" do not build",
 			"make this work first: go test "+shell.Join(slices.Concat(g.flags, []string{"-c", pkg.ImportPath})))
 	}
 	// Named by its content, the binary can neither replace that of another experiment nor be stored
 	// twice.
 	binary = filepath.Join(out, fmt.Sprintf("%s-%.12s.test", path.Base(pkg.ImportPath), target.Hash(built)))
-	return binary, pkg.Dir, os.Rename(built, binary)
+	return binary, pkg, os.Rename(built, binary)
 }
 
 // findPackage returns the one package with tests that b names.
