@@ -119,7 +119,9 @@ func Parse(data []byte) (*policy.Profile, error) {
 	if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
 		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:max(syntax.Offset-1, 0)], []byte{'\n'}), err)
 	}
-	switch {
+	switch kind := new(json.UnmarshalTypeError); {
+	case errors.As(err, &kind) && kind.Field != "":
+		return nil, fmt.Errorf("gotune_profile takes a whole number such as %d, not this %s", Version, kind.Value)
 	case head.Version < 1:
 		return nil, errors.New(`it has no "gotune_profile" version, so it is not a profile`)
 	case head.Version > Version:

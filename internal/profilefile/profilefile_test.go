@@ -33,6 +33,8 @@ func TestParseNamesTheDamage(t *testing.T) {
 	for _, test := range [][3]string{
 		{good, " \n", "it is empty"},
 		{good, "[1]", "not a profile"},
+		{good, `{"gotune_profile": "1"}`, "whole number such as 1, not this string"},
+		{good, `{"gotune_profile": 1.0}`, "not this number 1.0"},
 		{good, "GOGC=400", "line 1: invalid character"},
 		{good, "{\x00\"\x00", "not text in UTF-8"},
 		{good, good + good, "line 6"},
