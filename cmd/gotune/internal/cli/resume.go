@@ -10,6 +10,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/engine"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/store"
+	"github.com/gotune/gotune/cmd/gotune/internal/store/upload"
 	"github.com/gotune/gotune/cmd/gotune/internal/study"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
@@ -139,10 +140,10 @@ func earlierServer(cmd *cobra.Command, s *store.Store, id string) (string, error
 	if server := chosenServer(cmd); server != "" || cmd.Flags().Changed("server") {
 		return server, nil
 	}
-	deliveries, err := s.Uploads()
-	for _, d := range deliveries {
-		if d.ID == id {
-			return d.Server, nil
+	uploads, err := s.Uploads()
+	for _, u := range uploads {
+		if _, invalid := upload.Canonical(u.Server); u.ID == id && invalid == nil {
+			return u.Server, nil
 		}
 	}
 	return "", err

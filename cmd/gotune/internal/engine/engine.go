@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -53,6 +52,7 @@ type Screen interface {
 // If the experiment has an outcome afterwards, that is to be shown, even beside an error. If ctx has ended before the
 // verdict, the error is [context.Canceled].
 func (s *Session) Run(ctx context.Context, o Options) error {
+	o.Screen = &lockedScreen{screen: o.Screen}
 	s.options, s.claim.Secrets = o, o.Secrets
 	o.Secrets.Learn(s.Plan)
 	s.unshown = slices.Clone(s.Warnings)
@@ -102,6 +102,11 @@ func (s *Session) runOn(ctx context.Context, machines backend.Backend) error {
 	if err := s.begin(); err != nil {
 		return err
 	}
+	quiet, err := s.startUpload()
+	if err != nil {
+		return err
+	}
+	defer quiet()
 
 	// The study asks for runs until it has its answer. Each is stored before it is shown.
 	err = loop.Run(ctx, s.Experiment, kind, machines, loop.Hooks{
@@ -120,20 +125,14 @@ func (s *Session) runOn(ctx context.Context, machines backend.Backend) error {
 	return nil
 }
 
-// begin stores the experiment as running, and starts its upload.
-func (s *Session) begin() (err error) {
+// begin stores the experiment as running.
+func (s *Session) begin() error {
 	s.Outcome, s.Failure = nil, ""
 	if err := s.save(); err != nil {
 		return err
 	}
 	for _, text := range s.unshown {
 		s.alert(text)
-	}
-	if server := s.options.Server; server != nil {
-		if s.uploader, err = upload.Start(server, s.store, s.ID); err != nil {
-			return err
-		}
-		s.say(study.Message{Text: fmt.Sprintf("Sending the trials to %s/e/%s", server.Server, s.ID)})
 	}
 	return nil
 }

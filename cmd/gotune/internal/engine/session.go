@@ -84,12 +84,7 @@ func (s *Session) Close() error {
 		return nil
 	}
 	defer func() { s.claim = nil }()
-	if s.uploader != nil {
-		if err := s.uploader.Close(); err != nil {
-			s.alert(fmt.Sprintf("The upload is not complete: %s. The rest goes with the next experiment for that server, or with 'gotune upload'.",
-				hint.OneLine(err)))
-		}
-	}
+	s.finishUpload()
 	return s.claim.Release()
 }
 

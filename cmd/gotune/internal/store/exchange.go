@@ -92,30 +92,3 @@ func (p Part) check() error {
 	}
 	return nil
 }
-
-// An Upload records that an experiment belongs on a server, and whether that server is up to date.
-type Upload struct {
-	ID, Server string
-	// Pending says that the server is not known to have the last revision.
-	Pending bool
-}
-
-// SetUploaded records that the experiment belongs on server, which has all of that revision. Pass zero to queue
-// an upload.
-func (s *Store) SetUploaded(id, server string, revision int64) error {
-	return s.write(func(tx *sql.Tx) error {
-		_, err := tx.Exec(`INSERT INTO deliveries SELECT id, ?2, ?3 FROM experiments WHERE id = ?1
-			ON CONFLICT DO UPDATE SET revision = ?3`, id, server, revision)
-		return err
-	})
-}
-
-// Uploads returns all the uploads, the newest experiment's first.
-func (s *Store) Uploads() (all []Upload, err error) {
-	err = s.read(func(tx *sql.Tx) error {
-		var d Upload
-		return forEachRow(tx, `SELECT id, server, d.revision < e.revision FROM deliveries d JOIN experiments e ON id = experiment
-			ORDER BY created DESC, server`, nil, []any{&d.ID, &d.Server, &d.Pending}, func() error { all = append(all, d); return nil })
-	})
-	return all, err
-}

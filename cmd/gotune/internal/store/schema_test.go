@@ -53,7 +53,7 @@ func TestVersionOne(t *testing.T) {
 	stopped.Runs = append(stopped.Runs, e.Runs[9])
 	keep(t, s, stopped)
 	holds(t, s, stopped)
-	check(t, s.SetUploaded(e.ID, "https://example.com", 0))
+	check(t, s.QueueUpload(e.ID, "https://example.com"))
 }
 
 func withMigrations(t *testing.T, more ...string) (undo func()) {

@@ -54,15 +54,12 @@ type Client struct {
 
 // NewClient checks a server's URL. It makes no connection.
 func NewClient(server, token string) (*Client, error) {
-	u, err := url.Parse(server)
-	switch {
-	case strings.Contains(server, "@") || err == nil && (u.RawQuery != "" || u.Fragment != ""):
-		return nil, hint.With(errors.New("a server's URL takes no password and no query, since it is stored"), "end it at the port or the path, and put the token in %s", TokenVariable)
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
-		return nil, hint.With(fmt.Errorf("%q is not the URL of a server", server), "write it as 'gotune serve' prints it, such as http://127.0.0.1:7788")
+	canonical, err := Canonical(server)
+	if err != nil {
+		return nil, err
 	}
 	return &Client{
-		Server: u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/"),
+		Server: canonical,
 		token:  strings.TrimSpace(token), serverRuns: map[string]int{},
 		http: &http.Client{
 			Timeout: requestTimeout,
@@ -199,7 +196,12 @@ func (c *Client) put(ctx context.Context, s *store.Store, part store.Part) (has 
 	if answer.Error != "" {
 		err = fmt.Errorf("%w: %s", err, answer.Error)
 	}
+	origin, path := splitPath(c.Server)
+	// The API explains its errors in JSON. Outside it, gotune's server asks for the token with a page.
+	isSignInPage := answer.Error == "" && strings.Contains(resp.Header.Get("WWW-Authenticate"), `realm="gotune"`)
 	switch code := resp.StatusCode; {
+	case path != "" && (code == http.StatusNotFound || code == http.StatusMethodNotAllowed || isSignInPage):
+		return 0, hint.With(err, "'gotune serve' takes uploads at its root, so leave out %s: --server %s", path, origin)
 	case code == http.StatusUnauthorized:
 		return 0, hint.With(err, "put the server's token in %s; one that it made itself is in the file token beside its store", TokenVariable)
 	case code == http.StatusForbidden && answer.Error != "":

@@ -60,7 +60,7 @@ func queue(t *testing.T, s *store.Store, c *upload.Client, e *record.Experiment)
 	t.Helper()
 	claim, err := s.Claim(e.ID)
 	check(t, err)
-	check(t, errors.Join(claim.Save(e), claim.Release(), s.SetUploaded(e.ID, c.Server, 0)))
+	check(t, errors.Join(claim.Save(e), claim.Release(), s.QueueUpload(e.ID, c.Server)))
 }
 
 func named(id int, e *record.Experiment) *record.Experiment {
@@ -149,11 +149,47 @@ func TestRedirectIsNotFollowed(t *testing.T) {
 	}
 }
 
+func TestAWrongPathIsNamed(t *testing.T) {
+	_, client := serve(t, none)
+	origin := client().Server
+	for _, path := range []string{"/gotune", "/e/3fa9c21e", "/api/v1"} {
+		for _, token := range []string{token, ""} {
+			c, err := upload.NewClient(origin+path, token)
+			check(t, err)
+			local := open(t)
+			queue(t, local, c, sample.Improved())
+			said := hint.OneLine(c.Send(t.Context(), local, sample.ID))
+			if !strings.Contains(said, "leave out "+path+": --server "+origin) && (token != "" || path != "/api/v1") {
+				t.Errorf("%s with the token %q: %s", path, token, said)
+			}
+		}
+	}
+}
+
+func TestOnlyAServerThatNeverHadItIsGivenUp(t *testing.T) {
+	_, client := serve(t, none)
+	local, c := open(t), client()
+	queue(t, local, c, sample.Until(sample.Improved(), 3))
+	queue(t, local, c, sample.Improved())
+	check(t, local.SetUploaded(sample.ID, "https://behind.example.com", 1))
+	for _, server := range []string{"https://behind.example.com", c.Server, "https://typo.example.com"} {
+		check(t, local.QueueUpload(sample.ID, server))
+	}
+	check(t, c.Send(t.Context(), local, sample.ID))
+	got, err := local.Uploads()
+	check(t, err)
+	want := []store.Upload{{ID: sample.ID, Server: c.Server}, {ID: sample.ID, Server: "https://behind.example.com", Pending: true}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestServerURLs(t *testing.T) {
 	for url, want := range map[string]string{
 		"https://Example.com/gotune/": "https://example.com/gotune false", "http://example.com": "http://example.com true", "http://[::1]:7788": "http://[::1]:7788 false",
 		"example.com:7788": "", "ftp://example.com": "", "https://me:secret@example.com": "", "https://example.com?token=secret": "",
-		"https://example.com#secret": "",
+		"https://example.com#secret": "", "http://example.com:178120": "", "http://example.com:0": "",
+		"https://example.com:65535": "https://example.com:65535 false",
 	} {
 		c, err := upload.NewClient(url, token)
 		if (err != nil) != (want == "") || err == nil && fmt.Sprint(c.Server, " ", c.SendsTokenInClear()) != want || strings.Contains(fmt.Sprint(err), "secret") {

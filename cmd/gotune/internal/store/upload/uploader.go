@@ -23,7 +23,7 @@ const (
 type Uploader struct {
 	server          string
 	notify, closing chan struct{}
-	result          chan error
+	first, result   chan error
 	cancel          context.CancelFunc
 	// lastErr points to the result of the last attempt. It is nil until the first has ended.
 	lastErr atomic.Pointer[error]
@@ -31,11 +31,14 @@ type Uploader struct {
 
 // Start queues the experiment for the client's server, and starts sending it.
 func Start(c *Client, s *store.Store, id string) (*Uploader, error) {
-	if err := s.SetUploaded(id, c.Server, 0); err != nil {
+	if err := s.QueueUpload(id, c.Server); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	u := &Uploader{server: c.Server, notify: make(chan struct{}, 1), closing: make(chan struct{}), result: make(chan error, 1), cancel: cancel}
+	u := &Uploader{
+		server: c.Server, notify: make(chan struct{}, 1), closing: make(chan struct{}),
+		first: make(chan error, 1), result: make(chan error, 1), cancel: cancel,
+	}
 	go u.run(ctx, c, s, id)
 	return u, nil
 }
@@ -45,8 +48,8 @@ func (u *Uploader) run(ctx context.Context, c *Client, s *store.Store, id string
 	sendBacklog := sync.OnceFunc(func() { _, _ = c.SendPending(ctx, s) })
 	send := func() error {
 		err := c.Send(ctx, s, id)
-		if ctx.Err() == nil {
-			u.lastErr.Store(&err)
+		if ctx.Err() == nil && u.lastErr.Swap(&err) == nil {
+			u.first <- err
 		}
 		if err == nil {
 			sendBacklog()
@@ -70,6 +73,10 @@ func (u *Uploader) run(ctx context.Context, c *Client, s *store.Store, id string
 		}
 	}
 }
+
+// FirstAttempt returns a channel that gets the result of the first attempt, once. It tells early
+// whether the address and the token are right.
+func (u *Uploader) FirstAttempt() <-chan error { return u.first }
 
 // Notify says that there is more to send. It never blocks.
 func (u *Uploader) Notify() {
