@@ -2,6 +2,7 @@ package browser
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"log"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/chromedp/chromedp"
 )
 
 // bin holds gotune and the program that it tunes.
@@ -47,11 +50,42 @@ func (u user) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (u user) run(args ...string) {
+// run runs gotune, and returns its stdout.
+func (u user) run(args ...string) []byte {
 	u.t.Helper()
-	if out, err := u.command(args...).CombinedOutput(); err != nil {
-		u.t.Fatalf("%v\n%s", err, out)
+	var said strings.Builder
+	cmd := u.command(args...)
+	cmd.Stderr = &said
+	out, err := cmd.Output()
+	if err != nil {
+		u.t.Fatalf("%v\n%s%s", err, out, &said)
 	}
+	return out
+}
+
+// list returns the stored experiments, the newest first.
+func (u user) list() (entries []struct{ ID, Project string }) {
+	u.t.Helper()
+	check(u.t, json.Unmarshal(u.run("list", "--json"), &entries))
+	return entries
+}
+
+// experiment runs one, and returns its ID.
+func (u user) experiment(args ...string) string {
+	u.t.Helper()
+	u.run(args...)
+	return u.list()[0].ID
+}
+
+// browse serves the store of a user who has no token, and opens its list. It also returns the server's origin.
+func (u user) browse() (b tab, origin string) {
+	u.t.Helper()
+	link, _ := u.serve()
+	b = newTab(u.t)
+	b.do(chromedp.Navigate(link))
+	b.shows("#connection", "live")
+	origin, _, _ = strings.Cut(link, "/signin")
+	return b, origin
 }
 
 // tune returns the arguments of an experiment that tries every combination, and finds a gain.

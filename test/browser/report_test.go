@@ -17,7 +17,7 @@ func TestReport(t *testing.T) {
 	b.do(chromedp.Navigate(url))
 
 	b.shows("main > :first-child h1", `^Improved: GOGC=400.* changes cost by -3\d%`)
-	b.expect(`$$("section").map((s) => s.id).filter((id) => id != "warnings")`, "^verdict,pairs,memory,heat,knobs,progress,explore,why,failures,repeat$")
+	b.expect(`$$("section").map((s) => s.id).filter((id) => id != "warnings")`, "^verdict,exports,pairs,memory,heat,knobs,progress,explore,why,failures,repeat$")
 	b.shows("#repeat .command", "gotune tune .* --seed 1 --")
 	b.expect(`performance.getEntriesByType("resource").length`, "^0$")
 

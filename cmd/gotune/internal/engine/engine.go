@@ -93,6 +93,7 @@ func (s *Session) runOn(ctx context.Context, machines backend.Backend) error {
 		return err
 	}
 	s.Plan = prepared.Plan
+	s.Plan.BenchTime = cmp.Or(s.options.BenchTime, s.Plan.BenchTime)
 	if kind.Resolve != nil {
 		s.Plan = kind.Resolve(s.Experiment)
 	}

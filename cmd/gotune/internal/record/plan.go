@@ -44,6 +44,8 @@ type Plan struct {
 	// Budget bounds the whole experiment's real time, and Timeout one run's. Zero means not given.
 	Budget  time.Duration `json:"budget,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// BenchTime is the length of a round of benchmarks, if the user chose one. Their iterations follow from it.
+	BenchTime time.Duration `json:"bench_time,omitempty"`
 	// CutShort lets the search kill a run that is far behind the best.
 	CutShort bool   `json:"cut_short,omitempty"`
 	Seed     uint64 `json:"seed"`

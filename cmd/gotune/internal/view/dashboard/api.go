@@ -13,7 +13,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/store"
 	"github.com/gotune/gotune/cmd/gotune/internal/store/upload"
-	"github.com/gotune/gotune/cmd/gotune/internal/view/export"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/page"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
@@ -67,36 +66,6 @@ func (s *server) apiRuns(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return writeJSON(w, append([]record.Run{}, part.Experiment.Runs...))
-}
-
-func (s *server) apiExport(w http.ResponseWriter, r *http.Request) error {
-	all, _, err := s.load(w, r, r.PathValue("id"))
-	if all == nil {
-		return err
-	}
-	e := all[0]
-	attach := func(file, mediaType string) {
-		setType(w, mediaType)
-		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": e.ID + "-" + file}))
-	}
-	switch r.PathValue("format") {
-	case "html":
-		attach("report.html", "text/html")
-		return page.HTML(w, e, page.Options{})
-	case "markdown":
-		attach("report.md", "text/markdown")
-		return page.Markdown(w, e)
-	}
-	format, err := export.Find(r.PathValue("format"))
-	if err != nil {
-		return statusError{http.StatusNotFound, err}
-	}
-	attach(format.File, format.Type)
-	query := r.URL.Query()
-	if _, err := format.Write(w, e, export.Options{Name: query.Get("name"), Candidate: query.Get("candidate") == "true"}); err != nil {
-		return statusError{http.StatusUnprocessableEntity, err}
-	}
-	return nil
 }
 
 func (s *server) apiUpload(w http.ResponseWriter, r *http.Request) error {

@@ -48,6 +48,9 @@ func Formats() []Format {
 	}
 }
 
+// ForDeployment reports whether the format holds settings to deploy, and not runs to analyse.
+func (f Format) ForDeployment() bool { return f.deploy != nil }
+
 // Find returns the format of that name.
 func Find(name string) (Format, error) {
 	var names []string

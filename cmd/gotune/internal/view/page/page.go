@@ -32,7 +32,7 @@ type bundle struct {
 }
 
 var loadBundle = sync.OnceValue(func() bundle {
-	style, script := asset("style.css"), asset("page.js")+asset("live.js")
+	style, script := asset("style.css"), asset("page.js")+asset("ticks.js")+asset("live.js")
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"

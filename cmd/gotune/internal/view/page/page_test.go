@@ -42,7 +42,7 @@ func groups(pattern, text string) (found []string) {
 func TestSections(t *testing.T) {
 	all := sample.Variants()
 	for name, want := range map[string]string{
-		"improved":    "verdict warnings pairs memory heat knobs progress explore why failures repeat",
+		"improved":    "verdict warnings exports pairs memory heat knobs progress explore why failures repeat",
 		"unconfirmed": "verdict warnings memory heat knobs progress explore why failures repeat",
 		"infeasible":  "verdict failures repeat",
 		"failed":      "verdict repeat",

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
-	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
 
 // An Index is one page of the list of experiments.
@@ -44,59 +43,6 @@ func (x Index) Projects() []Project {
 // List writes the list of experiments.
 func List(w io.Writer, x Index, options Options) error {
 	return render(w, "index", "Experiments", options, x)
-}
-
-// A comparison holds two experiments with their matching facts and sections side by side.
-type comparison struct {
-	Sides [2]*document
-	Facts []factPair
-	Parts []sectionPair
-}
-
-type factPair struct {
-	Name    string
-	Values  [2]string
-	Differs bool
-	// incidental is [report.Fact.Incidental].
-	incidental bool
-}
-
-type sectionPair struct {
-	ID, Title string
-	// A side that lacks the section has nil.
-	Sides [2]*report.Section
-}
-
-// Compare writes two experiments side by side.
-func Compare(w io.Writer, a, b *record.Experiment, options Options) error {
-	c := comparison{Sides: [2]*document{newDocument(a), newDocument(b)}}
-	for side, d := range c.Sides {
-		// What only the second has goes after the last part that they share.
-		next := 0
-		for _, f := range d.Facts {
-			i := slices.IndexFunc(c.Facts, func(p factPair) bool { return p.Name == f.Name })
-			if i < 0 {
-				i = next
-				c.Facts = slices.Insert(c.Facts, i, factPair{Name: f.Name, incidental: f.Incidental})
-			}
-			c.Facts[i].Values[side] = f.Value
-			next = i + 1
-		}
-		next = 0
-		for _, s := range d.Sections {
-			i := slices.IndexFunc(c.Parts, func(p sectionPair) bool { return p.ID == s.ID })
-			if i < 0 {
-				i = next
-				c.Parts = slices.Insert(c.Parts, i, sectionPair{ID: s.ID, Title: s.Title})
-			}
-			c.Parts[i].Sides[side] = &s
-			next = i + 1
-		}
-	}
-	for i, f := range c.Facts {
-		c.Facts[i].Differs = f.Values[0] != f.Values[1] && !f.incidental
-	}
-	return render(w, "compare", a.ID+" and "+b.ID, options, c)
 }
 
 // SignIn writes the form that asks for the server's token, and then leads to the path next.

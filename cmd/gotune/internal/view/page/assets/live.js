@@ -2,6 +2,9 @@
 // A served page asks for itself again each second. The answer is empty unless something has changed, so this is
 // cheap, passes any proxy, and mends itself when the server comes back.
 
+// idOf returns a node's ID, if it has one. A form's id property would be its inputs of that name.
+const idOf = (node) => node?.getAttribute?.("id");
+
 // patch makes one node like another with as few changes as it can, so that focus, choices and open folds stay.
 function patch(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -16,13 +19,13 @@ function patch(old, fresh) {
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
-  const wanted = new Set([...fresh.children].map((child) => child.id));
+  const wanted = new Set([...fresh.children].map(idOf));
   for (const child of [...old.children]) {
-    if (child.id && !wanted.has(child.id)) child.remove();
+    if (idOf(child) && !wanted.has(idOf(child))) child.remove();
   }
   [...fresh.childNodes].forEach((child, i) => {
     const here = old.childNodes[i];
-    const same = child.id ? [...old.children].find((c) => c.id === child.id) : !here?.id && here;
+    const same = idOf(child) ? [...old.children].find((c) => idOf(c) === idOf(child)) : !idOf(here) && here;
     if (same?.nodeName !== child.nodeName) {
       old.insertBefore(document.importNode(child, true), here ?? null);
       return;
@@ -46,6 +49,7 @@ async function refresh() {
     document.body.dataset.stamp = fresh.body.dataset.stamp;
     patch(document.querySelector("main"), fresh.querySelector("main"));
     enliven();
+    showTicks();
   }
   return { 200: "live", 304: "live", 401: "signed out", 404: "removed" }[answer.status] ?? "offline";
 }

@@ -119,8 +119,6 @@ function enliven() {
   for (const time of document.querySelectorAll("time[datetime]")) {
     time.textContent = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   }
-  const compare = document.getElementById("compare");
-  if (compare) compare.disabled = compare.form.querySelectorAll(":checked").length !== 2;
 }
 
 document.addEventListener("click", (event) => {
