@@ -67,6 +67,8 @@ type Entry struct {
 	Verdict  Verdict         `json:"verdict,omitempty"`
 	Settings space.Settings  `json:"settings"`
 	Ratio    *stats.Interval `json:"ratio"`
+	// Absolute is set if the ratio is against a baseline of zero or less.
+	Absolute *AbsoluteChange `json:"absolute,omitempty"`
 	Uploaded bool            `json:"uploaded,omitempty"`
 }
 
@@ -81,6 +83,9 @@ func (e *Experiment) Entry() Entry {
 	}
 	if o := e.Outcome; entry.State == Finished {
 		entry.Verdict, entry.Ratio, entry.Most = o.Verdict, o.Ratio, 0
+		if o.Ratio != nil {
+			entry.Absolute = e.AbsoluteChange()
+		}
 		if o.Verdict.Recommends() {
 			entry.Settings = entry.Settings.With(o.Candidate)
 		}

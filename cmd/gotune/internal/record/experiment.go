@@ -199,8 +199,29 @@ type Forecast struct {
 	// that the setting does not hold there.
 	Grown    int64 `json:"grown,omitempty"`
 	Outgrows bool  `json:"outgrows,omitempty"`
+	// Objection says why it does not, as a phrase that follows "it". It may be empty.
+	Objection string `json:"objection,omitempty"`
 	// Runs counts the search's runs of this setting. With none, the forecast is pure prediction.
 	Runs int `json:"runs"`
+}
+
+// An AbsoluteChange holds both sides' mean objective where the baseline's is zero or less, so that a percentage
+// would mean nothing.
+type AbsoluteChange struct {
+	From float64    `json:"from"`
+	To   float64    `json:"to"`
+	Unit space.Unit `json:"unit"`
+}
+
+// AbsoluteChange returns the change in the confirmation's pairs, or nil if a ratio can state it.
+func (e *Experiment) AbsoluteChange() *AbsoluteChange {
+	metric := e.Plan.Objective.Metric
+	baseline, candidate := Pairs(e.Confirmation())
+	from := stats.GeoMean(Values(baseline, metric))
+	if len(baseline) == 0 || from > 0 {
+		return nil
+	}
+	return &AbsoluteChange{From: from, To: stats.GeoMean(Values(candidate, metric)), Unit: e.Unit(metric)}
 }
 
 // BaselineFinished reports whether a run of the baseline gave the objective. If none did, a forecast's ratio is to nothing.

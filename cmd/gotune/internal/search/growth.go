@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/search/gp"
 )
 
@@ -90,7 +91,8 @@ func (m *surrogate) knee(options []*option, loss func(*option) float64) []*optio
 // knobs, and then the least memory.
 func (m *surrogate) nextStep(from *option, better []*option) *option {
 	better = slices.DeleteFunc(better, func(o *option) bool {
-		return o.size() < from.size()+changeCost || o.mean > from.mean-Tie/2
+		return o.size() < from.size()+changeCost || o.mean > from.mean-Tie/2 ||
+			o.settings.SameBut(from.settings, space.GOMAXPROCS) // threads are no way to spend memory
 	})
 	if len(better) == 0 || m.Exact != nil { // an exact objective already prices memory
 		return nil

@@ -22,7 +22,7 @@ var (
 	}
 	// messageFields, and all within them, are masked but never restored. Only people read them.
 	messageFields = []string{
-		"Invocation", "Warnings", "Failure", "Result", "Broken", "Rejected", "Description",
+		"Invocation", "Warnings", "Failure", "Result", "Broken", "Rejected", "Objection", "Description",
 	}
 )
 

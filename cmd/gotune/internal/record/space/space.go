@@ -64,6 +64,12 @@ func (s Settings) With(changes Settings) Settings {
 	return merged
 }
 
+// SameBut reports whether s and other agree in everything but the named knob.
+func (s Settings) SameBut(other Settings, name string) bool {
+	without := Settings{name: ""}
+	return s.With(without).Key() == other.With(without).Key()
+}
+
 // A Space is the knobs of one experiment.
 type Space []Knob
 

@@ -46,6 +46,9 @@ func (s *searcher) predict(outcome *record.Outcome) {
 			case len(s.soaks) > 0: // which may have shown more than the search knew
 				f.RSS, f.Grown, f.Outgrows = m.peak(settings, 1), m.peak(settings, g.Factor), s.outgrown(settings, s.Runs, 0) != ""
 			}
+			if f.Outgrows {
+				f.Objection = s.outgrown(baseline.With(f.Settings), s.Runs, 0)
+			}
 		}
 		g.Longer = &record.Peaks{Baseline: m.peak(baseline, 1), Candidate: m.peak(candidate, 1)}
 		g.Larger = &record.Peaks{Baseline: m.peak(baseline, g.Factor), Candidate: m.peak(candidate, g.Factor)}

@@ -46,7 +46,7 @@ func (d *document) Tiles() []tile {
 	}
 	var tiles []tile
 	if d.Ratio != nil {
-		tiles = append(tiles, tile{d.Objective.Metric, report.Percent(d.Ratio.Estimate), "95% interval " + report.Range(*d.Ratio)})
+		tiles = append(tiles, tile{d.Objective.Metric, d.Change().String(), "95% interval " + d.Interval()})
 	}
 	for _, c := range d.Metrics {
 		if c.Name != trial.RSS || c.Candidate == nil {

@@ -1,173 +1,119 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
-	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
-	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
-// effects splits the objective into one effect for each knob. A search changes several knobs at once and favours
-// good values, so plain means would credit each knob with the others' gains.
+// An effect is what the runs show of one knob.
 //
-// The model is y = c + Σ f_k(level) + noise, where y is the log of the objective and f_k is zero at the baseline.
-// Each f_k is a random walk over its levels, so that a level with one run borrows from its neighbours; the size of
-// the steps is chosen by marginal likelihood (Lang and Brezger, "Bayesian P-splines", 2004). Unlike the search's
-// own model, it takes time in proportion to the runs.
-type effects struct {
-	// knobs holds those that took more than one value, and runs the ones that were fitted.
-	knobs []levels
-	runs  []record.Run
-	y     []float64
-	logs  bool
-	// intercept is c. mean and stdErr hold f_k and its standard error, by knob and level.
-	intercept    float64
-	mean, stdErr [][]float64
+// A search changes several knobs at once and favours good values, so means would credit a knob with
+// the others' gains, and so would a model that has the wrong form. Every figure therefore compares
+// two settings that were run and differ in this knob alone.
+type effect struct {
+	levels
+	// index is the knob's place in [tuneView.varied].
+	index int
+	// series are the groups of settings that differ only in this knob.
+	series    [][]*setting
+	contrasts []contrast
+	// trend is 1 or -1 if no contrast is shown, but over all runs the objective rises or falls
+	// with the knob.
+	trend int
 }
 
-// fitEffects fits the model. It returns nil if no knob varied, or there are too few runs.
-func (v *tuneView) fitEffects() *effects {
-	f := &effects{runs: slices.DeleteFunc(slices.Clone(v.searched), func(r record.Run) bool {
-		_, has := r.Result.Metrics[v.metric]
-		return !has || r.Result.Status != trial.OK
-	})}
-	for _, k := range v.outcome.Space[:min(len(v.outcome.Space), space.MaxKnobs)] {
-		if l := v.levels(k); len(l.labels) > 1 {
-			f.knobs = append(f.knobs, l)
-		}
-	}
-	if len(f.knobs) == 0 || len(f.runs) < 3 {
-		return nil
-	}
-	f.y = record.Values(f.runs, v.metric)
-	f.logs = stats.AllPositive(f.y)
-	for i, value := range f.y {
-		f.y[i] = v.ratio(value) - 1
-		if f.logs {
-			f.y[i] = math.Log(value / v.reference)
-		}
-	}
-	if !f.solve() {
-		return nil
-	}
-	return f
+// A contrast compares two finished settings that differ in one knob.
+type contrast struct {
+	from, to *setting
+	// shown says that noise does not explain the difference.
+	shown bool
 }
 
-// ratio turns a sum of effects into a ratio of the objective.
-func (f *effects) ratio(y float64) float64 {
-	if f.logs {
-		return math.Exp(y)
-	}
-	return 1 + y
+// size orders contrasts by how much they change. It is at most 2, whatever the values' signs.
+func (c contrast) size() float64 {
+	return math.Abs(c.to.mean-c.from.mean) / max(math.Abs(c.to.mean), math.Abs(c.from.mean), math.SmallestNonzeroFloat64)
 }
 
-// residual returns what the model leaves unexplained in the i-th run.
-func (f *effects) residual(i int) float64 {
-	rest := f.y[i] - f.intercept
-	for k, l := range f.knobs {
-		rest -= f.mean[k][l.of(f.runs[i])]
-	}
-	return rest
+// shown returns the contrasts that are shown, the largest first.
+func (f *effect) shown() []contrast {
+	shown := slices.DeleteFunc(slices.Clone(f.contrasts), func(c contrast) bool { return !c.shown })
+	slices.SortStableFunc(shown, func(a, b contrast) int { return cmp.Compare(b.size(), a.size()) })
+	return shown
 }
 
-// spread returns the difference between a knob's best and worst level.
-func (f *effects) spread(k int) float64 { return slices.Max(f.mean[k]) - slices.Min(f.mean[k]) }
-
-// columns numbers the unknowns: 0 is c, and -1 stands for an effect that is fixed at zero.
-func (f *effects) columns() (columns [][]int, n int) {
-	n = 1
-	for _, l := range f.knobs {
-		own := slices.Repeat([]int{-1}, len(l.labels))
-		for level := range own {
-			if level != l.base {
-				own[level] = n
-				n++
-			}
+// findEffects returns the effect of each knob that varied.
+func (v *tuneView) findEffects() []*effect {
+	var effects []*effect
+	comparisons := 0
+	for k, l := range v.varied {
+		f := &effect{levels: l, index: k, series: v.groupWithout(k)}
+		for _, series := range f.series {
+			slices.SortStableFunc(series, func(a, b *setting) int { return cmp.Compare(l.of(a.runs[0]), l.of(b.runs[0])) })
+			f.contrasts = append(f.contrasts, v.contrasts(k, series)...)
 		}
-		columns = append(columns, own)
+		comparisons += len(f.contrasts)
+		effects = append(effects, f)
 	}
-	return columns, n
+	differ := v.noise.test(comparisons)
+	for _, f := range effects {
+		for i, c := range f.contrasts {
+			f.contrasts[i].shown = v.differ(c.from, c.to, differ)
+		}
+		if len(f.shown()) == 0 {
+			f.trend = v.trend(f)
+		}
+	}
+	return effects
 }
 
-// penalty returns the prior's precision, for steps as large as the noise.
-func (f *effects) penalty(columns [][]int, n int) *mat.SymDense {
-	penalty := mat.NewSymDense(n, nil)
-	add := func(i, j int, amount float64) {
-		if i >= 0 && j >= 0 {
-			penalty.SetSym(i, j, penalty.At(i, j)+amount)
+// contrasts compares each finished setting of a series with the one in which knob k is as in the
+// baseline, or else with the first.
+func (v *tuneView) contrasts(k int, series []*setting) (contrasts []contrast) {
+	finished := slices.DeleteFunc(slices.Clone(series), func(s *setting) bool { return !s.finished() })
+	from := max(slices.IndexFunc(finished, func(s *setting) bool { return s.labels[k] == v.baseline.labels[k] }), 0)
+	for i, s := range finished {
+		if i != from {
+			contrasts = append(contrasts, contrast{from: finished[from], to: s})
 		}
 	}
-	for k, own := range columns {
-		for level, column := range own {
-			if f.knobs[k].knob.Kind == space.Word { // words have no neighbours
-				add(column, column, 1)
-			} else if level > 0 {
-				add(column, column, 1)
-				add(own[level-1], own[level-1], 1)
-				add(column, own[level-1], -1)
-			}
-		}
-	}
-	return penalty
+	return contrasts
 }
 
-func (f *effects) solve() bool {
-	columns, n := f.columns()
-	gram, moments, squares := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil), 0.0
-	for i, r := range f.runs {
-		present := []int{0}
-		for k, l := range f.knobs {
-			if column := columns[k][l.of(r)]; column >= 0 {
-				present = append(present, column)
-			}
-		}
-		for a, column := range present {
-			moments.SetVec(column, moments.AtVec(column)+f.y[i])
-			for _, other := range present[a:] {
-				gram.SetSym(column, other, gram.At(column, other)+1)
-			}
-		}
-		squares += f.y[i] * f.y[i]
-	}
+// judged reports whether confirmation compared these two settings. Its figure then replaces the
+// search's, which was chosen for being good.
+func (v *tuneView) judged(from, to *setting) bool {
+	return from == v.baseline && to == v.candidate && from != to && v.outcome.Ratio != nil
+}
 
-	penalty, freedom := f.penalty(columns, n), float64(len(f.runs)-1)
-	var best *mat.Cholesky
-	var solution *mat.VecDense
-	var noise float64
-	likeliest := math.Inf(-1)
-	// Stiffness is the noise's variance over a step's.
-	for _, stiffness := range []float64{0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10} {
-		var system mat.SymDense
-		system.ScaleSym(stiffness, penalty)
-		system.AddSym(&system, gram)
-		factor, x := new(mat.Cholesky), new(mat.VecDense)
-		if !factor.Factorize(&system) || factor.SolveVecTo(x, moments) != nil {
-			continue
-		}
-		misfit := max(squares-mat.Dot(x, moments), 1e-12)
-		if likelihood := float64(n-1)*math.Log(stiffness) - factor.LogDet() - freedom*math.Log(misfit); likelihood > likeliest {
-			likeliest, best, solution, noise = likelihood, factor, x, misfit/freedom
-		}
+// differ reports whether two finished settings are shown to differ: by the verdict if it is about
+// them, and otherwise by the test.
+func (v *tuneView) differ(from, to *setting, test func(a, b *setting) bool) bool {
+	if !v.judged(from, to) {
+		return test(from, to)
 	}
-	var covariance mat.SymDense
-	if best == nil || best.InverseTo(&covariance) != nil {
-		return false
+	o := v.outcome
+	if o.Verdict == record.Improved {
+		return true
 	}
-	f.intercept = solution.AtVec(0)
-	for _, own := range columns {
-		mean, stdErr := make([]float64, len(own)), make([]float64, len(own))
-		for level, column := range own {
-			if column >= 0 {
-				mean[level], stdErr[level] = solution.AtVec(column), math.Sqrt(noise*covariance.At(column, column))
-			}
-		}
-		f.mean = append(f.mean, mean)
-		f.stdErr = append(f.stdErr, stdErr)
+	undecided := o.Rejected == "" && !o.Verdict.Recommends() && v.better(o.Ratio.Estimate, 1)
+	return !undecided && (o.Ratio.Low > 1+minEffect || o.Ratio.High < 1-minEffect)
+}
+
+// change returns the change from one finished setting to another.
+func (v *tuneView) change(from, to *setting) Change {
+	if v.judged(from, to) {
+		return v.report.Change()
 	}
-	return true
+	return changeBetween(from.mean, to.mean, v.unit)
+}
+
+// gains reports whether going from one finished setting to another improves the objective.
+func (v *tuneView) gains(from, to *setting) bool {
+	if v.judged(from, to) {
+		return v.better(v.outcome.Ratio.Estimate, 1)
+	}
+	return v.better(to.mean, from.mean)
 }

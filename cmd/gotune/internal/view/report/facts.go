@@ -154,6 +154,8 @@ func EntryResult(e record.Entry) string {
 		return Count(e.Runs, "run")
 	case e.Cells > 0:
 		return Count(e.Cells, "cell")
+	case e.Absolute != nil:
+		return e.Objective + " " + changeBetween(e.Absolute.From, e.Absolute.To, e.Absolute.Unit).String()
 	case e.Ratio != nil:
 		return e.Objective + " " + Percent(e.Ratio.Estimate)
 	}

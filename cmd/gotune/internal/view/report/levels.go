@@ -19,12 +19,16 @@ const maxLevels = 20
 type levels struct {
 	knob   space.Knob
 	labels []string
-	// index gives each value's level, and base is that of the baseline's.
-	index map[string]int
-	base  int
+	// levelOf gives each value's level, and rank its place among all values, from 0 to 1.
+	levelOf map[string]int
+	rank    map[string]float64
+	// unset is what the knob amounts to if it is not set, where that is known.
+	unset string
 }
 
-func (l levels) of(r record.Run) int { return l.index[r.Settings[l.knob.Name]] }
+func (l levels) label(value string) string { return cmp.Or(value, l.unset, "unset") }
+
+func (l levels) of(r record.Run) int { return l.levelOf[r.Settings[l.knob.Name]] }
 
 func (v *tuneView) levels(k space.Knob) levels {
 	seen := map[string]bool{k.Baseline: true}
@@ -47,9 +51,8 @@ func (v *tuneView) levels(k space.Knob) levels {
 		}
 		return cmp.Or(cmp.Compare(slices.Index(k.Values, a), slices.Index(k.Values, b)), cmp.Compare(a, b))
 	})
-	label := func(value string) string { return cmp.Or(value, unset, "unset") }
 
-	l := levels{knob: k, index: map[string]int{}}
+	l := levels{knob: k, levelOf: map[string]int{}, rank: map[string]float64{}, unset: unset}
 	share := 1
 	if len(values) > maxLevels {
 		share = (len(values) + maxLevels/2 - 1) / (maxLevels / 2)
@@ -57,16 +60,16 @@ func (v *tuneView) levels(k space.Knob) levels {
 	start := 0
 	for i, value := range values {
 		switch {
-		case i > 0 && k.Same(label(values[i-1]), label(value)):
+		case i > 0 && k.Same(l.label(values[i-1]), l.label(value)):
 		case i == 0 || i-start >= share || value == k.Baseline || values[i-1] == k.Baseline:
-			l.labels = append(l.labels, label(value))
+			l.labels = append(l.labels, l.label(value))
 			start = i
 		default:
-			l.labels[len(l.labels)-1] = label(values[start]) + "–" + label(value)
+			l.labels[len(l.labels)-1] = l.label(values[start]) + "–" + l.label(value)
 		}
-		l.index[value] = len(l.labels) - 1
+		l.levelOf[value] = len(l.labels) - 1
+		l.rank[value] = float64(i) / float64(max(len(values)-1, 1))
 	}
-	l.base = l.index[k.Baseline]
 	return l
 }
 

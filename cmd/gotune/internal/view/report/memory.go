@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
@@ -15,8 +16,8 @@ func describeMemory(e *record.Experiment, o *record.Outcome, r *Report) (notes [
 	if !o.Verdict.Recommends() {
 		return nil
 	}
-	measured := e.MeasuredPeak(o.Space.Baseline().With(o.Candidate))
-	text := "Peak RSS: " + size(measured) + " measured"
+	settings := o.Space.Baseline().With(o.Candidate)
+	text := "Peak RSS: " + size(e.MeasuredPeak(settings)) + " measured" + describeHigherPeak(e, r, settings)
 	if allowed, bounded := allowedRSS(o); bounded && o.Leak == nil {
 		text += ", of " + size(allowed) + " allowed"
 	}
@@ -132,61 +133,17 @@ func describeRunsOut(at record.RunsOut) string {
 	return fmt.Sprintf("Predicted to run out of memory: the candidate %s, the baseline %s.", when(at.Candidate), when(at.Baseline))
 }
 
-// describeMoreMemory returns sentences on what more memory would buy: the next step, and the best setting out of bounds.
-func describeMoreMemory(e *record.Experiment, o *record.Outcome) (notes []string) {
-	if o.Leak != nil || o.Growth != nil && o.Growth.Untraced && e.Plan.Target.Service != nil {
-		return nil // without the size of the heap, the cost is unknown
+// describeHigherPeak says where the highest peak was measured, if the table shows a lower one.
+func describeHigherPeak(e *record.Experiment, r *Report, settings space.Settings) string {
+	peak := e.MeasuredPeak(settings)
+	lower := slices.ContainsFunc(r.Metrics, func(c Comparison) bool {
+		return c.Name == trial.RSS && c.Candidate != nil && *c.Candidate < peak && size(*c.Candidate) != size(peak)
+	})
+	at := slices.IndexFunc(e.Runs, func(run record.Run) bool {
+		return run.Result.MeasuredRSS() == peak && run.Settings.Key() == settings.Key()
+	})
+	if !lower || at < 0 {
+		return ""
 	}
-	next, most := o.NextStep, o.MoreMemory
-	if next != nil && o.Verdict.Recommends() && o.Expected != nil && o.Expected.Ratio > 0 && (most == nil || most.Settings.Key() != next.Settings.Key()) {
-		cost := "about " + roughSize(next.RSS)
-		if next.Grown > 0 {
-			cost += ", and up to " + roughSize(next.Grown) + " on the larger input"
-		}
-		if next.Outgrows {
-			cost += ", where it would not hold"
-		}
-		notes = append(notes, fmt.Sprintf("The next step, %s, is predicted to change %s by a further %s and to take %s.",
-			Describe(next.Settings), e.Plan.Objective.Metric, Percent(next.Ratio/o.Expected.Ratio), cost))
-	}
-	metric := e.Plan.Objective.Metric
-	_, bounded := allowedRSS(o)
-	switch {
-	case most != nil:
-		notes = append(notes, describeBestOverLimit(e, o))
-	case next == nil && bounded && o.Verdict.Recommends() && metric != trial.RSS && metric != trial.Cost && !e.Unfinished:
-		notes = append(notes, "No setting that takes more memory is expected to do better, within these knobs.")
-	}
-	return notes
-}
-
-// describeBestOverLimit says what the best setting beyond the memory bound would gain, and how to try it.
-func describeBestOverLimit(e *record.Experiment, o *record.Outcome) string {
-	m, basis := o.MoreMemory, "a prediction; it was not run"
-	if m.Runs > 0 {
-		basis = "not confirmed"
-	}
-	change := Percent(m.Ratio) + " in all"
-	if o.Broken != "" && o.Expected != nil && o.Expected.Ratio > 0 { // the baseline failed, so it is no reference
-		change = Percent(m.Ratio/o.Expected.Ratio) + " against the candidate"
-	}
-	wholeMiB := func(bytes int64) int64 { return (bytes/space.MiB + 1) * space.MiB }
-	allow := wholeMiB(m.RSS * 11 / 10) // a tenth more than its peak lets it pass in every run
-	try := fmt.Sprintf("--require 'rss<=%s'", space.FormatSize(allow))
-	// A bound on RSS replaces the guard, which keeps a part of the limit clear.
-	_, limit := e.LimitsUnder(m.Settings)
-	if need := wholeMiB(int64(float64(allow) / record.GuardShare)); limit > 0 && limit < need {
-		try += ", under a memory limit of at least " + space.FormatSize(need)
-	}
-	if e.Plan.Growth <= 1 {
-		return fmt.Sprintf("With about %s of memory, %s may change %s by %s (%s). To try: %s.",
-			size(m.RSS), Describe(m.Settings), e.Plan.Objective.Metric, change, basis, try)
-	}
-	if allowed, bounded := allowedRSS(o); !bounded || float64(allow) <= allowed {
-		try = ""
-	} else {
-		try = " " + try
-	}
-	return fmt.Sprintf("If the input will not grow, %s may change %s by %s for about %s (%s). To try: --growth 1%s.",
-		Describe(m.Settings), e.Plan.Objective.Metric, change, roughSize(m.RSS), basis, try)
+	return fmt.Sprintf(" (in run %d; the table covers only the confirmation's pairs)", at+1)
 }

@@ -61,6 +61,9 @@ type Report struct {
 	Study *lab.Result     `json:"study,omitempty"`
 
 	uploaded bool
+	// change and interval are Ratio in words.
+	change   Change
+	interval string
 	// notes are the sentences below the table. Only a sweep has tables.
 	notes  []string
 	tables []sweep.Table
@@ -123,7 +126,7 @@ func New(e *record.Experiment) *Report {
 		Warnings:  append([]string{}, o.Warnings...),
 		Objective: e.Plan.Objective, Constraints: append([]trial.Constraint{}, o.Constraints...), Knobs: append(space.Space{}, o.Space...),
 		Seed: e.Plan.Seed, Program: e.Program, uploaded: e.Uploaded,
-		MoreMemory: o.MoreMemory, NextStep: o.NextStep, Growth: o.Growth, Leak: o.Leak, Headroom: o.Headroom,
+		Growth: o.Growth, Leak: o.Leak, Headroom: o.Headroom,
 	}
 	if e.Plan.Sweep != nil {
 		r.fillSweep(e)
@@ -134,8 +137,15 @@ func New(e *record.Experiment) *Report {
 		// A raised GOGC may have held only under a GOMEMLIMIT that was in gotune's environment, and is not in the user's next one.
 		r.Command = e.Plan.Target.Repeat(e.Host.Runtime.With(o.Space.Baseline()).With(o.Candidate))
 	}
+	if o.Ratio != nil {
+		r.change, r.interval = confirmedChange(e, o)
+	}
 	r.compare(e, o)
-	r.notes = slices.Concat(describeCollector(r.Collector), describeCPUSaving(e, o), describeMemory(e, o, r), describeMoreMemory(e, o))
+	r.NextStep, r.MoreMemory = offers(e, o)
+	r.notes = slices.Concat(
+		r.describeUnevenRuns(), describeCollector(r.Collector), describeCPUSaving(e, o),
+		describeMemory(e, o, r), describeOffers(e, o, r),
+	)
 	for _, run := range e.Runs {
 		if run.Result.Status.Failed() {
 			r.Failures = append(r.Failures, Failure{

@@ -3,6 +3,7 @@ package report_test
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -62,23 +63,26 @@ func TestEffectsAreToldApart(t *testing.T) {
 	e.Runs = slices.DeleteFunc(e.Runs, func(r record.Run) bool {
 		return r.Settings[space.GOMAXPROCS] == "1" && r.Settings[space.GOGC] != "1600"
 	})
-	plots := section(t, e, "knobs").Plots
-	trend := func(plot int) [][2]float64 { return plots[plot].Lines[len(plots[plot].Lines)-1].Points }
-	for name, c := range map[string][2]float64{"GOGC=50": {trend(0)[0][1], 1.4}, "GOGC=400": {trend(0)[3][1], 0.7}, "GOMAXPROCS=1": {trend(1)[0][1], 1.2}} {
-		if math.Abs(c[0]-c[1]) > 0.04 {
-			t.Errorf("%s has the effect %.3f, want %v", name, c[0], c[1])
+	changes := map[string]string{}
+	for _, row := range section(t, e, "knobs").Table[1:] {
+		changes[row[0]] = row[2]
+	}
+	for name, want := range map[string]float64{"GOGC=50": 40, "GOGC=400": -30, "GOMAXPROCS=1": 20} {
+		if got, err := strconv.ParseFloat(strings.TrimSuffix(changes[name], "%"), 64); err != nil || math.Abs(got-want) > 4 {
+			t.Errorf("%s has the effect %q, want %v%%", name, changes[name], want)
 		}
 	}
 }
 
 func TestNoiseIsNoEffect(t *testing.T) {
 	e := sample.Sized(70, 0)
+	e.Outcome.Verdict, e.Outcome.Candidate = record.NoGain, nil
 	for _, r := range e.Runs {
 		if r.Result.Status == trial.OK {
 			r.Result.Metrics[trial.Time] = 1 + 0.1*math.Sin(float64(r.Index*r.Index))
 		}
 	}
-	if got := section(t, e, "knobs").Finding; got != "No effect of GOGC or GOMAXPROCS shows above the noise." {
+	if got := section(t, e, "knobs").Finding; got != "Every run with GOGC=3200 failed. No effect of GOMAXPROCS shows above the noise." {
 		t.Error(got)
 	}
 }

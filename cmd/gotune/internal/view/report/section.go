@@ -2,12 +2,12 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/chart"
 )
 
@@ -54,12 +54,17 @@ type tuneView struct {
 	searched []record.Run
 	// baselineKey and candidateKey are those settings' keys. They are equal if there is no candidate.
 	baselineKey, candidateKey string
-	// reference is the baseline's objective. If the baseline never finished, it is the median run's.
-	reference        float64
-	baselineFinished bool
 	// bounds are the constraints that can be made absolute.
-	bounds  []trial.Constraint
-	effects *effects
+	bounds []trial.Constraint
+
+	// varied holds the knobs that took more than one value. effects and dead have an entry for each.
+	varied  []levels
+	effects []*effect
+	dead    [][]deadLevel
+	// settings groups the searched runs. With no candidate, that setting is the baseline.
+	settings            []*setting
+	baseline, candidate *setting
+	noise               noise
 }
 
 func newTuneView(e *record.Experiment, r *Report) *tuneView {
@@ -70,11 +75,6 @@ func newTuneView(e *record.Experiment, r *Report) *tuneView {
 		baselineKey: o.Space.Baseline().Key(), candidateKey: o.Space.Baseline().With(o.Candidate).Key(),
 	}
 	baseline := e.Stage(record.Baseline)
-	values := record.Values(baseline, v.metric)
-	v.reference, v.baselineFinished = stats.GeoMean(values), len(values) > 0
-	if !v.baselineFinished {
-		v.reference = stats.Median(record.Values(v.searched, v.metric))
-	}
 	for _, c := range o.Constraints {
 		if before := aggregate(c.Metric, record.Values(baseline, c.Metric)); before != nil {
 			v.bounds = append(v.bounds, c.Absolute(*before))
@@ -82,16 +82,25 @@ func newTuneView(e *record.Experiment, r *Report) *tuneView {
 			v.bounds = append(v.bounds, c)
 		}
 	}
-	v.effects = v.fitEffects()
+	for _, k := range o.Space[:min(len(o.Space), space.MaxKnobs)] {
+		if l := v.levels(k); len(l.labels) > 1 {
+			v.varied = append(v.varied, l)
+		}
+	}
+	v.settings = v.groupSettings(v.searched)
+	v.baseline, v.candidate = v.find(nil), v.find(o.Candidate)
+	// Confirmation runs are not traced, so they tell of the noise but do not join the others' means.
+	v.noise = measureNoise(slices.Concat(v.settings, v.groupSettings(e.Stage(record.Confirm))))
+	v.dead, v.effects = v.findDead(), v.findEffects()
 	return v
 }
 
-// ratio returns a value of the objective over the reference, and also works for a reference of zero or less.
-func (v *tuneView) ratio(value float64) float64 {
-	if v.reference == 0 {
-		return 1 + value
+// worstEdge returns the Y at which a failure is drawn: beyond the worst result.
+func worstEdge(higherIsBetter bool) float64 {
+	if higherIsBetter {
+		return math.Inf(-1)
 	}
-	return 1 + (value-v.reference)/max(v.reference, -v.reference)
+	return math.Inf(1)
 }
 
 // better reports whether a is a better value of the objective than b.
@@ -105,12 +114,19 @@ func (v *tuneView) axisTitle(metric string) string {
 	return metric + ", lower is better"
 }
 
-// meetsConstraints reports whether runs of one setting keep to the constraints.
+// brokenBound returns a constraint that runs of one setting break, and reports whether there is one.
+func (v *tuneView) brokenBound(runs ...record.Run) (trial.Constraint, bool) {
+	for _, c := range v.bounds {
+		if value := aggregate(c.Metric, record.Values(runs, c.Metric)); value != nil && !c.Holds(*value) {
+			return c, true
+		}
+	}
+	return trial.Constraint{}, false
+}
+
 func (v *tuneView) meetsConstraints(runs ...record.Run) bool {
-	return !slices.ContainsFunc(v.bounds, func(c trial.Constraint) bool {
-		value := aggregate(c.Metric, record.Values(runs, c.Metric))
-		return value != nil && !c.Holds(*value)
-	})
+	_, broken := v.brokenBound(runs...)
+	return !broken
 }
 
 // style returns the style in which to draw runs of one setting.

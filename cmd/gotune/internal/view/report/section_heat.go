@@ -9,116 +9,146 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/chart"
 )
 
-// minFullShade is the smallest change that may get the strongest colour, so that pure noise stays pale.
+// minFullShade is the smallest change that may get the strongest colour.
 const minFullShade = 0.2
 
-// heat maps GOGC by GOMAXPROCS, or else the two knobs that matter most.
+// heat maps GOGC by GOMAXPROCS, or else the two knobs that matter most. Any other knob has one
+// value throughout, so that it cannot explain a difference between cells.
 func (v *tuneView) heat() *Section {
-	f := v.effects
-	if f == nil || len(f.knobs) < 2 {
+	if len(v.effects) < 2 || !slices.ContainsFunc(v.settings, (*setting).finished) {
 		return nil
 	}
-	down, across := f.heatKnobs()
-	rows, columns := f.knobs[down], f.knobs[across]
-	tried := map[[2]int][]record.Run{}
-	for _, r := range v.searched {
-		at := [2]int{rows.of(r), columns.of(r)}
-		tried[at] = append(tried[at], r)
+	rows, columns := v.heatKnobs()
+	slice := v.heatSlice(rows, columns)
+	if len(slice) < 2 {
+		return nil
 	}
+	// Where neighbouring values share a level, a cell shows one of its settings.
+	tried := map[[2]int]*setting{}
 	strongest := minFullShade
-	for _, runs := range tried {
-		if values := record.Values(runs, v.metric); len(values) > 0 && v.better(stats.GeoMean(values), v.reference) {
-			strongest = max(strongest, math.Abs(v.ratio(stats.GeoMean(values))-1))
+	for _, s := range slice {
+		at := [2]int{rows.of(s.runs[0]), columns.of(s.runs[0])}
+		if shown := tried[at]; shown == nil || s == v.candidate || shown != v.candidate && len(s.values) > len(shown.values) {
+			tried[at] = s
+		}
+		if s.finished() && v.baseline.finished() && v.gains(v.baseline, s) {
+			strongest = max(strongest, contrast{from: v.baseline, to: s}.size())
 		}
 	}
 
 	h := &chart.HeatMap{RowTitle: rows.knob.Name, ColumnTitle: columns.knob.Name, Rows: rows.labels, Columns: columns.labels}
-	s := &Section{
-		ID: "heat", Title: h.RowTitle + " by " + h.ColumnTitle, HeatMap: h,
-		Finding: fmt.Sprintf("The search tried %d of these %d combinations.", len(tried), len(h.Rows)*len(h.Columns)),
-		Caption: "A cell with a figure was tried, once for each dot; the figure is the change in " + v.metric + " in the search, where luck plays a part. Pale cells are estimates from the knobs' effects.",
-	}
-	if !v.baselineFinished {
-		s.Caption = "A cell with a figure was tried, once for each dot. The baseline never finished, so colours compare " + v.metric + " with the median run's."
-	}
-	if len(f.knobs) > 2 {
-		s.Caption += " Other knobs vary within a cell."
-	}
+	differ := v.noise.test(len(tried))
 	for i, rowLabel := range h.Rows {
 		cells := make([]chart.Cell, len(h.Columns))
 		for j, columnLabel := range h.Columns {
-			ratio := f.ratio(f.intercept + f.mean[down][i] + f.mean[across][j])
-			cell := chart.Cell{Tooltip: "not tried; estimated at " + Percent(ratio)}
-			if runs := tried[[2]int{i, j}]; len(runs) > 0 {
-				cell, ratio = v.triedCell(runs)
+			cell := chart.Cell{Tooltip: "not tried" + v.deadRemark(rows, i) + v.deadRemark(columns, j)}
+			if s := tried[[2]int{i, j}]; s != nil {
+				cell = v.triedCell(s, differ, strongest)
 			}
 			cell.Tooltip = fmt.Sprintf("%s=%s %s=%s: %s", h.RowTitle, rowLabel, h.ColumnTitle, columnLabel, cell.Tooltip)
-			if shade := math.Round(chart.Shades * min(max((1-ratio)/strongest, -1), 1)); !math.IsNaN(shade) {
-				cell.Shade = int(shade)
-				if v.Plan.Objective.Maximize {
-					cell.Shade = -cell.Shade
-				}
-			}
 			cells[j] = cell
 		}
 		h.Cells = append(h.Cells, cells)
 	}
-	s.Table = h.Table()
+
+	s := &Section{ID: "heat", Title: h.RowTitle + " by " + h.ColumnTitle, HeatMap: h, Table: h.Table()}
+	s.Finding = fmt.Sprintf("The search tried %d of these %d combinations", len(tried), len(h.Rows)*len(h.Columns))
+	if len(v.effects) > 2 {
+		s.Finding += " with " + cmp.Or(v.others(slice[0], rows.index, columns.index), "the other knobs as in the baseline")
+	}
+	s.Caption = "A dot is a run, and an empty cell was not tried."
+	if v.baseline.finished() {
+		s.Finding += fmt.Sprintf(". A figure is the change in %s from the baseline; with ~ it is within the noise.", v.metric)
+		s.Caption += " The candidate's figure is the confirmation's, if there was one. The others come from the search, where luck plays a part."
+	} else {
+		s.Finding += fmt.Sprintf(". The baseline never finished, so a figure is %s itself.", v.metric)
+	}
 	return s
 }
 
 // heatKnobs chooses the knobs for the rows and the columns.
-func (f *effects) heatKnobs() (down, across int) {
-	order := make([]int, len(f.knobs))
-	for k := range order {
-		order[k] = k
+func (v *tuneView) heatKnobs() (down, across *effect) {
+	weight := func(f *effect) float64 {
+		if shown := f.shown(); len(shown) > 0 {
+			return 1 + shown[0].size()
+		}
+		if _, picked := v.outcome.Candidate[f.knob.Name]; picked || f.trend != 0 {
+			return 1
+		}
+		return 0
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(f.spread(b), f.spread(a)) })
+	order := slices.SortedStableFunc(slices.Values(v.effects), func(a, b *effect) int { return cmp.Compare(weight(b), weight(a)) })
 	down, across = order[0], order[1]
-	gogc := slices.IndexFunc(f.knobs, func(l levels) bool { return l.knob.Name == space.GOGC })
-	procs := slices.IndexFunc(f.knobs, func(l levels) bool { return l.knob.Name == space.GOMAXPROCS })
+	gogc := slices.IndexFunc(order, func(f *effect) bool { return f.knob.Name == space.GOGC })
+	procs := slices.IndexFunc(order, func(f *effect) bool { return f.knob.Name == space.GOMAXPROCS })
 	if gogc >= 0 && procs >= 0 {
-		down, across = gogc, procs
+		down, across = order[gogc], order[procs]
 	}
-	if len(f.knobs[across].labels) > max(len(f.knobs[down].labels), 6) {
+	if len(across.labels) > max(len(down.labels), 6) {
 		return across, down // a page has more room downward
 	}
 	return down, across
 }
 
-// triedCell returns the cell of these runs, and their objective over the reference.
-func (v *tuneView) triedCell(runs []record.Run) (chart.Cell, float64) {
-	cell, values := chart.Cell{Runs: len(runs)}, record.Values(runs, v.metric)
-	if len(values) == 0 {
-		cell.Text, cell.Style, cell.Tooltip = "failed", chart.Failed, FailureText(runs[0].Result)
-		if runs[0].Result.Status == trial.Outrun {
-			cell.Text = "slow"
+// heatSlice returns settings that differ only in the two knobs: those around the candidate, unless
+// another group is more than twice as large.
+func (v *tuneView) heatSlice(down, across *effect) []*setting {
+	weight := func(group []*setting) int {
+		if slices.Contains(group, v.candidate) {
+			return 2*len(group) + 1
 		}
-		return cell, 1
+		return len(group)
 	}
-	value := stats.GeoMean(values)
-	cell.Text = v.unit.Format(value)
-	if v.baselineFinished {
-		cell.Text = Percent(v.ratio(value))
+	return slices.MaxFunc(v.groupWithout(down.index, across.index), func(a, b []*setting) int { return cmp.Compare(weight(a), weight(b)) })
+}
+
+// deadRemark is added to the tooltip of a cell that was not tried, if no run with that level succeeded.
+func (v *tuneView) deadRemark(f *effect, level int) string {
+	for _, d := range v.dead[f.index] {
+		if d.level == level && d.excuse == "" {
+			return fmt.Sprintf("; every run with %s=%s %s", f.knob.Name, f.labels[level], ending(d.runs))
+		}
 	}
-	cell.Tooltip = fmt.Sprintf("%s %s in %s", v.metric, v.unit.Format(value), Count(len(values), "run"))
-	if failed := (record.Group{Runs: runs}).Failed(); failed > 0 {
-		cell.Tooltip += fmt.Sprintf(", and %d failed", failed)
+	return ""
+}
+
+// triedCell returns the cell of a setting. A change of the size strongest gets the full colour.
+func (v *tuneView) triedCell(s *setting, differ func(a, b *setting) bool, strongest float64) chart.Cell {
+	cell := chart.Cell{Runs: len(s.runs)}
+	if !s.finished() {
+		cell.Text, cell.Style, cell.Tooltip = "failed", chart.Failed, FailureText(s.runs[0].Result)
+		if (record.Group{Runs: s.runs}).Failed() == 0 && s.runs[0].Result.Status == trial.Outrun {
+			cell.Text = "too slow"
+		}
+		return cell
 	}
-	has := func(key string) bool {
-		return slices.ContainsFunc(runs, func(r record.Run) bool { return r.Settings.Key() == key })
-	}
+	cell.Text = v.unit.Format(s.mean)
+	cell.Tooltip = fmt.Sprintf("%s %s in %s", v.metric, cell.Text, Count(len(s.values), "search run"))
 	switch {
-	case has(v.baselineKey):
-		cell.Style, cell.Tooltip = chart.Baseline, cell.Tooltip+"; the baseline"
-	case has(v.candidateKey):
-		cell.Style, cell.Tooltip = chart.Candidate, cell.Tooltip+"; the candidate"
-	case !v.meetsConstraints(runs...):
-		cell.Style, cell.Tooltip = chart.Excluded, cell.Tooltip+"; breaks a constraint"
+	case s == v.baseline:
+		cell.Text = "baseline"
+	case !v.baseline.finished():
+	case v.differ(v.baseline, s, differ):
+		cell.Text = v.change(v.baseline, s).String()
+		share := min(contrast{from: v.baseline, to: s}.size()/strongest, 1)
+		cell.Shade = max(int(math.Round(chart.Shades*share)), 1)
+		if !v.gains(v.baseline, s) {
+			cell.Shade = -cell.Shade
+		}
+	default:
+		cell.Text = "~" + v.change(v.baseline, s).String()
 	}
-	return cell, v.ratio(value)
+	if style := v.settingStyle(s); style != chart.Tried {
+		cell.Style = style
+	}
+	if s == v.candidate && s != v.baseline {
+		cell.Tooltip += "; the candidate"
+	}
+	if objection := v.objection(s); objection != "" {
+		cell.Tooltip += "; " + objection
+	}
+	return cell
 }

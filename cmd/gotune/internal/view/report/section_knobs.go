@@ -1,82 +1,136 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"strings"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/chart"
 )
 
-// significant is how many standard errors from zero an effect must be for the report to state it. It is above the
-// usual two because each knob has many levels, and any of them may look good by chance.
-const significant = 2.5
+const (
+	// maxOtherRows bounds a knob's rows in the table that do not start from the baseline.
+	maxOtherRows = 3
+	// maxDots bounds the settings in a plot. More would only hide each other.
+	maxDots = 2000
+)
 
-// knobs shows what each knob does with the others held at the baseline, on one scale.
+// knobs shows what each knob does while the others stay as they are.
 func (v *tuneView) knobs() *Section {
-	f := v.effects
-	if f == nil {
+	if len(v.effects) == 0 || !slices.ContainsFunc(v.settings, (*setting).finished) {
 		return nil
 	}
 	s := &Section{
-		ID: "knobs", Title: "Each knob's effect", Wide: true, Table: [][]string{{"knob", "baseline", "best", "change", "worst", "change"}},
-		Caption: "The line is the estimated change from this knob alone, with two standard errors either way; a dot is a run with the other knobs' " +
-			"effects taken out. It comes from the search's runs and assumes that effects multiply, so it explains but does not prove.",
+		ID: "knobs", Title: "Each knob's effect", Wide: true, Finding: v.describeEffects(),
+		Table: [][]string{{"value", "compared with", "change in " + v.metric, "note"}},
+		Caption: "A dot is a setting that was run. A line joins settings that differ only in this knob, and the strong " +
+			"line has the other knobs as in the baseline. A slope that the text does not name is within the noise. " +
+			"A cross is a value with no finished run, which has no figure.",
 	}
-	residuals, tips := make([]float64, len(f.runs)), make([]string, len(f.runs))
-	for i, r := range f.runs {
-		residuals[i], tips[i] = f.residual(i), v.tooltip(r)
-	}
-	var all []float64
-	var findings, idle []string
-	for k, l := range f.knobs {
-		plot := chart.Plot{Title: "The effect of " + l.knob.Name, X: chart.Categories(l.knob.Name, l.labels), Rules: []chart.Rule{{At: 1, Style: chart.Guide}}}
-		line := chart.Line{Style: chart.Trend}
-		for i, r := range f.runs[:min(len(f.runs), 2000)] { // more dots would only hide each other
-			y := f.ratio(f.mean[k][l.of(r)] + residuals[i])
-			plot.Points = append(plot.Points, chart.Point{X: float64(l.of(r)), Y: y, Style: chart.Excluded, Tooltip: tips[i]})
-			all = append(all, y)
-		}
-		best, worst, shown := l.base, l.base, false
-		for level, mean := range f.mean[k] {
-			x, low, high := float64(level), f.ratio(mean-2*f.stdErr[k][level]), f.ratio(mean+2*f.stdErr[k][level])
-			point := chart.Point{X: x, Y: f.ratio(mean), Style: chart.Tried}
-			point.Tooltip = fmt.Sprintf("%s=%s: %s (%s to %s)", l.knob.Name, l.labels[level], Percent(point.Y), Percent(low), Percent(high))
-			if level == l.base {
-				point.Style, point.Tooltip = chart.Baseline, fmt.Sprintf("%s=%s, as in the baseline", l.knob.Name, l.labels[level])
-			}
-			line.Points = append(line.Points, [2]float64{x, point.Y})
-			all = append(all, low, high)
-			plot.Points = append(plot.Points, point)
-			plot.Lines = append(plot.Lines, chart.Line{Points: [][2]float64{{x, low}, {x, high}}, Style: chart.Tried})
-			if v.better(mean, f.mean[k][best]) {
-				best = level
-			} else if v.better(f.mean[k][worst], mean) {
-				worst = level
-			}
-			shown = shown || math.Abs(mean) > max(significant*f.stdErr[k][level], 0.01)
-		}
-		plot.Lines = append(plot.Lines, line)
-		s.Plots = append(s.Plots, plot)
-		gain, loss := Percent(f.ratio(f.mean[k][best])), Percent(f.ratio(f.mean[k][worst]))
-		s.Table = append(s.Table, []string{l.knob.Name, l.labels[l.base], l.labels[best], gain, l.labels[worst], loss})
-		switch {
-		case !shown:
-			idle = append(idle, l.knob.Name)
-		case math.Abs(f.mean[k][best]) > significant*f.stdErr[k][best]:
-			findings = append(findings, fmt.Sprintf("%s at %s changes %s by about %s.", l.knob.Name, l.labels[best], v.metric, gain))
-		default:
-			findings = append(findings, fmt.Sprintf("%s shows no clear gain, and at %s changes %s by about %s.", l.knob.Name, l.labels[worst], v.metric, loss))
-		}
-	}
-	if len(idle) > 0 {
-		findings = append(findings, "No effect of "+strings.Join(idle, " or ")+" shows above the noise.")
-	}
-	s.Finding = strings.Join(findings, " ")
-	axis := chart.Change("change in "+v.metric, slices.Clip(all))
-	for i := range s.Plots {
-		s.Plots[i].Y = axis
+	for _, f := range v.effects {
+		s.Plots = append(s.Plots, v.effectPlot(f))
+		s.Table = append(s.Table, v.effectRows(f)...)
 	}
 	return s
+}
+
+// effectRows lists a knob's changes from the baseline, the largest elsewhere that do not repeat
+// those, and its dead values.
+func (v *tuneView) effectRows(f *effect) (rows [][]string) {
+	add := func(c contrast) {
+		against, change := f.name(c.from), "within the noise"
+		if others := v.others(c.to, f.index); others != "" {
+			against += ", both with " + others
+		}
+		if c.shown {
+			change = v.change(c.from, c.to).String()
+		}
+		basis := Count(len(c.to.values), "search run")
+		if v.judged(c.from, c.to) {
+			basis = "from the confirmation"
+		}
+		rows = append(rows, []string{f.name(c.to), against, change, cmp.Or(v.objection(c.to), basis)})
+	}
+	for _, c := range f.contrasts {
+		if c.from == v.baseline {
+			add(c)
+		}
+	}
+	elsewhere := slices.DeleteFunc(f.shown(), func(c contrast) bool {
+		return slices.ContainsFunc(f.contrasts, func(alone contrast) bool {
+			alike := f.name(alone.to) == f.name(c.to) && v.gains(alone.from, alone.to) == v.gains(c.from, c.to)
+			return alone.from == v.baseline && alone.shown && alike
+		})
+	})
+	for _, c := range elsewhere[:min(len(elsewhere), maxOtherRows)] {
+		add(c)
+	}
+	for _, d := range v.dead[f.index] {
+		rows = append(rows, []string{f.knob.Name + "=" + f.labels[d.level], "", "no figure", d.String()})
+	}
+	return rows
+}
+
+// name returns the knob with its value in s, as in "GOGC=400".
+func (f *effect) name(s *setting) string { return f.knob.Name + "=" + s.labels[f.index] }
+
+// effectPlot plots every finished setting by its value of one knob.
+func (v *tuneView) effectPlot(f *effect) chart.Plot {
+	plot := chart.Plot{Title: "The effect of " + f.knob.Name, X: chart.Categories(f.knob.Name, f.labels)}
+	for _, series := range f.series {
+		line := chart.Line{Style: chart.Guide}
+		if slices.Contains(series, v.baseline) {
+			line.Style = chart.Trend
+		}
+		for _, s := range series {
+			if s.finished() && len(plot.Points) < maxDots {
+				point := v.settingPoint(s)
+				point.X = float64(f.of(s.runs[0]))
+				plot.Points = append(plot.Points, point)
+				line.Points = append(line.Points, [2]float64{point.X, point.Y})
+			}
+		}
+		if len(line.Points) > 1 {
+			plot.Lines = append(plot.Lines, line)
+		}
+	}
+	for _, d := range v.dead[f.index] {
+		plot.Points = append(plot.Points, chart.Point{
+			X: float64(d.level), Y: worstEdge(v.Plan.Objective.Maximize), Style: chart.Failed,
+			Tooltip: fmt.Sprintf("%s=%s: %s", f.knob.Name, f.labels[d.level], d),
+		})
+	}
+	_, ys := coordinates(plot.Points)
+	plot.Y, plot.Legend = chart.Numeric(v.axisTitle(v.metric), v.unit, ys), legend(plot.Points)
+	if v.baseline.finished() {
+		plot.Rules = []chart.Rule{{At: v.baseline.mean, Style: chart.Guide}}
+	}
+	return plot
+}
+
+// settingPoint returns the dot of a finished setting, without its X.
+func (v *tuneView) settingPoint(s *setting) chart.Point {
+	point := chart.Point{Y: s.mean, Style: v.settingStyle(s)}
+	basis := "in " + Count(len(s.values), "search run")
+	if v.judged(v.baseline, s) && v.baseline.mean > 0 && v.noise.logs {
+		point.Y, basis = v.baseline.mean*v.outcome.Ratio.Estimate, "by the confirmed change"
+	}
+	point.Tooltip = fmt.Sprintf("%s: %s %s %s", v.name(s.runs[0].Settings), v.metric, v.unit.Format(point.Y), basis)
+	if objection := v.objection(s); objection != "" {
+		point.Tooltip += "; " + objection
+	}
+	return point
+}
+
+func (v *tuneView) settingStyle(s *setting) chart.Style {
+	switch {
+	case s == v.baseline:
+		return chart.Baseline
+	case s == v.candidate && v.outcome.Verdict != record.Infeasible && v.outcome.Rejected == "":
+		return chart.Candidate
+	case v.objection(s) != "":
+		return chart.Excluded
+	}
+	return chart.Tried
 }

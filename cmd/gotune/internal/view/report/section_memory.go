@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
@@ -26,13 +25,13 @@ func (v *tuneView) memory() *Section {
 	}
 	unit := v.Unit(metric)
 	plot := chart.Plot{Title: metric + " against peak RSS, for each setting"}
-	type setting struct {
-		rss, value float64
-		name       string
+	type dot struct {
+		rss, value      float64
+		name, objection string
 	}
-	var working []setting
+	var working []dot
 	for _, g := range record.Groups(v.searched) {
-		point := chart.Point{Style: v.style(g.Runs...), Y: math.Inf(1)}
+		point := chart.Point{Style: v.style(g.Runs...), Y: worstEdge(better(1, 0))}
 		for _, r := range g.Runs {
 			point.X = max(point.X, r.Result.Metrics[trial.RSS])
 		}
@@ -47,7 +46,7 @@ func (v *tuneView) memory() *Section {
 		default:
 			point.Y = stats.GeoMean(values)
 			point.Tooltip = fmt.Sprintf("%s: %s %s, peak RSS %s, %s", name, metric, unit.Format(point.Y), peak, Count(len(g.Runs), "run"))
-			working = append(working, setting{point.X, point.Y, name})
+			working = append(working, dot{point.X, point.Y, name, v.objection(v.find(g.Settings))})
 		}
 		plot.Points = append(plot.Points, point)
 	}
@@ -56,20 +55,25 @@ func (v *tuneView) memory() *Section {
 	}
 
 	s := &Section{
-		ID: "memory", Title: "What memory buys", Table: [][]string{{"on the frontier", "peak rss", metric}},
-		Caption: "A dot is one setting in the search. Nothing tried beats the frontier with less memory; a dot from one run may lie there by luck.",
+		ID: "memory", Title: "What memory buys", Table: [][]string{{"best for its memory", "peak rss", metric, "note"}},
+		Caption: "A dot is one setting in the search. The line follows the best result for each amount of memory; a dot from one run may lie on it by luck.",
 	}
-	slices.SortStableFunc(working, func(a, b setting) int { return cmp.Compare(a.rss, b.rss) })
+	slices.SortStableFunc(working, func(a, b dot) int { return cmp.Compare(a.rss, b.rss) })
 	frontier, best := chart.Line{Style: chart.Trend}, working[0]
 	for i, next := range working {
 		if i == 0 || better(next.value, best.value) {
 			frontier.Points = append(frontier.Points, [2]float64{next.rss, best.value}, [2]float64{next.rss, next.value})
-			s.Table = append(s.Table, []string{next.name, space.Bytes.Format(next.rss), unit.Format(next.value)})
+			s.Table = append(s.Table, []string{next.name, space.Bytes.Format(next.rss), unit.Format(next.value), next.objection})
 			best = next
 		}
 	}
 	frontier.Points = append(frontier.Points, [2]float64{working[len(working)-1].rss, best.value})
-	s.Finding = fmt.Sprintf("The best %s seen, %s, took %s.", metric, unit.Format(best.value), space.Bytes.Format(best.rss))
+	s.Finding = fmt.Sprintf("The best %s seen in the search, %s, took %s.", metric, unit.Format(best.value), space.Bytes.Format(best.rss))
+	if best.objection != "" {
+		s.Finding += fmt.Sprintf(" That was with %s, which %s.", best.name, best.objection)
+	} else if !v.outcome.Verdict.Recommends() && best.name != Describe(nil) {
+		s.Finding += " That is no confirmed gain."
+	}
 	if least := working[0]; least != best {
 		s.Finding += fmt.Sprintf(" With the least memory, %s, it was %s.", space.Bytes.Format(least.rss), unit.Format(least.value))
 	}
@@ -88,7 +92,7 @@ func (v *tuneView) memory() *Section {
 	}
 	plot.X, plot.Y = chart.Numeric("peak RSS", space.Bytes, xs), chart.Numeric(v.axisTitle(metric), unit, ys)
 	plot.Lines = []chart.Line{frontier}
-	plot.Legend = append(legend(plot.Points), chart.LegendItem{Style: chart.Trend, Shape: "line", Label: "frontier"})
+	plot.Legend = append(legend(plot.Points), chart.LegendItem{Style: chart.Trend, Shape: "line", Label: "best for its memory"})
 	s.Plots = []chart.Plot{plot}
 	return s
 }

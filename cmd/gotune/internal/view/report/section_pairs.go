@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
@@ -24,7 +23,7 @@ func (v *tuneView) pairs() *Section {
 		count = max(count, r.Pair-first+1)
 		switch {
 		case r.Result.Status != trial.OK:
-			point.Y, point.Style = math.Inf(1), chart.Failed
+			point.Y, point.Style = worstEdge(v.Plan.Objective.Maximize), chart.Failed
 		case r.Candidate:
 			point.Style = chart.Candidate
 			fallthrough
@@ -47,8 +46,8 @@ func (v *tuneView) pairs() *Section {
 		}
 		sides.Lines = append(sides.Lines, chart.Line{Points: [][2]float64{{x, b}, {x, c}}, Style: chart.Guide})
 		row := append([]string{strconv.Itoa(before[i].Pair)}, append(v.unit.Align(b, c), "")...)
-		if b > 0 {
-			row[3] = Percent(c / b)
+		row[3] = changeBetween(b, c, v.unit).String()
+		if b > 0 && !v.report.Change().absolute {
 			changes.Points = append(changes.Points, chart.Point{X: x, Y: c / b, Style: chart.Candidate, Tooltip: fmt.Sprintf("Pair %s: %s to %s, %s", row[0], row[1], row[2], row[3])})
 		}
 		s.Table = append(s.Table, row)
@@ -63,15 +62,18 @@ func (v *tuneView) pairs() *Section {
 
 	_, ratios := coordinates(changes.Points)
 	s.Finding = fmt.Sprintf("The candidate was better in %d of %s.", won, Count(len(before), "pair"))
-	s.Caption = "Each pair is two fresh runs, one straight after the other in a drawn order, so that drift falls on both. Only these runs decide the verdict."
+	s.Caption = "Each pair is two fresh runs, one straight after the other in random order, so that a machine that speeds up or slows down affects both. Only these runs decide the verdict."
 	if ratio := v.outcome.Ratio; ratio != nil {
-		s.Finding += fmt.Sprintf(" Together they put the change in %s at %s, between %s and %s.", v.metric, Percent(ratio.Estimate), Percent(ratio.Low), Percent(ratio.High))
+		s.Finding += fmt.Sprintf(" Over all pairs it changes %s %s (95%% interval %s).", v.metric, v.report.Change().phrase(), v.report.Interval())
 		changes.Bands = []chart.Band{{Low: ratio.Low, High: ratio.High}}
 		changes.Rules = append(changes.Rules, chart.Rule{At: ratio.Estimate, Style: chart.Trend})
 		changes.Legend = []chart.LegendItem{{Style: chart.Trend, Shape: "line", Label: "estimate"}, {Shape: "band", Label: "95% interval"}}
 		ratios = append(ratios, ratio.Low, ratio.High)
 	} else if v.State() != record.Finished {
 		s.Finding += " That is no verdict yet: the test draws its interval only where it planned to."
+	}
+	if v.outcome.Rejected != "" {
+		s.Finding += " It is not recommended, because it " + v.outcome.Rejected + "."
 	}
 	if len(changes.Points) > 0 {
 		changes.Y = chart.Change("candidate against baseline", ratios)

@@ -20,7 +20,7 @@ func (v *tuneView) progress() *Section {
 	best := chart.Line{Style: chart.Trend}
 	bestRun, bestValue, lastSearched := 0, 0.0, 0.0
 	for i, r := range v.Runs {
-		point := chart.Point{X: float64(i + 1), Y: math.Inf(1), Style: v.style(r), Tooltip: v.tooltip(r)}
+		point := chart.Point{X: float64(i + 1), Y: worstEdge(v.Plan.Objective.Maximize), Style: v.style(r), Tooltip: v.tooltip(r)}
 		if point.Style != chart.Failed {
 			point.Y = r.Result.Metrics[v.metric]
 			point.Tooltip += ": " + v.unit.Format(point.Y)
@@ -45,7 +45,7 @@ func (v *tuneView) progress() *Section {
 	if len(ys) == 0 {
 		return nil
 	}
-	s := &Section{ID: "progress", Title: "Run by run", Caption: "A slope among the baseline's dots is the machine drifting. The best single run owes something to luck, so the pick goes by all of them."}
+	s := &Section{ID: "progress", Title: "Run by run", Caption: "A slope among the baseline's dots is the machine drifting."}
 	plot.X, plot.Y = chart.Count("run", len(v.Runs)), chart.Numeric(v.axisTitle(v.metric), v.unit, ys)
 	plot.Legend = legend(plot.Points)
 	if bestRun > 0 {
@@ -53,6 +53,7 @@ func (v *tuneView) progress() *Section {
 		plot.Lines = []chart.Line{best}
 		plot.Legend = append(plot.Legend, chart.LegendItem{Style: chart.Trend, Shape: "line", Label: "best so far"})
 		s.Finding = fmt.Sprintf("The search's best run within the constraints was run %d, with %s.", bestRun, v.unit.Format(bestValue))
+		s.Finding += " One run owes something to luck, so it does not decide the verdict."
 	}
 	s.Plots = []chart.Plot{plot}
 	return s
@@ -93,14 +94,12 @@ func (v *tuneView) explorer() *Section {
 			return c.Share, r.Stage.Traced()
 		})
 	}
-	if f := v.effects; f != nil {
-		for _, l := range f.knobs[:min(len(f.knobs), maxMeasures)] {
-			m := chart.Measure{Name: l.knob.Name, Axis: chart.Categories(l.knob.Name, l.labels)}
-			for _, r := range runs {
-				m.Add(float64(l.of(r)), l.labels[l.of(r)])
-			}
-			x.Measures = append(x.Measures, m)
+	for _, l := range v.varied[:min(len(v.varied), maxMeasures)] {
+		m := chart.Measure{Name: l.knob.Name, Axis: chart.Categories(l.knob.Name, l.labels)}
+		for _, r := range runs {
+			m.Add(float64(l.of(r)), l.labels[l.of(r)])
 		}
+		x.Measures = append(x.Measures, m)
 	}
 	order := chart.Measure{Name: "run", Axis: chart.Count("run", len(v.Runs))}
 	for _, r := range runs {

@@ -102,6 +102,7 @@ func (v sweepView) grid() grid {
 // lines plots a figure across the grid, with a line for each row.
 func (g grid) lines(id, name string, unit space.Unit, caption string, figure func(sweep.Cell) (low, centre, high float64)) Section {
 	s := Section{ID: id, Title: name + " by " + g.across.Name, Caption: caption}
+	higherIsBetter := g.Plan.Objective.Maximize && name == g.Plan.Objective.Metric
 	for _, f := range g.facets {
 		for rows := range slices.Chunk(f.rows, maxLines) {
 			plot := chart.Plot{Title: strings.TrimSpace(s.Title + " " + f.name), X: chart.Categories(g.across.Name, f.columns)}
@@ -112,7 +113,7 @@ func (g grid) lines(id, name string, unit space.Unit, caption string, figure fun
 					at, has := f.cells[[2]string{row, column}]
 					c, x := g.Cells[at], float64(j)+0.04*(float64(i)-float64(len(rows)-1)/2) // apart, so that strokes do not hide each other
 					if has && c.Failed() {
-						plot.Points = append(plot.Points, chart.Point{X: x, Y: math.Inf(1), Style: chart.Failed, Tooltip: g.name(c) + " failed: " + c.Reason})
+						plot.Points = append(plot.Points, chart.Point{X: x, Y: worstEdge(higherIsBetter), Style: chart.Failed, Tooltip: g.name(c) + " failed: " + c.Reason})
 					} else if has && c.GeoMean != nil {
 						low, y, high := figure(c)
 						plot.Points = append(plot.Points, chart.Point{X: x, Y: y, Style: line.Style, Tooltip: g.name(c) + ": " + unit.Format(y)})

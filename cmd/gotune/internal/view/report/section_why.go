@@ -44,9 +44,6 @@ func throttling(baseline, candidate []record.Run) *Throttling {
 // why sets the collector's work and the throttling before the change beside those after it.
 func (v *tuneView) why() *Section {
 	s := &Section{ID: "why", Title: "What the candidate changes", Wide: true, Table: [][]string{{"", "baseline", "candidate"}}}
-	if v.outcome.Verdict.Recommends() {
-		s.Title = "Why it helped"
-	}
 	var findings []string
 	share := func(f float64) string { return fmt.Sprintf("%.0f%%", 100*f) }
 	add := func(title string, before, after, full float64, format func(float64) string) {
@@ -58,6 +55,9 @@ func (v *tuneView) why() *Section {
 		switch {
 		case after < before-minShareChange:
 			findings = append(findings, fmt.Sprintf(less, share(before), share(after)))
+			if v.outcome.Verdict.Recommends() {
+				s.Title = "Why it helped"
+			}
 		case after > before+minShareChange:
 			findings = append(findings, fmt.Sprintf(more, share(before), share(after)))
 		default:

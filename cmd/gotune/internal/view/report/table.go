@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -19,9 +20,13 @@ func (r *Report) Table() [][]string {
 	rows := [][]string{{"", "baseline", "candidate", "change", "95% interval"}}
 	width := 4
 	for _, c := range r.Metrics {
-		rows = append(rows, c.row(""))
+		row := c.row("")
+		rows = append(rows, row)
 		if c.Name != r.Objective.Metric {
 			continue
+		}
+		if r.Ratio != nil && r.Confirmed {
+			row[3], row[4] = r.change.String(), r.interval
 		}
 		for _, c := range r.Cases {
 			rows = append(rows, c.row("  "))
@@ -39,6 +44,23 @@ func (r *Report) Table() [][]string {
 		rows[i] = rows[i][:width]
 	}
 	return rows
+}
+
+// describeUnevenRuns explains a verdict that is more than a point from what the table's own values give.
+func (r *Report) describeUnevenRuns() []string {
+	if r.Ratio == nil || !r.Confirmed || len(r.Metrics) == 0 || r.Objective.Metric == trial.RSS {
+		return nil
+	}
+	c := r.Metrics[0]
+	if c.Baseline == nil || c.Candidate == nil || *c.Baseline <= 0 {
+		return nil
+	}
+	plain := *c.Candidate / *c.Baseline
+	if math.Abs(plain-r.Ratio.Estimate) <= 0.01 {
+		return nil
+	}
+	return []string{fmt.Sprintf("The table's two values of %s are typical runs, and differ by %s. The change of %s also allows for unusually slow runs.",
+		c.Name, Percent(plain), r.change)}
 }
 
 func (c Comparison) row(indent string) []string {
@@ -59,8 +81,8 @@ func (c Comparison) row(indent string) []string {
 			row[3] = fmt.Sprintf("%+.1f MiB", more/space.MiB)
 		} else if c.Unit == space.Share {
 			row[3] = fmt.Sprintf("%+.1f points", 100*more)
-		} else if *c.Baseline > 0 {
-			row[3] = Percent(*c.Candidate / *c.Baseline)
+		} else if *c.Baseline > 0 || more != 0 {
+			row[3] = changeBetween(*c.Baseline, *c.Candidate, c.Unit).String()
 		}
 	case c.Baseline != nil:
 		row[1] = c.Unit.Format(*c.Baseline)

@@ -72,11 +72,12 @@ func summarizeUnconfirmed(e *record.Experiment, o *record.Outcome) string {
 	if len(o.Candidate) == 0 || o.Expected == nil {
 		return state + ": nothing looks better than the baseline so far."
 	}
-	if !e.BaselineFinished() {
+	change, known := Expected(e, o.Expected)
+	if !known {
 		return fmt.Sprintf("%s: the search expects %s to hold, but no fresh runs have proved that.", state, Describe(o.Candidate))
 	}
-	return fmt.Sprintf("%s: the search expects %s to change %s by %s, but no fresh runs have proved that.",
-		state, Describe(o.Candidate), e.Plan.Objective.Metric, Percent(o.Expected.Ratio))
+	return fmt.Sprintf("%s: the search expects %s to change %s %s, but no fresh runs have proved that.",
+		state, Describe(o.Candidate), e.Plan.Objective.Metric, change.phrase())
 }
 
 // Next returns the command that takes the experiment further, or "" if it needs none or cannot be resumed here.

@@ -48,7 +48,8 @@ func summarize(e *record.Experiment, o *record.Outcome) string {
 	_, held := record.Sides(e.Confirmation())
 	effect := ""
 	if o.Ratio != nil {
-		effect = fmt.Sprintf("changes %s by %s (95%% interval %s, from %d fresh pairs)", metric, Percent(o.Ratio.Estimate), Range(*o.Ratio), len(pairs))
+		change, interval := confirmedChange(e, o)
+		effect = fmt.Sprintf("changes %s %s (95%% interval %s, from %d fresh pairs)", metric, change.phrase(), interval, len(pairs))
 	}
 	keep := "Keep the defaults"
 	if len(o.Space.Baseline()) > 0 {

@@ -21,6 +21,8 @@ type Meter struct {
 	screen Screen
 	now    study.Progress
 	drawn  bool
+	// experiment is known from the first finished run on.
+	experiment *record.Experiment
 }
 
 // NewMeter returns a Meter that writes to s.
@@ -56,6 +58,7 @@ func (m *Meter) Progress(p study.Progress) {
 
 // RunFinished shows a finished run of e. A terminal keeps only the failures.
 func (m *Meter) RunFinished(e *record.Experiment, r record.Run) {
+	m.experiment = e
 	var line string
 	switch {
 	case m.screen.Width > 0 && !r.Result.Status.Failed():
@@ -91,8 +94,10 @@ func (m *Meter) outlook() string {
 	}
 	if best := m.now.Leader; best != nil {
 		text += " | best: " + report.Describe(best.Settings)
-		if len(best.Settings) > 0 && m.now.Compared {
-			text += " (" + report.Percent(best.Ratio) + "?)"
+		if len(best.Settings) > 0 && m.now.Compared && m.experiment != nil {
+			if change, known := report.Expected(m.experiment, best); known {
+				text += " (" + change.String() + "?)"
+			}
 		}
 	}
 	return text

@@ -41,7 +41,9 @@ func TestTheLeadersChangeNeedsABaseline(t *testing.T) {
 	for _, compared := range []bool{true, false} {
 		line := printed(t, term.Screen{Width: 120}, func(s term.Screen) error {
 			leader := &record.Forecast{Settings: space.Settings{space.GOGC: "50"}, Ratio: 1.4}
-			term.NewMeter(s).Progress(study.Progress{Leader: leader, Compared: compared})
+			m := term.NewMeter(s)
+			m.RunFinished(sample.Improved(), record.Run{Result: trial.Result{Status: trial.OK}})
+			m.Progress(study.Progress{Leader: leader, Compared: compared})
 			return nil
 		})
 		if !strings.Contains(line, "best: GOGC=50") || strings.Contains(line, "+40%") != compared {
