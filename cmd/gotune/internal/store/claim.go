@@ -73,13 +73,13 @@ func (s *Store) Claim(id string) (*Claim, error) {
 	const tries, pause = 20, 10 * time.Millisecond
 	for range tries {
 		if err := os.MkdirAll(s.workDir(id), 0o700); err != nil {
-			return nil, hint.With(err, "make room there, or set GOTUNE_HOME to a folder that you can write to")
+			return nil, hint.With(err, "%s", s.nextStep(err))
 		}
 		f, err := os.OpenFile(s.lockFile(id), os.O_RDWR|os.O_CREATE, 0o600)
 		if errors.Is(err, os.ErrNotExist) {
 			continue // the last holder has just cleared the folder away
 		} else if err != nil {
-			return nil, err
+			return nil, hint.With(err, "%s", s.nextStep(err))
 		}
 		if tryLock(f, true) && isStillAtItsPath(f) {
 			return &Claim{Secrets: redact.New(os.Environ()), store: s, id: id, lock: f}, nil
@@ -161,7 +161,10 @@ func (c *Claim) Release() error {
 	var state string
 	err := c.store.writer.QueryRow("SELECT entry ->> 'state' FROM experiments WHERE id = ?", c.id).Scan(&state)
 	if errors.Is(err, sql.ErrNoRows) || record.State(state) == record.Finished {
-		return errors.Join(os.RemoveAll(c.store.workDir(c.id)), c.lock.Close())
+		// NFS keeps a removed file in its folder for as long as it is open, so the folder goes last.
+		err = errors.Join(os.RemoveAll(c.Dir()), os.RemoveAll(c.lock.Name()), c.lock.Close())
+		_ = os.Remove(c.store.workDir(c.id)) // another process may be looking at the lock, or have made a new one
+		return err
 	}
 	return c.lock.Close()
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // storeFiles are the files and folders that belong to the store. Its folder may hold others of the user's.
-var storeFiles = []string{File, File + walSuffix, File + shmSuffix, File + "-journal", tokenFile, workFolder, servingFolder, "lab"}
+var storeFiles = []string{File, File + walSuffix, File + shmSuffix, File + journalSuffix, probeFile, tokenFile, workFolder, servingFolder, "lab"}
 
 // Owns reports whether writing to path would change the store in dir, or put a file where the store will look for
 // one of its own. It follows symbolic and hard links, and opens nothing.
@@ -32,13 +32,16 @@ func Owns(dir, path string) bool {
 	}
 	// SQLite keeps its log beside the database itself, if the store has only a link to that.
 	database := resolve(filepath.Join(dir, File))
-	return owned || slices.Contains([]string{database + walSuffix, database + shmSuffix}, path)
+	return owned || slices.Contains([]string{database + walSuffix, database + shmSuffix, database + journalSuffix}, path)
 }
 
 // IsDatabase reports whether path is an SQLite database or its log, as the store in another folder is. It must not be
 // one that this process has open, since closing it would drop the locks on it.
 func IsDatabase(path string) bool {
-	path = strings.TrimSuffix(strings.TrimSuffix(resolve(path), walSuffix), shmSuffix)
+	path = resolve(path)
+	for _, suffix := range []string{walSuffix, shmSuffix, journalSuffix} {
+		path = strings.TrimSuffix(path, suffix)
+	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}

@@ -10,6 +10,8 @@ import (
 // tryLock finds no other holder, since experiments run only on Unix.
 func tryLock(*os.File, bool) bool { return true }
 
+func probeLock(string) error { return nil }
+
 func lockWhenFree(*os.File) {}
 
 // isProtected leaves the question to the file's mode.

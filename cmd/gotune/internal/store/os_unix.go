@@ -21,6 +21,16 @@ func tryLock(f *os.File, exclusive bool) bool {
 	return !errors.Is(syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 
+// probeLock returns the file system's reason if it cannot lock the file at path, which it makes.
+func probeLock(path string) error {
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil //nolint:nilerr // this says nothing of locks, and a full disk must not keep experiments from being removed
+	}
+	defer f.Close()
+	return syscall.Flock(int(f.Fd()), syscall.LOCK_SH)
+}
+
 // lockWhenFree locks f until it is closed, once no other holder is in the way.
 func lockWhenFree(f *os.File) {
 	for again := true; again; {

@@ -21,6 +21,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	runs, _ := strconv.Atoi(os.Args[4])
+	fileSystemOf = func(string) fileSystem { return fileSystem{kind: os.Getenv("FILE_SYSTEM")} }
 	if err := writeRuns(os.Args[2], os.Args[3], runs); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
@@ -56,7 +57,7 @@ func writeRuns(dir, id string, runs int) error {
 
 func writer(dir, id string, runs int) *exec.Cmd {
 	cmd := exec.Command(os.Args[0], "writer", dir, id, strconv.Itoa(runs))
-	cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), "GORACE=atexit_sleep_ms=0", "FILE_SYSTEM="+fileSystemOf(dir).kind)
 	return cmd
 }
 
@@ -76,6 +77,12 @@ func checkIntegrity(t *testing.T, s *Store, id string) (runs int) {
 		}
 	}
 	return part.Total
+}
+
+func TestProcessesOnANetwork(t *testing.T) {
+	mounted(t, nfs)
+	t.Run("several", TestSeveralProcesses)
+	t.Run("killed", TestKilledWhileCommitting)
 }
 
 func TestSeveralProcesses(t *testing.T) {

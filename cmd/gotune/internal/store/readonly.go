@@ -19,8 +19,9 @@ import (
 var ErrReadOnly = errors.New("the store is read-only")
 
 const (
-	walSuffix = "-wal"
-	shmSuffix = "-shm"
+	walSuffix     = "-wal"
+	shmSuffix     = "-shm"
+	journalSuffix = "-journal"
 )
 
 // isReadOnly reports whether there is a database, and it or what SQLite needs beside it cannot be changed.
@@ -38,17 +39,17 @@ func (s *Store) isReadOnly() bool {
 }
 
 // ReadOnly reports whether the store can only be read. It then stays as it was when it was opened.
-func (s *Store) ReadOnly() bool { return s.tempDir != "" }
+func (s *Store) ReadOnly() bool { return s.refusal != nil }
 
 func (s *Store) checkWritable() error {
 	if !s.ReadOnly() {
 		return nil
 	}
-	return hint.With(fmt.Errorf("%s: %w", s.dir, ErrReadOnly),
-		"set GOTUNE_HOME to a folder that you can write to; for a copy of this one: cp -R %s NEW && chmod -R u+w NEW", shell.Quote(s.dir))
+	return hint.With(fmt.Errorf("%s: %w", s.dir, s.refusal),
+		"set GOTUNE_HOME to a folder that you can write to, on a local disk; for a copy of this one: cp -R %s NEW && chmod -R u+w NEW", shell.Quote(s.dir))
 }
 
-// copyToTemp copies the database and its log to a folder of their own, and returns the copy's path.
+// copyToTemp copies the database and its log or journal to a folder of their own, and returns the copy's path.
 func (s *Store) copyToTemp() (path string, err error) {
 	if s.tempDir, err = os.MkdirTemp("", "gotune-store-"); err != nil {
 		return "", hint.With(fmt.Errorf("a read-only store is read through a copy: %w", err), "set TMPDIR to a folder that you can write to")
@@ -60,7 +61,8 @@ func (s *Store) copyToTemp() (path string, err error) {
 	for range tries {
 		before, err := os.Stat(s.Path())
 		if err == nil {
-			err = errors.Join(copyFile(path, s.Path()), copyFile(path+walSuffix, s.Path()+walSuffix))
+			err = errors.Join(copyFile(path, s.Path()), copyFile(path+walSuffix, s.Path()+walSuffix),
+				copyFile(path+journalSuffix, s.Path()+journalSuffix))
 		}
 		if err != nil {
 			return "", hint.With(fmt.Errorf("cannot read the store: %w", err), "check that you may read its files, and that TMPDIR has room for a copy")

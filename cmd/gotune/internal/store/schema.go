@@ -3,9 +3,6 @@ package store
 import (
 	"database/sql"
 	"fmt"
-	"time"
-
-	codes "modernc.org/sqlite/lib"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 )
@@ -44,8 +41,10 @@ func (s *Store) migrate() error {
 	if err != nil || version == len(migrations) {
 		return s.addHint(err)
 	}
-	if err := s.enableWAL(); err != nil {
-		return s.addHint(err)
+	if version == 0 && !s.fs.isShared() {
+		if err := s.enableWAL(); err != nil {
+			return s.addHint(err)
+		}
 	}
 	return s.write(func(tx *sql.Tx) error {
 		version, err := s.version(tx)
@@ -76,15 +75,4 @@ func (s *Store) version(db querier) (version int, err error) {
 		err = fmt.Errorf("%s has schema version %d, from a newer gotune; this one knows versions up to %d", s.Path(), version, len(migrations))
 	}
 	return version, hint.With(err, "upgrade gotune, or set GOTUNE_HOME to another folder")
-}
-
-// enableWAL switches the write-ahead log on, which the file remembers. It retries, because SQLite's busy timeout does
-// not apply to the lock that this takes.
-func (s *Store) enableWAL() error {
-	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(5 * time.Millisecond) {
-		_, err := s.writer.Exec("PRAGMA journal_mode = wal")
-		if sqliteCode(err) != codes.SQLITE_BUSY || time.Now().After(deadline) {
-			return err
-		}
-	}
 }

@@ -19,11 +19,7 @@ import (
 	"runtime"
 	"time"
 
-	"modernc.org/sqlite"
-	codes "modernc.org/sqlite/lib"
-
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
-	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 )
 
 // File is the database's name within the store's folder.
@@ -31,11 +27,14 @@ const File = "gotune.db"
 
 // busyTimeout is how long a write waits for those of other processes. Each takes about a millisecond, so only a
 // process that was suspended in the middle of one makes another wait that long.
-const busyTimeout = 30 * time.Second
+var busyTimeout = 30 * time.Second
 
 // A Store is an open database. It is safe for concurrent use.
 type Store struct {
 	dir string
+	fs  fileSystem
+	// refusal says why the store cannot be changed, and is nil if it can.
+	refusal error
 	// tempDir is the folder of the copy that a read-only store is read through.
 	tempDir string
 	// Writes queue for one connection, which is fairer and quicker than SQLite's sleeping and trying again.
@@ -68,18 +67,28 @@ func Open(dir string) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{dir: dir}
-	path := s.Path()
 	if s.isReadOnly() {
-		if path, err = s.copyToTemp(); err != nil {
-			return nil, errors.Join(err, os.RemoveAll(s.tempDir))
-		}
+		s.refusal = ErrReadOnly
 	} else if err := s.create(); err != nil {
-		return nil, hint.With(fmt.Errorf("cannot keep experiments in %s: %w", dir, err), "set GOTUNE_HOME to a folder that you can write to")
+		return nil, hint.With(fmt.Errorf("cannot keep experiments in %s: %w", dir, err), "%s", s.nextStep(err))
 	}
-	// With a write-ahead log, a commit is one write and no sync: it survives the death of the process, and a power
-	// cut costs the last few commits but never the database. What is deleted or replaced is overwritten too.
-	options := fmt.Sprintf("_pragma=busy_timeout(%d)&_pragma=synchronous(normal)&_pragma=foreign_keys(on)&_pragma=secure_delete(on)", busyTimeout.Milliseconds())
-	source := (&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options}).String()
+	s.fs = fileSystemOf(s.Path())
+	if !s.ReadOnly() {
+		if err := s.fs.checkLocks(dir); err != nil {
+			s.refusal = fmt.Errorf("%w, because %w", ErrReadOnly, err)
+		}
+	}
+	path := s.Path()
+	if s.ReadOnly() {
+		path, err = s.copyToTemp()
+	} else if s.fs.isShared() {
+		err = s.leaveWAL()
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(s.tempDir))
+	}
+	// With secure_delete, what is deleted or replaced is overwritten too.
+	source := dataSource(path, fmt.Sprintf("_pragma=busy_timeout(%d)&_pragma=synchronous(full)&_pragma=foreign_keys(on)&_pragma=secure_delete(on)", busyTimeout.Milliseconds()))
 	if s.writer, err = sql.Open("sqlite", source+"&_txlock=immediate"); err != nil {
 		return nil, err
 	}
@@ -91,7 +100,14 @@ func Open(dir string) (*Store, error) {
 	if err := s.migrate(); err != nil {
 		return nil, cmp.Or(err, s.Close())
 	}
+	if err := s.syncLess(); err != nil {
+		return nil, cmp.Or(err, s.Close())
+	}
 	return s, nil
+}
+
+func dataSource(path, options string) string {
+	return (&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options}).String()
 }
 
 // create makes the folder and an empty file that only the user can read: commands and their output are private.
@@ -159,32 +175,4 @@ func forEachRow(tx *sql.Tx, query string, args, columns []any, f func() error) e
 		}
 	}
 	return rows.Err()
-}
-
-// sqliteCode returns SQLite's primary result code for err, or zero.
-func sqliteCode(err error) int {
-	var failure *sqlite.Error
-	if errors.As(err, &failure) {
-		return failure.Code() & 0xff
-	}
-	return 0
-}
-
-// addHint adds to SQLite's errors the file's name and a next step.
-func (s *Store) addHint(err error) error {
-	if sqliteCode(err) == 0 {
-		return err
-	}
-	err = fmt.Errorf("%s: %w", s.Path(), err)
-	switch sqliteCode(err) {
-	case codes.SQLITE_FULL, codes.SQLITE_IOERR:
-		return hint.With(err, "make room on the disk that holds %s; what was stored before is safe", shell.Quote(s.dir))
-	case codes.SQLITE_NOTADB, codes.SQLITE_CORRUPT:
-		return hint.With(err, "move the file aside to start a new one; sqlite3's .recover may save what is in it")
-	case codes.SQLITE_BUSY:
-		return hint.With(err, "another process holds the database; end or continue it, and try again")
-	case codes.SQLITE_CANTOPEN, codes.SQLITE_READONLY, codes.SQLITE_PERM:
-		return hint.With(err, "set GOTUNE_HOME to a folder that you can write to")
-	}
-	return err
 }

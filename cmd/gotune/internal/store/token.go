@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/netip"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -75,8 +76,14 @@ func (s *Store) openServing(name string) (*os.File, error) {
 	return os.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE, 0o600)
 }
 
-func servingName(addr netip.AddrPort) string {
-	return fmt.Sprintf("%s-%d", strings.ReplaceAll(addr.Addr().Unmap().String(), ":", "."), addr.Port())
+// servingName names the file for an address. Each machine that shares a store has a loopback address of its own.
+func (s *Store) servingName(addr netip.AddrPort) string {
+	name := fmt.Sprintf("%s-%d", strings.ReplaceAll(addr.Addr().Unmap().String(), ":", "."), addr.Port())
+	if s.fs.isShared() {
+		host, _ := hostname() // machines with no name cannot be told apart
+		name += "-" + url.PathEscape(host)
+	}
+	return name
 }
 
 // RegisterServer records that this process listens at addr with the store's own token, until it calls
@@ -85,7 +92,7 @@ func (s *Store) RegisterServer(addr netip.AddrPort) (unregister func(), err erro
 	if s.ReadOnly() {
 		return func() {}, nil
 	}
-	f, err := s.openServing(servingName(addr))
+	f, err := s.openServing(s.servingName(addr))
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +106,7 @@ func (s *Store) RegisterServer(addr netip.AddrPort) (unregister func(), err erro
 // TokenFor returns the store's own token if a server of this store listens at addr now. A loopback address alone is
 // not enough, since it may be another user's, or a tunnel to another machine.
 func (s *Store) TokenFor(addr netip.AddrPort) (token string, found bool) {
-	if !isLocked(filepath.Join(s.dir, servingFolder, servingName(addr))) {
+	if !isLocked(filepath.Join(s.dir, servingFolder, s.servingName(addr))) {
 		return "", false
 	}
 	token, err := s.readToken()

@@ -62,7 +62,7 @@ func TestAKilledServersAddressGetsNoToken(t *testing.T) {
 	s, addr := open(t, t.TempDir()), netip.MustParseAddrPort("127.0.0.1:7788")
 	_, err := s.Token()
 	check(t, err)
-	file, err := s.openServing(servingName(addr))
+	file, err := s.openServing(s.servingName(addr))
 	check(t, err)
 	lockWhenFree(file)
 	_, whileRunning := s.TokenFor(addr)
