@@ -99,10 +99,11 @@ func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
 func (s *server) cookieName() string { return "gotune-" + s.sign("cookie")[:8] }
 
 func (s *server) setCookie(w http.ResponseWriter, r *http.Request, value string, seconds int) {
+	scheme, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Proto"), ",") // each proxy of a chain may add its own
 	http.SetCookie(w, &http.Cookie{
 		Name: s.cookieName(), Value: value, Path: "/", MaxAge: seconds, HttpOnly: true,
 		// Lax lets a link from a pull request open its report.
-		SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+		SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || strings.EqualFold(strings.TrimSpace(scheme), "https"),
 	})
 }
 

@@ -83,7 +83,7 @@ func TestSigningIn(t *testing.T) {
 			t.Errorf("%q leads to %q", next, got)
 		}
 	}
-	set := s.want(303, "POST /signin", "token="+token, form, "X-Forwarded-Proto: https").Header().Get("Set-Cookie")
+	set := s.want(303, "POST /signin", "token="+token, form, "X-Forwarded-Proto: https, http").Header().Get("Set-Cookie")
 	if !strings.Contains(set, "HttpOnly; Secure; SameSite=Lax") || strings.Contains(set, token) {
 		t.Errorf("the cookie is %s", set)
 	}
