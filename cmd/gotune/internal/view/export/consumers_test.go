@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/export"
 )
@@ -120,6 +121,46 @@ func TestCompose(t *testing.T) {
 	same(t, service(t, sample.Variants()["no-gain"]), "{map[GOGC:50 KEEP:1] {{map[]}}}")
 }
 
+func TestComposeTakesEitherSpellingOfLimits(t *testing.T) {
+	needConsumers(t)
+	const (
+		short = "cpus: 2, mem_limit: 1g"
+		long  = `deploy: {resources: {limits: {cpus: "2", memory: 1g, pids: 9}, reservations: {memory: 64m}}}`
+	)
+	both, cpus, memory := trial.Limits{CPUs: 1.5, Memory: 512 << 20}, trial.Limits{CPUs: 1.5}, trial.Limits{Memory: 512 << 20}
+	for _, c := range []struct {
+		base   string
+		limits trial.Limits
+		want   string // cpus, mem_limit, memswap_limit, cpu_quota, and the limits under deploy
+	}{
+		{short + ", memswap_limit: 2g", both, "{1.5 536870912 536870912 0 {{map[cpus:1.5 memory:536870912]}}}"},
+		{"cpu_quota: 50000", both, "{1.5 536870912 536870912 0 {{map[cpus:1.5 memory:536870912]}}}"},
+		{long, both, "{1.5 536870912 536870912 0 {{map[cpus:1.5 memory:536870912 pids:9]}}}"},
+		{short + ", " + long, both, "{1.5 536870912 536870912 0 {{map[cpus:1.5 memory:536870912 pids:9]}}}"},
+		{short, cpus, "{1.5   0 {{map[cpus:1.5]}}}"},
+		{long, cpus, "{1.5   0 {{map[cpus:1.5 memory:1073741824 pids:9]}}}"},
+		{short, memory, "{0 536870912 536870912 0 {{map[memory:536870912]}}}"},
+		{long, memory, "{0 536870912 536870912 0 {{map[cpus:2 memory:536870912 pids:9]}}}"},
+		{short, trial.Limits{}, "{2 1073741824  0 {{map[]}}}"},
+	} {
+		e := sample.Improved()
+		e.Plan.Limits = c.limits
+		same(t, decode[struct {
+			Services map[string]struct {
+				CPUs   float64
+				Memory string `json:"mem_limit"`
+				Swap   string `json:"memswap_limit"`
+				Quota  int    `json:"cpu_quota"`
+				Deploy struct {
+					Resources struct{ Limits map[string]any }
+				}
+			}
+		}](t, consume(t, "docker-compose -p sample -f base.yaml -f gotune.yaml config --format json", map[string]string{
+			"base.yaml": "services: {api: {image: api, " + c.base + "}}", "gotune.yaml": write(t, "compose", e),
+		})).Services["api"], c.want)
+	}
+}
+
 func TestKubectl(t *testing.T) {
 	needConsumers(t)
 	containers := func(t *testing.T, e *record.Experiment) any {
@@ -147,10 +188,10 @@ func TestSystemd(t *testing.T) {
 	eachText(t, func(t *testing.T, e *record.Experiment, text string) {
 		// The first call prints whatever it does not like, and the second the unit as it was understood.
 		out := consume(t, `systemd-analyze verify ./api.service 2>&1; echo end; SYSTEMD_LOG_LEVEL=debug systemd-analyze verify ./api.service`, map[string]string{
-			"api.service": "[Unit]\nDefaultDependencies=no\n[Service]\nExecStart=/bin/true\n", "api.service.d/gotune.conf": write(t, "systemd", e),
+			"api.service": "[Unit]\nDefaultDependencies=no\n[Service]\nExecStart=/bin/true\n", "api.service.d/zz-gotune.conf": write(t, "systemd", e),
 		})
-		for _, want := range []string{"Environment: GOGC=400\n", "Environment: MODE=" + text + "\n", "CPUQuotaPerSecSec: 1.500000s\n", "MemoryMax: 536870912"} {
-			if !strings.Contains(out, want) || !strings.HasPrefix(out, "end\n") || strings.Count(out, "Command Line:") != 1 {
+		for _, want := range []string{"Environment: GOGC=400\n", "Environment: MODE=" + text + "\n", "CPUQuotaPerSecSec: 1.500000s\n", "MemoryMax: 536870912", "MemorySwapMax: 0\n"} {
+			if !strings.Contains(out, want) || !strings.HasPrefix(out, "end\n") || strings.Count(out, "Command Line:") != 3 {
 				t.Fatalf("no %q, or a complaint, in:\n%s", want, out)
 			}
 		}

@@ -29,7 +29,7 @@ type Format struct {
 	File, Type string
 
 	// A format for deployment sets deploy, and one for analysis sets data.
-	deploy func(*bytes.Buffer, deployment) error
+	deploy func(*bytes.Buffer, *deployment) error
 	data   func(*bytes.Buffer, *record.Experiment) (notes []string, err error)
 }
 
@@ -40,7 +40,7 @@ func Formats() []Format {
 		{Name: "dockerfile", Description: "ENV instructions", File: "gotune.dockerfile", Type: "text/plain", deploy: writeDockerfile},
 		{Name: "compose", Description: "an override file with environment and limits", File: "compose.gotune.yaml", Type: "application/yaml", deploy: writeCompose},
 		{Name: "kubernetes", Description: "a patch with env and resources", File: "patch.yaml", Type: "application/yaml", deploy: writeKubernetes},
-		{Name: "systemd", Description: "a drop-in with Environment and limits", File: "gotune.conf", Type: "text/plain", deploy: writeSystemd},
+		{Name: "systemd", Description: "a drop-in with Environment and limits", File: systemdFile, Type: "text/plain", deploy: writeSystemd},
 		{Name: "profile", Description: "the settings and their conditions, for the library or gotune run", File: "gotune.profile.json", Type: "application/json", deploy: writeProfile},
 		{Name: "csv", Description: "a row for each run", File: "runs.csv", Type: "text/csv", data: writeCSV},
 		{Name: "json", Description: "the report, the plan and every run", File: "experiment.json", Type: "application/json", data: writeJSON},
@@ -73,7 +73,8 @@ func (f Format) Write(w io.Writer, e *record.Experiment, o Options) (notes []str
 		if limits := record.DescribeLimits(d.limits.CPUs, d.limits.Memory); f.Name == "env" && limits != "" {
 			d.note("These lines cannot hold the limits that the settings were proved under: %s.", limits)
 		}
-		notes, err = d.notes, f.deploy(&out, d)
+		err = f.deploy(&out, &d)
+		notes = d.notes
 	}
 	if err != nil {
 		return nil, err

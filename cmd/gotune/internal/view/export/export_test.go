@@ -98,6 +98,16 @@ func TestEnvNamesTheLimitsThatItLacks(t *testing.T) {
 	}
 }
 
+func TestComposeNamesTheLimitThatItLifts(t *testing.T) {
+	for key, limits := range map[string]trial.Limits{"cpus": {Memory: 512 << 20}, "mem_limit": {CPUs: 1}} {
+		e := sample.Improved()
+		e.Plan.Limits = limits
+		if text, notes, _ := try("compose", e, export.Options{}); !strings.Contains(text, " "+key+": 0\n") || !strings.Contains(notes, "base file's "+key) {
+			t.Errorf("%s\n%s", text, notes)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	e := sample.Improved()
 	e.Outcome.Candidate["a b\nRUN c"] = "1"
@@ -141,7 +151,7 @@ func TestHostileText(t *testing.T) {
 				}
 			}
 			for format, lines := range map[string]string{
-				"systemd":    `\[Service\]\n(Environment="\w+=[^"\n]*"\n){2}CPUQuota=150%\nMemoryMax=512M\n`,
+				"systemd":    `\[X-Variables\]\n(\w+="([^"\\\n]|\\.)*"\n){1,2}GOTUNE_DROP_IN='\n((\[Service\]|#|\w*Environment\w*=|ExecStartPre=-|CPU|Memory)[^'\n]*\n)+#[^'\n]*'\n`,
 				"dockerfile": `(ENV \w+="([^"$\\\n]|\\.)*"\n){2}`,
 			} {
 				out, _, err := try(format, e, export.Options{})
@@ -231,7 +241,7 @@ func TestCSVRefusesTooManyColumns(t *testing.T) {
 }
 
 func TestSystemdExpandsNothingInAValue(t *testing.T) {
-	const want = `Environment="MODE=%%h\x5cn\x22"`
+	const want = `Environment="MODE=%%h\x5cn\""`
 	if text := write(t, "systemd", sample.Hostile(`%h\n"`)); !strings.Contains(text, want) {
 		t.Errorf("want %s in:\n%s", want, text)
 	}

@@ -10,21 +10,21 @@ import (
 )
 
 // writeEnv writes no comments, so that the output also serves as the arguments of env or export.
-func writeEnv(out *bytes.Buffer, d deployment) error {
+func writeEnv(out *bytes.Buffer, d *deployment) error {
 	for _, v := range d.variables {
 		fmt.Fprintf(out, "%s=%s\n", v.name, shell.Quote(v.value))
 	}
 	return d.checkNames("a shell")
 }
 
-func writeDockerfile(out *bytes.Buffer, d deployment) error {
+func writeDockerfile(out *bytes.Buffer, d *deployment) error {
 	if d.limits.CPUs > 0 || d.limits.Memory > 0 {
 		line := "docker run"
 		if d.limits.CPUs > 0 {
 			line += fmt.Sprintf(" --cpus %g", d.limits.CPUs)
 		}
 		if d.limits.Memory > 0 {
-			line += " --memory " + quantity(d.limits.Memory, "k", "m", "g")
+			line += fmt.Sprintf(" --memory %s --memory-swap %[1]s", quantity(d.limits.Memory, "k", "m", "g"))
 		}
 		d.note("An image cannot hold the limits that these were measured under: %s", line)
 	}
@@ -36,32 +36,6 @@ func writeDockerfile(out *bytes.Buffer, d deployment) error {
 		fmt.Fprintf(out, "ENV %s=\"%s\"\n", v.name, strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`).Replace(v.value))
 	}
 	return d.checkNames("a Dockerfile")
-}
-
-func writeSystemd(out *bytes.Buffer, d deployment) error {
-	d.comment(out)
-	out.WriteString("[Service]\n")
-	for _, v := range d.variables {
-		fmt.Fprintf(out, "Environment=\"%s=", v.name)
-		for _, c := range []byte(v.value) {
-			switch {
-			case c == '%':
-				out.WriteString("%%")
-			case c < ' ' || c > '~' || c == '"' || c == '\\':
-				fmt.Fprintf(out, `\x%02x`, c)
-			default:
-				out.WriteByte(c)
-			}
-		}
-		out.WriteString("\"\n")
-	}
-	if d.limits.CPUs > 0 {
-		fmt.Fprintf(out, "CPUQuota=%g%%\n", float64(millis(d.limits.CPUs))/10)
-	}
-	if d.limits.Memory > 0 {
-		fmt.Fprintf(out, "MemoryMax=%s\n", quantity(d.limits.Memory, "K", "M", "G"))
-	}
-	return d.checkNames("a unit file")
 }
 
 // quantity writes a size exactly, with the largest of the suffixes for KiB, MiB and GiB that divides it.

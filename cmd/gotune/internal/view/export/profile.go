@@ -13,7 +13,7 @@ import (
 	"github.com/gotune/gotune/internal/profilefile"
 )
 
-func writeProfile(out *bytes.Buffer, d deployment) error {
+func writeProfile(out *bytes.Buffer, d *deployment) error {
 	if err := d.checkNames("a profile"); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 // quoted returns text as a YAML string. Always quoting keeps "400" and "off" from turning into a number and a
@@ -16,7 +17,13 @@ func quoted(text string) string { return strconv.Quote(strings.ToValidUTF8(text,
 // literal is [quoted] with $ doubled, so that neither Compose nor the kubelet expands variables in the value.
 func literal(value string) string { return quoted(strings.ReplaceAll(value, "$", "$$")) }
 
-func writeCompose(out *bytes.Buffer, d deployment) error {
+func writeCompose(out *bytes.Buffer, d *deployment) error {
+	const lifted = "The trials had no %s limit, so this lifts a base file's %s. A limit under deploy.resources.limits stays."
+	if d.limits.CPUs == 0 && d.limits.Memory > 0 {
+		d.note(lifted, "CPU", "cpus")
+	} else if d.limits.CPUs > 0 && d.limits.Memory == 0 {
+		d.note(lifted, "memory", "mem_limit")
+	}
 	d.comment(out)
 	if len(d.variables) == 0 && d.limits.CPUs == 0 && d.limits.Memory == 0 {
 		out.WriteString("services: {}\n")
@@ -30,19 +37,37 @@ func writeCompose(out *bytes.Buffer, d deployment) error {
 		fmt.Fprintf(out, "      %s: %s\n", quoted(v.name), literal(v.value))
 	}
 	if d.limits.CPUs > 0 || d.limits.Memory > 0 {
-		out.WriteString("    deploy:\n      resources:\n        limits:\n")
-	}
-	if d.limits.CPUs > 0 {
-		fmt.Fprintf(out, "          cpus: \"%g\"\n", d.limits.CPUs)
-	}
-	if d.limits.Memory > 0 {
-		fmt.Fprintf(out, "          memory: %q\n", quantity(d.limits.Memory, "k", "m", "g"))
+		writeComposeLimits(out, d.limits)
 	}
 	return nil
 }
 
+// writeComposeLimits writes the limits in both of Compose's spellings, since the base file may have either. Once there
+// is a deploy.resources.limits, Compose refuses a cpus or a mem_limit that differs from it, unless that is zero.
+func writeComposeLimits(out *bytes.Buffer, l trial.Limits) {
+	cpus, memory := fmt.Sprintf("%g", l.CPUs), quantity(l.Memory, "k", "m", "g")
+	if l.CPUs > 0 {
+		// Docker refuses a quota or a period beside cpus.
+		fmt.Fprintf(out, "    cpus: %s\n    cpu_quota: 0\n    cpu_period: 0\n", cpus)
+	} else {
+		out.WriteString("    cpus: 0\n")
+	}
+	if l.Memory > 0 {
+		fmt.Fprintf(out, "    mem_limit: %q\n    memswap_limit: %[1]q # no swap, as in the trials\n", memory)
+	} else {
+		out.WriteString("    mem_limit: 0\n")
+	}
+	out.WriteString("    deploy:\n      resources:\n        limits:\n")
+	if l.CPUs > 0 {
+		fmt.Fprintf(out, "          cpus: %q\n", cpus)
+	}
+	if l.Memory > 0 {
+		fmt.Fprintf(out, "          memory: %q\n", memory)
+	}
+}
+
 // writeKubernetes writes a strategic merge patch for anything that has a pod template at spec.template.
-func writeKubernetes(out *bytes.Buffer, d deployment) error {
+func writeKubernetes(out *bytes.Buffer, d *deployment) error {
 	if len(d.variables) == 0 && d.limits.CPUs == 0 && d.request == 0 {
 		d.comment(out)
 		out.WriteString("spec: {}\n")
