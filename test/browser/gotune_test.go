@@ -88,9 +88,10 @@ func (u user) browse() (b tab, origin string) {
 	return b, origin
 }
 
-// tune returns the arguments of an experiment that tries every combination, and finds a gain.
+// tune returns the arguments of an experiment that tries every combination, and finds a gain. It asks for no
+// growth, since a busy machine inflates the live heap from which that is predicted.
 func tune(flags ...string) []string {
-	args := strings.Fields("tune --knob GOGC=50,100,400 --knob GOMAXPROCS=1,2 --search random --runs 16 --seed 1 --timeout 2m --minimize cost")
+	args := strings.Fields("tune --knob GOGC=50,100,400 --knob GOMAXPROCS=1,2 --search random --runs 16 --seed 1 --timeout 2m --growth 1 --minimize cost")
 	return append(append(args, flags...), "--metric", `cost=cost (\d+)`, "--", filepath.Join(bin, "job"))
 }
 

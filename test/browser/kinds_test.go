@@ -59,7 +59,7 @@ func TestStoredKinds(t *testing.T) {
 	}
 	b, origin := u.browse()
 	for project, want := range map[string]string{
-		"service": "50 requests a second", "benchmark": "BenchmarkWork/small", "cluster": "app:1", "cluster-sweep": "app:1", "gate": "N=6",
+		"service": "50 requests a second", "benchmark": "BenchmarkWork/small", "cluster": "app:1", "cluster-sweep": "app:1", "gate": "^Passed",
 	} {
 		b.do(chromedp.Navigate(origin + "/e/" + ids[project]))
 		b.shows("main", want)

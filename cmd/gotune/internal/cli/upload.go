@@ -38,11 +38,13 @@ has arrived there, it no longer waits for the wrong one.` + idHelp,
 			}
 			return withStore(func(s *store.Store) error {
 				ids, err := findAll(s, args)
-				if err != nil {
+				switch {
+				case err != nil:
 					return err
-				}
-				if forget {
+				case forget:
 					return forgetUploads(cmd, s, server, ids)
+				case server == "":
+					return sendPending(cmd, s)
 				}
 				return send(cmd, s, server, ids)
 			})
@@ -65,25 +67,34 @@ func findAll(s *store.Store, refs []string) (ids []string, err error) {
 	return ids, nil
 }
 
-// send sends the experiments with these IDs, and whatever else waits for the server. With no server,
-// it takes the one that experiments wait for.
+// sendPending sends what is waiting, if that is all for one server. The token is meant for only one.
+func sendPending(cmd *cobra.Command, s *store.Store) error {
+	pending, err := pendingUploads(s)
+	if err != nil {
+		return err
+	}
+	servers, ids := waiting(pending)
+	switch len(servers) {
+	case 0:
+		fmt.Fprintln(cmd.ErrOrStderr(), nothingWaits)
+		return nil
+	case 1:
+		err = hint.With(send(cmd, s, servers[0], nil), "if the address is wrong: gotune upload %s --server URL", strings.Join(ids, " "))
+		return hint.With(err, "to give it up: gotune upload --forget --server %s", shell.Quote(servers[0]))
+	}
+	err = hint.With(errors.New("experiments are waiting for several servers"), "choose with --server: %s", strings.Join(servers, ", "))
+	return hint.Usage(hint.With(err, "to give one up: gotune upload --forget --server URL"))
+}
+
+// send sends the experiments with these IDs, and whatever else waits for the server.
 func send(cmd *cobra.Command, s *store.Store, server string, ids []string) error {
 	before, err := pendingUploads(s)
 	if err != nil {
 		return err
 	}
-	if server == "" {
-		if server, err = onlyServer(before); err != nil {
-			return err
-		}
-	}
 	client, err := dial(cmd, server)
 	if err != nil {
 		return err
-	}
-	if client == nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), nothingWaits)
-		return nil
 	}
 	for _, id := range ids {
 		if err := s.QueueUpload(id, client.Server); err != nil {
@@ -137,17 +148,6 @@ func waiting(uploads []store.Upload) (servers, ids []string) {
 		}
 	}
 	return servers, ids
-}
-
-// onlyServer returns the server that the uploads wait for, or "" if there are none. Several are an
-// error, since the token is meant for only one.
-func onlyServer(pending []store.Upload) (string, error) {
-	servers, _ := waiting(pending)
-	if len(servers) > 1 {
-		err := hint.With(errors.New("experiments are waiting for several servers"), "choose with --server: %s", strings.Join(servers, ", "))
-		return "", hint.Usage(hint.With(err, "to give one up: gotune upload --forget --server URL"))
-	}
-	return strings.Join(servers, ""), nil
 }
 
 // waitingElsewhere says what waits for other servers than the chosen one, and how to send it. It is

@@ -16,7 +16,7 @@ func obstacle(a, b answer) (r Ranking, found bool) {
 	differing := slices.DeleteFunc(Setups(a.Experiment, b.Experiment), func(row Row) bool { return !row.Differs })
 	work, goal := namesOf(differing, isWork), namesOf(differing, func(path string) bool { return isGoal(a.Plan, path) })
 	conditions := namesOf(differing, isCondition)
-	if hasFoundRate(a.Experiment) && hasFoundRate(b.Experiment) && a.Plan.Target.Service.Rate != b.Plan.Target.Service.Rate {
+	if foundRatesDiffer(a.Experiment, b.Experiment) {
 		conditions = strings.TrimPrefix(conditions+", Rate that was found", ", ")
 	}
 	open := slices.IndexFunc([]answer{a, b}, func(x answer) bool { return !x.isConcluded() })
@@ -44,6 +44,17 @@ func obstacle(a, b answer) (r Ranking, found bool) {
 		return Ranking{}, false
 	}
 	return r, true
+}
+
+// foundRatesDiffer reports whether gotune chose two loads that are further apart than the noise of
+// finding a server's highest throughput.
+func foundRatesDiffer(a, b *record.Experiment) bool {
+	const usualSpread = 1.1
+	if !hasFoundRate(a) || !hasFoundRate(b) {
+		return false
+	}
+	x, y := a.Plan.Target.Service.Rate, b.Plan.Target.Service.Rate
+	return max(x, y) > usualSpread*min(x, y)
 }
 
 // noAnswer says why an experiment recommends nothing yet, and how to take it further.

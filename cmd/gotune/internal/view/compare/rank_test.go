@@ -92,6 +92,31 @@ func TestRank(t *testing.T) {
 	}
 }
 
+func TestServicesAreRankedUnderLikeLoads(t *testing.T) {
+	loaded := func(rate float64) func(*record.Experiment) {
+		return func(e *record.Experiment) {
+			s := trial.NewService()
+			s.URL, s.Headers, s.Warmup = "http://127.0.0.1:{port}/", []string{"Accept: */*"}, 0
+			s.Rate, s.Saturation, s.MaxDuration = rate, rate/trial.SaturationShare, trial.Lengthening*s.Duration
+			e.Plan.Target.Service = s
+		}
+	}
+	for rate, want := range map[float64]string{620: "b07c5d10 has the better answer.", 900: "The two cannot be ranked."} {
+		r := compare.Rank(with(sample.Improved(), loaded(600)), with(rival(0.7, 1), loaded(rate)))
+		if r.Headline != want || !regexp.MustCompile(`--url \S+ --rate \d00 --header 'Accept: \*/\*' --warmup-time 0s -- ./indexer`).MatchString(r.Command) {
+			t.Errorf("at %g a second: %+v", rate, r)
+		}
+	}
+}
+
+func TestASweepIsNotGivenAsWholeIfItLacksAnOption(t *testing.T) {
+	setup := func(e *record.Experiment) { e.Plan.Target.Setup = "make data" }
+	r := compare.Rank(with(sample.Improved(), setup), with(rival(0.7, 1), setup))
+	if r.Command != "gotune sweep --knob GOGC=400,800 --baseline GOGC=400" || !strings.Contains(r.Advice, "give this sweep the program") {
+		t.Errorf("%+v", r)
+	}
+}
+
 func TestHigherIsBetterWhenMaximizing(t *testing.T) {
 	maximize := func(e *record.Experiment) { e.Plan.Objective.Maximize = true }
 	for _, baseline := range []string{"", "50"} {
