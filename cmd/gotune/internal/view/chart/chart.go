@@ -74,7 +74,7 @@ type HeatMap struct {
 	RowTitle, ColumnTitle string
 	Rows, Columns         []string
 	Cells                 [][]Cell
-	// Measured says that the cells are a sweep's: none is an estimate or a candidate.
+	// Measured says that the cells are a sweep's, so that none is a candidate.
 	Measured bool
 }
 
@@ -96,7 +96,7 @@ type Cell struct {
 	Text, Tooltip string
 	// Shade runs from -Shades, far worse, to Shades, far better.
 	Shade int
-	// Runs counts the measurements. With none, the cell holds an estimate or nothing.
+	// Runs counts the measurements. With none, the cell is empty.
 	Runs int
 	// Style is empty, or marks the cell as the baseline's, the candidate's, failed or excluded.
 	Style Style

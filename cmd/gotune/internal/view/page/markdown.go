@@ -44,6 +44,13 @@ func Markdown(w io.Writer, e *record.Experiment) error {
 	if len(d.Failures) > 0 {
 		m.fold(report.Count(len(d.Failures), "failed run"), func() { m.failures(d.Failures) })
 	}
+	var terms []string
+	for _, t := range d.Terms() {
+		terms = append(terms, t.String())
+	}
+	if len(terms) > 0 {
+		m.fold("What the words mean", func() { m.list("", terms) })
+	}
 	m.fold("How to repeat experiment "+e.ID, func() {
 		if e.Invocation != "" {
 			m.code("sh", e.Invocation)

@@ -114,3 +114,19 @@ func TestTheTableAgreesWithTheTextAroundIt(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheWordsInUseAreExplained(t *testing.T) {
+	for name, want := range map[string]string{
+		"improved":  "baseline, candidate, fresh pair, 95% interval, peak RSS, GOGC, GOMEMLIMIT",
+		"benchmark": "baseline, candidate, fresh pair, 95% interval, peak RSS, GOGC, GOMEMLIMIT, time, cpu",
+		"rescued":   "baseline, candidate, peak RSS, GOGC, GOMEMLIMIT",
+	} {
+		var names []string
+		for _, term := range report.New(sample.Variants()[name]).Terms() {
+			names = append(names, term.Name)
+		}
+		if got := strings.Join(names, ", "); got != want {
+			t.Errorf("%s explains %s", name, got)
+		}
+	}
+}

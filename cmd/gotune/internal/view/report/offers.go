@@ -17,7 +17,7 @@ func offers(e *record.Experiment, o *record.Outcome) (next, most *record.Forecas
 	if next != nil && next.Settings.SameBut(o.Candidate, space.GOMAXPROCS) {
 		next = nil
 	}
-	if !o.Verdict.Recommends() || o.Ratio == nil || o.Broken != "" {
+	if o.Ratio == nil || o.Rejected != "" || o.Broken != "" {
 		return next, most
 	}
 	beatsAnswer := func(f *record.Forecast) bool {

@@ -67,6 +67,7 @@ type Report struct {
 	// notes are the sentences below the table. Only a sweep has tables.
 	notes  []string
 	tables []sweep.Table
+	key    []Term
 }
 
 // Runs counts single runs. Search includes the warm-ups and the baseline.
@@ -130,6 +131,7 @@ func New(e *record.Experiment) *Report {
 	}
 	if e.Plan.Sweep != nil {
 		r.fillSweep(e)
+		r.key = keyOf(e, r)
 		return r
 	}
 	if o.Verdict.Recommends() {
@@ -155,7 +157,7 @@ func New(e *record.Experiment) *Report {
 		}
 	}
 	r.Runs.Failed = len(r.Failures)
-	r.Summary = summarize(e, o)
+	r.Summary, r.key = summarize(e, o), keyOf(e, r)
 	return r
 }
 

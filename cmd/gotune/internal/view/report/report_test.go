@@ -168,7 +168,7 @@ func TestNothingIsExpectedAgainstABaselineThatNeverFinished(t *testing.T) {
 		}
 	}
 	e.Outcome.Verdict, e.Outcome.Broken = record.Unconfirmed, "ran out of memory"
-	if got := report.New(e).Summary; !strings.Contains(got, "to hold") || strings.Contains(got, "%") {
+	if got := report.New(e).Summary; !strings.Contains(got, "to keep within the limits") || strings.Contains(got, "%") {
 		t.Error(got)
 	}
 }
@@ -183,7 +183,7 @@ func TestNoChangeIsQuotedAgainstABaselineThatWasKilled(t *testing.T) {
 			e.Runs[i].Result = trial.Result{Status: trial.OutOfMemory}
 		}
 	}
-	if summary := report.New(e).Summary; !strings.Contains(summary, "to hold") || strings.Contains(summary, "%") {
+	if summary := report.New(e).Summary; !strings.Contains(summary, "to keep within the limits") || strings.Contains(summary, "%") {
 		t.Errorf("without one: %s", summary)
 	}
 }

@@ -65,11 +65,11 @@ func (v *tuneView) why() *Section {
 		}
 	}
 	if before, after := v.report.Collector.Baseline, v.report.Collector.Candidate; before != nil && after != nil {
-		add("Collections in a run", before.Cycles, after.Cycles, 0, func(f float64) string { return fmt.Sprintf("%.0f", f) })
+		add("Garbage collections in a run", before.Cycles, after.Cycles, 0, func(f float64) string { return fmt.Sprintf("%.0f", f) })
 		add("Collector's share of the time", before.Share, after.Share, 1, share)
 		shift(before.Share, after.Share, "The collector's share of the time falls from about %s to %s.",
 			"The collector's share of the time rises from about %s to %s.", "The collector's share of the time hardly changes.")
-		s.Caption = "The collector's figures are medians of the search's traced runs."
+		s.Caption = "The collector's figures are medians of the search's runs, in which Go's GC trace was on."
 	}
 	if t := v.report.Throttling; t != nil {
 		add("Quota periods throttled", t.Baseline, t.Candidate, 1, share)

@@ -176,7 +176,10 @@ const maxScalingNotes = 12
 
 func (v sweepView) notes() (notes []string) {
 	if v.Comparisons > 1 {
-		notes = append(notes, fmt.Sprintf("The intervals of the changes are corrected for %d comparisons, so that all of them hold 95%% of the time.", v.Comparisons))
+		notes = append(notes, fmt.Sprintf("The intervals are widened for %d comparisons, so that 95%% of the time all of them include the true change.", v.Comparisons))
+	}
+	if v.Verdict == record.Infeasible {
+		return notes // nothing ran, so there is nothing to say of scaling
 	}
 	if len(v.Scaling) > 0 && !slices.ContainsFunc(v.Scaling, func(s sweep.Scaling) bool { return s.Finding != v.Scaling[0].Finding }) {
 		return append(notes, v.Scaling[0].Finding)

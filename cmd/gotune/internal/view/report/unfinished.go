@@ -74,7 +74,7 @@ func summarizeUnconfirmed(e *record.Experiment, o *record.Outcome) string {
 	}
 	change, known := Expected(e, o.Expected)
 	if !known {
-		return fmt.Sprintf("%s: the search expects %s to hold, but no fresh runs have proved that.", state, Describe(o.Candidate))
+		return fmt.Sprintf("%s: the search expects %s to keep within the limits, but no fresh runs have proved that.", state, Describe(o.Candidate))
 	}
 	return fmt.Sprintf("%s: the search expects %s to change %s %s, but no fresh runs have proved that.",
 		state, Describe(o.Candidate), e.Plan.Objective.Metric, change.phrase())

@@ -64,13 +64,13 @@ func summarize(e *record.Experiment, o *record.Outcome) string {
 	case o.Verdict == record.Improved:
 		return fmt.Sprintf("Improved: %s %s.", candidate, effect)
 	case o.Verdict == record.Rescued && effect != "":
-		return fmt.Sprintf("Rescued: the baseline %s. %s holds, and %s.", o.Broken, candidate, effect)
+		return fmt.Sprintf("Rescued: the baseline %s. %s keeps within the limits, and %s.", o.Broken, candidate, effect)
 	case o.Verdict == record.Rescued:
-		return fmt.Sprintf("Rescued: the baseline %s. %s held in all %d fresh runs.", o.Broken, candidate, len(held))
+		return fmt.Sprintf("Rescued: the baseline %s. %s kept within the limits in all %d fresh runs.", o.Broken, candidate, len(held))
 	case o.Verdict == record.Infeasible && o.Rejected != "":
 		return fmt.Sprintf("Infeasible: the baseline %s, and in fresh runs the best candidate, %s, %s.", o.Broken, candidate, o.Rejected)
 	case o.Verdict == record.Infeasible:
-		return fmt.Sprintf("Infeasible: the baseline %s, and no setting tried holds. Loosen the limit, or search more widely.", o.Broken)
+		return fmt.Sprintf("Infeasible: the baseline %s, and no setting tried keeps within the limits. Loosen the limit, or search more widely.", o.Broken)
 	case o.Verdict == record.NoGain && o.Rejected != "":
 		return fmt.Sprintf("%s: in fresh runs the best candidate, %s, %s.", keep, candidate, o.Rejected)
 	case o.Verdict == record.NoGain && effect != "":
@@ -109,7 +109,7 @@ func describeCollector(c Collector) []string {
 	if before == nil || after == nil || math.Round(before.Cycles) == math.Round(after.Cycles) {
 		return nil
 	}
-	return []string{fmt.Sprintf("Collections go from %.0f a run to %.0f, and their share of the time from about %.0f%% to %.0f%%.",
+	return []string{fmt.Sprintf("Garbage collections go from %.0f a run to %.0f, and their share of the time from about %.0f%% to %.0f%%.",
 		before.Cycles, after.Cycles, 100*before.Share, 100*after.Share)}
 }
 

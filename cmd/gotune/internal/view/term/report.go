@@ -42,9 +42,9 @@ func styleOf(v record.Verdict) style {
 	return bold
 }
 
-// remarks returns the blocks that follow the figures of any report: notes, failures, warnings and the next command.
+// remarks returns the blocks that follow the figures of any report: the key, notes, failures, warnings and the next command.
 func (s Screen) remarks(r *report.Report, runs string) [][]string {
-	blocks := [][]string{s.prose("", "", r.Notes())}
+	blocks := [][]string{s.key(r), s.prose("", "", r.Notes())}
 	for _, f := range r.Failures[:min(len(r.Failures), maxFailures)] {
 		blocks = append(blocks, s.failure(f))
 	}
@@ -74,6 +74,14 @@ func (s Screen) prose(st style, prefix string, sentences []string) []string {
 	lines := make([]string, len(sentences))
 	for i, text := range sentences {
 		lines[i] = s.paint(st, s.wrap(prefix+text))
+	}
+	return lines
+}
+
+// key returns a line for each row or column that needs explaining.
+func (s Screen) key(r *report.Report) (lines []string) {
+	for _, term := range r.Key() {
+		lines = append(lines, s.paint(faint, s.wrap("  "+term.String())))
 	}
 	return lines
 }
