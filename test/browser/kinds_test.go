@@ -41,8 +41,9 @@ func (b tab) offersExports(u user, id string) {
 			continue
 		}
 		b.expect(fmt.Sprintf(`$("%s .command code").textContent`, fold), exactly(text.String()))
-		b.expect(fmt.Sprintf(`new TextDecoder().decode(Uint8Array.from(atob($("%s a[download]").href.split(",")[1]), (c) => c.charCodeAt()))`, fold),
-			exactly(text.String()))
+		if got := b.download(fold + " a[download]"); got != text.String() {
+			b.t.Errorf("%s downloads as %q, want %q", format, got, &text)
+		}
 		b.press(fold+" .copy", " ")
 		b.expect(fmt.Sprintf(`$("%s .copy").innerText`, fold), "^(Copied|Selected)$")
 	}

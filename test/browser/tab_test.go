@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"sync"
 	"testing"
 	"time"
 
+	cdp "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // A tab is a browser's one page. Any step that fails ends the test.
@@ -84,6 +87,24 @@ func (b tab) expect(expression, pattern string) string {
 func (b tab) shows(selector, pattern string) {
 	b.t.Helper()
 	b.expect(fmt.Sprintf("$(%q).checkVisibility() ? $(%[1]q).innerText : hidden", selector), pattern)
+}
+
+// download follows a link, and returns the file that the browser saves.
+func (b tab) download(link string) string {
+	b.t.Helper()
+	dir := b.t.TempDir()
+	_, err := chromedp.Call(b.ctx, cdp.SetDownloadBehavior, cdp.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir})
+	check(b.t, err)
+	name := b.expect(fmt.Sprintf("$(%q).download", link), ".")
+	b.press(link, kb.Enter)
+	for deadline := time.Now().Add(40 * time.Second); ; time.Sleep(25 * time.Millisecond) {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		if len(data) > 0 {
+			return string(data)
+		} else if time.Now().After(deadline) {
+			b.t.Fatalf("%s was not saved: %v", name, err)
+		}
+	}
 }
 
 func (b tab) prefer(scheme string) {

@@ -28,12 +28,15 @@ func obstacle(a, b answer) (r Ranking, found bool) {
 		r.Reason = "A lab study describes Go's runtime, and recommends no settings."
 		r.Advice = "To compare two versions of Go, run one study with both."
 		r.Command = "gotune lab " + shell.Quote(b.Plan.Sweep.Study) + " --go OLD,NEW"
-	case work != "":
+	case namesOf(differing, isProgram) != "":
 		r.Reason = "They did not measure the same work. What differs: " + work + "."
-		r.Advice = "To compare two programs or inputs, make them the values of a knob, so that they run in the same rounds."
+		r.Advice = "To compare two programs or arguments, make them the values of a knob, so that they run in the same rounds."
 		r.Command = "gotune sweep --knob PROGRAM=./old,./new -- {PROGRAM}"
 	case open >= 0:
 		r.Reason, r.Advice, r.Command = noAnswer([]answer{a, b}[open])
+	case work != "":
+		r.Reason = "They ran one program, but not on the same work. What differs: " + work + "."
+		r.Advice, r.Command = runAlike(a, b)
 	case goal != "":
 		r.Reason = "They did not have the same goal. What differs: " + goal + "."
 		r.Advice, r.Command = runAlike(a, b)
@@ -101,10 +104,15 @@ func within(path string, parents ...string) bool {
 	return slices.ContainsFunc(parents, func(p string) bool { return path == p || strings.HasPrefix(path, p+".") })
 }
 
+// isProgram reports whether a setting decides which program runs.
+func isProgram(path string) bool {
+	return within(path, "program", "target.command", "target.build", "target.benchmark", "kube.image", "kube.variants")
+}
+
 // isWork reports whether a setting decides what a run does. All of a target does, but for the parts
 // that only look at a run's output or come after it.
 func isWork(path string) bool {
-	return within(path, "target", "program", "piped_input", "kube.image", "kube.variants") && !isCondition(path) &&
+	return isProgram(path) || within(path, "target", "piped_input") && !isCondition(path) &&
 		!within(path, "target.metrics", "target.check", "target.same_output", "target.changes_output", "target.accept_exit", "target.teardown")
 }
 

@@ -77,7 +77,7 @@ func TestRank(t *testing.T) {
 		"running":          {variant("running"), "cannot be ranked.*still running"},
 		"itself":           {sample.Improved(), "one experiment twice"},
 		"another build":    {with(rival(0.7, 1), func(e *experiment) { e.Program.Hash = "0" }), "same work.*SHA-256.*gotune sweep"},
-		"another input":    {with(rival(0.7, 1), func(e *experiment) { e.Plan.Target.Stdin = "big" }), "same work.*Stdin"},
+		"another input":    {with(rival(0.7, 1), func(e *experiment) { e.Plan.Target.Stdin = "big" }), "one program, but not on the same work.*Stdin.*--stdin big"},
 		"another goal":     {with(rival(0.7, 1), func(e *experiment) { e.Plan.Objective.Metric = trial.CPU }), "same goal.*--minimize cpu"},
 		"another quota":    {with(rival(0.7, 1), func(e *experiment) { e.Plan.Limits.CPUs = 4 }), "same conditions.*CPU limit.*--cpus 4"},
 		"a stricter check": {with(rival(0.7, 1), func(e *experiment) { e.Plan.Target.SameOutput = true }), "^b07c5d10 has the better answer"},
