@@ -78,7 +78,7 @@ func TestStoredKinds(t *testing.T) {
 	b.expect(differing, "CPU limit,Memory limit,.*Kube image")
 }
 
-// Each of these is built in a temporary folder, or calibrated, which must not tell a repeat from the first.
+// Each of these is built in a temporary folder, calibrated or put under limits, which must not tell a repeat from the first.
 func TestRepeatsAreSetUpAlike(t *testing.T) {
 	u := newUser(t, "")
 	for name, text := range map[string]string{
@@ -91,6 +91,7 @@ func TestRepeatsAreSetUpAlike(t *testing.T) {
 	for _, c := range []struct{ line, ranking string }{
 		{"tune --bench Work --benchtime 10ms --knob GOGC=400 --runs 3 --confirm 0", "cannot be ranked|Neither"},
 		{"tune --build cp\t/bin/true\t{binary} --knob GOGC=400 --runs 3 --confirm 0 -- {binary}", "cannot be ranked|Neither"},
+		{"tune --cpus 1 --memory 256Mi --enforce watch --knob GOGC=400 --runs 3 --confirm 0 -- true", "cannot be ranked|Neither"},
 		{"lab scheduler --quick --runs 1", "A lab study"},
 	} {
 		args := strings.Split(c.line, " ")

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -69,6 +70,7 @@ func targetWords(e *record.Experiment, knobs space.Settings) (words []string, wh
 	}
 
 	if b := t.Benchmark; b != nil {
+		f = append(f, shell.Words(b.BuildFlags)...)
 		f = append(f, "--bench", b.Pattern, cmp.Or(b.Package, "."))
 	} else {
 		f = append(append(f, "--"), t.Command...)

@@ -109,6 +109,16 @@ func TestServicesAreRankedUnderLikeLoads(t *testing.T) {
 	}
 }
 
+func TestASweepOfBenchmarksKeepsTheBuildFlags(t *testing.T) {
+	bench := func(e *record.Experiment) {
+		e.Plan.Target.Benchmark = &trial.Benchmark{Pattern: "Parse", Package: "./query", Dir: "/src", BuildFlags: "-tags 'a b'"}
+	}
+	r := compare.Rank(with(sample.Improved(), bench), with(rival(0.7, 1), bench))
+	if !strings.HasPrefix(r.Command, "cd /src && ") || !strings.HasSuffix(r.Command, " -tags 'a b' --bench Parse ./query") {
+		t.Error(r.Command)
+	}
+}
+
 func TestASweepIsNotGivenAsWholeIfItLacksAnOption(t *testing.T) {
 	setup := func(e *record.Experiment) { e.Plan.Target.Setup = "make data" }
 	r := compare.Rank(with(sample.Improved(), setup), with(rival(0.7, 1), setup))
