@@ -25,6 +25,8 @@ func TestEffectsAgreeWithTheVerdict(t *testing.T) {
 		b.expect(`[...new Set($$("`+section+` svg .failed").map((cross) => cross.getAttribute("y")))]`, "^100%$")
 	}
 
+	b.press("#knobs summary", kb.Enter)
+	b.shows("#knobs table", `N=1\s+no figure\s+every run failed`)
 	b.press("#terms summary", kb.Enter)
 	b.shows("#terms", `fresh pair\s+one new run of the baseline`)
 	b.fitsAPhone()

@@ -83,9 +83,7 @@ func (e *Experiment) Entry() Entry {
 	}
 	if o := e.Outcome; entry.State == Finished {
 		entry.Verdict, entry.Ratio, entry.Most = o.Verdict, o.Ratio, 0
-		if o.Ratio != nil {
-			entry.Absolute = e.AbsoluteChange()
-		}
+		entry.Absolute = o.Absolute
 		if o.Verdict.Recommends() {
 			entry.Settings = entry.Settings.With(o.Candidate)
 		}

@@ -89,7 +89,7 @@ func (c *confirmation) weigh(runs []record.Run, at look, o *record.Outcome) (set
 	paired := compared.Paired
 	if len(baseline) >= 2 {
 		ratio := compared.RatioWithoutPenalty(at.Level) // the candidate's own stalls are weighed once the pairs have ended
-		o.Ratio, o.Level = &ratio, at.Level
+		o.Ratio, o.Level, o.Absolute = &ratio, at.Level, c.AbsoluteChange()
 	}
 	if lost := len(allBaseline) - len(baseline); lost > 0 && at.last && overloaded(allBaseline) == "" {
 		c.warn("lost pairs", "%d confirmation pairs are left out, since the baseline failed or a sample was invalid.", lost)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -29,7 +30,16 @@ func changeBetween(from, to float64, unit space.Unit) Change {
 	if from > 0 {
 		return Change{text: Percent(to / from)}
 	}
-	return Change{fmt.Sprintf("from %s to %s", unit.Format(from), unit.Format(to)), true}
+	return Change{fmt.Sprintf("from %s to %s", plainValue(from, unit), plainValue(to, unit)), true}
+}
+
+// plainValue formats a value for a sentence, where a whole number needs no decimals to line up.
+func plainValue(value float64, unit space.Unit) string {
+	text := unit.Format(value)
+	if whole, decimals, _ := strings.Cut(text, "."); strings.Trim(decimals, "0") == "" {
+		return whole
+	}
+	return text
 }
 
 // confirmedChange returns the change that the verdict states, and its interval. o must have a ratio.
@@ -43,7 +53,7 @@ func confirmedChange(e *record.Experiment, o *record.Outcome) (change Change, in
 	if size == 0 {
 		size = max(a.To, -a.To)
 	}
-	end := func(ratio float64) string { return a.Unit.Format(a.From + (ratio-1)*size) }
+	end := func(ratio float64) string { return plainValue(a.From+(ratio-1)*size, a.Unit) }
 	return changeBetween(a.From, a.To, a.Unit), end(o.Ratio.Low) + " to " + end(o.Ratio.High)
 }
 

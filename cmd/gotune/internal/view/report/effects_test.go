@@ -61,13 +61,15 @@ func TestAChangeFromZeroIsNoPercentage(t *testing.T) {
 	e := tuned(t, planFor(1, knob("A", "0", "1"), knob("B", "1", "2")), &program{v: func(a, _ float64) float64 { return 50 * a }})
 	r := report.New(e)
 	expected, _ := report.Expected(e, e.Outcome.Expected)
-	texts := map[string]string{"summary": r.Summary, "table": r.Table()[1][3], "list": report.EntryResult(e.Entry()), "progress": expected.String()}
+	header := *e
+	header.Runs = nil // as the store has it when it makes an entry
+	texts := map[string]string{"summary": r.Summary, "table": r.Table()[1][3], "list": report.EntryResult(header.Entry()), "progress": expected.String()}
 	for _, id := range []string{"pairs", "heat", "knobs"} {
 		s := section(t, e, id)
 		texts[id] = fmt.Sprint(s.Finding, s.Table)
 	}
 	for name, text := range texts {
-		if !strings.Contains(text, "from 0 to 50") || strings.Contains(strings.ReplaceAll(text, "95% interval", ""), "%") {
+		if !strings.Contains(text, "from 0 to 50") || strings.Contains(text, "to 50.0") || strings.Contains(strings.ReplaceAll(text, "95% interval", ""), "%") {
 			t.Errorf("%s: %s", name, text)
 		}
 	}
@@ -117,8 +119,8 @@ func TestTheTableAgreesWithTheTextAroundIt(t *testing.T) {
 
 func TestOnlyTheWordsInUseAreExplained(t *testing.T) {
 	for name, want := range map[string]string{
-		"improved":  "baseline, candidate, fresh pair, 95% interval, peak RSS, GOGC, GOMEMLIMIT",
-		"benchmark": "baseline, candidate, fresh pair, 95% interval, peak RSS, GOGC, GOMEMLIMIT, time, cpu",
+		"improved":  "baseline, candidate, fresh pair, 95% interval, peak RSS, GOGC, GOMEMLIMIT, change",
+		"benchmark": "baseline, candidate, fresh pair, 95% interval, peak RSS, GOGC, GOMEMLIMIT, change, time, cpu",
 		"rescued":   "baseline, candidate, peak RSS, GOGC, GOMEMLIMIT",
 	} {
 		var names []string

@@ -88,7 +88,11 @@ func (v *tuneView) describeContrasts(f *effect) (sentences []string) {
 }
 
 func (v *tuneView) describeContrast(f *effect, c contrast) string {
-	text := fmt.Sprintf("%s changed %s %s", f.name(c.to), v.metric, v.change(c.from, c.to).phrase())
+	subject := f.name(c.to)
+	if c.from == v.baseline && len(v.varied) > 1 {
+		subject += " alone"
+	}
+	text := fmt.Sprintf("%s changed %s %s", subject, v.metric, v.change(c.from, c.to).phrase())
 	if c.from != v.baseline {
 		text += " against " + f.name(c.from)
 	}
@@ -98,15 +102,8 @@ func (v *tuneView) describeContrast(f *effect, c contrast) string {
 	if !v.judged(c.from, c.to) {
 		text += " in the search"
 	}
-	recommended := c.to == v.candidate && v.outcome.Verdict.Recommends()
-	if v.gains(c.from, c.to) && !recommended {
-		if objection := v.objection(c.to); objection != "" {
-			text += ", but " + objection
-		} else if !v.baseline.finished() || v.gains(v.baseline, c.to) {
-			text += ", which is not confirmed"
-		} else {
-			text += ", but is no better than the baseline"
-		}
+	if v.gains(c.from, c.to) {
+		text += v.reservation(c.to)
 	}
 	sameAlone := func(alone contrast) bool {
 		return alone.from == v.baseline && !alone.shown && f.name(alone.to) == f.name(c.to)
@@ -115,6 +112,20 @@ func (v *tuneView) describeContrast(f *effect, c contrast) string {
 		text += "; alone it showed no change"
 	}
 	return text + "."
+}
+
+// reservation returns the clause that keeps a gain by s from being read as advice. It is empty if
+// the verdict recommends s, or a setting that did at least as well.
+func (v *tuneView) reservation(s *setting) string {
+	switch objection := v.objection(s); {
+	case objection != "":
+		return ", but " + objection
+	case v.outcome.Verdict.Recommends() && v.candidate.finished() && !v.better(s.mean, v.candidate.mean):
+		return ""
+	case v.baseline.finished() && !v.gains(v.baseline, s):
+		return ", but is no better than the baseline"
+	}
+	return ", which is not confirmed"
 }
 
 func (v *tuneView) describeTrend(f *effect) string {

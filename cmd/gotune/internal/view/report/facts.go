@@ -29,9 +29,12 @@ func Facts(e *record.Experiment) []Fact {
 	goal += e.Plan.Objective.Metric
 	for _, c := range o.Constraints {
 		goal += ", keeping " + c.String()
+		if c.Relative {
+			goal += " the baseline's"
+		}
 	}
 	if e.Plan.Growth > 1 {
-		goal += ", and holding on " + times(e.Plan.Growth) + " the input"
+		goal += ", and staying safe on " + times(e.Plan.Growth) + " the input"
 	}
 	var knobs []string
 	for _, k := range o.Space {
@@ -44,7 +47,7 @@ func Facts(e *record.Experiment) []Fact {
 		{Name: "Goal", Value: goal},
 		{Name: "Knobs", Value: strings.Join(knobs, ", ")},
 		baselineFact(e, o),
-		{Name: "Limits", Value: cmp.Or(record.DescribeLimits(e.Plan.Limits.CPUs, e.Plan.Limits.Memory), "none of its own")},
+		{Name: "Limits", Value: cmp.Or(record.DescribeLimits(e.Plan.Limits.CPUs, e.Plan.Limits.Memory), "none set for this experiment")},
 		programFact(e),
 		{Name: "Machine", Value: strings.TrimPrefix(e.Host.Name+", "+e.Host.Describe(), ", ")},
 		{Name: "Image", Value: describeImages(e.Plan.Kube)},

@@ -26,6 +26,8 @@ type Section struct {
 	Explorer *chart.Explorer
 	// Table holds rows under a heading, for renderings that have no plots.
 	Table [][]string
+	// TableTitle is set if the table says more than the plots, and so belongs beside them too.
+	TableTitle string
 }
 
 // Sections returns the evidence for r, which is e's report. A section that has nothing to show is left out.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -66,6 +67,7 @@ func (v *tuneView) heat() *Section {
 	} else {
 		s.Finding += fmt.Sprintf(". The baseline never finished, so a figure is %s itself.", v.metric)
 	}
+	s.Finding = strings.Join(slices.Concat([]string{s.Finding}, v.describeDead(rows), v.describeDead(columns)), " ")
 	return s
 }
 

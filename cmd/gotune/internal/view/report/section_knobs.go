@@ -23,9 +23,10 @@ func (v *tuneView) knobs() *Section {
 	}
 	s := &Section{
 		ID: "knobs", Title: "Each knob's effect", Wide: true, Finding: v.describeEffects(),
-		Table: [][]string{{"value", "compared with", "change in " + v.metric, "note"}},
+		Table:      [][]string{{"value", "compared with", "change in " + v.metric, "note"}},
+		TableTitle: "The comparisons, and which are within the noise",
 		Caption: "A dot is a setting that was run. A line joins settings that differ only in this knob, and the strong " +
-			"line has the other knobs as in the baseline. A slope that the text does not name is within the noise. " +
+			"line has the other knobs as in the baseline. Noise alone gives a line some slope. " +
 			"A cross is a value with no finished run, which has no figure.",
 	}
 	for _, f := range v.effects {

@@ -12,6 +12,9 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/view/chart"
 )
 
+// sameMemory is the ratio of two peaks of RSS below which they count as the same.
+const sameMemory = 1.1
+
 // memory plots each setting's objective against its peak RSS, with the frontier and the limits.
 func (v *tuneView) memory() *Section {
 	metric, better := v.metric, v.better
@@ -74,7 +77,9 @@ func (v *tuneView) memory() *Section {
 	} else if !v.outcome.Verdict.Recommends() && best.name != Describe(nil) {
 		s.Finding += " That is no confirmed gain."
 	}
-	if least := working[0]; least != best {
+	if least := working[0]; working[len(working)-1].rss < sameMemory*least.rss {
+		s.Finding += " Every setting took about as much, so memory does not explain their differences."
+	} else if least != best {
 		s.Finding += fmt.Sprintf(" With the least memory, %s, it was %s.", space.Bytes.Format(least.rss), unit.Format(least.value))
 	}
 

@@ -78,7 +78,7 @@ func (c Comparison) row(indent string) []string {
 	case c.Baseline != nil && c.Candidate != nil:
 		copy(row[1:], c.Unit.Align(*c.Baseline, *c.Candidate))
 		if more := *c.Candidate - *c.Baseline; c.Name == trial.RSS {
-			row[3] = fmt.Sprintf("%+.1f MiB", more/space.MiB)
+			row[3] = fmt.Sprintf("%+.1f MiB", math.Round(10*more/space.MiB)/10+0) // adding zero turns -0 into 0
 		} else if c.Unit == space.Share {
 			row[3] = fmt.Sprintf("%+.1f points", 100*more)
 		} else if *c.Baseline > 0 || more != 0 {

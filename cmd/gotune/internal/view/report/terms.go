@@ -1,11 +1,13 @@
 package report
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/lab"
 )
 
 // A Term is a word that a report uses, explained for a reader who has not seen the manual.
@@ -36,6 +38,9 @@ func (r *Report) Terms() (terms []Term) {
 			terms = append(terms, t)
 		}
 	}
+	if r.Ratio != nil && len(r.Metrics) > 1 {
+		terms = append(terms, Term{"change", "that of " + r.Objective.Metric + " decides the verdict; the others have no interval, and may be noise"})
+	}
 	return append(terms, r.key...)
 }
 
@@ -57,6 +62,10 @@ func keyOf(e *record.Experiment, r *Report) (key []Term) {
 	}
 	switch {
 	case r.Study != nil:
+		workloads := lab.Workloads(e.Plan.Sweep.Cells)
+		for _, name := range slices.Sorted(maps.Keys(workloads)) {
+			key = append(key, Term{name, workloads[name]})
+		}
 		key = append(key, Term{"cell", "one row, run once in each round"},
 			Term{"1.20x (1.10 to 1.31)", "a ratio within rounds that allows for unusually slow runs, and its 95% interval"})
 	case r.Sweep != nil:
