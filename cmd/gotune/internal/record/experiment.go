@@ -170,9 +170,9 @@ type Outcome struct {
 	// Ratio is the objective, candidate over baseline, from confirmation runs alone. Level is the error rate
 	// that its interval was drawn at, which is below 5% to pay for the looks.
 	Ratio *stats.Interval `json:"ratio"`
+	Level float64         `json:"level,omitempty"`
 	// Absolute goes with a Ratio against a baseline of zero or less, for lists, which read no runs.
 	Absolute *AbsoluteChange `json:"absolute,omitempty"`
-	Level    float64         `json:"level,omitempty"`
 	// PairsNeeded says how many pairs would settle an inconclusive verdict.
 	PairsNeeded int `json:"pairs_needed,omitempty"`
 	// Expected is what the search's model expected of the candidate. MoreMemory is what it expects of the best

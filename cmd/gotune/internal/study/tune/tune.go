@@ -211,7 +211,7 @@ func (t *tuner) Conclude(interrupted bool) *record.Outcome {
 	case inSearch:
 		t.firstPick()
 	case inStalls: // the pairs alone do not settle it
-		o.Verdict, o.Ratio = record.Unconfirmed, nil
+		o.Verdict, o.Ratio, o.Absolute = record.Unconfirmed, nil, nil
 	}
 	if t.phase > inSearch {
 		// With settings left untried, neither "keep what you have" nor "nothing holds" is known.
