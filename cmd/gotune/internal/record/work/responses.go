@@ -21,6 +21,9 @@ const (
 	// Sizes that are still compressed may differ by a further encodedFactor, since another level
 	// of compression is the same work.
 	encodedFactor = 2
+	// Up to resentSlack of the requests may need a second try, since any server closes an idle
+	// connection now and then. How many meet a closed one is a race, which varies by resentFactor.
+	resentSlack, resentFactor = 0.005, 2
 )
 
 // Responses are a service's responses to the requests that succeeded in one window.
@@ -31,6 +34,8 @@ type Responses struct {
 	// and count with their compressed size.
 	Bytes   int64 `json:"bytes"`
 	Encoded bool  `json:"encoded,omitempty"`
+	// Resent counts those whose first try was lost.
+	Resent int64 `json:"resent,omitempty"`
 }
 
 func (a *Responses) count() (n float64) {
@@ -39,6 +44,15 @@ func (a *Responses) count() (n float64) {
 	}
 	return max(n, 1)
 }
+
+// resentShare leaves out the first few, which say nothing in a short window.
+func (a *Responses) resentShare() float64 {
+	const few = 2
+	return float64(max(a.Resent-few, 0)) / a.count()
+}
+
+// OftenResent reports whether more requests needed a second try than idle connections explain.
+func (a *Responses) OftenResent() bool { return a.resentShare() > resentSlack }
 
 // Differs returns how a shows different work from the baseline's windows, or "" if it does not. It
 // allows for the differences among those windows, and for sampling error.
@@ -62,6 +76,11 @@ func (a *Responses) Differs(baseline []*Responses) string {
 			return fmt.Sprintf("%.0f%% of its responses were \"%s\", and %.0f%% of the baseline's",
 				100*share(a), kind, 100*high)
 		}
+	}
+	_, resent := spread(func(a *Responses) float64 { return float64(a.Resent) / a.count() })
+	if a.resentShare() > resentFactor*resent+resentSlack {
+		return fmt.Sprintf("%.1f%% of its requests were dropped and had to be sent again, and %.1f%% of the baseline's",
+			100*float64(a.Resent)/a.count(), 100*resent)
 	}
 	mean := func(a *Responses) float64 { return float64(a.Bytes) / a.count() }
 	low, high := spread(mean)

@@ -166,3 +166,22 @@ func TestResponses(t *testing.T) {
 		}
 	}
 }
+
+func TestDroppedRequestsAreNotHiddenByASecondTry(t *testing.T) {
+	window := func(resent int64) *work.Responses {
+		return &work.Responses{Kinds: map[string]int64{"200": 1000}, Bytes: 5000, Resent: resent}
+	}
+	for _, c := range []struct {
+		baseline, run int64
+		want          string
+	}{
+		{0, 5, ""},
+		{0, 20, "2.0% of its requests were dropped and had to be sent again, and 0.0% of the baseline's"},
+		{300, 500, ""},
+		{300, 0, ""},
+	} {
+		if got := window(c.run).Differs([]*work.Responses{window(c.baseline)}); got != c.want {
+			t.Errorf("%d after %d: got %q", c.run, c.baseline, got)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
 	"time"
 )
@@ -50,13 +51,16 @@ type reply struct {
 	size   int64
 	// encoded says that size is of a compressed body, which could not be unpacked.
 	encoded bool
+	// resent says that the request was lost once, and this answers its second try.
+	resent bool
 }
 
 // exchange sends r, and reads the whole answer.
 func (c *client) exchange(ctx context.Context, r Request, deadline time.Time) (reply, error) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	request, err := r.build(ctx)
+	tries := 0
+	request, err := r.build(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { tries++ }}))
 	if err != nil {
 		return reply{}, errMalformed
 	}
@@ -69,7 +73,7 @@ func (c *client) exchange(ctx context.Context, r Request, deadline time.Time) (r
 		return reply{status: response.StatusCode}, nil // what follows is no body, and has no end
 	}
 	size, encoded, err := c.bodies.measure(response)
-	return reply{response.StatusCode, size, encoded}, err
+	return reply{response.StatusCode, size, encoded, tries > 1}, err
 }
 
 // Probe sends one request on a connection of its own. It returns the status, or 0 with the reason

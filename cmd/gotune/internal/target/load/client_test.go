@@ -325,3 +325,17 @@ func TestConnectionsAreKeptAndSpeakHTTP1(t *testing.T) {
 		t.Errorf("counts %+v on %d connections", tally.Counts, opened.Load())
 	}
 }
+
+func TestSecondTriesAreCounted(t *testing.T) {
+	var handled, dropped atomic.Int64
+	r := serve(t, func(http.ResponseWriter, *http.Request) {
+		if handled.Add(1)%4 == 0 {
+			dropped.Add(1)
+			panic(http.ErrAbortHandler)
+		}
+	})
+	tally := run(t, Options{Requests: Requests{Base: r}, Connections: 1}, 30)
+	if tally.Resent == 0 || tally.Resent+tally.Failed != dropped.Load() {
+		t.Errorf("counts %+v, with %d dropped", tally.Counts, dropped.Load())
+	}
+}

@@ -21,6 +21,8 @@ type Counts struct {
 	Rejected int64
 	// Redirected counts those that succeeded with a redirect, which is never followed.
 	Redirected int64
+	// Resent counts those that succeeded only when they were sent a second time.
+	Resent int64
 }
 
 // Behind returns how many more requests were planned than the server has dealt with.
@@ -77,6 +79,9 @@ func (t *Tally) add(a answer, timeout time.Duration) {
 	t.Encoded = t.Encoded || a.encoded
 	if a.status >= http.StatusMultipleChoices && a.status != http.StatusNotModified {
 		t.Redirected++
+	}
+	if a.resent {
+		t.Resent++
 	}
 	record(t.latency, a.latency)
 }

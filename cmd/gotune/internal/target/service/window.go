@@ -154,7 +154,10 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 	if tally.Redirected > 0 {
 		s.Warn("The server answers with redirects. They count as successes and are never followed, so give the URL that does the work.")
 	}
-	s.Result.Answers = &work.Responses{Kinds: tally.Answers, Bytes: tally.Bytes, Encoded: tally.Encoded}
+	s.Result.Answers = &work.Responses{Kinds: tally.Answers, Bytes: tally.Bytes, Encoded: tally.Encoded, Resent: tally.Resent}
+	if s.Result.Answers.OftenResent() {
+		s.Warn("The server closed connections without answering. Those requests were sent again, and count as errors only if that failed too.")
+	}
 	// Over whole periods of the collector, a window neither dodges a collection nor pays for one
 	// too many.
 	from, to := open, closed
