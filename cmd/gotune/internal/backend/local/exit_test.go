@@ -3,6 +3,7 @@
 package local
 
 import (
+	"fmt"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/work"
 )
 
 // crash ends the test binary in one of the ways that the runtime reports.
@@ -81,5 +83,23 @@ func TestCrashReportInPieces(t *testing.T) {
 	}
 	if w.found != "panic: boom" {
 		t.Errorf("got %q", w.found)
+	}
+}
+
+func TestFindingsOnStderrAreCounted(t *testing.T) {
+	printed := func(findings, status int) *work.Output {
+		spec := trial.Spec{Target: script(fmt.Sprintf("seq %d >&2; exit %d", findings, status)), Trace: true}
+		spec.Target.AcceptExit = []int{1}
+		return expect(t, spec, trial.OK, "").Printed
+	}
+	linter := []*work.Output{printed(20, 1), printed(20, 1)}
+	if got := printed(20, 1).Differs(linter); got != "" {
+		t.Errorf("the same findings: %s", got)
+	}
+	if got := printed(15, 1).Differs(linter); got != "it printed 15 lines on stderr, and the baseline 20" {
+		t.Errorf("fewer findings: got %q", got)
+	}
+	if got := printed(5, 0).Differs([]*work.Output{printed(20, 0), printed(20, 0)}); got != "" {
+		t.Errorf("a shorter log: %s", got)
 	}
 }

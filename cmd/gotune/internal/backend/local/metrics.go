@@ -57,4 +57,6 @@ func (r *run) StdoutTail() []byte {
 }
 
 // SummarizeOutput implements [target.Host].
-func (r *run) SummarizeOutput() *work.Output { return r.output.printedBy(r.Spec, r.written) }
+func (r *run) SummarizeOutput() *work.Output {
+	return r.output.printedBy(r.Spec, r.Result.ExitStatus, r.written)
+}

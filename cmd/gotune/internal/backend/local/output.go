@@ -1,6 +1,7 @@
 package local
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -33,6 +34,8 @@ type output struct {
 	outCrash, errCrash crashWatcher
 	// stderrBytes counts all that came on stderr, with the trace.
 	stderrBytes byteCounter
+	// errLines counts the lines of stderr, without the trace.
+	errLines lineCounter
 	// These are nil unless the spec asks for them.
 	trace *gctrace.Collector
 	hash  hash.Hash
@@ -52,7 +55,7 @@ func newOutput(spec trial.Spec) (*output, error) {
 		writers = append(writers, &o.printed)
 	}
 	if spec.Trace {
-		o.trace = gctrace.NewCollector(&o.errTail)
+		o.trace = gctrace.NewCollector(io.MultiWriter(&o.errTail, &o.errLines))
 	}
 	if spec.Target.SameOutput {
 		o.hash = sha256.New()
@@ -72,7 +75,7 @@ func (o *output) stderr() io.Writer {
 	if o.trace != nil {
 		return io.MultiWriter(o.trace, &o.stderrBytes, &o.errCrash)
 	}
-	return io.MultiWriter(&o.errTail, &o.stderrBytes, &o.errCrash)
+	return io.MultiWriter(&o.errTail, &o.errLines, &o.stderrBytes, &o.errCrash)
 }
 
 type byteCounter int64
@@ -82,11 +85,18 @@ func (c *byteCounter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+type lineCounter int64
+
+func (c *lineCounter) Write(p []byte) (int, error) {
+	*c += lineCounter(bytes.Count(p, []byte{'\n'}))
+	return len(p), nil
+}
+
 // lastKey matches the name at the end of a JSON path.
 var lastKey = regexp.MustCompile(`(?:\["([^"]+)"\]|([^.\[\]"]+))$`)
 
 // printedBy summarizes the output of a run. written is all the bytes that it passed to write calls.
-func (o *output) printedBy(spec trial.Spec, written int64) *work.Output {
+func (o *output) printedBy(spec trial.Spec, status int, written int64) *work.Output {
 	expected := work.Expected{Settings: spec.Settings, Now: time.Now()}
 	for _, m := range spec.Target.Metrics {
 		text := m.Pattern
@@ -100,6 +110,9 @@ func (o *output) printedBy(spec trial.Spec, written int64) *work.Output {
 	}
 	printed := o.work.Output(expected, o.errTail.String())
 	printed.Written = max(written-printed.Bytes-int64(o.stderrBytes), 0)
+	if status != 0 {
+		printed.Findings = int64(o.errLines)
+	}
 	return printed
 }
 

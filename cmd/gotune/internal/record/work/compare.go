@@ -50,6 +50,8 @@ func (o *Output) Differs(baseline []*Output) string {
 		return fmt.Sprintf("it wrote %s to files, and the baseline %s", size(o.Written), size(written))
 	case !first.hasResult() && hasNewZero(o, baseline, func(o *Output) []Line { return o.Stderr }):
 		return "a count on its stderr is 0, and the baseline's is not"
+	case !first.hasResult() && o.lacksFindings(baseline):
+		return fmt.Sprintf("it printed %d lines on stderr, and the baseline %d", o.Findings, first.Findings)
 	case o.matches(first):
 		return ""
 	case repeats && o.Lines == first.Lines:
@@ -74,11 +76,22 @@ func (o *Output) Suspect(baseline []*Output) string {
 	}
 	switch {
 	case o.reportsNewError(baseline):
-		return "it printed an error that the baseline does not, though its status was 0"
+		return "it printed an error that the baseline does not"
 	case hasStderr(o) && !slices.ContainsFunc(baseline, func(b *Output) bool { return len(b.Stderr) > 0 }):
 		return "it wrote to stderr where the baseline is silent, and printed no result"
 	}
 	return ""
+}
+
+func (o *Output) lacksFindings(baseline []*Output) bool {
+	fewest, most := baseline[0].Findings, baseline[0].Findings
+	for _, b := range baseline {
+		fewest, most = min(fewest, b.Findings), max(most, b.Findings)
+	}
+	if len(baseline) > 1 && fewest == most {
+		return float64(o.Findings) < lineShare*float64(fewest)
+	}
+	return float64(o.Findings) < looseShare*float64(fewest)
 }
 
 func (o *Output) reportsNewError(baseline []*Output) bool {

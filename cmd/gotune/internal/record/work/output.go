@@ -36,6 +36,9 @@ type Output struct {
 	Written int64 `json:"written,omitempty"`
 	// Stderr holds the last lines of stderr.
 	Stderr []Line `json:"said,omitempty"`
+	// Findings counts the lines on stderr of a run that exited with an accepted status other than
+	// 0. That is where go vet and compilers report.
+	Findings int64 `json:"findings,omitempty"`
 	// ReportsError means that it printed an error message, on stderr or at either end of stdout.
 	ReportsError bool `json:"complains,omitempty"`
 }
