@@ -64,7 +64,8 @@ func forgetEdition(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Check(err)
 	defer db.Close()
 	_, err = db.Exec(`UPDATE experiments
-		SET header = json_remove(header, '$.plan.target.service.edition', '$.plan.target.service.body_dir')`)
+		SET header = json_remove(header, '$.plan.target.service.edition', '$.plan.target.service.body_dir',
+			'$.program.requests_hash')`)
 	ts.Check(err)
 }
 

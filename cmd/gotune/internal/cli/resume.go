@@ -76,7 +76,7 @@ func (f *resumeFlags) add(cmd *cobra.Command) {
 	for _, name := range []string{"runs", "confirm", "budget"} {
 		complete(cmd, name)
 	}
-	flags.BoolVar(&f.force, "force", false, "go on although the binary or the machine has changed")
+	flags.BoolVar(&f.force, "force", false, "go on although the binary, the requests or the machine have changed")
 	addServerFlag(cmd)
 	addSecretFlags(cmd)
 	addJSONFlag(cmd, &f.asJSON)

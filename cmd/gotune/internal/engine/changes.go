@@ -48,17 +48,20 @@ func (s *Session) setHost(here record.Host, fleet trial.Capacity) error {
 	return s.changed(fmt.Sprintf("the machine was %s, and is now %s", was.Describe(), here.Describe()))
 }
 
-// setProgram records the program, and holds a resumed experiment to the binary that it had.
+// setProgram records the program, and holds a resumed experiment to the binary and the requests that it had.
 func (s *Session) setProgram(now trial.Program, fleet trial.Capacity) error {
 	was := s.Program
 	s.Program = now
 	if !fleet.Disposable { // there the path is not one of this machine's
 		s.binary, _ = os.Stat(now.Path) // with no file there is nothing to watch
 	}
-	if was.Hash == "" || was.Hash == now.Hash {
-		return nil
+	switch {
+	case was.Hash != "" && was.Hash != now.Hash:
+		return s.changed(fmt.Sprintf("%s has changed (its SHA-256 began %.8s, and now begins %.8s)", was.Path, was.Hash, now.Hash))
+	case was.RequestsHash != "" && was.RequestsHash != now.RequestsHash:
+		return s.changed("the requests in the files of --targets or --body have changed")
 	}
-	return s.changed(fmt.Sprintf("%s has changed (its SHA-256 began %.8s, and now begins %.8s)", was.Path, was.Hash, now.Hash))
+	return nil
 }
 
 // changed stops a resumed experiment whose runs would no longer compare, unless the user insists. The verdict then

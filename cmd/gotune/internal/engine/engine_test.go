@@ -145,6 +145,15 @@ func TestANewStudyIsNotResumedWithAnotherProgram(t *testing.T) {
 	}
 }
 
+func TestAResumeNeedsTheSameRequests(t *testing.T) {
+	s, p := withCountdown(t)
+	session := stopAfterTwo(t, s, p)
+	session.Program.RequestsHash = "of the files as they were"
+	if err := runUntil(t, s, session, 0); err == nil || !strings.Contains(err.Error(), "--targets or --body have changed") {
+		t.Errorf("%v", err)
+	}
+}
+
 func TestARefusedResumeShowsNoneOfItsWarnings(t *testing.T) {
 	s, p := withCountdown(t)
 	session := stopAfterTwo(t, s, p)

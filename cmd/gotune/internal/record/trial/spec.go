@@ -173,6 +173,9 @@ type Program struct {
 	Path string `json:"path,omitempty"`
 	// Hash is the file's SHA-256, in hex.
 	Hash string `json:"hash,omitempty"`
+	// RequestsHash is a SHA-256 of the requests that a service is sent from files, or empty if the
+	// experiment may change those itself.
+	RequestsHash string `json:"requests_hash,omitempty"`
 	// GoVersion is like go1.26.8, or empty if unknown.
 	GoVersion string `json:"go_version,omitempty"`
 	// ContainerAware says that the runtime takes its default GOMAXPROCS from the CPU quota.

@@ -1,8 +1,11 @@
 package service
 
 import (
+	"bufio"
+	"crypto/sha256"
 	"fmt"
 	"os"
+	"strconv"
 	"sync"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
@@ -40,8 +43,36 @@ func ReadFiles(s *trial.Service) (*Files, error) { return readFiles(s, true) }
 
 // filesOfRun returns the files as the experiment first read them, so that all settings get the same
 // requests. Only its own shell lines may change them, as to renew a token before each run.
-func filesOfRun(t trial.Target) (*Files, error) {
-	return readFiles(t.Service, t.Prepare+t.Cleanup+t.Build != "" || len(t.Scripts) > 0)
+func filesOfRun(t trial.Target) (*Files, error) { return readFiles(t.Service, runsLines(t)) }
+
+func runsLines(t trial.Target) bool { return t.Prepare+t.Cleanup+t.Build != "" || len(t.Scripts) > 0 }
+
+// hash sums up the methods, URLs and bodies, or returns "" if there are no files. It leaves headers
+// out, so that a token can be renewed.
+func (f *Files) hash() string {
+	if f.names == (fileNames{}) {
+		return ""
+	}
+	sum := sha256.New()
+	buffer := bufio.NewWriter(sum) // which takes a string without a copy of it
+	add := func(texts ...string) {
+		for _, text := range texts {
+			_, _ = buffer.WriteString(strconv.Itoa(len(text)) + ":")
+			_, _ = buffer.WriteString(text)
+		}
+	}
+	add(f.Body)
+	added := map[string]bool{}
+	for i := 0; f.Targets != nil && i < f.Targets.Len(); i++ {
+		t := f.Targets.At(i)
+		add(t.Method, t.URL, t.BodyFile)
+		if t.BodyFile == "" || !added[t.BodyFile] {
+			add(t.Body)
+			added[t.BodyFile] = true
+		}
+	}
+	_ = buffer.Flush() // a hash never fails
+	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
 func readFiles(s *trial.Service, mayChange bool) (*Files, error) {

@@ -76,8 +76,15 @@ func (Target) Prepare(ctx context.Context, p *target.Prepared, o target.Options)
 	}
 	s := *p.Target.Service
 	p.Target.Service = &s
-	if _, err := NewEndpoint(&s, trial.SomePorts); err != nil {
+	files, err := ReadFiles(&s)
+	if err != nil {
 		return hint.Usage(err)
+	}
+	if _, err := newEndpoint(&s, files, trial.SomePorts); err != nil {
+		return hint.Usage(err)
+	}
+	if p.Target.Setup == "" && !runsLines(p.Target) {
+		p.Program.RequestsHash = files.hash()
 	}
 	if s.Rate > 0 || s.ClosedLoop || s.Load != "" {
 		return nil
