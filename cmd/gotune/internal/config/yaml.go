@@ -13,6 +13,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/textfile"
 )
 
 // The limits on a file. Each is far beyond what a real file needs, and keeps a malicious one from
@@ -124,7 +125,7 @@ func parseYAML(file, text string) (root *node, err error) {
 			root, err = nil, c.at(nil).wrap(errors.New("this is not well-formed YAML"))
 		}
 	}()
-	tokens := lexer.Tokenize(text)
+	tokens := lexer.Tokenize(textfile.WithoutEmptyDocuments(text))
 	if err := c.checkBounds(tokens); err != nil {
 		return nil, err
 	}

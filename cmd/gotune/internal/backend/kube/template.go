@@ -54,7 +54,7 @@ func readTemplate(path string) (*template, error) {
 func parseTemplate(text string) (*template, error) {
 	var pods []object
 	var kinds []string
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+	decoder := yaml.NewDecoder(strings.NewReader(textfile.WithoutEmptyDocuments(text)))
 	for {
 		var document any
 		err := decoder.Decode(&document)
@@ -182,27 +182,44 @@ func (t *template) limits() (trial.Limits, error) {
 		cmp.Or(err, other)
 }
 
-// mask redacts the secrets in the template's variables and commands, for a dry run.
+// mask redacts the secrets in the template's annotations, variables, headers and commands, for a dry run.
 func (t *template) mask(secrets *redact.Set) {
-	if t.pod == nil {
-		return
+	annotations := t.pod.at("metadata", "annotations")
+	for name := range annotations {
+		maskField(secrets, annotations, name, name)
 	}
-	for _, c := range append(t.pod.child("spec").children("initContainers"), t.trial, t.load) {
-		for _, variable := range c.children("env") {
-			if value, given := variable["value"].(string); given {
-				name := fmt.Sprint(variable["name"])
-				variable["value"] = redact.Copy(secrets.Clone(), map[string]string{name: value})[name]
-			}
+	maskWithin(secrets, []any{t.pod, t.trial, t.load})
+}
+
+// maskField redacts o[key] as the value of a variable with that name.
+func maskField(secrets *redact.Set, o object, key, name string) {
+	if value, given := o[key].(string); given {
+		o[key] = redact.Copy(secrets.Clone(), map[string]string{name: value})[name]
+	}
+}
+
+// maskWithin goes through all of v, since probes and hooks have commands and headers too.
+func maskWithin(secrets *redact.Set, v any) {
+	items, _ := v.([]any)
+	for _, item := range items {
+		maskWithin(secrets, item)
+	}
+	o, _ := asObject(v)
+	if name, named := o["name"].(string); named {
+		maskField(secrets, o, "value", name)
+	}
+	for key, field := range o {
+		if key != "command" && key != "args" {
+			maskWithin(secrets, field)
+			continue
 		}
-		for _, key := range []string{"command", "args"} {
-			list, _ := c[key].([]any)
-			words := make([]string, len(list))
-			for i, word := range list {
-				words[i] = fmt.Sprint(word)
-			}
-			for i, word := range secrets.Words(words) {
-				list[i] = word
-			}
+		list, _ := field.([]any)
+		words := make([]string, len(list))
+		for i, word := range list {
+			words[i] = fmt.Sprint(word)
+		}
+		for i, word := range secrets.Words(words) {
+			list[i] = word
 		}
 	}
 }

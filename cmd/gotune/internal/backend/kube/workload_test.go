@@ -1,11 +1,13 @@
 package kube
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
@@ -176,4 +178,40 @@ containers:
 
 	p, warnings = completed(t, "resources: {requests: {cpu: 3, memory: 2Gi}}", trial.Limits{})
 	equal(t, []any{warnings, p.Limits}, []any{"", trial.Limits{CPUs: 3, Memory: 2 * space.GiB}})
+}
+
+func TestEmptyDocumentsAreSkipped(t *testing.T) {
+	const pod = "kind: Pod\nspec: {containers: [{name: app, image: shop}]}\n"
+	const empty = "---\n# Source: shop/templates/hpa.yaml\n\n--- # none\n---\n"
+	for _, text := range []string{empty + pod, "kind: Service\n" + empty + pod + empty} {
+		if got, err := parseTemplate(text); err != nil || got.trial["image"] != "shop" {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+	if _, err := parseTemplate(pod + empty + pod); err == nil || !strings.Contains(err.Error(), "2 pods") {
+		t.Errorf("a second pod: got %v", err)
+	}
+}
+
+func TestADryRunMasksAnnotationsProbesAndHooks(t *testing.T) {
+	template, err := parseTemplate(`
+metadata:
+  annotations:
+    ad.datadoghq.com/app.checks: '{"instances": [{"password": "s3cret-one"}]}'
+    example.com/database: postgres://app:s3cret-two@db/shop
+    prometheus.io/port: "9090"
+spec:
+  containers:
+  - {name: app}
+  - name: proxy
+    livenessProbe: {httpGet: {httpHeaders: [{name: Authorization, value: Bearer s3cret-three-0123}]}}
+    lifecycle: {preStop: {exec: {command: [mysql, -ps3cret-four]}}}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	template.mask(redact.New(nil))
+	if got := fmt.Sprint(template.pod); strings.Contains(got, "s3cret") || !strings.Contains(got, "port:9090") {
+		t.Errorf("got %s", got)
+	}
 }

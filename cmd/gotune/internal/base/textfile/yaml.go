@@ -1,0 +1,23 @@
+package textfile
+
+import "strings"
+
+// WithoutEmptyDocuments blanks the "---" of each YAML document that holds only comments, as Helm
+// writes them. The parser would take the first of those for the end of the file.
+func WithoutEmptyDocuments(text string) string {
+	lines := strings.Split(text, "\n")
+	empty := -1 // the line that began the current document, while that is empty
+	for i, line := range lines {
+		content, _, _ := strings.Cut(line, "#")
+		switch content = strings.TrimRight(content, " \t\r"); {
+		case content == "---":
+			if empty >= 0 {
+				lines[empty] = ""
+			}
+			empty = i
+		case content != "":
+			empty = -1
+		}
+	}
+	return strings.Join(lines, "\n")
+}
