@@ -5,6 +5,8 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 
@@ -93,11 +95,24 @@ func showManifests(cmd *cobra.Command, d *config.Draft, asJSON bool) error {
 	if asJSON {
 		return writeJSON(cmd.OutOrStdout(), map[string]any{"apiVersion": "v1", "kind": "List", "items": manifests})
 	}
-	out := yaml.NewEncoder(cmd.OutOrStdout(), yaml.UseSingleQuote(true))
+	out := yaml.NewEncoder(cmd.OutOrStdout(), yaml.CustomMarshaler(yamlString))
 	for _, manifest := range manifests {
 		if err := out.Encode(manifest); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// yamlString writes text so that kubectl reads the same. Left alone, the encoder puts escapes in single quotes, where
+// they mean nothing, and leaves 1e3 bare.
+func yamlString(text string) ([]byte, error) {
+	_, notNumber := strconv.ParseFloat(text, 64)
+	switch {
+	case strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }):
+		return []byte(strconv.Quote(text)), nil
+	case notNumber == nil:
+		return []byte("'" + text + "'"), nil
+	}
+	return yaml.MarshalWithOptions(text, yaml.UseSingleQuote(true))
 }
