@@ -27,6 +27,7 @@ func newExport() *cobra.Command {
 		Long: "Export writes an experiment in the format of another tool:\n" + list + `
 
 The first six hold the settings and limits that the gain was measured with.
+The go format holds what is safe to ship in a program that others run.
 They change nothing unless the verdict is improved or rescued.` + idHelp,
 		Example: `  gotune export last >> .env
   gotune export last --format kubernetes --name api -o patch.yaml

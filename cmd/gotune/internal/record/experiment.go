@@ -185,6 +185,8 @@ type Outcome struct {
 	// Headroom, for a service whose live heap never stopped growing.
 	Growth *Growth `json:"growth,omitempty"`
 	Leak   *Leak   `json:"leak,omitempty"`
+	// OwnGOGC says that the program sets GOGC in its code where the variable is unset.
+	OwnGOGC bool `json:"own_gogc,omitempty"`
 	// Headroom is how far the live heap can grow under the candidate, where that is known.
 	Headroom *Headroom `json:"headroom,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`

@@ -221,6 +221,7 @@ func (t *tuner) Conclude(interrupted bool) *record.Outcome {
 		t.searcher.predict(o)
 	}
 	t.inspector.warnOfKilledRuns()
+	o.OwnGOGC = t.base.ownPercent != 0
 	o.Interrupted, o.Warnings = interrupted, t.warnings
 	return o
 }

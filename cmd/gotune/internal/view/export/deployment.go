@@ -33,6 +33,9 @@ type deployment struct {
 	// summary says where the settings come from. Both it and the notes are written as comments.
 	summary string
 	notes   []string
+	// settingNotes are the first of the notes, which do not depend on the limits.
+	settingNotes []string
+	origin       origin
 }
 
 type variable struct{ name, value string }
@@ -78,6 +81,7 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 
 	d.limits = e.Plan.Limits.Under(settings)
 	d.request, d.proved = d.limits.Memory, profileConditions(e, r.Candidate, settings)
+	d.settingNotes, d.origin = slices.Clone(d.notes), originOf(e, d.proved.LiveHeap)
 	d.sizeMemory(r)
 	if d.limits.CPUs == 0 && e.Host.CPUQuota > 0 {
 		d.note("The settings were measured under gotune's own quota of %s.", report.Count(e.Host.CPUQuota, "CPU"))
@@ -115,19 +119,24 @@ func (d *deployment) note(format string, args ...any) {
 
 // comment writes the summary and the notes as lines that begin with #, whatever they hold.
 func (d deployment) comment(out *bytes.Buffer) {
-	const width = 100
 	for _, text := range append([]string{d.summary}, d.notes...) {
-		line := "#"
 		// A backslash at the end of a line would join the next to it in some formats.
-		for _, word := range strings.Fields(strings.ReplaceAll(visible(text), `\`, "⧵")) {
-			if len(line) > 1 && len(line)+len(word) >= width {
-				out.WriteString(line + "\n")
-				line = "#"
-			}
-			line += " " + word
-		}
-		out.WriteString(line + "\n")
+		out.WriteString(commentLines("#", strings.ReplaceAll(text, `\`, "⧵")))
 	}
+}
+
+// commentLines wraps text into lines that each begin with the marker.
+func commentLines(marker, text string) string {
+	const width = 100
+	lines, line := "", marker
+	for _, word := range strings.Fields(visible(text)) {
+		if line != marker && len(line)+len(word) >= width {
+			lines += line + "\n"
+			line = marker
+		}
+		line += " " + word
+	}
+	return lines + line + "\n"
 }
 
 // visible returns text without control characters and the others that YAML forbids.

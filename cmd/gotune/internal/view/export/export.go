@@ -42,6 +42,7 @@ func Formats() []Format {
 		{Name: "kubernetes", Description: "a patch with env and resources", File: "patch.yaml", Type: "application/yaml", deploy: writeKubernetes},
 		{Name: "systemd", Description: "a drop-in with Environment and limits", File: systemdFile, Type: "text/plain", deploy: writeSystemd},
 		{Name: "profile", Description: "the settings and their conditions, for the library or gotune run", File: "gotune.profile.json", Type: "application/json", deploy: writeProfile},
+		{Name: "go", Description: "a source file that builds the collector's setting into a program", File: "tuned.go", Type: "text/plain", deploy: writeSource},
 		{Name: "csv", Description: "a row for each run", File: "runs.csv", Type: "text/csv", data: writeCSV},
 		{Name: "json", Description: "the report, the plan and every run", File: "experiment.json", Type: "application/json", data: writeJSON},
 		{Name: "benchstat", Description: "the confirmation as Go benchmark text", File: "bench.txt", Type: "text/plain", data: writeBenchmarks},

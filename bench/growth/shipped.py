@@ -1,0 +1,109 @@
+#!/usr/bin/env python3
+"""Build each program with its exported tuned.go, and measure what that keeps of the gain, and its memory.
+
+Run programs.py first. A program is tuned as in run.py, unless that result is there. Then, in steps:
+
+  gain    gotune compare, of the build without the file against the tuned variables, and against the build with it
+  memory  the peak RSS of both builds on ten times the input
+"""
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from programs import PACKAGES
+from run import Benchmark, Settings, environment, executable, label, measure
+
+MIB = 2**20
+
+
+def source_of(tool: str) -> Path:
+    """Return the folder of a tool's package main. That of a module is a copy, since Go overlays no file of its cache."""
+    named = [package for package in PACKAGES if f"/{tool}@" in package or f"/{tool}/v" in package.split("/cmd/")[0]]
+    if not named:
+        return Path(subprocess.check_output(["go", "env", "GOROOT"], text=True).strip(), "src", "cmd", tool)
+    package, version = named[0].split("@")
+    built = subprocess.check_output(["go", "version", "-m", f"bin/{tool}"], text=True).split()
+    module = built[built.index("mod") + 1]
+    copy = Path("sources", tool).resolve()
+    if not copy.exists():
+        download = json.loads(subprocess.check_output(["go", "mod", "download", "-json", f"{module}@{version}"]))
+        shutil.copytree(download["Dir"], copy, copy_function=shutil.copyfile)
+    return copy / package.removeprefix(module).lstrip("/")
+
+
+def build(tool: str, output: Path, tuned: Path | None) -> None:
+    folder = source_of(tool)
+    overlay = Path("overlay.json").resolve()
+    overlay.write_text(json.dumps({"Replace": {str(folder / "tuned.go"): str(tuned)} if tuned else {}}))
+    subprocess.run(["go", "build", "-C", folder, "-overlay", overlay, "-o", output], check=True)
+
+
+def compare(gotune: Path, old: Path, new: Path, command: list[str], budget: str) -> str:
+    line = [str(gotune), "compare", "--json", "--budget", budget, "--seed", "1", str(old), str(new), "--", *command]
+    env = environment({"GOTUNE_HOME": str(Path("homes", "shipped").resolve())})
+    ratio = json.loads(subprocess.check_output(line, env=env, stdin=subprocess.DEVNULL))["ratio"]
+    return f"{ratio['estimate']:.3f} ({ratio['low']:.3f} to {ratio['high']:.3f})"
+
+
+def wrapper(path: Path, program: Path, settings: Settings) -> Path:
+    """Write a script that runs a program with these variables. Every side gets one, so that all pay for it."""
+    variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in settings.items())
+    path.write_text(f'#!/bin/sh\n{variables} exec {shlex.quote(str(program))} "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+def judge(name: str, commands: dict[str, list[str]], args: argparse.Namespace) -> None:
+    benchmark = Benchmark(name, commands, seed=1, again=[])
+    settings = benchmark.tune("tune", args.gotune)
+    if "GOGC" not in settings:
+        return
+    report = json.loads(benchmark.path("tune").read_text())["report"]
+    folder = Path("shipped", name).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    source, plain, shipped = folder / "tuned.go", folder / "plain", folder / "tuned"
+    home = environment({"GOTUNE_HOME": str(Path("homes", "tune").resolve())})
+    subprocess.run([args.gotune, "export", report["id"], "--format", "go", "-o", source], env=home, check=True)
+    program = next(word for word in commands["small"] if word.startswith("bin/"))
+    build(Path(program).name, plain, None)
+    build(Path(program).name, shipped, source)
+
+    def using(path: str | Path, way: str) -> list[str]:
+        return [str(path) if word == program else word for word in commands[way]]
+
+    if "gain" in args.steps:
+        old = wrapper(folder / "old.sh", plain, {})
+        sides = {label(settings): (plain, settings), "the file": (shipped, {})}
+        print(f"{name}: tune measured {report['ratio']['estimate']:.3f}", flush=True)
+        for side, (binary, variables) in sides.items():
+            new = wrapper(folder / "new.sh", binary, variables)
+            print(f"{name}, {side}: {compare(args.gotune, old, new, using('{binary}', 'small'), args.budget)}", flush=True)
+    for way in ("longer", "larger"):
+        if "memory" in args.steps and way in commands:
+            usual, peak = (measure(using(binary, way), {}, folder / "stderr.txt").rss / MIB for binary in (plain, shipped))
+            print(f"{name}, {way}: {peak:.0f} MiB against {usual:.0f}, of {max(2 * usual, usual + 256):.0f} allowed", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, help="the folder that programs.py filled")
+    parser.add_argument("--gotune", type=executable, required=True, metavar="BIN", help="the gotune to judge")
+    parser.add_argument("--only", metavar="NAMES", help="programs, with commas between them; by default all")
+    parser.add_argument("--steps", nargs="*", choices=("gain", "memory"), default=("gain", "memory"), help="default both")
+    parser.add_argument("--budget", default="30s", help="for each comparison (default 30s)")
+    args = parser.parse_args()
+    os.chdir(args.folder)
+    for folder in ("results", "traces"):
+        Path(folder).mkdir(exist_ok=True)
+    for name, commands in json.loads(Path("commands.json").read_text()).items():
+        if not args.only or name in args.only.split(","):
+            judge(name, {way: command for way, command in commands.items() if command}, args)
+
+
+if __name__ == "__main__":
+    main()
