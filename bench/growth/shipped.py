@@ -1,7 +1,7 @@
-#!/usr/bin/env python3
+#!/usr/bin/env -S PYTHONPATH=bench python3
 """Build each program with its exported tuned.go, and measure what that keeps of the gain, and its memory.
 
-Run programs.py first. A program is tuned as in run.py, unless that result is there. Then, in steps:
+Run it from the repository's root, after programs.py. A program is tuned as in run.py, unless that result is there. Then, in steps:
 
   gain    gotune compare, of the build without the file against the tuned variables, and against the build with it
   memory  the peak RSS of both builds on ten times the input
@@ -15,8 +15,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from programs import PACKAGES
-from run import Benchmark, Settings, environment, executable, label, measure
+from growth.programs import PACKAGES
+from growth.run import Benchmark, Settings, environment, executable, label, measure
 
 MIB = 2**20
 
