@@ -15,9 +15,10 @@ import (
 
 // Exit statuses.
 const (
-	exitFailure   = 1
-	exitUsage     = 2
-	exitInterrupt = 130
+	exitFailure    = 1
+	exitUsage      = 2
+	exitRegression = 3
+	exitInterrupt  = 130
 )
 
 // An exitStatus ends gotune with that status and no message: the command has said all there is to say.

@@ -38,7 +38,7 @@ func showPlan(cmd *cobra.Command, d *config.Draft, asJSON bool) error {
 		return hint.Usage(err)
 	}
 	warnings := append(append([]string{}, d.Warnings...), found...)
-	if p.Sweep == nil {
+	if p.Study() == record.TuneStudy {
 		p = withDefaults(cmd.Context(), p)
 	}
 	p = redact.Copy(secrets, p)
@@ -58,7 +58,9 @@ func showPlan(cmd *cobra.Command, d *config.Draft, asJSON bool) error {
 
 func checkTarget(p record.Plan) (warnings []string, err error) {
 	switch {
-	case p.Sweep == nil:
+	case p.Study() == record.CompareStudy:
+		return nil, nil // its programs have been found, or are yet to be built
+	case p.Study() == record.TuneStudy:
 		return target.Check(p.Target, p.Knobs.Baseline())
 	case !p.IsLab():
 		return target.Check(sweep.Trial(p, p.Knobs.Baseline()))
@@ -81,7 +83,14 @@ func withDefaults(ctx context.Context, p record.Plan) record.Plan {
 func showManifests(cmd *cobra.Command, d *config.Draft, asJSON bool) error {
 	p := d.Plan
 	specs := []trial.Spec{{Target: p.Target, Settings: p.Knobs.Baseline(), Limits: p.Limits, Trace: true, Timeout: p.Timeout}}
-	if p.Sweep != nil {
+	switch p.Study() {
+	case record.CompareStudy:
+		specs = nil
+		for _, isNew := range []bool{false, true} {
+			t, settings := p.SideTrial(record.Run{Candidate: isNew})
+			specs = append(specs, trial.Spec{Target: t, Settings: settings, Limits: p.Limits, Timeout: p.Timeout})
+		}
+	case record.SweepStudy:
 		specs = nil
 		for _, c := range p.Sweep.Cells {
 			specs = append(specs, trial.Spec{Target: p.Target, Settings: c.Settings, Limits: p.Limits, Trace: p.Target.Service != nil, Timeout: p.Timeout})

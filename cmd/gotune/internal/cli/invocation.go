@@ -35,6 +35,9 @@ func invocation(cmd *cobra.Command, args []string, p record.Plan, from string) s
 		argv = append(argv, "--from", from)
 	}
 	argv = append(argv, "--seed", strconv.FormatUint(p.Seed, 10))
+	if dash := cmd.ArgsLenAtDash(); p.Study() == record.CompareStudy && dash > 0 {
+		argv, args = append(argv, args[:dash]...), args[dash:]
+	}
 	if len(args) > 0 && p.Target.Benchmark == nil {
 		argv = append(argv, "--")
 	}

@@ -36,14 +36,18 @@ type kubeFlags struct {
 	variants []string
 	// parallel and patience are those fields of place, as they were written.
 	parallel, patience string
+	// imagesAreArguments says that the command has no flags for images.
+	imagesAreArguments bool
 }
 
 func (f *kubeFlags) add(cmd *cobra.Command) {
 	flags := pflag.NewFlagSet("kube", pflag.ContinueOnError)
 	flags.SortFlags, f.set = false, flags
 	flags.BoolVar(&f.on, "kube", false, "run the trials as Kubernetes Jobs, through kubectl")
-	flags.StringVar(&f.place.Image, "image", "", "with --kube, the `IMAGE` that holds the program; {NAME} in it is that knob's value")
-	flags.StringArrayVar(&f.variants, "image-for", nil, "the image for one value of a knob, as `NAME=VALUE=IMAGE`; repeatable")
+	if !f.imagesAreArguments {
+		flags.StringVar(&f.place.Image, "image", "", "with --kube, the `IMAGE` that holds the program; {NAME} in it is that knob's value")
+		flags.StringArrayVar(&f.variants, "image-for", nil, "the image for one value of a knob, as `NAME=VALUE=IMAGE`; repeatable")
+	}
 	flags.StringVar(&f.parallel, "parallel", "", fmt.Sprintf("with --kube, at most `N` pods at a time (default %d)", usualParallel))
 	flags.StringVar(&f.place.Template, "pod-template", "", "take node selectors, volumes, secrets and the service account from the pod in `FILE`")
 	flags.StringVar(&f.place.AgentImage, "agent-image", "", "the `IMAGE` that brings gotune into the pods; with no tag, that of gotune's version (default $"+kube.AgentImageVariable+", or "+kube.DefaultAgentImage+")")
@@ -53,7 +57,9 @@ func (f *kubeFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.patience, "start-timeout", "", "give up on a pod that cannot start for `TIME` (default 15s for the first, then 3m)")
 	cmd.Flags().AddFlagSet(flags)
 	for _, name := range []string{"image", "image-for", "parallel", "agent-image", "namespace", "context", "start-timeout"} {
-		complete(cmd, name)
+		if flags.Lookup(name) != nil {
+			complete(cmd, name)
+		}
 	}
 }
 

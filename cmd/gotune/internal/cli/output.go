@@ -20,7 +20,7 @@ import (
 
 func printReport(cmd *cobra.Command, r *report.Report, asJSON bool) error {
 	if asJSON {
-		return writeJSON(cmd.OutOrStdout(), r)
+		return writeJSON(cmd.OutOrStdout(), r.Data(nil))
 	}
 	return term.Open(cmd.OutOrStdout()).Report(r)
 }
@@ -78,10 +78,13 @@ func when(applies bool, format string, args ...any) string {
 	return fmt.Sprintf(format, args...)
 }
 
-// gateStatus ends gotune with a failure if the report is of a gate that fails.
+// gateStatus ends gotune with a failure if the report is of a gate that fails, or of a side that does not run.
 func gateStatus(r *report.Report) error {
-	if r.Sweep != nil && r.Sweep.Gate != nil && r.Sweep.Gate.Fails {
+	switch v := r.Versus; {
+	case r.Sweep != nil && r.Sweep.Gate != nil && r.Sweep.Gate.Fails, v != nil && v.Failed():
 		return exitStatus(exitFailure)
+	case v != nil && v.FailsGate(v.Gate):
+		return exitStatus(exitRegression)
 	}
 	return nil
 }

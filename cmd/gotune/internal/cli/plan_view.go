@@ -19,9 +19,12 @@ import (
 func describePlan(p record.Plan) string {
 	var v planView
 	v.target(p.Target)
-	if p.Sweep != nil {
+	switch p.Study() {
+	case record.SweepStudy:
 		v.cells(p)
-	} else {
+	case record.CompareStudy:
+		v.sides(p)
+	default:
 		v.knobs(p)
 		v.goals(p)
 		v.length(p)
@@ -115,7 +118,7 @@ func (v *planView) goals(p record.Plan) {
 	for _, c := range p.Constraints {
 		bounds = append(bounds, c.String())
 	}
-	guarded := p.Sweep == nil && !slices.ContainsFunc(p.Constraints, func(c trial.Constraint) bool { return c.Metric == trial.RSS })
+	guarded := p.Study() == record.TuneStudy && !slices.ContainsFunc(p.Constraints, func(c trial.Constraint) bool { return c.Metric == trial.RSS })
 	v.row("require", phrase(append(bounds, when(guarded, "rss within the memory guard"))...))
 	v.row("growth", when(p.Growth > 1, "the answer must hold on %g times the input", p.Growth))
 }
@@ -152,4 +155,17 @@ func (v *planView) cells(p record.Plan) {
 	}
 	v.row("runs", fmt.Sprintf("%d in %s, seed %d", runs, report.Count(p.Runs, "round"), p.Seed))
 	v.row("time", phrase(when(seconds > 0, "about %s", time.Duration(seconds+1)*time.Second), when(p.Budget > 0, "at most %s in all", p.Budget)))
+}
+
+func (v *planView) sides(p record.Plan) {
+	c := p.Comparison
+	v.row("old", c.Old.Describe())
+	v.row("new", c.New.Describe())
+	v.row("limits", record.DescribeLimits(p.Limits.CPUs, p.Limits.Memory))
+	v.goals(p)
+	if c.Gate != nil {
+		v.row("gate", fmt.Sprintf("no case more than %g%% worse", 100*c.Gate.Margin))
+	}
+	v.row("runs", phrase(when(p.Runs > 0, "up to %d pairs of each case", p.Runs), when(c.Layouts > 1, "in %d layouts", c.Layouts), fmt.Sprint("seed ", p.Seed)))
+	v.row("time", when(p.Budget > 0, "at most %s in all", p.Budget))
 }

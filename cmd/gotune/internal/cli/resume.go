@@ -8,6 +8,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/engine"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/store"
 	"github.com/gotune/gotune/cmd/gotune/internal/store/upload"
@@ -108,7 +109,7 @@ func (f *resumeFlags) resume(cmd *cobra.Command, s *store.Store, session *engine
 		return err
 	}
 	if !hasWork {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Experiment %s has finished. To give it more, add --runs +N%s.\n\n", e.ID, when(e.Plan.Sweep == nil, " or --confirm N"))
+		fmt.Fprintf(cmd.ErrOrStderr(), "Experiment %s has finished. To give it more, add --runs +N%s.\n\n", e.ID, when(e.Plan.Study() == record.TuneStudy, " or --confirm N"))
 		r := report.New(secretsOf(cmd).Experiment(e))
 		return cmp.Or(printReport(cmd, r, f.asJSON), gateStatus(r))
 	}

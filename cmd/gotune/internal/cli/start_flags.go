@@ -31,7 +31,7 @@ func (f *startFlags) start(cmd *cobra.Command, args []string, d *config.Draft) e
 	return withStore(func(s *store.Store) error {
 		e := &record.Experiment{Plan: d.Plan, Warnings: d.Warnings}
 		from := ""
-		if d.From != "" && d.Plan.Sweep == nil { // a sweep may read a file that was written for tune
+		if d.From != "" && d.Plan.Study() == record.TuneStudy { // a sweep may read a file that was written for tune
 			earlier, err := load(s, d.From)
 			if err != nil {
 				return fmt.Errorf("--from: %w", err)

@@ -82,6 +82,6 @@ func (d *Draft) mayChangeSource(knob string) bool {
 		return false
 	}
 	t := d.Plan.Target
-	gated := d.Plan.Sweep != nil && d.Plan.Sweep.Gate != nil
+	gated := d.Plan.Gate() != nil
 	return t.Benchmark != nil || gated && t.Build != ""
 }

@@ -146,12 +146,15 @@ func (d *Draft) Finish() error {
 	if d.inImage() {
 		d.Plan.Target.Dir = d.imageDir
 	}
-	finishStudy := d.finishSearch
-	if d.isSweep() {
+	finishBuild, finishStudy := d.finishBuild, d.finishSearch
+	switch d.Plan.Study() {
+	case record.SweepStudy:
 		finishStudy = d.finishSweep
+	case record.CompareStudy:
+		finishBuild, finishStudy = d.checkSides, d.finishComparison
 	}
 	steps := []func() error{
-		d.finishTarget, d.finishService, d.checkAcceptExit, d.checkKnobs, d.finishBuild,
+		d.finishTarget, d.finishService, d.checkAcceptExit, d.checkKnobs, finishBuild,
 		d.checkBuildFlags, d.checkChangesOutput, finishStudy, d.checkMetrics,
 	}
 	for _, step := range steps {

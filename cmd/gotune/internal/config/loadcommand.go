@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/loadtool"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
@@ -22,7 +23,7 @@ func (d *Draft) chooseSummary() {
 	needed := slices.ContainsFunc(p.Metrics(), func(name string) bool {
 		return slices.Contains(with, name) && !slices.Contains(without, name)
 	})
-	noObjective := p.Objective.Metric == "" && !t.Defines(trial.Requests) && (d.isSweep() || !d.hasLimitKnob())
+	noObjective := p.Objective.Metric == "" && !t.Defines(trial.Requests) && (p.Study() != record.TuneStudy || !d.hasLimitKnob())
 	t.Service.ReadSummary = needed || noObjective ||
 		len(t.Metrics) == 0 && loadtool.PrintsSummary(t.Service.Load)
 }

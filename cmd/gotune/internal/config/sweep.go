@@ -20,8 +20,6 @@ type Layout struct {
 	Per []string
 }
 
-func (d *Draft) isSweep() bool { return d.Plan.Sweep != nil }
-
 // sweepUsage replaces the usage of the options that mean something else to a sweep. It is empty
 // for those that a sweep does not have.
 var sweepUsage = map[string]string{
@@ -97,12 +95,16 @@ func (d *Draft) setGate(text string) error {
 		return hint.With(fmt.Errorf("%q is not a percentage of 0 or more", text),
 			"write it with its sign, like 5%%")
 	}
-	d.Plan.Sweep.Gate = &record.Gate{Margin: margin}
+	if gate := (&record.Gate{Margin: margin}); d.Plan.Study() == record.CompareStudy {
+		d.Plan.Comparison.Gate = gate
+	} else {
+		d.Plan.Sweep.Gate = gate
+	}
 	return nil
 }
 
 func (d *Draft) setStrict(text string) (err error) {
-	gate := d.Plan.Sweep.Gate
+	gate := d.Plan.Gate()
 	if gate == nil {
 		return hint.With(errors.New("there is no gate to make strict"), "add --fail-if-slower 5%%")
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	_ "github.com/gotune/gotune/cmd/gotune/internal/target/builtin" // registers the kinds
 )
@@ -117,7 +118,9 @@ func (d *Draft) finishTarget() error {
 	switch {
 	case len(t.Command) > 0:
 		return nil
-	case d.isSweep():
+	case d.Plan.Study() == record.CompareStudy:
+		return hint.With(errors.New("there is nothing to run"), "name benchmarks with --bench REGEX, or a command after --, as in '-- {binary} input.txt'")
+	case d.Plan.Study() == record.SweepStudy:
 		return hint.With(errors.New("there is no command to measure"), "name one after --, as in 'gotune sweep -- ./app input.txt', or a benchmark with --bench REGEX")
 	case d.Plan.File != "":
 		return hint.With(fmt.Errorf("%s names no command to tune", d.Plan.File),

@@ -8,6 +8,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/machine"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/study"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/compare"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
 )
@@ -15,6 +16,7 @@ import (
 // A new study or backend is registered by its line here. The first that matches a plan is used.
 var (
 	studies = []study.Kind{
+		compare.Kind,
 		sweep.Kind,
 		tune.Kind,
 	}

@@ -36,6 +36,13 @@ func (e *Experiment) State() State {
 
 // Title names the experiment's target in a line.
 func (e *Experiment) Title() string {
+	if c := e.Plan.Comparison; c != nil {
+		return c.New.Name + " against " + c.Old.Name + ": " + e.targetTitle()
+	}
+	return e.targetTitle()
+}
+
+func (e *Experiment) targetTitle() string {
 	t := e.Plan.Target
 	switch {
 	case e.Plan.IsLab():

@@ -95,6 +95,9 @@ type Run struct {
 	Pair    int `json:"pair,omitempty"`
 	Planned int `json:"planned,omitempty"`
 	Allowed int `json:"allowed,omitempty"`
+	// Case and Layout are indexes into a comparison's cases, and into the layouts of the run's side.
+	Case   int `json:"case,omitempty"`
+	Layout int `json:"layout,omitempty"`
 	// Attempt counts the candidates that confirmation rejected before this run's.
 	Attempt int       `json:"attempt,omitempty"`
 	Started time.Time `json:"started"`
@@ -189,7 +192,9 @@ type Outcome struct {
 	OwnGOGC bool `json:"own_gogc,omitempty"`
 	// Headroom is how far the live heap can grow under the candidate, where that is known.
 	Headroom *Headroom `json:"headroom,omitempty"`
-	Warnings []string  `json:"warnings,omitempty"`
+	// Profiles holds what CPU profiles show of a comparison's slower cases.
+	Profiles []ProfileGrowth `json:"profiles,omitempty"`
+	Warnings []string        `json:"warnings,omitempty"`
 }
 
 // A Forecast is the search's belief about one setting. It is never evidence of a gain.

@@ -57,6 +57,41 @@ type Plan struct {
 	Kube *Kube `json:"kube,omitempty"`
 	// Sweep is set if every one of a list of settings is to be run, with no search.
 	Sweep *Sweep `json:"sweep,omitempty"`
+	// Comparison is set if two versions of the program are to be compared.
+	Comparison *Comparison `json:"comparison,omitempty"`
+}
+
+// A Study is what a plan is for. Each has the name of its command.
+type Study string
+
+// The studies. Those of the lab are sweeps.
+const (
+	TuneStudy    Study = "tune"
+	SweepStudy   Study = "sweep"
+	CompareStudy Study = "compare"
+)
+
+// Study returns the plan's study. Code that treats studies differently asks this, and never infers one from the
+// absence of another's part.
+func (p Plan) Study() Study {
+	switch {
+	case p.Sweep != nil:
+		return SweepStudy
+	case p.Comparison != nil:
+		return CompareStudy
+	}
+	return TuneStudy
+}
+
+// Gate returns the plan's gate, or nil.
+func (p Plan) Gate() *Gate {
+	switch p.Study() {
+	case SweepStudy:
+		return p.Sweep.Gate
+	case CompareStudy:
+		return p.Comparison.Gate
+	}
+	return nil
 }
 
 // RuntimeKnobs are the knobs that can be automatic.

@@ -54,7 +54,7 @@ func (b *clusterBackend) Prepare(context.Context) (backend.Prepared, error) {
 	plan := b.options.Experiment.Plan
 	plan.Target, plan.Knobs = b.Target(), slices.Clone(plan.Knobs)
 	for i, k := range plan.Knobs {
-		if k.Baseline == "" && plan.Sweep == nil && !b.options.Resumed {
+		if k.Baseline == "" && plan.Study() == record.TuneStudy && !b.options.Resumed {
 			plan.Knobs[i].Baseline = b.hello.Variables[k.Name]
 		}
 	}

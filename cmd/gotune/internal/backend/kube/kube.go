@@ -99,9 +99,9 @@ func open(ctx context.Context, e *record.Experiment, o Options, run runFunc, clo
 		Options: o, builder: b, kubectl: kubectl{run: run, config: e.Plan.Kube}, clock: clock,
 		programs: map[string]string{}, reported: map[string]bool{},
 	}
-	// A sweep compares runs from before and after a resume, and the probe sees only the
+	// A sweep or a comparison sets together runs from before and after a resume, and the probe sees only the
 	// reference's image. So the hashes of all its images are stored.
-	if e.Plan.Sweep != nil {
+	if e.Plan.Study() != record.TuneStudy {
 		maps.Copy(c.programs, c.config.Programs)
 		maps.Copy(c.programs, e.ImagePrograms)
 		e.ImagePrograms = c.programs

@@ -10,6 +10,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/agent"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/version"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -28,7 +29,7 @@ func (b *builder) order(s segment, probe bool) (string, error) {
 			o.Variables = append(o.Variables, k.Name)
 		}
 		// A search takes its baseline from the image, so its probe must leave the variable alone.
-		if slices.Contains(k.Values, "") && (!probe || b.plan.Sweep != nil) {
+		if slices.Contains(k.Values, "") && (!probe || b.plan.Study() != record.TuneStudy) {
 			o.Unset = append(o.Unset, k.Name)
 		}
 	}

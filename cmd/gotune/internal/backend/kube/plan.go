@@ -32,7 +32,7 @@ func CompletePlan(p *record.Plan, built []string) (warnings []string, err error)
 		return nil, err
 	}
 	for i, k := range p.Knobs {
-		if p.Sweep == nil && k.Baseline == "" && choosesImage(p.Kube, k.Name) {
+		if p.Study() == record.TuneStudy && k.Baseline == "" && choosesImage(p.Kube, k.Name) {
 			p.Knobs[i].Baseline = k.At(0)
 			warnings = append(warnings, fmt.Sprintf("The baseline runs the image for %s=%s, its first value. "+
 				"If you use another, give it with --baseline %[1]s=VALUE.", k.Name, k.At(0)))

@@ -97,9 +97,12 @@ func (m *machine) Prepare(ctx context.Context) (_ backend.Prepared, err error) {
 		Runner: m.feeder, Limits: plan.Limits, Settings: plan.Knobs.Baseline(), Timeout: plan.Timeout,
 		BenchTime: m.BenchTime, Dir: m.Dir, Progress: m.Step, NoteTeardown: m.undo.NoteTeardown,
 	}
-	if plan.Sweep != nil {
+	switch plan.Study() {
+	case record.SweepStudy:
 		plan.Sweep, m.prepared, err = m.prepareCells(ctx, plan, o)
-	} else {
+	case record.CompareStudy:
+		plan.Comparison, m.prepared, err = m.prepareSides(ctx, plan, o)
+	default:
 		m.prepared, err = target.Prepare(ctx, plan.Target, o)
 	}
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 // Kind registers the study with the engine.
 var Kind = study.Kind{
 	Name:     "sweep",
-	Matches:  func(p record.Plan) bool { return p.Sweep != nil },
+	Matches:  func(p record.Plan) bool { return p.Study() == record.SweepStudy },
 	Validate: Validate, New: newSweeper, Extend: extend,
 }
 

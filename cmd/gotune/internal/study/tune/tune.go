@@ -25,7 +25,7 @@ import (
 // Kind registers the study with the engine. It takes any plan, so it must be the last in the list.
 var Kind = study.Kind{
 	Name:     "experiment",
-	Matches:  func(record.Plan) bool { return true },
+	Matches:  func(p record.Plan) bool { return p.Study() == record.TuneStudy },
 	Validate: Validate, Resolve: resolve, New: newTuner, Extend: extend, CanConfirmAfresh: true,
 }
 

@@ -46,7 +46,7 @@ func (s *server) apiReport(w http.ResponseWriter, r *http.Request) error {
 	if all == nil {
 		return err
 	}
-	return writeJSON(w, report.New(all[0]))
+	return writeJSON(w, report.New(all[0]).Data(nil))
 }
 
 func (s *server) apiRuns(w http.ResponseWriter, r *http.Request) error {

@@ -85,8 +85,5 @@ func (f Format) Write(w io.Writer, e *record.Experiment, o Options) (notes []str
 }
 
 func writeJSON(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
-	return nil, shell.WriteJSON(out, struct {
-		*report.Report
-		Experiment *record.Experiment `json:"experiment"`
-	}{report.New(e), e})
+	return nil, shell.WriteJSON(out, report.New(e).Data(e))
 }

@@ -6,17 +6,17 @@ import (
 	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
-	"github.com/gotune/gotune/cmd/gotune/internal/view/compare"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/rank"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
 
 // A comparison holds two experiments, with their set-ups and matching sections side by side.
 type comparison struct {
-	compare.Ranking
+	rank.Ranking
 	Sides [2]*document
 	// Differences are the parts of the set-up that differ, and Others the rest.
 	Differences []difference
-	Others      []compare.Row
+	Others      []rank.Row
 	Parts       []sectionPair
 }
 
@@ -36,8 +36,8 @@ type markedText struct{ Before, Marked, After string }
 
 // Compare writes two experiments side by side.
 func Compare(w io.Writer, a, b *record.Experiment, options Options) error {
-	c := comparison{Ranking: compare.Rank(a, b), Sides: [2]*document{newDocument(a), newDocument(b)}}
-	for _, row := range compare.Setups(a, b) {
+	c := comparison{Ranking: rank.Rank(a, b), Sides: [2]*document{newDocument(a), newDocument(b)}}
+	for _, row := range rank.Setups(a, b) {
 		if row.Differs {
 			c.Differences = append(c.Differences, difference{row.Name, mark(row.Values)})
 		} else {

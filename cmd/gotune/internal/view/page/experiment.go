@@ -44,6 +44,9 @@ func (d *document) Tiles() []tile {
 			{"runs", strconv.Itoa(d.Entry.Runs), "in " + report.Count(a.Rounds, "shuffled round")},
 		}
 	}
+	if d.Versus != nil {
+		return d.versusTiles()
+	}
 	var tiles []tile
 	if d.Ratio != nil {
 		tiles = append(tiles, tile{d.Objective.Metric, d.Change().String(), "95% interval " + d.Interval()})
@@ -65,6 +68,18 @@ func (d *document) Tiles() []tile {
 	return append(tiles, tile{"runs", strconv.Itoa(d.Entry.Runs), note})
 }
 
+func (d *document) versusTiles() (tiles []tile) {
+	v := d.Versus
+	if d.Ratio != nil {
+		label := d.Objective.Metric
+		if len(v.Cases) > 1 {
+			label += ", geometric mean"
+		}
+		tiles = append(tiles, tile{label, d.Change().String(), "95% interval " + d.Interval()})
+	}
+	return append(tiles, tile{"pairs", strconv.Itoa(v.Pairs), "of " + report.Count(len(v.Cases), "case")})
+}
+
 // FirstFailures returns the failed runs that are shown in full, and MoreFailures counts the others.
 func (d *document) FirstFailures() []report.Failure {
 	return d.Failures[:min(len(d.Failures), maxFailures)]
@@ -81,10 +96,10 @@ type runRow struct {
 // LastRuns returns the newest runs, newest first.
 func (d *document) LastRuns() (rows []runRow) {
 	e, metric := d.Experiment, d.Objective.Metric
-	unit := e.Unit(metric)
+	unit, name := e.Unit(metric), report.RunNames(e)
 	for i := len(e.Runs) - 1; i >= 0 && len(rows) < maxRuns; i-- {
 		r := e.Runs[i]
-		row := runRow{Number: i + 1, Stage: string(r.Stage), Settings: report.Describe(d.Knobs.Changes(r.Settings))}
+		row := runRow{Number: i + 1, Stage: string(r.Stage), Settings: name(r)}
 		if rss, ok := r.Result.Metrics[trial.RSS]; ok {
 			row.RSS = space.Bytes.Format(rss)
 		}

@@ -132,7 +132,7 @@ func (m *markdown) fold(title string, body func()) {
 
 func (m *markdown) failures(failures []report.Failure) {
 	for _, f := range failures[:min(len(failures), maxQuotedFailures)] {
-		m.block(escapeMarkdown(fmt.Sprintf("Run %d, with %s: %s", f.Run, report.Describe(f.Settings), f.Reason)))
+		m.block(escapeMarkdown(fmt.Sprintf("Run %d, with %s: %s", f.Run, f.Name(), f.Reason)))
 		m.code("text", "$ "+f.Command+"\n"+strings.ToValidUTF8(f.Output[max(len(f.Output)-maxQuotedBytes, 0):], ""))
 	}
 	if more := len(failures) - maxQuotedFailures; more > 0 {

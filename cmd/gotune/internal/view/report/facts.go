@@ -61,6 +61,9 @@ func Facts(e *record.Experiment) []Fact {
 
 // baselineFact gives the baseline's settings. A sweep has no single baseline, so it gives the number of cells.
 func baselineFact(e *record.Experiment, o *record.Outcome) Fact {
+	if c := e.Plan.Comparison; c != nil {
+		return Fact{Name: "Old", Value: describeSide(c.Old)}
+	}
 	if s := e.Plan.Sweep; s != nil {
 		cells := fmt.Sprintf("%d, in %s", len(s.Cells), Count(e.Plan.Runs, "round"))
 		if len(e.Host.Runtime) > 0 {
@@ -73,6 +76,9 @@ func baselineFact(e *record.Experiment, o *record.Outcome) Fact {
 
 // programFact identifies the binary, or the Go versions if a sweep built one with each.
 func programFact(e *record.Experiment) Fact {
+	if c := e.Plan.Comparison; c != nil {
+		return Fact{Name: "New", Value: describeSide(c.New)}
+	}
 	if s := e.Plan.Sweep; s != nil && len(s.Toolchains) > 0 && e.Program.Path != "" {
 		var versions []string
 		for _, t := range s.Toolchains {
@@ -88,6 +94,25 @@ func programFact(e *record.Experiment) Fact {
 		program += fmt.Sprintf(", SHA-256 %.12s", e.Program.Hash)
 	}
 	return Fact{Name: "Program", Value: program}
+}
+
+// describeSide identifies a side of a comparison, and the Go that built it.
+func describeSide(s record.Side) string {
+	text := s.Describe()
+	if s.WorkingTree && s.Commit != "" {
+		text += fmt.Sprintf(" at %.10s", s.Commit)
+	}
+	if len(s.Builds) == 0 {
+		return text
+	}
+	b := s.Builds[0]
+	if b.GoVersion != "" {
+		text += ", " + b.GoVersion
+	}
+	if s.Path != "" && len(b.Layouts) > 0 {
+		text += fmt.Sprintf(", SHA-256 %.12s", b.Layouts[0].Hash)
+	}
+	return text
 }
 
 // describeImages names the images that ran on a cluster, or is empty.

@@ -18,7 +18,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
 )
 
-// A Report is an experiment's answer. Its JSON form is what --json prints.
+// A Report is an experiment's answer. [Report.Data] is what --json prints.
 type Report struct {
 	ID      string         `json:"id"`
 	Verdict record.Verdict `json:"verdict"`
@@ -59,12 +59,14 @@ type Report struct {
 	// Sweep is set for a sweep, which has no candidate, and Study too if it is one of the lab's.
 	Sweep *sweep.Analysis `json:"sweep,omitempty"`
 	Study *lab.Result     `json:"study,omitempty"`
+	// Versus is set for a comparison, whose JSON has a form of its own.
+	Versus *Versus `json:"-"`
 
 	uploaded bool
 	// change and interval are Ratio in words.
 	change   Change
 	interval string
-	// notes are the sentences below the table. Only a sweep has tables.
+	// notes are the sentences below the table. A search has no tables.
 	notes  []string
 	tables []sweep.Table
 	key    []Term
@@ -115,7 +117,12 @@ type Failure struct {
 	Reason   string         `json:"reason"`
 	Output   string         `json:"output,omitempty"`
 	Command  string         `json:"command"`
+	// Of names the side and the case of a comparison's run.
+	Of string `json:"of,omitempty"`
 }
+
+// Name says what the run was, as it follows "Run 3, with".
+func (f Failure) Name() string { return cmp.Or(f.Of, Describe(f.Settings)) }
 
 // New computes the report of e. An experiment with no outcome yet is reported as unconfirmed.
 func New(e *record.Experiment) *Report {
@@ -129,11 +136,20 @@ func New(e *record.Experiment) *Report {
 		Seed: e.Plan.Seed, Program: e.Program, uploaded: e.Uploaded,
 		Growth: o.Growth, Leak: o.Leak, Headroom: o.Headroom,
 	}
-	if e.Plan.Sweep != nil {
+	switch e.Plan.Study() {
+	case record.TuneStudy:
+		r.fillSearch(e, o)
+	case record.SweepStudy:
 		r.fillSweep(e)
-		r.key = keyOf(e, r)
-		return r
+	case record.CompareStudy:
+		r.fillComparison(e)
 	}
+	r.key = keyOf(e, r)
+	return r
+}
+
+// fillSearch fills in the report of a search.
+func (r *Report) fillSearch(e *record.Experiment, o *record.Outcome) {
 	if o.Verdict.Recommends() {
 		r.Settings = r.Candidate
 		// A raised GOGC may have held only under a GOMEMLIMIT that was in gotune's environment, and is not in the user's next one.
@@ -157,8 +173,7 @@ func New(e *record.Experiment) *Report {
 		}
 	}
 	r.Runs.Failed = len(r.Failures)
-	r.Summary, r.key = summarize(e, o), keyOf(e, r)
-	return r
+	r.Summary = summarize(e, o)
 }
 
 // compare fills in the baseline's and the candidate's figures, from confirmation runs if there are any.

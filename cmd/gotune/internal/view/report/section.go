@@ -32,8 +32,11 @@ type Section struct {
 
 // Sections returns the evidence for r, which is e's report. A section that has nothing to show is left out.
 func Sections(e *record.Experiment, r *Report) []Section {
-	if r.Sweep != nil {
+	switch e.Plan.Study() {
+	case record.SweepStudy:
 		return sweepSections(e, r)
+	case record.CompareStudy:
+		return versusSections(e, r)
 	}
 	v := newTuneView(e, r)
 	var sections []Section

@@ -38,6 +38,9 @@ func (r *Report) Terms() (terms []Term) {
 			terms = append(terms, t)
 		}
 	}
+	if r.Versus != nil {
+		terms = append(terms, Term{"change", "the new side against the old; that of " + r.Objective.Metric + " decides the verdict"})
+	}
 	if r.Ratio != nil && len(r.Metrics) > 1 {
 		terms = append(terms, Term{"change", "that of " + r.Objective.Metric + " decides the verdict; the others have no interval, and may be noise"})
 	}

@@ -19,8 +19,11 @@ func OutcomeOf(e *record.Experiment) *record.Outcome {
 	if e.Outcome != nil {
 		return e.Outcome
 	}
-	if e.Plan.Sweep != nil {
+	switch e.Plan.Study() {
+	case record.SweepStudy:
 		return sweep.Unfinished(e)
+	case record.CompareStudy:
+		return &record.Outcome{Verdict: record.Inconclusive, Interrupted: true, Constraints: e.Plan.Constraints, Warnings: e.Warnings}
 	}
 	o := &record.Outcome{
 		Verdict: record.Unconfirmed, Interrupted: true, Space: e.Plan.Knobs, Constraints: e.Plan.Constraints,
@@ -89,7 +92,9 @@ func (r *Report) Next() string {
 		return "gotune resume " + r.ID
 	case r.Sweep != nil && r.Sweep.Gate != nil && r.Sweep.Gate.RunsNeeded > 0:
 		return fmt.Sprintf("gotune resume %s --runs %d", r.ID, r.Sweep.Gate.RunsNeeded)
-	case r.Sweep != nil:
+	case r.Versus != nil && r.Versus.Needed > 0 && !r.Versus.Failed():
+		return "gotune resume " + r.ID + " --budget +" + roundUp(r.Versus.Needed)
+	case r.Sweep != nil || r.Versus != nil:
 		return ""
 	case r.Verdict == record.Inconclusive && r.PairsNeeded == 0: // the budget ended the search
 		return "gotune resume " + r.ID + " --budget 0"

@@ -46,7 +46,7 @@ func (s Screen) Details(e *record.Experiment, runs bool) error {
 	if _, err := io.WriteString(s, b.String()+"\n"); err != nil || !runs {
 		return err
 	}
-	metric, knobs := e.Plan.Objective.Metric, report.OutcomeOf(e).Space
+	metric, name := e.Plan.Objective.Metric, report.RunNames(e)
 	rows := [][]string{{"RUN", "STAGE", "STATUS", metric, trial.RSS, "SETTINGS"}}
 	for _, r := range e.Runs {
 		figure := func(name string, unit space.Unit) string {
@@ -61,7 +61,7 @@ func (s Screen) Details(e *record.Experiment, runs bool) error {
 		}
 		rows = append(rows, []string{
 			strconv.Itoa(r.Index + 1), string(r.Stage), string(r.Result.Status),
-			figure(metric, e.Unit(metric)), figure(trial.RSS, space.Bytes), report.Describe(knobs.Changes(r.Settings)),
+			figure(metric, e.Unit(metric)), figure(trial.RSS, space.Bytes), name(r),
 		})
 	}
 	if err := s.columns(rows); err != nil {

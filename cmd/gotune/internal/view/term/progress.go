@@ -68,8 +68,12 @@ func (m *Meter) RunFinished(e *record.Experiment, r record.Run) {
 	default:
 		line = figures(e, r.Result) + m.outlook()
 	}
+	name := report.Describe(m.now.Next)
+	if e.Plan.Study() == record.CompareStudy {
+		name = report.RunNames(e)(r)
+	}
 	m.Clear()
-	fmt.Fprintln(m.screen, shell.Printable(fmt.Sprintf("%s %s: %s", m.place(), report.Describe(m.now.Next), line)))
+	fmt.Fprintln(m.screen, shell.Printable(fmt.Sprintf("%s %s: %s", m.place(), name, line)))
 }
 
 // figures returns the objective, the metrics that are bounded, and the RSS. Errors show only where there are some.

@@ -14,8 +14,11 @@ const maxFailures, maxOutputLines = 3, 6
 
 // Report writes r for people. The verdict comes first, and the line to paste last.
 func (s Screen) Report(r *report.Report) error {
-	if r.Sweep != nil {
-		return s.sweep(r)
+	switch {
+	case r.Sweep != nil:
+		return s.tables(r, report.Count(r.Runs.Search, "run"))
+	case r.Versus != nil:
+		return s.tables(r, report.Count(r.Versus.Pairs, "pair"))
 	}
 	blocks := [][]string{{s.paint(styleOf(r.Verdict), s.wrap(r.Summary))}, s.figures(r)}
 	runs := report.Count(r.Runs.Search, "run") + " to search"
@@ -34,7 +37,7 @@ func (s Screen) Report(r *report.Report) error {
 
 func styleOf(v record.Verdict) style {
 	switch v {
-	case record.Improved, record.Rescued, record.Passed:
+	case record.Improved, record.Rescued, record.Passed, record.Faster, record.Same:
 		return green
 	case record.Infeasible, record.Slower, record.Unmeasured:
 		return red
@@ -101,7 +104,7 @@ func (s Screen) dimHeading(lines []string) []string {
 }
 
 func (s Screen) failure(f report.Failure) []string {
-	lines := []string{s.paint("", fmt.Sprintf("Run %d, with %s, failed: %s", f.Run, report.Describe(f.Settings), f.Reason))}
+	lines := []string{s.paint("", fmt.Sprintf("Run %d, with %s, failed: %s", f.Run, f.Name(), f.Reason))}
 	if output := strings.TrimRight(f.Output, "\n"); output != "" {
 		all := strings.Split(output, "\n")
 		for _, line := range all[max(len(all)-maxOutputLines, 0):] {

@@ -8,8 +8,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
 
-// sweep writes a sweep's report. Its tables may fill the screen, so the conclusion comes last.
-func (s Screen) sweep(r *report.Report) error {
+// tables writes the report of a sweep or a comparison. Its tables may fill the screen, so the conclusion comes last.
+func (s Screen) tables(r *report.Report, runs string) error {
 	var blocks [][]string
 	conclusions := []string{r.Summary}
 	if r.Study != nil {
@@ -25,7 +25,7 @@ func (s Screen) sweep(r *report.Report) error {
 		}
 		blocks = append(blocks, parts...)
 	}
-	blocks = append(blocks, s.remarks(r, report.Count(r.Runs.Search, "run"))...)
+	blocks = append(blocks, s.remarks(r, runs)...)
 	return s.write(append(blocks, s.prose(styleOf(r.Verdict), "", conclusions)))
 }
 

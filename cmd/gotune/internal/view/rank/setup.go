@@ -1,4 +1,4 @@
-package compare
+package rank
 
 import (
 	"encoding/json"
@@ -54,6 +54,11 @@ func setupOf(e *record.Experiment) setup {
 		service := *s.Target.Service
 		service.Rate, service.Saturation = 0, 0
 		s.Target.Service = &service
+	}
+	if s.Comparison != nil {
+		c := *s.Comparison
+		c.Cases, c.Old.Builds, c.New.Builds = nil, nil, nil
+		s.Comparison, s.Program.Hash = &c, ""
 	}
 	if s.Sweep != nil {
 		sweep := *s.Sweep

@@ -1,4 +1,4 @@
-package compare_test
+package rank_test
 
 import (
 	"math"
@@ -12,7 +12,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
-	"github.com/gotune/gotune/cmd/gotune/internal/view/compare"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/rank"
 )
 
 // scale multiplies the time of each run by a factor, and judges the pairs again.
@@ -82,11 +82,11 @@ func TestRank(t *testing.T) {
 		"another quota":    {with(rival(0.7, 1), func(e *experiment) { e.Plan.Limits.CPUs = 4 }), "same conditions.*CPU limit.*--cpus 4"},
 		"a stricter check": {with(rival(0.7, 1), func(e *experiment) { e.Plan.Target.SameOutput = true }), "^b07c5d10 has the better answer"},
 	} {
-		r := compare.Rank(sample.Improved(), c.other)
+		r := rank.Rank(sample.Improved(), c.other)
 		if got := strings.Join([]string{r.Headline, r.Reason, r.Advice, r.Command}, " "); !regexp.MustCompile(c.want).MatchString(got) {
 			t.Errorf("%s: got %s\nwant %s", name, got, c.want)
 		}
-		if swapped := compare.Rank(c.other, sample.Improved()); swapped.Headline != r.Headline {
+		if swapped := rank.Rank(c.other, sample.Improved()); swapped.Headline != r.Headline {
 			t.Errorf("%s: in the other order, %s", name, swapped.Headline)
 		}
 	}
@@ -102,7 +102,7 @@ func TestServicesAreRankedUnderLikeLoads(t *testing.T) {
 		}
 	}
 	for rate, want := range map[float64]string{620: "b07c5d10 has the better answer.", 900: "The two cannot be ranked."} {
-		r := compare.Rank(with(sample.Improved(), loaded(600)), with(rival(0.7, 1), loaded(rate)))
+		r := rank.Rank(with(sample.Improved(), loaded(600)), with(rival(0.7, 1), loaded(rate)))
 		if r.Headline != want || !regexp.MustCompile(`--url \S+ --rate \d00 --header 'Accept: \*/\*' --warmup-time 0s -- ./indexer`).MatchString(r.Command) {
 			t.Errorf("at %g a second: %+v", rate, r)
 		}
@@ -113,7 +113,7 @@ func TestASweepOfBenchmarksKeepsTheBuildFlags(t *testing.T) {
 	bench := func(e *record.Experiment) {
 		e.Plan.Target.Benchmark = &trial.Benchmark{Pattern: "Parse", Package: "./query", Dir: "/src", BuildFlags: "-tags 'a b'"}
 	}
-	r := compare.Rank(with(sample.Improved(), bench), with(rival(0.7, 1), bench))
+	r := rank.Rank(with(sample.Improved(), bench), with(rival(0.7, 1), bench))
 	if !strings.HasPrefix(r.Command, "cd /src && ") || !strings.HasSuffix(r.Command, " -tags 'a b' --bench Parse ./query") {
 		t.Error(r.Command)
 	}
@@ -121,7 +121,7 @@ func TestASweepOfBenchmarksKeepsTheBuildFlags(t *testing.T) {
 
 func TestASweepIsNotGivenAsWholeIfItLacksAnOption(t *testing.T) {
 	setup := func(e *record.Experiment) { e.Plan.Target.Setup = "make data" }
-	r := compare.Rank(with(sample.Improved(), setup), with(rival(0.7, 1), setup))
+	r := rank.Rank(with(sample.Improved(), setup), with(rival(0.7, 1), setup))
 	if r.Command != "gotune sweep --knob GOGC=400,800 --baseline GOGC=400" || !strings.Contains(r.Advice, "give this sweep the program") {
 		t.Errorf("%+v", r)
 	}
@@ -132,7 +132,7 @@ func TestHigherIsBetterWhenMaximizing(t *testing.T) {
 	for _, baseline := range []string{"", "50"} {
 		b := with(rival(2, 1), maximize)
 		b.Outcome.Space[0].Baseline = baseline
-		if r := compare.Rank(with(sample.Improved(), maximize), b); !strings.HasPrefix(r.Headline, b.ID) {
+		if r := rank.Rank(with(sample.Improved(), maximize), b); !strings.HasPrefix(r.Headline, b.ID) {
 			t.Errorf("with the baseline %q: %s", baseline, r.Headline)
 		}
 	}
@@ -147,7 +147,7 @@ func TestDriftAndNoiseRarelyMakeAWinner(t *testing.T) {
 	}
 	for range tries {
 		a, b := with(sample.Improved(), noisy), with(rival(1, 0.5+random.Float64()), noisy)
-		if strings.HasSuffix(compare.Rank(a, b).Headline, "has the better answer.") {
+		if strings.HasSuffix(rank.Rank(a, b).Headline, "has the better answer.") {
 			winners++
 		}
 	}

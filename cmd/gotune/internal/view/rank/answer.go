@@ -1,4 +1,4 @@
-package compare
+package rank
 
 import (
 	"fmt"
@@ -40,7 +40,7 @@ func answerOf(e *record.Experiment) answer {
 
 // isConcluded reports whether the experiment is a search that has come to an answer, even if that is none.
 func (a answer) isConcluded() bool {
-	return a.Plan.Sweep == nil && a.State() == record.Finished && (a.holds() || a.verdict == record.Infeasible)
+	return a.Plan.Study() == record.TuneStudy && a.State() == record.Finished && (a.holds() || a.verdict == record.Infeasible)
 }
 
 // holds reports whether the experiment has shown any settings to keep to its constraints.

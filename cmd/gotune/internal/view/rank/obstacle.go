@@ -1,4 +1,4 @@
-package compare
+package rank
 
 import (
 	"fmt"
@@ -28,6 +28,9 @@ func obstacle(a, b answer) (r Ranking, found bool) {
 		r.Reason = "A lab study describes Go's runtime, and recommends no settings."
 		r.Advice = "To compare two versions of Go, run one study with both."
 		r.Command = "gotune lab " + shell.Quote(b.Plan.Sweep.Study) + " --go OLD,NEW"
+	case a.Plan.Study() == record.CompareStudy || b.Plan.Study() == record.CompareStudy:
+		r.Reason = "A comparison of two versions recommends no settings, and its runs pair only with each other."
+		r.Advice, r.Command = "To compare two other versions, name them.", "gotune compare OLD NEW --bench REGEX"
 	case namesOf(differing, isProgram) != "":
 		r.Reason = "They did not measure the same work. What differs: " + work + "."
 		r.Advice = "To compare two programs or arguments, make them the values of a knob, so that they run in the same rounds."

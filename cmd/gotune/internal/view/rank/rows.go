@@ -1,9 +1,9 @@
-// Package compare computes what there is to say about two experiments: how their set-ups differ, and
+// Package rank computes what there is to say about two experiments: how their set-ups differ, and
 // whose answer is better. It does no I/O.
 //
 // [Setups] walks the two plans, so an option that is added to [record.Plan] is compared with no change
 // here. [Rank] claims little, because the runs of two experiments were never paired.
-package compare
+package rank
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package compare_test
+package rank_test
 
 import (
 	"reflect"
@@ -10,11 +10,11 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
-	"github.com/gotune/gotune/cmd/gotune/internal/view/compare"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/rank"
 )
 
 func differences(a, b *record.Experiment) (lines []string) {
-	for _, row := range compare.Setups(a, b) {
+	for _, row := range rank.Setups(a, b) {
 		if row.Differs {
 			lines = append(lines, row.Name+": "+row.Values[0]+" | "+row.Values[1])
 		}
@@ -81,7 +81,8 @@ func TestEveryPartOfAPlanIsCompared(t *testing.T) {
 		if changed.Plan.Target.Benchmark != nil {
 			plain = benchmark
 		}
-		if got := differences(plain, changed); (len(got) == 0) != slices.Contains(notChosen, path) {
+		built := strings.Contains(path, ".Builds.") || strings.HasPrefix(path, ".Comparison.Cases.")
+		if got := differences(plain, changed); (len(got) == 0) != (built || slices.Contains(notChosen, path)) {
 			t.Errorf("a change of %s marks %q", path, got)
 		}
 	}
