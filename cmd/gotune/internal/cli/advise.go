@@ -16,6 +16,8 @@ func init() { register(newAdvise) }
 type adviseFlags struct {
 	growth float64
 	asJSON bool
+	// project is what the advice is stored under.
+	project string
 }
 
 func newAdvise() *cobra.Command {
@@ -26,15 +28,23 @@ func newAdvise() *cobra.Command {
 		Long:    `Read a Go program's metrics, and say what is wrong and what to set.`,
 		Example: `  gotune advise scrape.txt`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			server, err := dial(cmd, chosenServer(cmd))
+			if err != nil {
+				return err
+			}
 			r := &advice.Record{Created: time.Now().UTC(), Growth: f.growth, Warnings: []string{}}
 			if err := f.adviseProcess(cmd, args, r); err != nil {
 				return err
 			}
 			advise.Sort(r.Workloads)
+			keepAdvice(cmd, r, f.project, server)
 			return printAdvice(cmd, r, f.asJSON)
 		},
 	}
 	cmd.Flags().Float64Var(&f.growth, "growth", advise.DefaultGrowth, "leave room for `N` times the peak live heap")
+	cmd.Flags().StringVar(&f.project, "project", "", "file the advice under the project `NAME`")
+	complete(cmd, "project")
+	addServerFlag(cmd)
 	addJSONFlag(cmd, &f.asJSON)
 	return cmd
 }

@@ -41,7 +41,7 @@ They change nothing unless the verdict is improved or rescued.` + idHelp,
 			if err != nil {
 				return err
 			}
-			return withExperiment(args[0], func(e *record.Experiment) error {
+			return withExperiment(cmd, args[0], func(e *record.Experiment) error {
 				return writeOutput(cmd, e, output, func(w io.Writer) error {
 					notes, err := format.Write(w, e, options)
 					for _, note := range notes {
@@ -58,5 +58,6 @@ They change nothing unless the verdict is improved or rescued.` + idHelp,
 	cmd.Flags().BoolVar(&options.Candidate, "candidate", false, "export the search's pick even if it is not recommended")
 	complete(cmd, "format", names...)
 	complete(cmd, "name")
+	addWorkloadFlag(cmd)
 	return cmd
 }

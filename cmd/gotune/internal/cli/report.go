@@ -37,7 +37,7 @@ It goes to stdout, except that HTML meant for a terminal goes to gotune-ID.html.
 			if !markdown && format != "" && format != "html" {
 				return hint.Usage(hint.With(fmt.Errorf("a report cannot be in %q", format), "use html or markdown; 'gotune export' has the other formats"))
 			}
-			return withExperiment(args[0], func(e *record.Experiment) error {
+			return withExperiment(cmd, args[0], func(e *record.Experiment) error {
 				if markdown {
 					return writeOutput(cmd, e, output, func(w io.Writer) error { return page.Markdown(w, e) })
 				}
@@ -51,5 +51,6 @@ It goes to stdout, except that HTML meant for a terminal goes to gotune-ID.html.
 	cmd.Flags().StringVar(&format, "format", "", "the `FORMAT`: html, or markdown, which a FILE ending in .md implies")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`")
 	complete(cmd, "format", "html", "markdown")
+	addWorkloadFlag(cmd)
 	return cmd
 }

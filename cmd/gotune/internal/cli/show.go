@@ -21,7 +21,10 @@ func newShow() *cobra.Command {
   gotune show last --json | jq .settings`,
 		Args: oneID, ValidArgsFunction: completeID,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withExperiment(args[0], func(e *record.Experiment) error {
+			return withExperiment(cmd, args[0], func(e *record.Experiment) error {
+				if r := e.Advice(); r != nil {
+					return printAdvice(cmd, r, asJSON)
+				}
 				if !asJSON {
 					if err := term.Open(cmd.OutOrStdout()).Details(e, runs); err != nil {
 						return err
@@ -34,5 +37,6 @@ func newShow() *cobra.Command {
 	cmd.Flags().BoolVar(&runs, "each-run", false, "list every run too")
 	addJSONFlag(cmd, &asJSON)
 	cmd.MarkFlagsMutuallyExclusive("each-run", "json")
+	addWorkloadFlag(cmd)
 	return cmd
 }

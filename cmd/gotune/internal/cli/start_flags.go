@@ -33,6 +33,9 @@ func (f *startFlags) start(cmd *cobra.Command, args []string, d *config.Draft) e
 		from := ""
 		if d.From != "" && d.Plan.Study() == record.TuneStudy { // a sweep may read a file that was written for tune
 			earlier, err := load(s, d.From)
+			if err == nil {
+				err = earlier.RefuseAdvice()
+			}
 			if err != nil {
 				return fmt.Errorf("--from: %w", err)
 			}

@@ -41,11 +41,15 @@ func wrongID(err error) error {
 	return err
 }
 
-// withExperiment runs f on a stored experiment.
-func withExperiment(ref string, f func(*record.Experiment) error) error {
+// withExperiment runs f on a stored experiment, or on the part of stored advice that --workload names.
+func withExperiment(cmd *cobra.Command, ref string, f func(*record.Experiment) error) error {
 	return withStore(func(s *store.Store) error {
 		e, err := load(s, ref)
 		if err != nil {
+			return err
+		}
+		workload, _ := cmd.Flags().GetString("workload") // empty for a command without the flag
+		if e, err = e.OnlyWorkload(workload); err != nil {
 			return err
 		}
 		return f(e)

@@ -56,6 +56,9 @@ func Open(s *store.Store, id string) (*Session, error) {
 		return nil, err
 	}
 	e, withheld, err := claim.Load()
+	if err == nil {
+		err = e.RefuseAdvice()
+	}
 	if err == nil && e.Uploaded {
 		err = hint.With(fmt.Errorf("experiment %s was uploaded, and gotune runs no command that came over the network", id),
 			"resume it where it began, or try its findings on a command of your own: gotune tune --from %s -- COMMAND", id)

@@ -45,6 +45,8 @@ func (e *Experiment) Title() string {
 func (e *Experiment) targetTitle() string {
 	t := e.Plan.Target
 	switch {
+	case e.AdviceHeader != nil:
+		return adviceTitle(e.AdviceHeader.Source)
 	case e.Plan.IsLab():
 		return "lab " + e.Plan.Sweep.Study
 	case t.Benchmark != nil:

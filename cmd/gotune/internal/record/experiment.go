@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
@@ -46,6 +47,8 @@ type Experiment struct {
 	Outcome *Outcome `json:"outcome,omitempty"`
 	// Failure is the error that stopped the experiment, if one did.
 	Failure string `json:"failure,omitempty"`
+	// AdviceHeader is set for stored advice, and lacks its workloads: use [Experiment.Advice].
+	AdviceHeader *advice.Record `json:"advice,omitempty"`
 
 	// Live says that a process is at work on the experiment, and Uploaded that it came from another machine's
 	// store. Only the store that holds it can know either, so no document can claim them.
@@ -107,6 +110,8 @@ type Run struct {
 	// Node is the cluster's node that it ran on, and Batch numbers its pod.
 	Node  string `json:"node,omitempty"`
 	Batch int    `json:"batch,omitempty"`
+	// Workload is all that a run of the stage [Advised] holds.
+	Workload *advice.Workload `json:"workload,omitempty"`
 }
 
 // Succeeded reports whether the run gave a result.

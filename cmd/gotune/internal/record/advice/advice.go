@@ -28,6 +28,9 @@ type Record struct {
 type Source struct {
 	Kind    SourceKind `json:"kind"`
 	Address string     `json:"address"` // a URL or a file's name
+	// Selector and Since, in seconds, say what was asked of a Prometheus.
+	Selector string  `json:"selector,omitempty"`
+	Since    float64 `json:"since,omitempty"`
 }
 
 // A SourceKind is a way to get metrics.
@@ -37,6 +40,8 @@ type SourceKind string
 const (
 	Endpoint SourceKind = "endpoint" // a process, watched for a while
 	File     SourceKind = "file"     // a saved scrape or a log
+	// Prometheus is the query API of a server that holds a fleet's metrics.
+	Prometheus SourceKind = "prometheus"
 )
 
 // A Workload is the advice for one workload.

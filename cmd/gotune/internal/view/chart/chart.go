@@ -22,6 +22,8 @@ const (
 	Limit    Style = "limit"
 	Trend    Style = "trend"
 	Guide    Style = "guide"
+	// Reading is for a point on a line, which shows only while its tooltip does.
+	Reading Style = "reading"
 )
 
 // Series returns one of six styles for lines and points that only need telling apart.

@@ -46,6 +46,9 @@ func (s *server) apiReport(w http.ResponseWriter, r *http.Request) error {
 	if all == nil {
 		return err
 	}
+	if advice := all[0].Advice(); advice != nil {
+		return writeJSON(w, advice)
+	}
 	return writeJSON(w, report.New(all[0]).Data(nil))
 }
 

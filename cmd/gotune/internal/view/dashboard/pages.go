@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"net/url"
@@ -76,6 +77,9 @@ func (s *server) load(w http.ResponseWriter, r *http.Request, refs ...string) (a
 		if err != nil {
 			return nil, "", err
 		}
+		if e, err = e.OnlyWorkload(r.URL.Query().Get("workload")); err != nil {
+			return nil, "", statusError{http.StatusNotFound, err}
+		}
 		all = append(all, e)
 	}
 	return all, tag, nil
@@ -97,6 +101,9 @@ func (s *server) compare(w http.ResponseWriter, r *http.Request) error {
 	all, tag, err := s.load(w, r, refs...)
 	if all == nil {
 		return err
+	}
+	if err := cmp.Or(all[0].RefuseAdvice(), all[1].RefuseAdvice()); err != nil {
+		return statusError{http.StatusBadRequest, err}
 	}
 	slices.SortStableFunc(all, func(a, b *record.Experiment) int { return a.Created.Compare(b.Created) }) // before, then after
 	return page.Compare(w, all[0], all[1], pageOptions(w, tag))

@@ -36,6 +36,13 @@ type deployment struct {
 	// settingNotes are the first of the notes, which do not depend on the limits.
 	settingNotes []string
 	origin       origin
+	// advised says that the settings are a prediction. A limit of zero is then left as it is, not lifted.
+	advised bool
+	// lacksLimits says that the source of advice did not tell them.
+	lacksLimits bool
+	// object is what to patch, as kubectl names it, if that is known. A CronJob's pod lies deeper than others'.
+	object    string
+	isCronJob bool
 }
 
 type variable struct{ name, value string }
@@ -164,6 +171,10 @@ func programName(e *record.Experiment) string {
 	} else if len(t.Command) > 0 && t.Command[0] != trial.BinaryPlaceholder {
 		name = path.Base(t.Command[0])
 	}
+	return dnsLabel(name)
+}
+
+func dnsLabel(name string) string {
 	name = notInLabel().ReplaceAllString(strings.ToLower(name), "-")
 	return cmp.Or(strings.Trim(name[:min(len(name), 63)], "-"), "app")
 }

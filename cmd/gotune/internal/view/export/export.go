@@ -20,6 +20,8 @@ type Options struct {
 	Name string
 	// Candidate exports the search's pick even if the verdict does not recommend it.
 	Candidate bool
+	// Workload names the one to deploy, of advice for several.
+	Workload string
 }
 
 // A Format is one way to write an experiment.
@@ -67,7 +69,9 @@ func Find(name string) (Format, error) {
 // Write writes e whole or not at all. The notes are what the user should know beside the output.
 func (f Format) Write(w io.Writer, e *record.Experiment, o Options) (notes []string, err error) {
 	var out bytes.Buffer
-	if f.data != nil {
+	if r := e.Advice(); r != nil {
+		notes, err = f.writeAdvice(&out, r, o)
+	} else if f.data != nil {
 		notes, err = f.data(&out, e)
 	} else {
 		d := newDeployment(e, o)

@@ -26,7 +26,11 @@ func writeDockerfile(out *bytes.Buffer, d *deployment) error {
 		if d.limits.Memory > 0 {
 			line += fmt.Sprintf(" --memory %s --memory-swap %[1]s", quantity(d.limits.Memory, "k", "m", "g"))
 		}
-		d.note("An image cannot hold the limits that these were measured under: %s", line)
+		if d.advised {
+			d.note("An image cannot hold the limit that these count on: %s", line)
+		} else {
+			d.note("An image cannot hold the limits that these were measured under: %s", line)
+		}
 	}
 	d.comment(out)
 	for _, v := range d.variables {

@@ -29,6 +29,8 @@ func writeSystemd(out *bytes.Buffer, d *deployment) error {
 	}
 	if d.limits.Memory > 0 {
 		fmt.Fprintf(out, "MemoryMax=%s\n", quantity(d.limits.Memory, "K", "M", "G"))
+	}
+	if d.limits.Memory > 0 && !d.advised {
 		out.WriteString("# The trials had no swap, and no lower limit that slowed them.\nMemorySwapMax=0\nMemoryHigh=infinity\n")
 	}
 	if len(d.variables) > 0 {

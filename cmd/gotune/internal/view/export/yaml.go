@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -19,7 +20,7 @@ func literal(value string) string { return quoted(strings.ReplaceAll(value, "$",
 
 func writeCompose(out *bytes.Buffer, d *deployment) error {
 	const lifted = "The trials had no %s limit, so this lifts a base file's %s. A limit under deploy.resources.limits stays."
-	if d.limits.CPUs == 0 && d.limits.Memory > 0 {
+	if d.limits.CPUs == 0 && d.limits.Memory > 0 && !d.advised {
 		d.note(lifted, "CPU", "cpus")
 	} else if d.limits.CPUs > 0 && d.limits.Memory == 0 {
 		d.note(lifted, "memory", "mem_limit")
@@ -36,8 +37,14 @@ func writeCompose(out *bytes.Buffer, d *deployment) error {
 	for _, v := range d.variables {
 		fmt.Fprintf(out, "      %s: %s\n", quoted(v.name), literal(v.value))
 	}
-	if d.limits.CPUs > 0 || d.limits.Memory > 0 {
+	switch {
+	case d.limits.CPUs == 0 && d.limits.Memory == 0:
+	case !d.advised:
 		writeComposeLimits(out, d.limits)
+	case d.lacksLimits: // the other spelling would lift a CPU limit that advice does not know of
+		fmt.Fprintf(out, "    mem_limit: %q\n", quantity(d.limits.Memory, "k", "m", "g"))
+	default:
+		writeComposeLimits(out, trial.Limits{CPUs: d.proved.CPUQuota, Memory: d.limits.Memory})
 	}
 	return nil
 }
@@ -73,8 +80,21 @@ func writeKubernetes(out *bytes.Buffer, d *deployment) error {
 		out.WriteString("spec: {}\n")
 		return nil
 	}
-	d.note("Apply it with: kubectl patch deployment NAME --patch-file FILE")
+	d.note("Apply it with: kubectl patch %s --patch-file FILE", cmp.Or(d.object, "deployment NAME"))
 	d.comment(out)
+	if !d.isCronJob {
+		return writePodTemplate(out, d)
+	}
+	var template bytes.Buffer
+	err := writePodTemplate(&template, d)
+	out.WriteString("spec:\n  jobTemplate:\n")
+	for line := range strings.Lines(template.String()) {
+		out.WriteString("    " + line)
+	}
+	return err
+}
+
+func writePodTemplate(out *bytes.Buffer, d *deployment) error {
 	fmt.Fprintf(out, "spec:\n  template:\n    spec:\n      containers:\n        - name: %s\n", quoted(d.name))
 	if len(d.variables) > 0 {
 		out.WriteString("          env:\n")
@@ -97,7 +117,7 @@ func writeKubernetes(out *bytes.Buffer, d *deployment) error {
 			fmt.Fprintf(out, "              memory: %q\n", quantity(memory, "Ki", "Mi", "Gi"))
 		}
 	}
-	if d.limits.CPUs > 0 || d.request > 0 {
+	if d.limits.CPUs > 0 || d.limits.Memory > 0 || d.request > 0 {
 		out.WriteString("          resources:\n")
 	}
 	// With a request for what was measured, the API server refuses the patch for a container whose limit is too low.

@@ -30,6 +30,9 @@ func newDocument(e *record.Experiment) *document {
 
 // HTML writes e's report as one page.
 func HTML(w io.Writer, e *record.Experiment, options Options) error {
+	if e.AdviceHeader != nil {
+		return render(w, "advice", e.Title(), options, newAdviceDocument(e))
+	}
 	return render(w, "experiment", e.Title(), options, newDocument(e))
 }
 

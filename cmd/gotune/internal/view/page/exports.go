@@ -7,6 +7,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/export"
 )
 
@@ -19,16 +20,20 @@ type offer struct {
 }
 
 // Offers returns every format for deployment, or none if nothing is recommended.
-func (d *document) Offers() (offers []offer) {
+func (d *document) Offers() []offer {
 	if len(d.Settings) == 0 {
 		return nil
 	}
+	return offersOf(d.Experiment, export.Options{})
+}
+
+func offersOf(e *record.Experiment, o export.Options) (offers []offer) {
 	for _, format := range export.Formats() {
 		if !format.ForDeployment() {
 			continue
 		}
 		var text strings.Builder
-		notes, err := format.Write(&text, d.Experiment, export.Options{})
+		notes, err := format.Write(&text, e, o)
 		if err != nil {
 			notes = append(notes, "This format cannot be written: "+hint.OneLine(err)+".")
 		}

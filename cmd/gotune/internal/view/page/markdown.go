@@ -19,6 +19,9 @@ const (
 
 // Markdown writes e's report for a pull request: the answer in view, and the evidence folded away.
 func Markdown(w io.Writer, e *record.Experiment) error {
+	if r := e.Advice(); r != nil {
+		return adviceMarkdown(w, r)
+	}
 	d, m := newDocument(e), &markdown{}
 	m.block("**" + escapeMarkdown(d.Summary) + "**")
 	if d.Study != nil && len(d.Study.Tables) > 0 {

@@ -176,6 +176,8 @@ func formatDuration(d time.Duration) string {
 // EntryResult says in a few words what came of a listed experiment, or how far it is.
 func EntryResult(e record.Entry) string {
 	switch {
+	case e.Verdict == record.Predicted:
+		return Count(e.Runs, "workload")
 	case e.State != record.Finished && e.Most > 0:
 		return fmt.Sprintf("%d of up to %d runs", e.Runs, e.Most)
 	case e.State != record.Finished:
