@@ -128,7 +128,7 @@ func (d *deployment) note(format string, args ...any) {
 func (d deployment) comment(out *bytes.Buffer) {
 	for _, text := range append([]string{d.summary}, d.notes...) {
 		// A backslash at the end of a line would join the next to it in some formats.
-		out.WriteString(commentLines("#", strings.ReplaceAll(text, `\`, "⧵")))
+		out.WriteString(commentLines("#", strings.ReplaceAll(visible(text), `\`, "⧵")))
 	}
 }
 
