@@ -5,12 +5,15 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // findPods returns the pod templates in a document, without what ties them to production.
 func findPods(o object) (pods []object) {
 	var selected object // the labels that a workload finds its pods by; nil for a pod
 	var claims []object
+	var added object // the labels that its controller gives the first pod
 	switch o["kind"] {
 	case nil, "Pod":
 		if o["spec"] == nil && o["metadata"] == nil && len(o.without("kind", "apiVersion")) > 0 {
@@ -28,7 +31,7 @@ func findPods(o object) (pods []object) {
 		fallthrough
 	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job":
 		selected = o.child("spec").child("selector").child("matchLabels")
-		claims = o.child("spec").children("volumeClaimTemplates")
+		claims, added = o.child("spec").children("volumeClaimTemplates"), controllerLabels(o)
 		o = o.child("spec").child("template")
 	default:
 		return nil
@@ -41,7 +44,7 @@ func findPods(o object) (pods []object) {
 	}
 	fromCluster := meta["uid"] != nil || meta["ownerReferences"] != nil
 	if selected != nil || fromCluster {
-		dropLabels(pod, selected)
+		dropLabels(pod, selected, added)
 	}
 	// With a running pod's node name, all trials would run on that node, beside the pod itself.
 	if fromCluster {
@@ -65,25 +68,63 @@ var likeAdmissionLabel = regexp.MustCompile(`(?i)inject|identity|spiffe`)
 
 // dropLabels removes a workload's labels, except those that govern injection and identity. A
 // Service may select any of the others, and would then send production's traffic to a trial.
-// A variable that was read from a dropped label keeps its value.
-func dropLabels(pod, selected object) {
+// A variable or a file that was read from a dropped label keeps its value, and so does one that
+// reads a label which the workload's controller would have added.
+func dropLabels(pod, selected, added object) {
 	labels := pod.child("metadata").child("labels")
-	values := map[string]any{} // by the path that a fieldRef has for them
+	dropped := object{}
+	maps.Copy(dropped, added)
 	maps.DeleteFunc(labels, func(key string, value any) bool {
 		if slices.Contains(admissionLabels, key) || likeAdmissionLabel.MatchString(key) && selected[key] == nil {
 			return false
 		}
-		values["metadata.labels['"+key+"']"] = value
+		dropped[key] = value
 		return true
 	})
 	for _, c := range allContainers(pod.child("spec")) {
 		for _, variable := range c.children("env") {
-			path, _ := variable.at("valueFrom", "fieldRef")["fieldPath"].(string)
-			if value := values[path]; value != nil {
+			if value := dropped[labelOf(variable.at("valueFrom", "fieldRef"))]; value != nil {
 				variable.without("valueFrom")["value"] = fmt.Sprint(value)
 			}
 		}
 	}
+	// A file cannot be given a value, so it reads an annotation, which no Service selects by.
+	for _, volume := range pod.child("spec").children("volumes") {
+		for _, source := range append(volume.at("projected").children("sources"), volume) {
+			for _, file := range source.at("downwardAPI").children("items") {
+				if key := labelOf(file.at("fieldRef")); dropped[key] != nil {
+					pod.child("metadata").child("annotations")[key] = fmt.Sprint(dropped[key])
+					file.at("fieldRef")["fieldPath"] = "metadata.annotations['" + key + "']"
+				}
+			}
+		}
+	}
+}
+
+// labelOf returns the label that a fieldRef reads, or "".
+func labelOf(ref object) string {
+	path, _ := ref["fieldPath"].(string)
+	if key, isLabel := strings.CutPrefix(path, "metadata.labels['"); isLabel {
+		return strings.TrimSuffix(key, "']")
+	}
+	return ""
+}
+
+// controllerLabels returns the labels by which a workload's first pod learns its place.
+func controllerLabels(workload object) object {
+	spec := workload.child("spec")
+	if spec["completionMode"] == "Indexed" {
+		return object{"batch.kubernetes.io/job-completion-index": "0"}
+	}
+	if workload["kind"] != "StatefulSet" {
+		return nil
+	}
+	index := fmt.Sprint(spec.at("ordinals")["start"])
+	if _, err := strconv.Atoi(index); err != nil {
+		index = "0"
+	}
+	name, _ := workload.at("metadata")["name"].(string)
+	return object{"apps.kubernetes.io/pod-index": index, "statefulset.kubernetes.io/pod-name": name + "-" + index}
 }
 
 // addClaim gives the pod a new volume as a StatefulSet's claim template describes it. The volume is

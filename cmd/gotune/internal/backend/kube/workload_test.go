@@ -139,6 +139,31 @@ items:
 	equal(t, pod.at("spec").children("containers")[0].children("env")[0], object{"name": "TIER", "value": "web"})
 }
 
+func TestAStatefulSetsPodKnowsItsIndex(t *testing.T) {
+	for ordinals, index := range map[string]string{"{}": "0", "{start: 3}": "3"} {
+		p, _ := completed(t, `
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  ordinals: `+ordinals+`
+  template:
+    spec:
+      volumes: [{name: info, downwardAPI: {items: [{path: i, fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}}]}}]
+      containers:
+        - env:
+            - {name: INDEX, valueFrom: {fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}}}
+            - {name: NAME, valueFrom: {fieldRef: {fieldPath: "metadata.labels['statefulset.kubernetes.io/pod-name']"}}}
+`, plan().Limits)
+		pod, _ := podFor(t, p)
+		env := pod.at("spec").children("containers")[0].children("env")
+		equal(t, env[:2], []object{{"name": "INDEX", "value": index}, {"name": "NAME", "value": "db-" + index}})
+		file := pod.at("spec").children("volumes")[0].at("downwardAPI").children("items")[0]
+		equal(t, file.at("fieldRef")["fieldPath"], "metadata.annotations['apps.kubernetes.io/pod-index']")
+		equal(t, pod.at("metadata", "annotations")["apps.kubernetes.io/pod-index"], index)
+		equal(t, pod.at("metadata", "labels")["apps.kubernetes.io/pod-index"], nil)
+	}
+}
+
 func TestQuantitiesAreKubernetesOwn(t *testing.T) {
 	for text, want := range map[string]trial.Limits{
 		"{cpu: 1100m, memory: 1288490188800m}": {CPUs: 1.1, Memory: 1288490189},
