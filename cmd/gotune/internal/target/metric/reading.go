@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -118,7 +119,7 @@ func (r *Reading) Fill(result *trial.Result, stdout *Printed) error {
 	case strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}"):
 		return where.notFound("the metric %s needs a json path, since there is JSON %s", r.Name, where)
 	}
-	return storeMetric(result, r.Name, r.Unit, last)
+	return storeMetric(result, r.Name, cmp.Or(r.Unit, labelUnit(r.Name, r.JSON)), last)
 }
 
 // text returns what the metric is to be found in, and words for where that is.

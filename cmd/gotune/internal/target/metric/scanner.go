@@ -45,6 +45,8 @@ type search struct {
 	found   bool
 	// last is the whole number of the last match, and group what the pattern itself had of it.
 	last, group string
+	// label is the text before that number, in its line.
+	label string
 }
 
 // NewScanner returns a Scanner for the metrics that are a pattern on stdout.
@@ -148,6 +150,7 @@ func (s *search) look(text []byte, low, high int) bool {
 		if low < offset+to && offset+to <= high {
 			s.found, s.group, s.last = true, string(text[from:to]), s.frame.whole(text, from, to,
 				trial.UnitOf(s.name))
+			s.label = string(text[max(from-numberReach, bytes.LastIndexByte(text[:from], '\n')+1):from])
 			return true
 		}
 	}
@@ -167,7 +170,7 @@ func (s *Scanner) fill(r *trial.Result, where source) (first error) {
 		if !m.found && m.name == trial.Errors && where == onStdout && hasSummary(r) {
 			continue
 		}
-		err := storeMetric(r, m.name, m.unit, m.last)
+		err := storeMetric(r, m.name, cmp.Or(m.unit, labelUnit(m.name, m.label)), m.last)
 		if !m.found {
 			err = where.notFound("the metric %s never appeared: nothing %s matches %s", m.name,
 				where, strings.TrimPrefix(m.re.String(), "(?m)"))

@@ -24,6 +24,20 @@ func TestUnitsAsToolsSpellThem(t *testing.T) {
 		{"p99", `p99 (\d+) of`, "p99 2 of 9", 2},
 		{"p99", `p99 .*?([\d.]+)s`, "p99 1m30s", 90},
 		{"errors", `([\d.]+)% failed`, "0.5% failed", 0.005},
+		{"p99", `p99\(ms\): (\S+)`, "p99(ms): 0.2", 0.0002},
+		{"p99", `p99.*: (\S+)`, "p99 latency [usec]: 200", 0.0002},
+		{"p99", `p99_ms=(\S+)`, "p50_us=9 p99_ms=0.2", 0.0002},
+		{"p99", `"p99Ms": ([\d.]+)`, `{"p99Ms": 0.2}`, 0.0002},
+		{"p99", `p99 ms +(\S+)`, "p99 ms   0.2", 0.0002},
+		{"p99", `p99\(ms\): (\S+)`, "p99(ms): 2s", 2},
+		{"p99", `ms (\S+)`, "p50 3 ms 0.2", 0.2},
+		{"p99", `min: (\S+)`, "p99 min: 0.2", 0.2},
+		{"p99", `(\S+)$`, "times (ms)\n0.2", 0.2},
+		{"errors", `err%: (\S+)`, "err%: 0.5", 0.005},
+		{"errors", `error_pct (\S+)`, "error_pct 0.5", 0.005},
+		{"errors", `% (\S+)`, "ok 99% 0.01", 0.01},
+		{"rss", `: (\S+)`, "peak (MiB): 2", 2 << 20},
+		{"wait", `: (\S+)`, "wait (ms): 2", 2},
 		{"errors", `failed: (\S+)`, "failed: 0.5%", 0.005},
 		{"p99", `p\(99\)=(\S+)`, "p(99)=\x1b[36m12.5ms\x1b[0m", 0.0125},
 		{"p99", `p99\D+(\d+)`, "p99 \x1b[1;36m12\x1b[0m ms", 0.012},
@@ -58,5 +72,15 @@ func TestAGivenUnitIsForBareNumbersOnly(t *testing.T) {
 		if err := new(History).BeginReadings(target)[0].Fill(&r, &stdout); err != nil || r.Metrics["p99"] != want {
 			t.Errorf("%s: got %v, %v", text, r.Metrics, err)
 		}
+	}
+}
+
+func TestAUnitInAKey(t *testing.T) {
+	var stdout Printed
+	_, _ = stdout.Write([]byte(`{"latency": {"p99_ms": 12}}`))
+	target := trial.Target{Metrics: []trial.Metric{{Name: "p99", JSON: "latency.p99_ms"}}}
+	r := trial.Result{Metrics: map[string]float64{}}
+	if err := new(History).BeginReadings(target)[0].Fill(&r, &stdout); err != nil || r.Metrics["p99"] != 0.012 {
+		t.Errorf("got %v, %v", r.Metrics, err)
 	}
 }
