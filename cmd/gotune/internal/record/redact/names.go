@@ -102,7 +102,8 @@ func isPlaceholder(value string) bool {
 
 func isModeOrReference(value string) bool {
 	value = strings.TrimSpace(value)
-	return value == "" || slices.Contains(modes, strings.ToLower(value)) || reference().MatchString(value)
+	onlyQuotes := strings.Trim(value, `'\`) == "" // of a line that was quoted several times
+	return onlyQuotes || slices.Contains(modes, strings.ToLower(value)) || reference().MatchString(value)
 }
 
 // isCode reports whether a value is digits that nobody would choose as an amount: not round, and no

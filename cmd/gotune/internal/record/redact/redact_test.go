@@ -53,6 +53,11 @@ func TestSecretsInText(t *testing.T) {
 		if got := New(nil).Text(plain); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
+		// A hint quotes what is stored, and is masked once more on its way to the screen.
+		line := "gotune resume --prepare " + shell.Quote(want) + " --check 'a b'"
+		if got := New(nil).Text(line); got != line && strings.Contains(text, "«") {
+			t.Errorf("got  %s\nwant %s", got, line)
+		}
 	}
 }
 

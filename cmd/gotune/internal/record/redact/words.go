@@ -11,8 +11,9 @@ import (
 var (
 	// quoted matches a value in quotes, also where those are escaped for an outer pair.
 	quoted = compile(`^(?:'\\''(.*?)'\\''|\\"(.*?)\\"|'((?:'\\''|[^'])*)'|"((?:\\.|[^"\\])*)"|['"](\S.*))`)
-	// bare matches a word, in which a quote is a part only if it opens and closes there.
-	bare = compile(`^(?:\\[^"\n]|'\\''[^\s']|'[^\s',;:)\]}][^'\n]*'|"[^\s",;:)\]}][^"\n]*"|[^\s'";&|\\\x00-\x1f])*`)
+	// bare matches a word, in which a quote is a part only if it opens and closes there. In a
+	// line that was quoted again, '\'' at the word's end closes an inner quote.
+	bare = compile(`^(?:\\[^"\n]|'\\''[^\s']|'(?:[^\s',;:)\]}\\]|\\[^'])[^'\n]*'|"[^\s",;:)\]}][^"\n]*"|[^\s'";&|\\\x00-\x1f])*`)
 	// nextPair is where the following item of a list like a=1,b=2 begins.
 	nextPair   = compile(`,[\w.-]+=`)
 	jsonNumber = compile(`^\d*`)
