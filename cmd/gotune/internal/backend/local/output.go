@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/inspect/gctrace"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
@@ -95,8 +96,8 @@ func (c *lineCounter) Write(p []byte) (int, error) {
 // lastKey matches the name at the end of a JSON path.
 var lastKey = regexp.MustCompile(`(?:\["([^"]+)"\]|([^.\[\]"]+))$`)
 
-// printedBy summarizes the output of a run. written is all the bytes that it passed to write calls.
-func (o *output) printedBy(spec trial.Spec, status int, written int64) *work.Output {
+// printedBy summarizes the output of a run.
+func (o *output) printedBy(spec trial.Spec, status int, written sandbox.Writes) *work.Output {
 	expected := work.Expected{Settings: spec.Settings, Now: time.Now()}
 	for _, m := range spec.Target.Metrics {
 		text := m.Pattern
@@ -109,7 +110,8 @@ func (o *output) printedBy(spec trial.Spec, status int, written int64) *work.Out
 		expected.AnyNumber = expected.AnyNumber || text == "" && m.File == "" && m.Command == ""
 	}
 	printed := o.work.Output(expected, o.errTail.String())
-	printed.Written = max(written-printed.Bytes-int64(o.stderrBytes), 0)
+	printed.Written = max(written.All-printed.Bytes-int64(o.stderrBytes), 0)
+	printed.Saved = min(printed.Written, written.Disk)
 	if status != 0 {
 		printed.Findings = int64(o.errLines)
 	}

@@ -32,8 +32,8 @@ type run struct {
 	output  *output
 	// starts counts the processes that the kind has started.
 	starts int
-	// written is the bytes that the program passed to write calls.
-	written int64
+	// written adds up what the program's processes wrote.
+	written sandbox.Writes
 	// undoLines undo what has been done so far.
 	undoLines []line
 	// readings are those of the metrics that are not a pattern on stdout.
@@ -196,7 +196,8 @@ func (r *run) Record(exit sandbox.Exit) {
 	res.Periods += exit.Periods
 	res.Throttled += exit.Throttled
 	res.OOMKills += exit.OOMKills
-	r.written += exit.Written
+	r.written.All += exit.Written.All
+	r.written.Disk += exit.Written.Disk
 	if slices.Compare(exit.Go.Sizes, res.Processes) > 0 { // of a benchmark's rounds, the largest counts
 		res.Processes, res.GoVersion = exit.Go.Sizes, exit.Go.Oldest
 	}

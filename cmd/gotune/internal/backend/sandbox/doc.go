@@ -81,11 +81,19 @@ type Exit struct {
 	// Leftovers counts the descendants that outlived the process and were ended, and Survivors
 	// those that could not be.
 	Leftovers, Survivors int
-	// Written is the bytes that it and its descendants passed to write calls, stdout and stderr
-	// included. It is zero where the system does not count them.
-	Written int64
+	// Written is what it and its descendants wrote. It is zero where the system does not count that.
+	Written Writes
 	// Go is what the samples of RSS showed of the Go processes among it and its descendants.
 	Go GoProcesses
+}
+
+// Writes counts written bytes.
+type Writes struct {
+	// All is what was passed to write calls: for files, pipes, sockets, stdout and stderr.
+	All int64
+	// Disk is the whole pages that were changed in files on a disk. It leaves out tmpfs, and pages
+	// that were already waiting to be written.
+	Disk int64
 }
 
 // GoProcesses counts the Go processes that lived at the same time. Each has a heap of its own, and

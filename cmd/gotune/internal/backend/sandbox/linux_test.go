@@ -132,8 +132,8 @@ func TestWhatDescendantsWriteIsCounted(t *testing.T) {
 	}
 	s := open(t)
 	for range 2 {
-		if exit, _ := run(t, s, sh("head -c 100000 /dev/zero >/dev/null; true")); exit.Written < 100000 || exit.Written > 101000 {
-			t.Errorf("%d bytes", exit.Written)
+		if exit, _ := run(t, s, sh("head -c 100000 /dev/zero >/dev/null; true")); exit.Written.All < 100000 || exit.Written.All > 101000 || exit.Written.Disk >= 100000 {
+			t.Errorf("%+v", exit.Written)
 		}
 	}
 }

@@ -170,4 +170,6 @@ func enlarge(pipe uintptr) int {
 
 // writtenByChildren returns the bytes that this process has written, with those of every descendant
 // that has been waited for. A supervisor writes next to nothing itself while a process runs.
-func writtenByChildren() int64 { return readKey("/proc/self/io", "wchar:") }
+func writtenByChildren() Writes {
+	return Writes{All: readKey("/proc/self/io", "wchar:"), Disk: readKey("/proc/self/io", "write_bytes:")}
+}

@@ -58,7 +58,7 @@ func (t *tree) look() (u Usage, programs []program) {
 
 func systemOOMKills() int64 { return 0 }
 
-func writtenByChildren() int64 { return 0 }
+func writtenByChildren() Writes { return Writes{} }
 
 // enlarge returns the capacity of a pipe, which these systems do not let us change.
 func enlarge(uintptr) int { return smallPipe }

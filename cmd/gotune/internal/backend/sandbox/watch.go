@@ -38,7 +38,7 @@ type watch struct {
 	killed   bool
 	lastCost time.Duration
 	// writtenBefore is what the supervisor's earlier children wrote.
-	writtenBefore int64
+	writtenBefore Writes
 }
 
 // descendants finds the supervisor's descendants. It lasts from run to run, to remember which
@@ -148,7 +148,8 @@ func (w *watch) killLeftovers(exits <-chan childExit) {
 // finish completes the Exit, once the process itself has ended.
 func (w *watch) finish(d childExit) Exit {
 	e := w.exit
-	e.Written = writtenByChildren() - w.writtenBefore
+	written := writtenByChildren()
+	e.Written = Writes{All: written.All - w.writtenBefore.All, Disk: written.Disk - w.writtenBefore.Disk}
 	e.Code = d.status.ExitStatus()
 	if d.status.Signaled() {
 		e.Signal = d.status.Signal()

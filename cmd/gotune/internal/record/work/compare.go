@@ -37,17 +37,17 @@ func (o *Output) Differs(baseline []*Output) string {
 	if len(baseline) == 0 {
 		return ""
 	}
-	first, written := baseline[0], baseline[0].Written
+	first, written := baseline[0], baseline[0].Saved
 	repeats := len(baseline) > 1
 	for _, b := range baseline[1:] {
 		repeats = repeats && b.matches(first)
-		written = min(written, b.Written)
+		written = min(written, b.Saved)
 	}
 	lostWrites := written >= minWritten && float64(o.Written) < looseShare*float64(written)+runtimeWrites
 	switch {
 	// A program that still prints its result may only have done without a temporary file.
 	case lostWrites && (!first.hasResult() || o.reportsNewError(baseline)):
-		return fmt.Sprintf("it wrote %s to files, and the baseline %s", size(o.Written), size(written))
+		return fmt.Sprintf("it wrote at most %s to files, and the baseline %s", size(o.Written), size(written))
 	case !first.hasResult() && hasNewZero(o, baseline, func(o *Output) []Line { return o.Stderr }):
 		return "a count on its stderr is 0, and the baseline's is not"
 	case !first.hasResult() && o.lacksFindings(baseline):

@@ -32,8 +32,10 @@ type Output struct {
 	// Edges holds the first and the last lines. Only the first few runs of a baseline need to keep
 	// them.
 	Edges []Line `json:"edges,omitempty"`
-	// Written is the bytes that went to files and sockets, where the system counts them.
+	// Written is the bytes that went to files, pipes and sockets, where the system counts them. Saved
+	// is the part that is known to have gone to files. The files' true share lies between the two.
 	Written int64 `json:"written,omitempty"`
+	Saved   int64 `json:"saved,omitempty"`
 	// Stderr holds the last lines of stderr.
 	Stderr []Line `json:"said,omitempty"`
 	// Findings counts the lines on stderr of a run that exited with an accepted status other than

@@ -106,7 +106,7 @@ func TestOutputs(t *testing.T) {
 func TestAProgramThatWritesFilesMustStillWriteThem(t *testing.T) {
 	wrote := func(text string, bytes int64) *work.Output {
 		o := record(text, nil)
-		o.Written = bytes
+		o.Written, o.Saved = bytes, bytes
 		return o
 	}
 	for name, c := range map[string]struct {
