@@ -15,6 +15,8 @@ const heyMostAnswers = 1_000_000
 func readHey(s *Summary, text string) {
 	s.readTimes(text, "Latency distribution")
 	s.step = 100e-6
+	s.readSize(dataLine, text, 1)
+	s.hasSize = true // it adds up Content-Length, and leaves the line out if that comes to 0
 	for status, n := range s.statusCounts(text) {
 		s.addStatus(status, n)
 	}

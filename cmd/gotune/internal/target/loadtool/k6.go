@@ -18,6 +18,7 @@ var (
 	k6Requests = regexp.MustCompile(`(?m)^[ ✓✗]*http_reqs\.*: +(\d+) +([\d.]+)/s`)
 	k6Failed   = regexp.MustCompile(`(?m)^[ ✓✗]*http_req_failed\.*: +[\d.]+% +(?:✓ (\d+) +✗|(\d+) +out of)`)
 	k6Duration = regexp.MustCompile(`(?m)^[ ✓✗]*http_req_duration\.*: (.*)$`)
+	k6Received = regexp.MustCompile(`(?m)^[ ✓✗]*data_received\.*: +([\d.]+) ([kMGT]?)B`)
 	k6Dropped  = regexp.MustCompile(`(?m)^[ ✓✗]*dropped_iterations\.*: +[1-9]`)
 	k6Checks   = regexp.MustCompile(`(?m)^[ ✓✗]*(?:checks_failed\.*: +[\d.]+% +[1-9]|checks\.*: +\d\d?\.\d+%)`)
 	// k6Details are the sections in which the full summary repeats its metrics.
@@ -44,6 +45,8 @@ func readK6(s *Summary, text string) {
 			s.setLatency(percent, s.duration(value))
 		}
 	}
+	s.readSize(k6Received, text, 1000)
+	s.rough = true
 	s.adviseOnK6(k6Dropped.MatchString(text), k6Checks.MatchString(text))
 }
 
@@ -72,6 +75,7 @@ func readK6JSON(s *Summary, text string) {
 			s.setLatency(percent, need("http_req_duration", name)/1e3)
 		}
 	}
+	s.received, s.hasSize = values("data_received")["count"].(float64)
 	dropped, _ := values("dropped_iterations")["count"].(float64)
 	failedChecks, _ := values("checks")["fails"].(float64)
 	s.adviseOnK6(dropped > 0, failedChecks > 0)

@@ -19,6 +19,8 @@ const ohaDeadline = "aborted due to deadline"
 func readOha(s *Summary, text string) {
 	unit := s.readTimes(text, "Response time distribution")
 	s.step = s.duration("0.0001" + unit) // all its times are in one unit
+	s.readSize(dataLine, text, 1024)
+	s.rough = true // it accepts compression
 	errors := s.errorCounts(text)
 	s.addOhaCounts(s.statusCounts(text), errors)
 	s.checkRate(text, s.Succeeded+s.Failed+errors[ohaDeadline])
@@ -27,7 +29,7 @@ func readOha(s *Summary, text string) {
 // readOhaJSON reads the JSON summary, whose times are in seconds.
 func readOhaJSON(s *Summary, text string) {
 	var (
-		summary          struct{ Total float64 }
+		summary          struct{ Total, TotalData float64 }
 		latencies        map[string]*float64 // null if nothing was timed
 		statuses, errors map[string]int64
 	)
@@ -36,6 +38,7 @@ func readOhaJSON(s *Summary, text string) {
 		"statusCodeDistribution": &statuses, "errorDistribution": &errors,
 	})
 	s.Seconds = summary.Total
+	s.received, s.hasSize, s.rough = summary.TotalData, true, true
 	s.addOhaCounts(statuses, errors)
 	for name, latency := range latencies {
 		if latency != nil {

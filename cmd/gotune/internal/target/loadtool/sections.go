@@ -9,6 +9,7 @@ import (
 // oha and ghz took their layout from hey: sections, each a heading with indented lines below it.
 var (
 	totalLine      = regexp.MustCompile(`(?m)^  Total:\s+([\d.]+ (\S+))$`)
+	dataLine       = regexp.MustCompile(`(?m)^  Total data:\s+([\d.]+) ([KMGT]?)(?:i?B|bytes)$`)
 	rateLine       = regexp.MustCompile(`(?m)^  Requests/sec:\s+(\S+)$`)
 	percentileLine = regexp.MustCompile(`(?m)^  ([\d.]+) ?%+ in ([\d.]+ \S+)`)
 	statusLine     = regexp.MustCompile(`(?m)^  \[([\w()]+)\]\s+(\d+) responses`)

@@ -39,6 +39,10 @@ type Summary struct {
 	more map[string]string
 	// step is the seconds that latencies are rounded to, if that does not depend on their size.
 	step float64
+	// received is the bytes that were read, with or without headers. hasSize says that the tool
+	// tells them, and rough that they may be compressed or have only two digits.
+	received       float64
+	hasSize, rough bool
 	// err is the first thing that could not be read.
 	err error
 }

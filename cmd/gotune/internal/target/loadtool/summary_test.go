@@ -211,3 +211,26 @@ func TestLinesThatPlainlyPrintASummary(t *testing.T) {
 		}
 	}
 }
+
+// The server's answer has 5 bytes, and wrk counts 115 of headers too.
+func TestTheSizeOfResponses(t *testing.T) {
+	for _, r := range recorded(t, "*") {
+		s := r.summary(t)
+		got, want := s.Responses(), 5.0
+		if s.Tool == "wrk" {
+			want = 120
+		}
+		if s.Tool == "ghz" || s.Failed > 0 {
+			if got != nil {
+				t.Errorf("%s: got %+v", r.name, got)
+			}
+		} else if got == nil || math.Abs(float64(got.Bytes)/float64(s.Succeeded)/want-1) > 0.01 {
+			t.Errorf("%s: got %+v for %d", r.name, got, s.Succeeded)
+		}
+	}
+	s, err := summarize("  data_received....: 1.2 MB 40 kB/s\n  http_req_duration..: med=1ms\n" +
+		"  http_req_failed..: 0.00% 0 out of 10\n  http_reqs..: 10 1000/s\n")
+	if err != nil || s.Responses().Bytes != 1.2e6 {
+		t.Errorf("k6: got %+v, %v", s, err)
+	}
+}

@@ -16,6 +16,7 @@ var (
 	vegetaRequests  = regexp.MustCompile(`(?m)^Requests +\[total, rate.*?\] +(\d+),`)
 	vegetaDuration  = regexp.MustCompile(`(?m)^Duration +\[total, .*?\] +([^,]+),`)
 	vegetaLatencies = regexp.MustCompile(`(?m)^Latencies +\[(.+?)\] +(.+)$`)
+	vegetaBytes     = regexp.MustCompile(`(?m)(?:^Bytes In +\[total, mean\] +|"bytes_in":\s*\{\s*"total":\s*)(\d+)()`)
 	vegetaStatuses  = regexp.MustCompile(`(?m)^Status Codes +\[code:count\](.*)$`)
 )
 
@@ -26,6 +27,7 @@ func readVegeta(s *Summary, text string) {
 		s.addStatus(status, s.count(n))
 	}
 	s.checkTotal(s.count(vegetaRequests.FindStringSubmatch(text)[1]))
+	s.readSize(vegetaBytes, text, 1)
 
 	// The columns differ between versions, so they go by their names.
 	m := s.find(vegetaLatencies, text, "Latencies")
@@ -58,6 +60,7 @@ func readVegetaJSON(s *Summary, text string) {
 		s.addStatus(status, n)
 	}
 	s.checkTotal(requests)
+	s.readSize(vegetaBytes, text, 1)
 	for name, latency := range latencies {
 		if percent, is := strings.CutSuffix(name, "th"); is {
 			s.setLatency(s.number(percent), latency.Seconds())

@@ -10,6 +10,7 @@ var (
 	wrkText = layout{"wrk", wrkRequests, readWrk}
 
 	wrkRequests = regexp.MustCompile(`(?m)^ *(\d+) requests in (\S+), \S+ read$`)
+	wrkRead     = regexp.MustCompile(`(?m)^ *\d+ requests in \S+, ([\d.]+)([KMGT]?)B read$`)
 	wrkRate     = regexp.MustCompile(`(?m)^Requests/sec: +([\d.]+)$`)
 	wrkLatency  = regexp.MustCompile(`(?m)^ +([\d.]+)% +([\d.]+[a-z]+) *$`)
 	// These two lines are there only if something failed. They stand before the rate.
@@ -27,6 +28,7 @@ func readWrk(s *Summary, text string) {
 	if rate := s.number(s.find(wrkRate, text, "Requests/sec")[1]); rate >= 10 {
 		s.Seconds = float64(answers) / rate // it has more digits than "1.00m"
 	}
+	s.readSize(wrkRead, text, 1024)
 	var bad, late int64
 	if m := wrkStatuses.FindStringSubmatch(text); m != nil {
 		bad = s.count(m[1])

@@ -57,6 +57,9 @@ func (s *server) runLoadCommand(ctx context.Context) error {
 			s.window(open, closed, r.Wall)
 			s.Result.Metrics[trial.Time] = r.Wall.Seconds()
 			s.Result.Metrics[trial.CPU] = (closed.CPU - open.CPU).Seconds()
+			if summary, err := r.summary(); err == nil {
+				s.Result.Answers = summary.Responses()
+			}
 		}
 		if summary := s.checkRound(r); summary != nil && !s.Failed() {
 			succeeded, failed = succeeded+summary.Succeeded, failed+summary.Failed
