@@ -18,6 +18,10 @@ func (b tab) sound() {
 	b.t.Helper()
 	b.expect(`$("main").textContent.match(/NaN|[+-]Inf\b|%!|ZgotmplZ|<nil>|0xc0/)`, "^null$")
 	b.readable()
+	for _, width := range []int64{1280, 1000, 700} { // the verdict's table does not scroll sideways
+		b.do(chromedp.EmulateViewport(width, 900))
+		b.expect(`$$("#verdict:not(:has(.stacked)) .scroll").some((e) => e.scrollWidth > e.clientWidth)`, "^false$")
+	}
 	b.fitsAPhone()
 }
 

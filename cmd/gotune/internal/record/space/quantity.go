@@ -207,6 +207,14 @@ func (u Unit) Parse(text string) (float64, Unit, error) {
 // Format writes v for people, to three significant digits.
 func (u Unit) Format(v float64) string { return u.Align(v)[0] }
 
+// Signed writes a difference with its sign and one decimal. One that rounds to zero has no sign.
+func Signed(difference float64) string {
+	if math.Abs(difference) < 0.05 {
+		return "0.0"
+	}
+	return fmt.Sprintf("%+.1f", difference)
+}
+
 // Align writes values for people in one unit and precision, so that they compare at a glance.
 func (u Unit) Align(values ...float64) []string {
 	least := math.Inf(1)
@@ -225,6 +233,9 @@ func (u Unit) Align(values ...float64) []string {
 	}
 	texts := make([]string, len(values))
 	for i, v := range values {
+		if math.Round(v/scale*math.Pow10(decimals)) == 0 {
+			v = 0 // with no minus sign
+		}
 		texts[i] = strconv.FormatFloat(v/scale, 'f', decimals, 64) + suffix
 	}
 	return texts

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
@@ -65,5 +66,5 @@ func describeChange(r *stats.Interval, mean float64) string {
 	if math.IsInf(r.Estimate, 0) {
 		return fmt.Sprintf("from 0 to %.4g", mean)
 	}
-	return fmt.Sprintf("%+.1f%%", 100*(r.Estimate-1))
+	return space.Signed(100*(r.Estimate-1)) + "%"
 }

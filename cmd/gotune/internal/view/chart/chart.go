@@ -86,6 +86,9 @@ func (h *HeatMap) Table() [][]string {
 	for i, cells := range h.Cells {
 		row := []string{h.Rows[i]}
 		for _, cell := range cells {
+			if cell.Style == Excluded {
+				cell.Text += " (ruled out)"
+			}
 			row = append(row, cell.Text)
 		}
 		table = append(table, row)

@@ -77,7 +77,11 @@ func noAnswer(a answer) (reason, advice, command string) {
 	default:
 		reason = fmt.Sprintf("%s has proved no answer: it is %s.", a.ID, a.verdict)
 	}
-	if command = report.New(a.Experiment).Next(); command == "" {
+	r := report.New(a.Experiment)
+	if r.TooSmallToProve() {
+		return reason, "Its difference is too small to prove, so keep its baseline, or repeat it on a quieter machine.", a.Invocation
+	}
+	if command = r.Next(); command == "" {
 		return reason, "Go on with it where it was run.", "gotune resume " + a.ID
 	}
 	return reason, "Go on with it.", command

@@ -28,8 +28,10 @@ type effect struct {
 // A contrast compares two finished settings that differ in one knob.
 type contrast struct {
 	from, to *setting
-	// shown says that noise does not explain the difference.
+	// shown says that neither noise nor one stalled run explains the difference.
 	shown bool
+	// lone says that noise does not explain it, but that it rests on one bad run.
+	lone bool
 }
 
 // size orders contrasts by how much they change. It is at most 2, whatever the values' signs.
@@ -60,8 +62,9 @@ func (v *tuneView) findEffects() []*effect {
 	differ := v.noise.test(comparisons)
 	for _, f := range effects {
 		for i, c := range f.contrasts {
-			f.contrasts[i].shown = v.differ(c.from, c.to, differ)
+			f.contrasts[i] = v.weigh(c.from, c.to, differ)
 		}
+		v.corroborate(f, differ)
 		if len(f.shown()) == 0 {
 			f.trend = v.trend(f)
 		}

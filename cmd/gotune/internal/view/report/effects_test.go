@@ -11,6 +11,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
+	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/report"
 )
 
@@ -130,5 +131,59 @@ func TestOnlyTheWordsInUseAreExplained(t *testing.T) {
 		if got := strings.Join(names, ", "); got != want {
 			t.Errorf("%s explains %s", name, got)
 		}
+	}
+}
+
+func TestOneStalledRunIsNoEffect(t *testing.T) {
+	e := tuned(t, planFor(1, knob("A", "1", "2", "4"), knob("IDLE", "1", "2", "3")),
+		&program{v: func(a, _ float64) float64 { return 100 * a }, noise: simulate.Noise(0.01, 0, 1)})
+	for _, r := range e.Stage(record.Baseline, record.Search) {
+		usual := r.Result.Metrics["v"]
+		r.Result.Metrics["v"] = usual / 5
+		if s := section(t, e, "knobs"); givesEffect(s, "IDLE") {
+			t.Errorf("run %d stalled: %s\n%q", r.Index+1, s.Finding, s.Table)
+		}
+		h := section(t, e, "heat").HeatMap
+		for i, cells := range h.Cells {
+			for _, cell := range cells {
+				if h.RowTitle != "A" || h.Rows[i] == "1" && cell.Shade != 0 {
+					t.Errorf("run %d stalled: %+v", r.Index+1, cell)
+				}
+			}
+		}
+		r.Result.Metrics["v"] = usual
+	}
+}
+
+func TestThousandsOfRunsAreNotAdvised(t *testing.T) {
+	e := sample.Variants()["inconclusive"]
+	e.Outcome.PairsNeeded = 935
+	if r := report.New(e); !strings.Contains(r.Summary, "too small to prove") || strings.Contains(r.Summary+r.Next(), "935") {
+		t.Errorf("%s\n%s", r.Summary, r.Next())
+	}
+}
+
+func TestZeroHasNoSign(t *testing.T) {
+	before, after := 0.5, 0.4999
+	r := report.New(sample.Improved())
+	r.Metrics = nil
+	for _, name := range []string{trial.RSS, trial.Errors, trial.CPU} {
+		r.Metrics = append(r.Metrics, report.Comparison{Name: name, Unit: trial.UnitOf(name), Baseline: &before, Candidate: &after})
+	}
+	for _, row := range r.Table()[1:] {
+		if !strings.HasPrefix(row[3], "0.0") {
+			t.Errorf("%q", row)
+		}
+	}
+	if got := space.Bytes.Format(-0.2); got != "0 B" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAHeatMapAsATableSaysWhatIsRuledOut(t *testing.T) {
+	e := tuned(t, planFor(1, knob("A", "1", "2"), knob("B", "1", "2")),
+		&program{v: func(a, _ float64) float64 { return 100 * a }, w: func(a, _ float64) float64 { return a }})
+	if table := fmt.Sprint(section(t, e, "heat").Table); !strings.Contains(table, "[2 +100% (ruled out) +100% (ruled out)]") {
+		t.Error(table)
 	}
 }

@@ -11,7 +11,7 @@ import (
 // describeEffects says what the runs show of each knob. It starts from the verdict, so that no
 // knob of a confirmed candidate is said to do nothing.
 func (v *tuneView) describeEffects() string {
-	var sentences, unsplit, idle, untested []string
+	var sentences, unsplit, lone, idle, untested []string
 	o := v.outcome
 	if o.Verdict == record.Improved && o.Ratio != nil {
 		verb := "changes"
@@ -34,6 +34,8 @@ func (v *tuneView) describeEffects() string {
 			if len(o.Candidate) > 1 && o.Verdict == record.Improved {
 				unsplit = append(unsplit, f.knob.Name)
 			}
+		case slices.ContainsFunc(f.contrasts, func(c contrast) bool { return c.lone }):
+			lone = append(lone, f.knob.Name)
 		case len(dead) > 0:
 		case len(f.contrasts) == 0:
 			untested = append(untested, f.knob.Name)
@@ -46,6 +48,9 @@ func (v *tuneView) describeEffects() string {
 	}
 	if len(unsplit) > 0 {
 		sentences = append(sentences, "The runs do not tell how much of the gain is due to "+either(unsplit)+".")
+	}
+	if len(lone) > 0 {
+		sentences = append(sentences, "The only sign that "+either(lone)+" matters is a single bad run, which may have stalled.")
 	}
 	if len(idle) > 0 {
 		sentences = append(sentences, "No effect of "+either(idle)+" shows above the noise.")
@@ -99,14 +104,18 @@ func (v *tuneView) describeContrast(f *effect, c contrast) string {
 	if others := v.others(c.to, f.index); others != "" {
 		text = "With " + others + ", " + text
 	}
-	if !v.judged(c.from, c.to) {
+	switch {
+	case v.judged(c.from, c.to):
+	case len(c.to.values) == 1 && !v.gains(c.from, c.to): // a stall may have added to it
+		text += " in a single run"
+	default:
 		text += " in the search"
 	}
 	if v.gains(c.from, c.to) {
 		text += v.reservation(c.to)
 	}
 	sameAlone := func(alone contrast) bool {
-		return alone.from == v.baseline && !alone.shown && f.name(alone.to) == f.name(c.to)
+		return alone.from == v.baseline && !alone.shown && !alone.lone && f.name(alone.to) == f.name(c.to)
 	}
 	if slices.ContainsFunc(f.contrasts, sameAlone) {
 		text += "; alone it showed no change"
@@ -150,7 +159,11 @@ func (v *tuneView) describeDead(f *effect) []string {
 	if len(labels) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("Every run with %s=%s %s.", f.knob.Name, either(labels), ending(runs))}
+	subject := "Every run"
+	if len(runs) == 1 {
+		subject = "The only run"
+	}
+	return []string{fmt.Sprintf("%s with %s=%s %s.", subject, f.knob.Name, either(labels), ending(runs))}
 }
 
 // either joins words as in "a, b or c".

@@ -113,7 +113,7 @@ func draw(t *testing.T, seed uint64) (record.Plan, *program) {
 
 // givesEffect reports whether the section on knobs states an effect of the named one.
 func givesEffect(s report.Section, name string) bool {
-	inWords := strings.Contains(s.Finding, "as "+name+" went") || strings.Contains(s.Finding, "Every run with "+name+"=")
+	inWords := strings.Contains(s.Finding, "as "+name+" went") || strings.Contains(s.Finding, " run with "+name+"=")
 	return inWords || slices.ContainsFunc(s.Table[1:], func(row []string) bool {
 		return strings.HasPrefix(row[0], name+"=") && strings.ContainsAny(row[2], "0123456789")
 	})

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -63,6 +64,9 @@ func (v *tuneView) heat() *Section {
 	s.Caption = "A dot is a run, and an empty cell was not tried."
 	if v.baseline.finished() {
 		s.Finding += fmt.Sprintf(". A figure is the change in %s from the baseline; with ~ it is within the noise.", v.metric)
+		if slices.ContainsFunc(slices.Collect(maps.Values(tried)), func(s *setting) bool { return v.mayHaveStalled(s, differ) }) {
+			s.Finding += " With ? it rests on one bad run, which may have stalled."
+		}
 		s.Caption += " The candidate's figure is the confirmation's, if there was one. The others come from the search, where luck plays a part."
 	} else {
 		s.Finding += fmt.Sprintf(". The baseline never finished, so a figure is %s itself.", v.metric)
@@ -133,6 +137,9 @@ func (v *tuneView) triedCell(s *setting, differ func(a, b *setting) bool, strong
 	case s == v.baseline:
 		cell.Text = "baseline"
 	case !v.baseline.finished():
+	case v.mayHaveStalled(s, differ):
+		cell.Text = v.change(v.baseline, s).String() + "?"
+		cell.Tooltip += ", " + loneRemark
 	case v.differ(v.baseline, s, differ):
 		cell.Text = v.change(v.baseline, s).String()
 		share := min(contrast{from: v.baseline, to: s}.size()/strongest, 1)

@@ -14,6 +14,8 @@ const (
 	maxOtherRows = 3
 	// maxDots bounds the settings in a plot. More would only hide each other.
 	maxDots = 2000
+	// loneRemark follows the figure of a lone contrast.
+	loneRemark = "but one stalled run could explain that"
 )
 
 // knobs shows what each knob does while the others stay as they are.
@@ -50,6 +52,9 @@ func (v *tuneView) effectRows(f *effect) (rows [][]string) {
 		basis := Count(len(c.to.values), "search run")
 		if v.judged(c.from, c.to) {
 			basis = "from the confirmation"
+		}
+		if c.lone {
+			change, basis = "uncertain", v.change(c.from, c.to).String()+", "+loneRemark
 		}
 		rows = append(rows, []string{f.name(c.to), against, change, cmp.Or(v.objection(c.to), basis)})
 	}

@@ -33,6 +33,7 @@ func (v *tuneView) memory() *Section {
 		name, objection string
 	}
 	var working []dot
+	among := ""
 	for _, g := range record.Groups(v.searched) {
 		point := chart.Point{Style: v.style(g.Runs...), Y: worstEdge(better(1, 0))}
 		for _, r := range g.Runs {
@@ -43,6 +44,9 @@ func (v *tuneView) memory() *Section {
 		case point.X <= 0, len(values) == 0 && g.Failed() == 0: // a run that was cut short never reached its peak
 			continue
 		case point.Style == chart.Failed:
+			if len(values) > 0 {
+				among = " from a setting that never failed"
+			}
 			point.Tooltip = fmt.Sprintf("%s: failed in %d of %s, peak RSS %s", name, g.Failed(), Count(len(g.Runs), "run"), peak)
 		case len(values) == 0:
 			continue
@@ -71,7 +75,7 @@ func (v *tuneView) memory() *Section {
 		}
 	}
 	frontier.Points = append(frontier.Points, [2]float64{working[len(working)-1].rss, best.value})
-	s.Finding = fmt.Sprintf("The best %s seen in the search, %s, took %s.", metric, unit.Format(best.value), space.Bytes.Format(best.rss))
+	s.Finding = fmt.Sprintf("The best %s seen in the search%s, %s, took %s.", metric, among, unit.Format(best.value), space.Bytes.Format(best.rss))
 	if best.objection != "" {
 		s.Finding += fmt.Sprintf(" That was with %s, which %s.", best.name, best.objection)
 	} else if !v.outcome.Verdict.Recommends() && best.name != Describe(nil) {

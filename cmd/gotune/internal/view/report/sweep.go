@@ -162,7 +162,9 @@ func (v sweepView) gateSummary() string {
 		}
 		text = fmt.Sprintf("Inconclusive: %s, so it may or may not be within the %s allowed.%s", why, margin, others(len(open)))
 	}
-	if g.RunsNeeded > 0 {
+	if g.RunsNeeded > mostRepeats {
+		text += " " + tooSmallToProve
+	} else if g.RunsNeeded > 0 {
 		text += fmt.Sprintf(" About %d rounds would tell.", g.RunsNeeded)
 	}
 	if !g.Fails {

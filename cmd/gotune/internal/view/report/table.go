@@ -78,9 +78,9 @@ func (c Comparison) row(indent string) []string {
 	case c.Baseline != nil && c.Candidate != nil:
 		copy(row[1:], c.Unit.Align(*c.Baseline, *c.Candidate))
 		if more := *c.Candidate - *c.Baseline; c.Name == trial.RSS {
-			row[3] = fmt.Sprintf("%+.1f MiB", math.Round(10*more/space.MiB)/10+0) // adding zero turns -0 into 0
+			row[3] = space.Signed(more/space.MiB) + " MiB"
 		} else if c.Unit == space.Share {
-			row[3] = fmt.Sprintf("%+.1f points", 100*more)
+			row[3] = space.Signed(100*more) + " points"
 		} else if *c.Baseline > 0 || more != 0 {
 			row[3] = changeBetween(*c.Baseline, *c.Candidate, c.Unit).String()
 		}

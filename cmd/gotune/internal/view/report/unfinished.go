@@ -90,11 +90,11 @@ func (r *Report) Next() string {
 		return ""
 	case r.State != record.Finished:
 		return "gotune resume " + r.ID
-	case r.Sweep != nil && r.Sweep.Gate != nil && r.Sweep.Gate.RunsNeeded > 0:
+	case r.Sweep != nil && r.Sweep.Gate != nil && r.Sweep.Gate.RunsNeeded > 0 && r.Sweep.Gate.RunsNeeded <= mostRepeats:
 		return fmt.Sprintf("gotune resume %s --runs %d", r.ID, r.Sweep.Gate.RunsNeeded)
 	case r.Versus != nil && r.Versus.Needed > 0 && !r.Versus.Failed():
 		return "gotune resume " + r.ID + " --budget +" + roundUp(r.Versus.Needed)
-	case r.Sweep != nil || r.Versus != nil:
+	case r.Sweep != nil || r.Versus != nil || r.TooSmallToProve():
 		return ""
 	case r.Verdict == record.Inconclusive && r.PairsNeeded == 0: // the budget ended the search
 		return "gotune resume " + r.ID + " --budget 0"
@@ -106,4 +106,9 @@ func (r *Report) Next() string {
 		return fmt.Sprintf("gotune resume %s --confirm %d", r.ID, tune.DefaultConfirm)
 	}
 	return ""
+}
+
+// TooSmallToProve reports whether a search is inconclusive, and would need more pairs than are worth running.
+func (r *Report) TooSmallToProve() bool {
+	return r.Verdict == record.Inconclusive && r.PairsNeeded > mostRepeats
 }

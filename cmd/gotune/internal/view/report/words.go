@@ -11,6 +11,14 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
+const (
+	// mostRepeats is the most pairs or rounds that a report asks for. Few would wait for more, and
+	// so large a number comes from a difference too small to plan by.
+	mostRepeats = 200
+	// tooSmallToProve takes the place of such a number.
+	tooSmallToProve = "The difference is too small to prove against this much noise."
+)
+
 // Describe formats the settings that differ from the baseline, as in "GOGC=400 GOMAXPROCS=2".
 func Describe(changes space.Settings) string {
 	if len(changes) == 0 {
@@ -30,11 +38,8 @@ func FailureText(r trial.Result) string {
 // Percent writes a ratio as a signed change, such as -29%. Small ones get a decimal.
 func Percent(ratio float64) string {
 	change := 100 * (ratio - 1)
-	if math.Abs(change) < 0.05 {
-		return "0.0%"
-	}
 	if math.Abs(change) < 9.95 {
-		return fmt.Sprintf("%+.1f%%", change)
+		return space.Signed(change) + "%"
 	}
 	return fmt.Sprintf("%+.0f%%", change)
 }
@@ -82,6 +87,9 @@ func summarize(e *record.Experiment, o *record.Outcome) string {
 	case o.Verdict == record.Inconclusive:
 		if effect == "" {
 			effect = "has too few pairs for an interval"
+		}
+		if o.PairsNeeded > mostRepeats {
+			return fmt.Sprintf("Inconclusive: %s %s. %s%s", candidate, effect, tooSmallToProve, broken)
 		}
 		return fmt.Sprintf("Inconclusive: %s %s. About %d pairs (%d runs) would tell: --confirm %d.%s",
 			candidate, effect, o.PairsNeeded, 2*o.PairsNeeded, o.PairsNeeded, broken)
