@@ -163,7 +163,7 @@ func (v sweepView) gateSummary() string {
 		text = fmt.Sprintf("Inconclusive: %s, so it may or may not be within the %s allowed.%s", why, margin, others(len(open)))
 	}
 	if g.RunsNeeded > mostRepeats {
-		text += " " + tooSmallToProve
+		text += " With this much noise, it is too close to the limit to tell."
 	} else if g.RunsNeeded > 0 {
 		text += fmt.Sprintf(" About %d rounds would tell.", g.RunsNeeded)
 	}

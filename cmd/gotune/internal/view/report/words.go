@@ -11,13 +11,9 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
-const (
-	// mostRepeats is the most pairs or rounds that a report asks for. Few would wait for more, and
-	// so large a number comes from a difference too small to plan by.
-	mostRepeats = 200
-	// tooSmallToProve takes the place of such a number.
-	tooSmallToProve = "The difference is too small to prove against this much noise."
-)
+// mostRepeats is the most pairs or rounds that a report asks for. Few would wait for more, and so
+// large a number comes from a difference too small to plan by.
+const mostRepeats = 200
 
 // Describe formats the settings that differ from the baseline, as in "GOGC=400 GOMAXPROCS=2".
 func Describe(changes space.Settings) string {
@@ -89,7 +85,7 @@ func summarize(e *record.Experiment, o *record.Outcome) string {
 			effect = "has too few pairs for an interval"
 		}
 		if o.PairsNeeded > mostRepeats {
-			return fmt.Sprintf("Inconclusive: %s %s. %s%s", candidate, effect, tooSmallToProve, broken)
+			return fmt.Sprintf("Inconclusive: %s %s. The difference is too small to prove against this much noise.%s", candidate, effect, broken)
 		}
 		return fmt.Sprintf("Inconclusive: %s %s. About %d pairs (%d runs) would tell: --confirm %d.%s",
 			candidate, effect, o.PairsNeeded, 2*o.PairsNeeded, o.PairsNeeded, broken)
