@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,7 +100,7 @@ func draftComparison(cmd *cobra.Command, args []string, kube *kubeFlags) (*confi
 		err = d.Finish()
 	}
 	if err == nil {
-		err = resolveStdin(cmd.Context(), d)
+		err = cmp.Or(revision.CheckRelative(d.Plan), resolveStdin(cmd.Context(), d))
 	}
 	if err != nil {
 		return nil, hint.Usage(err)

@@ -113,6 +113,7 @@ func (m *machine) Prepare(ctx context.Context) (_ backend.Prepared, err error) {
 }
 
 func (m *machine) Restore(ctx context.Context) error {
+	m.warnOfChangedSide()
 	return m.feeder.SetBack(ctx, m.Experiment.Plan.Target)
 }
 

@@ -26,8 +26,8 @@ type goTool struct {
 	env, flags []string
 }
 
-// openGo returns the go command for t's benchmark. The caller must close it.
-func openGo(t trial.Target, baseline space.Settings) (g goTool, err error) {
+// findGo returns the go command for t's benchmark, as yet with no environment and no sandbox.
+func findGo(t trial.Target, baseline space.Settings) (g goTool, err error) {
 	g.dir = t.Benchmark.Dir
 	if g.path, err = target.Find("go", g.dir, baseline); err != nil {
 		return g, hint.With(errors.New("a benchmark needs the go command, which is not on the PATH"),
@@ -35,6 +35,14 @@ func openGo(t trial.Target, baseline space.Settings) (g goTool, err error) {
 	}
 	if g.flags, err = shell.Split(t.BuildFlags(baseline)); err != nil {
 		return g, fmt.Errorf("cannot read the build flags: %w", err)
+	}
+	return g, nil
+}
+
+// openGo returns the go command for t's benchmark. The caller must close it.
+func openGo(t trial.Target, baseline space.Settings) (g goTool, err error) {
+	if g, err = findGo(t, baseline); err != nil {
+		return g, err
 	}
 	// The runtime's knobs are in gotune's environment, and are meant for the benchmark.
 	g.env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
@@ -68,8 +76,8 @@ func (g goTool) run(ctx context.Context, verb string, args ...string) ([]byte, e
 
 // A goPackage is what go list says of a package.
 type goPackage struct {
-	ImportPath, Dir                                    string
-	GoFiles, TestGoFiles, XTestGoFiles, IgnoredGoFiles []string
+	ImportPath, Dir                                                    string
+	GoFiles, TestGoFiles, XTestGoFiles, IgnoredGoFiles, InvalidGoFiles []string
 }
 
 // list runs go list.

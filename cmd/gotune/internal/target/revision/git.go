@@ -1,6 +1,6 @@
 // Package revision finds the two sides of a comparison, and copies their source out of a git repository.
 //
-// [FindSides] tells revisions from programs, and [Copy] writes a side's source into a folder. They use the user's git,
+// [FindSides] tells revisions from programs, and [Source.Copy] writes a side's source into a folder. They use the user's git,
 // and only read the repository: there is no worktree, stash or lock that a kill could leave behind.
 package revision
 

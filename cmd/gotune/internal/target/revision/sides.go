@@ -50,11 +50,10 @@ func FindSides(ctx context.Context, c *record.Comparison, t trial.Target, args [
 		}
 		rest = rest[1:]
 	}
-	if err != nil || !c.Old.FromSource() && !c.New.FromSource() {
-		return rest, err
+	if c.Old.FromSource() || c.New.FromSource() {
+		c.Root = f.root
 	}
-	c.Root = f.root
-	return rest, checkRelative(t.Build, f.root, t.Dir)
+	return rest, err
 }
 
 // isPackage reports whether an argument that could be NEW names packages. A word that names nothing is taken for a
@@ -186,13 +185,17 @@ func (f finder) adviseFetch(ctx context.Context, err error, name string) error {
 	return hint.With(hint.With(err, "fetch it: %s", shell.Join(fetch)), "in GitHub Actions, give actions/checkout 'fetch-depth: 0'")
 }
 
-// checkRelative refuses a build line that names the working tree by its whole path, as $PWD in double quotes does.
-// Both sides would be built from it.
-func checkRelative(line string, folders ...string) error {
-	for _, folder := range folders {
-		if regexp.MustCompile(`(^|[\s='"])` + regexp.QuoteMeta(folder) + `($|[/\s;&|)'"])`).MatchString(line) {
-			return hint.Usage(hint.With(errors.New("the build names "+folder+", so both sides would be built from your working tree"),
-				"write the path from the present folder, like ./cmd/app: the line runs in each side's copy of that"))
+// CheckRelative refuses a build that names the working tree by its whole path, as $PWD in double quotes does. Both
+// sides would be built from it.
+func CheckRelative(p record.Plan) error {
+	c, words := p.Comparison, p.Target.Build
+	if b := p.Target.Benchmark; b != nil {
+		words += " " + b.BuildFlags + " " + shell.Join(c.Packages)
+	}
+	for _, folder := range []string{c.Root, p.Target.Dir} {
+		if c.Root != "" && regexp.MustCompile(`(^|[\s='"])`+regexp.QuoteMeta(folder)+`($|[/\s;&|)'"])`).MatchString(words) {
+			return hint.With(errors.New("the build names "+folder+", so both sides would be built from your working tree"),
+				"write the path from the present folder, like ./cmd/app: each side is built in its copy of that")
 		}
 	}
 	return nil

@@ -1,0 +1,89 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+)
+
+// A Compiler builds the test binaries of any number of packages, for one side of a comparison.
+type Compiler struct{ g goTool }
+
+// A Package is one that has benchmarks.
+type Package struct{ ImportPath, Dir string }
+
+// NewCompiler returns the go command for t's benchmarks. It runs in the folder dir, with the whole environment env.
+func NewCompiler(box *sandbox.Sandbox, t trial.Target, dir string, env []string) (Compiler, error) {
+	g, err := findGo(t, nil)
+	g.Sandbox, g.dir, g.env = box, dir, env
+	return Compiler{g}, err
+}
+
+// Packages returns those that the patterns name, and whose source has a benchmark that may match. A package that this
+// side does not have is passed over.
+func (c Compiler) Packages(ctx context.Context, benchmarks string, patterns []string) (found []Package, err error) {
+	all, err := c.g.list(ctx, append([]string{"-e", "--"}, patterns...)...)
+	if err != nil {
+		return nil, fmt.Errorf("go list fails:\n%w", err)
+	}
+	for _, pkg := range all {
+		if pkg.ImportPath == "command-line-arguments" {
+			return nil, hint.Usage(hint.With(fmt.Errorf("%s names files, not packages", shell.Join(patterns)), "name their folder"))
+		}
+		if mayMatch(pkg, benchmarks) {
+			found = append(found, Package{pkg.ImportPath, pkg.Dir})
+		}
+	}
+	return found, nil
+}
+
+var benchmarkFunc = regexp.MustCompile(`\bfunc\s+(Benchmark[^\s(]*)`)
+
+// mayMatch reports whether a test file of pkg declares a benchmark that the pattern may match. It does not parse them:
+// a file with a mistake must fail the build, and not pass for one without benchmarks.
+func mayMatch(pkg goPackage, pattern string) bool {
+	top, err := topLevel(pattern)
+	takesAny := err != nil || strings.Contains(pattern, "|") && strings.Contains(pattern, "/")
+	for _, name := range slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles, pkg.InvalidGoFiles) {
+		text, _ := os.ReadFile(filepath.Join(pkg.Dir, name)) // the go command has just read it
+		for _, m := range benchmarkFunc.FindAllSubmatch(text, -1) {
+			if takesAny || top.Match(m[1]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Compile writes pkg's test binary to file, with further variables for the go command.
+func (c Compiler) Compile(ctx context.Context, pkg Package, file string, env []string) error {
+	g := c.g
+	g.env = slices.Concat(g.env, env)
+	_, err := g.run(ctx, "test", "-c", "-vet=off", "-o", file, pkg.ImportPath)
+	if errors.As(err, new(goError)) {
+		return fmt.Errorf("the tests of %s fail to compile:\n%w", pkg.ImportPath, err)
+	}
+	return err
+}
+
+// NoMatch returns the error for a pattern that matches nothing in the packages, with the cause if the source shows it.
+func (c Compiler) NoMatch(ctx context.Context, b trial.Benchmark, patterns []string) error {
+	b.Package = patterns[0]
+	cause := ""
+	if _, err := c.g.list(ctx, append([]string{"--"}, patterns...)...); errors.As(err, new(goError)) {
+		cause = "go list says: " + strings.TrimSpace(err.Error())
+	}
+	return hint.Usage(hint.With(fmt.Errorf("on neither side does a benchmark in %s match %s", shell.Join(patterns), shell.Quote(b.Pattern)),
+		"%s", cmp.Or(cause, likelyCause(ctx, c.g, b), "see what there is: go test -list Benchmark ./...")))
+}

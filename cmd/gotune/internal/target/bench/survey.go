@@ -1,0 +1,71 @@
+package bench
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target"
+)
+
+// A Survey finds out what a built test binary holds, for one side of a comparison. Unlike [Target.Prepare] it goes on
+// past a benchmark that fails.
+type Survey struct{ c calibration }
+
+// NewSurvey returns a survey of the test binary that is t's command.
+func NewSurvey(t trial.Target, o target.Options) Survey {
+	return Survey{calibration{&target.Prepared{Target: t}, o}}
+}
+
+// CheckPattern finds the mistakes in how t names its benchmarks.
+func CheckPattern(t trial.Target) error { return hint.Usage(checkBenchmark(t)) }
+
+// Find returns the benchmarks that match and give a result, and the top-level ones that fail.
+func (s Survey) Find(ctx context.Context, box *sandbox.Sandbox) (names, failing []string, err error) {
+	all, failure := s.c.try(ctx)
+	if failure == nil || all.Status == "" { // with no status it is gotune that failed
+		return slices.Sorted(maps.Keys(all.Cases)), nil, failure
+	}
+	// A panic ends the process, so each function is tried in one of its own.
+	functions, err := s.c.listBenchmarks(ctx, box)
+	if err != nil {
+		return nil, nil, err
+	}
+	b := *s.c.Target.Benchmark
+	top, badPattern := topLevel(b.Pattern)
+	_, below, _ := strings.Cut(b.Pattern, "/")
+	for _, name := range functions {
+		if badPattern == nil && !top.MatchString(name) {
+			continue
+		}
+		b.Pattern = strings.TrimSuffix("^"+regexp.QuoteMeta(name)+"$/"+below, "/")
+		one := s.c.Target
+		one.Benchmark = &b
+		r, err := NewSurvey(one, s.c.Options).c.try(ctx)
+		if err != nil && r.Status == "" {
+			return nil, nil, err
+		} else if err != nil {
+			failing = append(failing, name)
+		}
+		names = append(names, slices.Sorted(maps.Keys(r.Cases))...)
+	}
+	if len(failing) == 0 && len(names) == 0 {
+		return nil, nil, failure // it dies before any benchmark begins
+	}
+	return names, failing, nil
+}
+
+// Iterations returns how many of a benchmark's take about so long. For one that fails it is 1.
+func (s Survey) Iterations(ctx context.Context, name string, round time.Duration) int {
+	each, err := s.c.estimate(ctx, name, round.Seconds())
+	if err != nil {
+		return 1
+	}
+	return int(min(max(round.Seconds()/each.seconds, 1), mostIterations))
+}

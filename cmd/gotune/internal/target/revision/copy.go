@@ -1,0 +1,240 @@
+package revision
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+)
+
+// A Source is a git working tree that sides are copied from.
+type Source struct {
+	// Root is its top folder.
+	Root string
+	// Store is gotune's own folder. If it lies within Root, it is left out.
+	Store string
+}
+
+// A Tree is the copy of a side's source.
+type Tree struct {
+	// Root is the copy's top folder, and Digest a SHA-256 of the side's files.
+	Root, Digest string
+	// Env holds the variables that keep a build from finding the user's workspace or repository in place of the copy.
+	Env []string
+
+	source Source
+}
+
+// Copy writes a side's source into a new folder within dir, for a build that begins in the copy of the folder here.
+//
+// The working tree is the files that git tracks or could track. What git ignores is part of neither side, except
+// for go.work and the files in testdata, which both get.
+func (s Source) Copy(ctx context.Context, side record.Side, here, dir string) (*Tree, error) {
+	t := &Tree{Root: filepath.Join(dir, "src"), source: s}
+	if err := os.MkdirAll(t.Root, 0o700); err != nil {
+		return nil, err
+	}
+	into, err := os.OpenRoot(t.Root) // no link in the source can lead a write out of the copy
+	if err != nil {
+		return nil, err
+	}
+	defer into.Close()
+	if side.WorkingTree {
+		err = s.copyFiles(ctx, into, ".")
+	} else {
+		err = checkOut(ctx, repository(s.Root), side.Commit, t.Root, filepath.Join(dir, "index"))
+	}
+	if err == nil {
+		err = s.copyShared(ctx, into)
+	}
+	if err == nil {
+		t.Digest, err = Digest(t.Root)
+	}
+	if err == nil {
+		err = t.relocate(ctx, here)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot copy %s: %w", side.Describe(), err)
+	}
+	return t, nil
+}
+
+// checkOut writes a commit into dest, with its submodules. Unlike git archive it leaves out nothing that is marked
+// export-ignore, and unlike git worktree it writes only to dest and to an index file of its own.
+func checkOut(ctx context.Context, repo repository, commit, dest, index string) error {
+	gitDir, err := repo.git(ctx, "rev-parse", "--absolute-git-dir")
+	if err != nil {
+		return err
+	}
+	env := []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + dest, "GIT_INDEX_FILE=" + index}
+	if _, err := repository(dest).gitWith(ctx, env, "read-tree", "--reset", "-u", commit); err != nil {
+		return err
+	}
+	if err := os.Remove(index); err != nil {
+		return err
+	}
+	entries, err := repo.list(ctx, "ls-tree", "-r", "-z", "--full-tree", commit)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		about, name, _ := strings.Cut(entry, "\t")
+		pinned, isSubmodule := strings.CutPrefix(about, "160000 commit ")
+		if !isSubmodule {
+			continue
+		}
+		sub, found := findSubmodule(ctx, repo, gitDir, name)
+		if !found {
+			continue // the user builds without it too
+		}
+		if sub.commit(ctx, pinned) == "" {
+			return hint.With(fmt.Errorf("its submodule %s is at %.10s, which has not been fetched", name, pinned),
+				"fetch it: %s", shell.Join([]string{"git", "-C", string(sub), "fetch", "origin", pinned}))
+		}
+		if err := checkOut(ctx, sub, pinned, filepath.Join(dest, name), index); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findSubmodule returns the repository of the submodule at that path: its checkout, or else what git has kept of one
+// that has since been removed.
+func findSubmodule(ctx context.Context, repo repository, gitDir, name string) (repository, bool) {
+	if checkout := filepath.Join(string(repo), name); exists(filepath.Join(checkout, ".git")) {
+		return repository(checkout), true
+	}
+	kept := repository(filepath.Join(gitDir, "modules", name))
+	return kept, exists(filepath.Join(string(kept), "HEAD")) && kept.commit(ctx, "HEAD") != ""
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}
+
+// copyFiles copies the working tree of the repository in the folder sub, and those of the repositories within it.
+func (s Source) copyFiles(ctx context.Context, into *os.Root, sub string) error {
+	names, err := repository(filepath.Join(s.Root, sub)).list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Compact(names) { // a file with a conflict is listed for each stage
+		name = path.Join(sub, name)
+		if info, statErr := os.Lstat(filepath.Join(s.Root, name)); statErr == nil && info.IsDir() && exists(filepath.Join(s.Root, name, ".git")) {
+			err = s.copyFiles(ctx, into, name)
+		} else {
+			err = s.copyFile(into, name)
+		}
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyShared adds the files that belong to the user's machine and to no revision, where the side has their folder.
+func (s Source) copyShared(ctx context.Context, into *os.Root) error {
+	repo := repository(s.Root)
+	workspaces, err := repo.list(ctx, "ls-files", "-z", "--others", "--", ":(glob)**/go.work", ":(glob)**/go.work.sum")
+	if err != nil {
+		return err
+	}
+	data, err := repo.list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ":(glob)**/testdata/**", ":(glob)**/testdata")
+	if err != nil {
+		return err
+	}
+	for _, name := range append(workspaces, data...) {
+		owner, _, isData := strings.Cut("/"+name+"/", "/testdata/")
+		if !isData {
+			owner = path.Dir(name)
+		}
+		_, noOwner := into.Stat(path.Join(".", owner))
+		if _, absent := into.Lstat(name); noOwner == nil && errors.Is(absent, fs.ErrNotExist) {
+			if err := errors.Join(s.copyFile(into, name), ctx.Err()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// copyFile copies a regular file or a link. It passes over anything else, and over a file that has been deleted.
+func (s Source) copyFile(into *os.Root, name string) error {
+	from := filepath.Join(s.Root, name)
+	info, err := os.Lstat(from)
+	_, inStore := within(s.Store, from)
+	if _, holdsRoot := within(s.Store, s.Root); err != nil || inStore && !holdsRoot {
+		return nil
+	}
+	isLink := info.Mode()&fs.ModeSymlink != 0
+	if !isLink && !info.Mode().IsRegular() {
+		return nil
+	}
+	if err := into.MkdirAll(path.Dir(name), 0o700); err != nil {
+		return err
+	}
+	if isLink {
+		target, err := os.Readlink(from)
+		if err != nil {
+			return err
+		}
+		return into.Symlink(target, name)
+	}
+	in, err := os.Open(from)
+	if err != nil {
+		return hint.With(err, "if it is not part of the source, have git ignore it")
+	}
+	defer in.Close()
+	out, err := into.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
+}
+
+// within returns the path that leads from folder down to name, if there is one.
+func within(folder, name string) (string, bool) {
+	rest, err := filepath.Rel(folder, name)
+	return rest, err == nil && filepath.IsLocal(rest)
+}
+
+// Digest returns a SHA-256 of the names and contents of the files below dir, or "" if there is no such folder.
+func Digest(dir string) (string, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", nil
+	}
+	hash, files := sha256.New(), os.DirFS(dir)
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		if !entry.Type().IsRegular() {
+			target, _ := fs.ReadLink(files, name) // empty if it is no link
+			fmt.Fprintf(hash, "%q -> %q\n", name, target)
+			return nil
+		}
+		f, err := files.Open(name)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		size, err := io.Copy(hash, f)
+		fmt.Fprintf(hash, "%q %d\n", name, size)
+		return err
+	})
+	return hex.EncodeToString(hash.Sum(nil)), err
+}

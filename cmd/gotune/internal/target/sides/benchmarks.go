@@ -1,0 +1,110 @@
+package sides
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/bench"
+)
+
+// A finding is what one side's test binary of a package holds. It is empty if the side lacks the package.
+type finding struct {
+	survey bench.Survey
+	// names are the benchmarks that gave a result, and failing the top-level ones that failed.
+	names, failing []string
+}
+
+// mayHave reports whether the side has a benchmark, or failed before it could tell.
+func (f finding) mayHave(name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	return slices.Contains(f.names, name) || slices.Contains(f.failing, top)
+}
+
+// findBenchmarks lists the cases of every package, and fixes the iterations of those that both sides have.
+func (p *preparation) findBenchmarks(ctx context.Context) error {
+	var packages []string
+	for _, b := range slices.Concat(p.Old.Builds, p.New.Builds) {
+		packages = append(packages, b.Package)
+	}
+	slices.Sort(packages)
+	for _, pkg := range slices.Compact(packages) {
+		if err := p.addCases(ctx, pkg); err != nil {
+			return err
+		}
+	}
+	b := *p.plan.Target.Benchmark
+	if len(p.Cases) == 0 && len(p.copies) > 0 {
+		return p.copies[len(p.copies)-1].compiler.NoMatch(ctx, b, p.patterns())
+	} else if len(p.Cases) == 0 {
+		return hint.Usage(hint.With(fmt.Errorf("neither program has a benchmark that matches %s", shell.Quote(b.Pattern)),
+			"see what there is: %s -test.list Benchmark", shell.Quote(p.New.Path)))
+	}
+	count := map[string]int{}
+	for _, c := range p.Cases {
+		count[c.Name]++
+	}
+	for i, c := range p.Cases {
+		if count[c.Name] > 1 && c.Package != "." {
+			p.Cases[i].Name = c.Package + "." + c.Name
+		}
+	}
+	return nil
+}
+
+func (p *preparation) addCases(ctx context.Context, pkg string) error {
+	p.Tell(strings.TrimSuffix("Finding the benchmarks in "+pkg, " in "))
+	before, err := p.survey(ctx, record.Old, pkg)
+	if err != nil {
+		return err
+	}
+	after, err := p.survey(ctx, record.New, pkg)
+	if err != nil {
+		return err
+	}
+	names := slices.Concat(before.names, after.names)
+	for _, top := range slices.Concat(before.failing, after.failing) {
+		if !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, top+"/") }) {
+			names = append(names, top)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		c := record.Case{Name: name, Package: pkg, Benchmark: &trial.Case{Name: name}}
+		switch {
+		case !after.mayHave(name):
+			c.Only = record.Old
+		case !before.mayHave(name):
+			c.Only = record.New
+		default:
+			p.Tell("Calibrating " + name)
+			c.Benchmark.Iterations = min(before.survey.Iterations(ctx, name, p.BenchTime), after.survey.Iterations(ctx, name, p.BenchTime))
+		}
+		p.Cases = append(p.Cases, c)
+	}
+	return ctx.Err()
+}
+
+func (p *preparation) survey(ctx context.Context, side record.SideName, pkg string) (f finding, err error) {
+	build, found := p.Side(side).Build(pkg)
+	if !found {
+		return f, nil
+	}
+	t := p.plan.Target
+	b := *t.Benchmark
+	b.Dir = t.LineDir()
+	t.Benchmark, t.Command, t.Dir, t.Build = &b, []string{build.Layouts[0].Path}, build.Dir, ""
+	f.survey = bench.NewSurvey(t, p.Options.Options)
+	if f.names, f.failing, err = f.survey.Find(ctx, p.box); err != nil && ctx.Err() == nil {
+		return f, fmt.Errorf("on the %s side, %s, %w", side, p.Side(side).Describe(), err)
+	}
+	if len(f.failing) > 0 {
+		p.warn("On the %s side, %s failed in a first run.", side, strings.Join(f.failing, ", "))
+	}
+	return f, err
+}
