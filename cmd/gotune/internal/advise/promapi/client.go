@@ -101,8 +101,9 @@ func (c *Client) call(ctx context.Context, path string, form url.Values, data an
 }
 
 func (c *Client) callOnce(ctx context.Context, path string, form url.Values, data any) error {
+	post := !c.getOnly && path != namesPath
 	resp, err := c.server.Read(ctx, remote.Request{
-		Path: "api/v1/" + path, Form: form, Post: !c.getOnly, Accept: "application/json", MaxBytes: maxBody, Timeout: timeout,
+		Path: "api/v1/" + path, Form: form, Post: post, Accept: "application/json", MaxBytes: maxBody, Timeout: timeout,
 	})
 	switch {
 	case errors.Is(err, remote.ErrTooLarge), errors.Is(err, remote.ErrTooSlow):
@@ -111,7 +112,7 @@ func (c *Client) callOnce(ctx context.Context, path string, form url.Values, dat
 		return failure{error: hint.With(err, "check the connection and any proxy, and try again"), isBusy: true}
 	case err != nil:
 		return err
-	case !c.getOnly && (resp.Status == http.StatusMethodNotAllowed || resp.Status == http.StatusNotImplemented):
+	case post && (resp.Status == http.StatusMethodNotAllowed || resp.Status == http.StatusNotImplemented):
 		c.getOnly = true
 		return c.callOnce(ctx, path, form, data)
 	}

@@ -118,6 +118,14 @@ func (c *Client) LabelNames(ctx context.Context, start, end int64, selectors []s
 	return inSpans(ctx, c, "labels", start, end, selectors, found)
 }
 
+// MetricNames is like [Client.Series], but finds the name of every metric.
+func (c *Client) MetricNames(ctx context.Context, start, end int64, found func(string)) error {
+	return inSpans(ctx, c, namesPath, start, end, nil, found)
+}
+
+// namesPath is the one that takes no POST.
+const namesPath = "label/" + NameLabel + "/values"
+
 func inSpans[T any](ctx context.Context, c *Client, path string, start, end int64, selectors []string, found func(T)) error {
 	for start < end {
 		stop := min(start+int64(c.span.Seconds()), end)

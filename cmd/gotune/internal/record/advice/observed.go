@@ -33,6 +33,10 @@ type Observed struct {
 	// ProfileShare is the collector's share of the samples in a CPU profile.
 	ProfileShare Value `json:"profile_share,omitzero"`
 
+	// EarlierLive is the largest live heap under the settings that were in force before these. The
+	// other figures leave that time out, but its load may come again.
+	EarlierLive Value `json:"earlier_live,omitzero"`
+
 	// History has at most [MaxPoints] points, oldest first.
 	History []Point `json:"history,omitempty"`
 

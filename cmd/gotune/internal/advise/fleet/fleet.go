@@ -1,0 +1,182 @@
+// Package fleet observes the Go programs that a Prometheus knows, by workload and container.
+//
+// [Read] is the whole of it:
+//
+//  1. discover lists the scrapes, each a set of labels with Go's series, from the server's index.
+//  2. findOwners asks kube-state-metrics what each pod belongs to. That gives the groups: all the
+//     pods that a Deployment has had, or outside Kubernetes all the instances of a job.
+//  3. For a batch of groups at a time, the server sums up each series over each step of a grid: its
+//     mean, its peak or its increase. So a week is 84 numbers, and no peak falls between them.
+//  4. Scrapes of one process are merged, each process finds its container, and the processes of one
+//     container become an [advice.Observed].
+//
+// Series are joined here and not in PromQL, where a duplicate scrape or a label that one side lacks
+// fails a query or empties it.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/advise/promapi"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
+)
+
+// MaxSince is the longest time that can be asked about.
+const MaxSince = 92 * 24 * time.Hour
+
+// batchScrapes is about how many scrapes are in memory at a time, at 30 KiB each.
+const batchScrapes = 200
+
+// A Query says what to read.
+type Query struct {
+	// Selector chooses among Go's series. Those of Kubernetes follow from the pods that it finds.
+	Selector   promapi.Selector
+	Start, End time.Time
+	// Progress, if set, is told how many of the scrapes have been read.
+	Progress func(done, total int)
+}
+
+// A Workload is what was observed under one name, such as "shop/api".
+type Workload struct {
+	Name string
+	advice.Observed
+}
+
+// A Fleet is the whole answer to a [Query].
+type Fleet struct {
+	// Workloads is in the order of their names.
+	Workloads []Workload
+	Warnings  []string
+}
+
+// A reader holds what one call of [Read] has learned.
+type reader struct {
+	Query
+	client *promapi.Client
+	// has holds the names of the server's metrics, which saves asking for those that it lacks.
+	has map[string]bool
+	// kube and cadvisor say how those exporters' series name a pod.
+	kube, cadvisor []layout
+	// hasClusters says that there are several, so that a name must begin with its own.
+	hasClusters bool
+	fleet       Fleet
+}
+
+// Read returns every workload that the query finds, or an error. It never returns a part of them.
+func Read(ctx context.Context, client *promapi.Client, q Query) (*Fleet, error) {
+	r := &reader{Query: q, client: client, has: map[string]bool{}}
+	scrapes, err := r.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.findOwners(ctx, scrapes); err != nil {
+		return nil, err
+	}
+	grid := promapi.NewGrid(q.Start.Unix(), q.End.Unix(), stepFor(q.End.Unix()-q.Start.Unix()))
+	groups := groupScrapes(scrapes)
+	for done := 0; len(groups) > 0; {
+		if q.Progress != nil {
+			q.Progress(done, len(scrapes))
+		}
+		n, size := 1, len(groups[0])
+		for ; n < len(groups) && size+len(groups[n]) <= batchScrapes; n++ {
+			size += len(groups[n])
+		}
+		if err := r.readGroups(ctx, groups[:n], grid, true); err != nil {
+			return nil, err
+		}
+		groups, done = groups[n:], done+size
+	}
+	if len(r.fleet.Workloads) == 0 {
+		return nil, r.nothingFound()
+	}
+	makeNamesDistinct(r.fleet.Workloads)
+	r.warnOfTheWhole()
+	return &r.fleet, nil
+}
+
+// readGroups adds the groups' workloads to the fleet. Those that the grid does not suit are read on
+// another, if mayRegrid allows that.
+func (r *reader) readGroups(ctx context.Context, groups []group, grid promapi.Grid, mayRegrid bool) error {
+	if err := r.countSamples(ctx, slices.Concat(groups...), grid); err != nil {
+		return err
+	}
+	groups = slices.DeleteFunc(slices.Clone(groups), func(g group) bool { return g.extent().isEmpty() })
+	var others []regrid
+	if mayRegrid {
+		groups, others = sortByGrid(groups, grid)
+	}
+	for _, other := range others {
+		if err := r.readGroups(ctx, other.groups, other.grid, other.grid.Step < grid.Step); err != nil {
+			return err
+		}
+	}
+
+	scrapes := slices.DeleteFunc(slices.Concat(groups...), func(s *scrape) bool { return s.extent().isEmpty() })
+	interval := setSeconds(scrapes, grid)
+	if err := r.readGoSeries(ctx, scrapes, grid, interval); err != nil {
+		return err
+	}
+	if err := r.readContainers(ctx, scrapes, grid); err != nil {
+		return err
+	}
+	for _, g := range groups {
+		for _, w := range r.workloadsOf(g, grid) {
+			r.fleet.Workloads = append(r.fleet.Workloads, Workload{w.name, r.observe(w, grid)})
+		}
+		g.release()
+	}
+	return nil
+}
+
+func (r *reader) nothingFound() error {
+	where := r.client.Address()
+	if len(r.Selector) > 0 {
+		err := fmt.Errorf("%s has no Go series with {%s} in that time", where, r.Selector)
+		return hint.With(err, "leave out --selector to see every workload, or look there at the labels of %s", goalNames()[0])
+	}
+	err := hint.With(errors.New(where+" has no Go series in that time, such as "+goalNames()[0]),
+		"check that it scrapes Go programs and does not drop go_* series, or look further back with --since")
+	return hint.With(err, "Mimir and Thanos may need the tenant, as in --header 'X-Scope-OrgID: NAME'")
+}
+
+// warnOfTheWhole says what the server lacks for every workload.
+func (r *reader) warnOfTheWhole() {
+	warn := func(format string, args ...any) {
+		r.fleet.Warnings = append(r.fleet.Warnings, fmt.Sprintf(format, args...))
+	}
+	longest := slices.MaxFunc(r.fleet.Workloads, func(a, b Workload) int { return cmp.Compare(a.span(), b.span()) }).span()
+	if asked := r.End.Sub(r.Start); longest < asked*3/4 {
+		warn("The series cover %v of the %v that were asked for, so a daily or weekly peak may be missing.",
+			longest.Round(time.Second), asked.Round(time.Second))
+	}
+	if !slices.ContainsFunc(r.fleet.Workloads, func(w Workload) bool { return w.Labels[advice.WorkloadLabel] != "" }) {
+		warn("No series names a pod, so workloads are told apart by their job, and their limits are not known.")
+		return
+	}
+	for _, need := range []struct{ metric, exporter, loss string }{
+		{podOwner, "kube-state-metrics", "workloads are guessed from the names of pods"},
+		{limitsMetric, "kube-state-metrics", "limits are known only where cAdvisor tells them"},
+		{restartsMetric, "kube-state-metrics", "restarts and OOM kills are not known"},
+		{workingSetMetric, "cAdvisor", "the containers' own memory is not known"},
+	} {
+		if !r.has[need.metric] {
+			warn("There is no %s from %s, so %s.", need.metric, need.exporter, need.loss)
+		}
+	}
+}
+
+// span returns the time from the first of a workload's steps to the last.
+func (w Workload) span() time.Duration {
+	seconds := w.Seconds
+	if len(w.History) > 0 {
+		seconds = max(seconds, w.History[len(w.History)-1].At-w.History[0].At)
+	}
+	return time.Duration(seconds) * time.Second
+}
