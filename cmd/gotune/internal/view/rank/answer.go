@@ -19,6 +19,8 @@ type answer struct {
 	gain *stats.Interval
 	// values holds the objective in the runs of the settings that no search has picked for being good.
 	values []float64
+	// before is the baseline's typical value of the objective.
+	before float64
 }
 
 func answerOf(e *record.Experiment) answer {
@@ -27,6 +29,7 @@ func answerOf(e *record.Experiment) answer {
 	a := answer{Experiment: e, verdict: o.Verdict, baseline: baseline, settings: baseline, candidate: baseline.With(o.Candidate)}
 	before, after := record.Sides(e.Confirmation())
 	a.values = record.Values(append(before, e.Stage(record.Baseline)...), metric)
+	a.before = stats.GeoMean(a.values)
 	hasRatio := stats.AllPositive(a.values)
 	a.gain = &stats.Interval{Estimate: 1, Low: 1, High: 1}
 	if o.Verdict.Recommends() {

@@ -15,6 +15,9 @@ const (
 	// leastRuns is how many runs each side needs before it counts that they lie apart. Two sets of three
 	// from one distribution do so one time in ten, which is why that is only ever said to look better.
 	leastRuns = 3
+	// mostDrift is the ratio by which one baseline may differ between two experiments through the
+	// machine's load. More suggests a change that no plan records, as of an input file.
+	mostDrift = 2
 )
 
 // A Ranking says whose answer is better, or why that cannot be said.
@@ -87,6 +90,13 @@ func rankByGain(a, b answer) Ranking {
 	reason += " That ranks their gains, each from its own pairs of runs."
 	if a.Host.Name != b.Host.Name {
 		return Ranking{Headline: a.ID + " looks better.", Reason: reason + " But they ran on two machines, and a gain may not carry over."}
+	}
+	if max(a.before, b.before) > mostDrift*min(a.before, b.before) {
+		metric := a.Plan.Objective.Metric
+		shown := a.Unit(metric).Align(a.before, b.before)
+		reason += fmt.Sprintf(" But that baseline measured %s %s in the first and %s in the second, so the input, "+
+			"the environment or the machine's load has changed.", metric, shown[0], shown[1])
+		return Ranking{Headline: a.ID + " looks better, but that is not proved.", Reason: reason}
 	}
 	return Ranking{Headline: a.ID + " has the better answer.", Reason: reason}
 }

@@ -60,7 +60,8 @@ func TestRank(t *testing.T) {
 		want  string
 	}{
 		"larger gain":      {rival(0.7, 1), "^b07c5d10 has the better answer.*" + sweep},
-		"slower machine":   {rival(0.7, 3), "^b07c5d10 has the better answer"},
+		"slower machine":   {rival(0.7, 1.8), "^b07c5d10 has the better answer"},
+		"unrecorded input": {rival(0.7, 100), "^b07c5d10 looks better, but .* that baseline measured time"},
 		"faster machine":   {rival(1, 0.5), "^Their runs do not show.*overlap.*" + sweep},
 		"smaller gain":     {rival(1.2, 1), "^3fa9c21e has the better answer"},
 		"second machine":   {with(rival(0.7, 1), otherHost), "^b07c5d10 looks better.*two machines"},
