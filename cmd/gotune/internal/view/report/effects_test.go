@@ -187,3 +187,22 @@ func TestAHeatMapAsATableSaysWhatIsRuledOut(t *testing.T) {
 		t.Error(table)
 	}
 }
+
+func TestALimitOutOfReachDoesNotSplitTheHeatMap(t *testing.T) {
+	for _, c := range []struct {
+		limits []string
+		want   string
+	}{
+		{[]string{"4GiB", "5GiB", "6GiB"}, "tried 12 of these 14 combinations. GOMEMLIMIT differs among them, but no run came near it."},
+		{[]string{"20MiB", "21MiB", "22MiB"}, "combinations with GOMEMLIMIT="},
+	} {
+		e := sample.Improved()
+		e.Outcome.Space = append(e.Outcome.Space, space.Knob{Name: space.GOMEMLIMIT, Kind: space.Size, Values: c.limits})
+		for i, r := range e.Stage(record.Search) {
+			e.Runs[r.Index].Settings = r.Settings.With(space.Settings{space.GOMEMLIMIT: c.limits[i%3]})
+		}
+		if got := section(t, e, "heat").Finding; !strings.Contains(got, c.want) {
+			t.Errorf("under %s: %s", c.limits, got)
+		}
+	}
+}

@@ -18,7 +18,8 @@ import (
 const minFullShade = 0.2
 
 // heat maps GOGC by GOMAXPROCS, or else the two knobs that matter most. Any other knob has one
-// value throughout, so that it cannot explain a difference between cells.
+// value throughout, so that it cannot explain a difference between cells. A GOMEMLIMIT that was far
+// out of reach counts as none.
 func (v *tuneView) heat() *Section {
 	if len(v.effects) < 2 || !slices.ContainsFunc(v.settings, (*setting).finished) {
 		return nil
@@ -33,7 +34,7 @@ func (v *tuneView) heat() *Section {
 	strongest := minFullShade
 	for _, s := range slice {
 		at := [2]int{rows.of(s.runs[0]), columns.of(s.runs[0])}
-		if shown := tried[at]; shown == nil || s == v.candidate || shown != v.candidate && len(s.values) > len(shown.values) {
+		if shown := tried[at]; shown == nil || v.claimToCell(s) > v.claimToCell(shown) {
 			tried[at] = s
 		}
 		if s.finished() && v.baseline.finished() && v.gains(v.baseline, s) {
@@ -58,8 +59,9 @@ func (v *tuneView) heat() *Section {
 
 	s := &Section{ID: "heat", Title: h.RowTitle + " by " + h.ColumnTitle, HeatMap: h, Table: h.Table()}
 	s.Finding = fmt.Sprintf("The search tried %d of these %d combinations", len(tried), len(h.Rows)*len(h.Columns))
-	if len(v.effects) > 2 {
-		s.Finding += " with " + cmp.Or(v.others(slice[0], rows.index, columns.index), "the other knobs as in the baseline")
+	s.Finding += v.describeSlice(slice, rows, columns)
+	if v.candidate != v.baseline && !slices.Contains(slice, v.candidate) {
+		s.Finding += ". The candidate differs in another knob, and is not among them"
 	}
 	s.Caption = "A dot is a run, and an empty cell was not tried."
 	if v.baseline.finished() {
@@ -108,7 +110,52 @@ func (v *tuneView) heatSlice(down, across *effect) []*setting {
 		}
 		return len(group)
 	}
-	return slices.MaxFunc(v.groupWithout(down.index, across.index), func(a, b []*setting) int { return cmp.Compare(weight(a), weight(b)) })
+	groups := v.groupBy(func(s *setting) string {
+		if limit := v.limitIndex(); limit >= 0 && !reachesLimit(s, s.labels[limit]) {
+			return keyWithout(s.labels, down.index, across.index, limit)
+		}
+		return keyWithout(s.labels, down.index, across.index)
+	})
+	return slices.MaxFunc(groups, func(a, b []*setting) int { return cmp.Compare(weight(a), weight(b)) })
+}
+
+// limitIndex returns the place of GOMEMLIMIT among the knobs that varied, or -1.
+func (v *tuneView) limitIndex() int {
+	return slices.IndexFunc(v.varied, func(l levels) bool { return l.knob.Name == space.GOMEMLIMIT })
+}
+
+// reachesLimit reports whether a GOMEMLIMIT may have acted on a run of s. It has not if there is
+// none, or if each run finished in less than half as much memory.
+func reachesLimit(s *setting, limit string) bool {
+	size, err := space.ParseSize(limit)
+	return err == nil && slices.ContainsFunc(s.runs, func(r record.Run) bool {
+		peak := r.Result.Metrics[trial.RSS]
+		return !r.Succeeded() || peak <= 0 || 2*peak >= float64(size)
+	})
+}
+
+// describeSlice returns the clause that says what the knobs outside the heat map were.
+func (v *tuneView) describeSlice(slice []*setting, down, across *effect) string {
+	apart, remark := []int{down.index, across.index}, ""
+	if limit := v.limitIndex(); limit >= 0 && !slices.Contains(apart, limit) &&
+		slices.ContainsFunc(slice, func(s *setting) bool { return s.labels[limit] != slice[0].labels[limit] }) {
+		apart, remark = append(apart, limit), ". GOMEMLIMIT differs among them, but no run came near it"
+	}
+	if len(v.effects) == len(apart) {
+		return remark
+	}
+	return " with " + cmp.Or(v.others(slice[0], apart...), "the other knobs as in the baseline") + remark
+}
+
+// claimToCell orders the settings that share a cell: the candidate, the baseline, and then by runs.
+func (v *tuneView) claimToCell(s *setting) int {
+	switch {
+	case s == v.candidate:
+		return math.MaxInt
+	case s == v.baseline && s.finished():
+		return math.MaxInt - 1
+	}
+	return len(s.values)
 }
 
 // deadRemark is added to the tooltip of a cell that was not tried, if no run with that level succeeded.

@@ -77,10 +77,15 @@ func (v *tuneView) find(changes space.Settings) *setting {
 
 // groupWithout sorts the settings into groups whose members differ only in the given knobs.
 func (v *tuneView) groupWithout(knobs ...int) [][]*setting {
+	return v.groupBy(func(s *setting) string { return keyWithout(s.labels, knobs...) })
+}
+
+// groupBy sorts the settings into groups with the same key.
+func (v *tuneView) groupBy(keyOf func(*setting) string) [][]*setting {
 	var groups [][]*setting
 	places := map[string]int{}
 	for _, s := range v.settings {
-		key := keyWithout(s.labels, knobs...)
+		key := keyOf(s)
 		if _, seen := places[key]; !seen {
 			places[key] = len(groups)
 			groups = append(groups, nil)
