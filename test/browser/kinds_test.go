@@ -29,7 +29,7 @@ func (b tab) sound() {
 func (b tab) offersExports(u user, id string) {
 	b.t.Helper()
 	exactly := func(text string) string { return "^" + regexp.QuoteMeta(text) + "$" }
-	for format := range strings.FieldsSeq("env dockerfile compose kubernetes systemd profile") {
+	for format := range strings.FieldsSeq("env dockerfile compose kubernetes systemd profile go") {
 		var text, said strings.Builder
 		cmd := u.command("export", id, "--format", format)
 		cmd.Stdout, cmd.Stderr = &text, &said

@@ -49,6 +49,8 @@ func (e *Experiment) targetTitle() string {
 		return adviceTitle(e.AdviceHeader.Source)
 	case e.Plan.IsLab():
 		return "lab " + e.Plan.Sweep.Study
+	case t.Benchmark != nil && t.Benchmark.Pattern == ".":
+		return "all benchmarks in " + cmp.Or(t.Benchmark.Package, ".")
 	case t.Benchmark != nil:
 		return t.Benchmark.Pattern + " in " + cmp.Or(t.Benchmark.Package, ".")
 	case len(t.Command) == 0:

@@ -52,7 +52,7 @@ func Conclude(e *record.Experiment, a *sweep.Analysis) *Result {
 		if e.State() != record.Finished {
 			continue
 		}
-		text := cmp.Or(s.conclude(results), "too few cells ran to conclude anything")
+		text := cmp.Or(s.conclude(results), "too few runs finished to conclude anything")
 		if failed := len(results.where(sweep.Cell.Failed)); failed > 0 {
 			text += fmt.Sprintf(" (%d of the %d cells failed, and are left out)", failed, len(results.cells))
 		}

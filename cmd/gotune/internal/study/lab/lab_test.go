@@ -99,7 +99,7 @@ func TestConclusionsFollowWhatWasMeasured(t *testing.T) {
 		}
 	}
 	for _, s := range lab.Studies {
-		if got := machine(func(run) float64 { return 0 }).study(t, s.Name, newGo).Conclusions[0]; !strings.Contains(got, "too few cells ran") {
+		if got := machine(func(run) float64 { return 0 }).study(t, s.Name, newGo).Conclusions[0]; !strings.Contains(got, "too few runs finished") {
 			t.Errorf("%s, where every run crashes: %s", s.Name, got)
 		}
 	}
