@@ -39,6 +39,12 @@ type Backend interface {
 	Close(failed bool) error
 }
 
+// An Explainer is a [Backend] that can look into a verdict with runs of its own, which are not recorded.
+type Explainer interface {
+	// Explain is called once the experiment has its outcome, and returns what profiles show of it.
+	Explain(ctx context.Context) []record.ProfileGrowth
+}
+
 // Prepared is what a backend found out while it got a target ready.
 type Prepared struct {
 	// Plan is a copy of the experiment's, with the open points filled in, such as a benchmark's iterations.

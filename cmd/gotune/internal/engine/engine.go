@@ -119,6 +119,9 @@ func (s *Session) runOn(ctx context.Context, machines backend.Backend) error {
 	if err != nil {
 		return err
 	}
+	if explainer, can := machines.(backend.Explainer); can {
+		s.Outcome.Profiles = explainer.Explain(ctx)
+	}
 	if err := machines.Restore(ctx); err != nil {
 		s.Outcome = nil // it is not finished while the last run's knob is still set
 		return err

@@ -34,6 +34,14 @@ const SideKnob = "side"
 // ProfilePlaceholder stands for the file of a CPU profile. An argument that holds it is left out of the timed runs.
 const ProfilePlaceholder = "{cpuprofile}"
 
+// HoldsProfile reports whether an argument has [ProfilePlaceholder] in it.
+func HoldsProfile(arg string) bool { return strings.Contains(arg, ProfilePlaceholder) }
+
+// CanProfile reports whether there is a way to ask the plan's program for a CPU profile.
+func (p Plan) CanProfile() bool {
+	return p.Kube == nil && (p.Target.KindName() != trial.CommandKind || slices.ContainsFunc(p.Target.Command, HoldsProfile))
+}
+
 // Side returns the side of a comparison that the run belongs to.
 func (r Run) Side() SideName {
 	if r.Candidate {
@@ -141,7 +149,7 @@ func (c *Comparison) Side(name SideName) *Side {
 // The caller may change the target's Benchmark.
 func (p Plan) SideTrial(r Run) (trial.Target, space.Settings) {
 	t, settings := p.ProfiledTrial(r)
-	t.Command = slices.DeleteFunc(t.Command, func(arg string) bool { return strings.Contains(arg, ProfilePlaceholder) })
+	t.Command = slices.DeleteFunc(t.Command, HoldsProfile)
 	return t, settings
 }
 

@@ -73,13 +73,11 @@ func (c *Conclusion) FailsGate(g *Gate) bool {
 // A ProfileGrowth is what a CPU profile of each side shows of a case that is slower. It is a lead, and not evidence.
 type ProfileGrowth struct {
 	Case string `json:"case"`
-	// Per is the work that the times are for, such as "one operation".
-	Per string `json:"per"`
-	// Functions has the one that grew most first.
+	// Functions has those that grew by more than the profiles' noise, the most first.
 	Functions []FunctionTime `json:"functions"`
 }
 
-// A FunctionTime is the CPU time that each side spent in a function itself, in seconds.
+// A FunctionTime is the CPU time that each side spent in a function itself, as a share of all the old side's.
 type FunctionTime struct {
 	Name string  `json:"name"`
 	Old  float64 `json:"old"`

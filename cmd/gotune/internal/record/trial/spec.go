@@ -31,6 +31,8 @@ type Spec struct {
 	Limits   Limits         `json:"limits,omitzero"`
 	// Trace switches the collector's trace on.
 	Trace bool `json:"trace,omitempty"`
+	// Profile, if set, is a file for a CPU profile of a service under its load.
+	Profile string `json:"-"`
 	// Timeout ends the run; zero means never.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Idle, if set, ends a command that has used next to no CPU time for so long.

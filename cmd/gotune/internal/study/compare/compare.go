@@ -25,6 +25,7 @@ var Kind = study.Kind{
 	Matches:  func(p record.Plan) bool { return p.Study() == record.CompareStudy },
 	Validate: func(p record.Plan) error { return hint.Usage(study.ValidatePlan(p)) },
 	New:      func(s *study.State) study.Study { return &comparer{s} },
+	Extend:   extend,
 }
 
 type comparer struct{ *study.State }

@@ -93,11 +93,13 @@ func (Target) Measure(ctx context.Context, r *target.Run) (err error) {
 	err = s.awaitReady(ctx)
 	ready := err == nil && !r.Failed()
 	if ready {
+		awaitProfile := s.fetchProfile(ctx)
 		if s.Service.Load != "" {
 			err = s.runLoadCommand(ctx)
 		} else {
 			err = s.generate(ctx)
 		}
+		awaitProfile()
 	}
 	if err == nil {
 		err = r.RunMetricCommands(ctx)

@@ -22,6 +22,9 @@ import (
 // writeBenchmarks writes the confirmation's pairs in Go's benchmark format, exactly as they were measured. The two
 // sides differ in the key "settings" alone, so 'benchstat -col settings' compares them.
 func writeBenchmarks(out *bytes.Buffer, e *record.Experiment) (notes []string, err error) {
+	if e.Plan.Study() == record.CompareStudy {
+		return writeSides(out, e)
+	}
 	before, after := record.Pairs(e.Confirmation())
 	groups := []record.Group{{Runs: before}, {Runs: after}}
 	labels := []string{"baseline", "candidate"}
@@ -39,51 +42,64 @@ func writeBenchmarks(out *bytes.Buffer, e *record.Experiment) (notes []string, e
 		notes = append(notes, note)
 	}
 
-	key := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(out, "%s: %s\n", name, strings.Join(strings.Fields(shell.Printable(value)), " "))
-		}
-	}
-	key("goos", e.Host.OS)
-	key("goarch", e.Host.Arch)
-	key("experiment", e.ID)
-	objective, better := e.Plan.Objective.Metric, "lower"
-	if e.Plan.Objective.Maximize {
-		better = "higher"
-	}
-	units := unitNames{e, map[string]string{}, map[string]bool{}}
-	fmt.Fprintf(out, "Unit %s better=%s\n", units.of(objective), better)
-	line := func(name string, iterations int, metrics map[string]float64) {
-		names := slices.SortedFunc(maps.Keys(metrics), func(a, b string) int {
-			rank := map[string]int{objective: -1}
-			return cmp.Or(rank[a]-rank[b], cmp.Compare(a, b))
-		})
-		if len(names) == 0 {
-			return
-		}
-		fmt.Fprintf(out, "Benchmark%s %d", word(strings.TrimPrefix(name, "Benchmark")), max(iterations, 1))
-		for _, metric := range names {
-			fmt.Fprintf(out, " %s %s", decimal(metrics[metric]), units.of(metric))
-		}
-		out.WriteString("\n")
-	}
+	w := newBenchWriter(out, e)
 	program := programName(e)
 	for i, g := range groups {
 		out.WriteString("\n")
-		key("settings", labels[i])
+		w.key("settings", labels[i])
 		for _, r := range g.Runs {
 			whole, name := maps.Clone(measured(r.Result)), strings.ToUpper(program[:1])+program[1:]
 			if b := e.Plan.Target.Benchmark; b != nil {
 				name = "Process" // for what belongs to no one case, such as its RSS
 				for _, c := range b.Cases {
-					line(c.Name, c.Iterations, r.Result.Cases[c.Name])
+					w.line(c.Name, c.Iterations, r.Result.Cases[c.Name])
 					maps.DeleteFunc(whole, func(metric string, _ float64) bool { _, own := r.Result.Cases[c.Name][metric]; return own })
 				}
 			}
-			line(name, 1, whole)
+			w.line(name, 1, whole)
 		}
 	}
 	return notes, nil
+}
+
+// A benchWriter writes the lines of Go's benchmark format.
+type benchWriter struct {
+	out   *bytes.Buffer
+	units unitNames
+}
+
+// newBenchWriter writes what holds for all of e's runs.
+func newBenchWriter(out *bytes.Buffer, e *record.Experiment) benchWriter {
+	w := benchWriter{out, unitNames{e, map[string]string{}, map[string]bool{}}}
+	w.key("goos", e.Host.OS)
+	w.key("goarch", e.Host.Arch)
+	w.key("experiment", e.ID)
+	better := "lower"
+	if e.Plan.Objective.Maximize {
+		better = "higher"
+	}
+	fmt.Fprintf(out, "Unit %s better=%s\n", w.units.of(e.Plan.Objective.Metric), better)
+	return w
+}
+
+func (w benchWriter) key(name, value string) {
+	if value != "" {
+		fmt.Fprintf(w.out, "%s: %s\n", name, strings.Join(strings.Fields(shell.Printable(value)), " "))
+	}
+}
+
+// line writes one result, with the objective first.
+func (w benchWriter) line(name string, iterations int, metrics map[string]float64) {
+	rank := map[string]int{w.units.e.Plan.Objective.Metric: -1}
+	names := slices.SortedFunc(maps.Keys(metrics), func(a, b string) int { return cmp.Or(rank[a]-rank[b], cmp.Compare(a, b)) })
+	if len(names) == 0 {
+		return
+	}
+	fmt.Fprintf(w.out, "Benchmark%s %d", word(strings.TrimPrefix(name, "Benchmark")), max(iterations, 1))
+	for _, metric := range names {
+		fmt.Fprintf(w.out, " %s %s", decimal(metrics[metric]), w.units.of(metric))
+	}
+	w.out.WriteString("\n")
 }
 
 // unitNames gives each metric a unit of its own that benchstat scales correctly.

@@ -47,7 +47,7 @@ func Formats() []Format {
 		{Name: "go", Description: "a source file that builds the collector's setting into a program", File: "tuned.go", Type: "text/plain", deploy: writeSource},
 		{Name: "csv", Description: "a row for each run", File: "runs.csv", Type: "text/csv", data: writeCSV},
 		{Name: "json", Description: "the report, the plan and every run", File: "experiment.json", Type: "application/json", data: writeJSON},
-		{Name: "benchstat", Description: "the confirmation as Go benchmark text", File: "bench.txt", Type: "text/plain", data: writeBenchmarks},
+		{Name: "benchstat", Description: "the pairs as Go benchmark text", File: "bench.txt", Type: "text/plain", data: writeBenchmarks},
 	}
 }
 
@@ -73,7 +73,7 @@ func (f Format) Write(w io.Writer, e *record.Experiment, o Options) (notes []str
 		notes, err = f.writeAdvice(&out, r, o)
 	} else if f.data != nil {
 		notes, err = f.data(&out, e)
-	} else {
+	} else if err = refuseComparison(e); err == nil {
 		d := newDeployment(e, o)
 		if limits := record.DescribeLimits(d.limits.CPUs, d.limits.Memory); f.Name == "env" && limits != "" {
 			d.note("These lines cannot hold the limits that the settings were proved under: %s.", limits)

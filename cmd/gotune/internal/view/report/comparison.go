@@ -22,6 +22,8 @@ type Versus struct {
 	Pairs int
 	// Growths holds what CPU profiles show of the cases that are slower.
 	Growths []record.ProfileGrowth
+	// buildTime is how long it took to get to the first run, which a resume takes again.
+	buildTime time.Duration
 }
 
 // A versusView holds what the parts of a comparison's report share.
@@ -60,6 +62,9 @@ func distance(c record.CaseResult) float64 {
 func (r *Report) fillComparison(e *record.Experiment) {
 	plan, found := e.Plan.Comparison, compare.Analyze(e)
 	r.Versus = &Versus{Conclusion: found, Old: plan.Old, New: plan.New, Gate: plan.Gate, Growths: OutcomeOf(e).Profiles}
+	if len(e.Runs) > 0 {
+		r.Versus.buildTime = min(max(e.Runs[0].Started.Sub(e.Created), 0), e.Took())
+	}
 	for _, c := range found.Cases {
 		r.Versus.Pairs += c.Pairs
 	}
@@ -76,10 +81,11 @@ func (r *Report) fillComparison(e *record.Experiment) {
 			r.Warnings = append(r.Warnings, text)
 		}
 	}
+	name := RunNames(e)
 	for _, run := range e.Runs {
 		if run.Result.Status.Failed() {
 			r.Failures = append(r.Failures, Failure{
-				Run: run.Index + 1, Of: RunNames(e)(run), Status: run.Result.Status, Reason: run.Result.Reason,
+				Run: run.Index + 1, Of: name(run), Status: run.Result.Status, Reason: run.Result.Reason,
 				Output: run.Result.Output, Command: repeatSide(e.Plan, run),
 			})
 		}
@@ -107,7 +113,7 @@ func RunNames(e *record.Experiment) func(record.Run) string {
 // repeatSide returns the shell line that repeats a run of a comparison. Its copy of the source does not last.
 func repeatSide(p record.Plan, r record.Run) string {
 	t, side := p.Target, p.Comparison.Side(r.Side())
-	t.Command = slices.DeleteFunc(slices.Clone(t.Command), func(arg string) bool { return strings.Contains(arg, record.ProfilePlaceholder) })
+	t.Command = slices.DeleteFunc(slices.Clone(t.Command), record.HoldsProfile)
 	if side.Path != "" {
 		t.Command, t.Build = trial.WithBinary(t.Command, side.Path), ""
 		if b := t.Benchmark; b != nil {
@@ -191,7 +197,10 @@ func (v versusView) failureSentence() string {
 
 func (v versusView) verdictSentence() string {
 	ran := v.where(func(c record.CaseResult) bool { return len(c.Failed) == 0 })
-	if len(ran) == 0 {
+	switch {
+	case len(v.compared()) == 0:
+		return "Inconclusive: the two sides have no benchmark in common."
+	case len(ran) == 0:
 		return ""
 	}
 	margin := fmt.Sprintf("%.3g%%", 100*v.found.Margin)
@@ -236,11 +245,7 @@ func roundUp(d time.Duration) string {
 func (v versusView) gateSentence() string {
 	gate := v.Plan.Comparison.Gate
 	if broken := v.where(func(c record.CaseResult) bool { return len(c.Breaks) > 0 }); len(broken) > 0 {
-		who := "the new side"
-		if v.Plan.Target.Benchmark != nil {
-			who = broken[0].Name
-		}
-		return fmt.Sprintf("The gate fails: %s breaks %s.", who, strings.Join(broken[0].Breaks, " and "))
+		return fmt.Sprintf("The gate fails: the new side breaks %s%s.", strings.Join(broken[0].Breaks, " and "), v.in(broken[0].Name))
 	}
 	if gate == nil || v.found.Failed() {
 		return ""
@@ -273,15 +278,7 @@ func (v versusView) notes() []string {
 		notes = append(notes, fmt.Sprintf("The geometric mean of the %d changes by %s (95%% interval %s).", n, Percent(v.found.Ratio.Estimate), Range(*v.found.Ratio)))
 	}
 	for _, each := range v.where(func(c record.CaseResult) bool { return len(c.MayBreak) > 0 }) {
-		notes = append(notes, fmt.Sprintf("The runs cannot tell whether %s keeps to %s.", cmp.Or(v.benchmarkName(each), "the new side"), strings.Join(each.MayBreak, " and ")))
+		notes = append(notes, fmt.Sprintf("The runs cannot tell whether the new side keeps to %s%s.", strings.Join(each.MayBreak, " and "), v.in(each.Name)))
 	}
-	return append(notes, v.found.Method...)
-}
-
-// benchmarkName returns a case's name if it is a Go benchmark, and else "".
-func (v versusView) benchmarkName(c record.CaseResult) string {
-	if v.Plan.Target.Benchmark == nil {
-		return ""
-	}
-	return c.Name
+	return slices.Concat(notes, v.profileNotes(), v.found.Method)
 }

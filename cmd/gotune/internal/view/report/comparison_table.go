@@ -1,12 +1,10 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
-	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
 )
@@ -108,12 +106,38 @@ func (v versusView) costTable() sweep.Table {
 }
 
 func (v versusView) growthTable(g record.ProfileGrowth) sweep.Table {
-	rows := [][]string{{"function", "old", "new", "more"}}
+	rows := [][]string{{"function", "old", "new"}}
 	for _, f := range g.Functions {
-		cells := space.Seconds.Align(f.Old, f.New, f.New-f.Old)
-		rows = append(rows, []string{f.Name, cells[0], cells[1], "+" + cells[2]})
+		rows = append(rows, []string{f.Name, fmt.Sprintf("%.0f%%", 100*f.Old), fmt.Sprintf("%.0f%%", 100*f.New)})
 	}
-	name := v.benchmarkName(record.CaseResult{Name: g.Case})
-	title := fmt.Sprintf("The functions that grew in a CPU profile of %s, by their own time for %s", cmp.Or(name, "each side"), g.Per)
+	title := "Functions that grew" + v.in(g.Case) + ", as a share of the old side's CPU time"
 	return sweep.Table{Title: title, Keys: 1, Rows: rows}
+}
+
+// in returns the words that say which benchmark is meant, or "" for any other case.
+func (v versusView) in(name string) string {
+	if v.Plan.Target.Benchmark == nil {
+		return ""
+	}
+	return " in " + name
+}
+
+// profileNotes says why a slower case has no table of functions.
+func (v versusView) profileNotes() (notes []string) {
+	profiles := OutcomeOf(v.Experiment).Profiles
+	for _, g := range profiles {
+		if len(g.Functions) == 0 {
+			notes = append(notes, "A CPU profile shows no function that clearly grew"+v.in(g.Case)+": the change may be small, spread out, or time spent waiting.")
+		}
+	}
+	switch {
+	case len(profiles) > 0 || v.found.Verdict != record.Slower || v.State() != record.Finished || v.Plan.Kube != nil:
+	case !v.Plan.CanProfile():
+		notes = append(notes, "If the program can write a CPU profile, add that argument, as in -cpuprofile="+record.ProfilePlaceholder+", to see the functions that grew.")
+	case v.Plan.Target.Service != nil:
+		notes = append(notes, "To see the functions that grew, have both sides serve net/http/pprof.")
+	default:
+		notes = append(notes, "A side gave no CPU profile, so the functions that grew are not known.")
+	}
+	return notes
 }

@@ -93,7 +93,7 @@ func (r *Report) Next() string {
 	case r.Sweep != nil && r.Sweep.Gate != nil && r.Sweep.Gate.RunsNeeded > 0 && r.Sweep.Gate.RunsNeeded <= mostRepeats:
 		return fmt.Sprintf("gotune resume %s --runs %d", r.ID, r.Sweep.Gate.RunsNeeded)
 	case r.Versus != nil && r.Versus.Needed > 0 && !r.Versus.Failed():
-		return "gotune resume " + r.ID + " --budget +" + roundUp(r.Versus.Needed)
+		return "gotune resume " + r.ID + " --budget +" + roundUp(r.Versus.Needed+r.Versus.buildTime)
 	case r.Sweep != nil || r.Versus != nil || r.TooSmallToProve():
 		return ""
 	case r.Verdict == record.Inconclusive && r.PairsNeeded == 0: // the budget ended the search

@@ -15,6 +15,9 @@ import (
 
 const barWidth = 16
 
+// logInterval is the least time between two lines on the runs of a comparison, which may make thousands.
+const logInterval = 5 * time.Second
+
 // A Meter shows an experiment's progress: as one line that is redrawn in a terminal, and as a line for
 // each run elsewhere. It draws only between runs, so it takes no CPU from one.
 type Meter struct {
@@ -23,6 +26,8 @@ type Meter struct {
 	drawn  bool
 	// experiment is known from the first finished run on.
 	experiment *record.Experiment
+	// logged is when the last run began that has a line in the log of a comparison.
+	logged time.Time
 }
 
 // NewMeter returns a Meter that writes to s.
@@ -70,7 +75,10 @@ func (m *Meter) RunFinished(e *record.Experiment, r record.Run) {
 	}
 	name := report.Describe(m.now.Next)
 	if e.Plan.Study() == record.CompareStudy {
-		name = report.RunNames(e)(r)
+		if r.Succeeded() && r.Started.Sub(m.logged) < logInterval {
+			return
+		}
+		name, m.logged = report.RunNames(e)(r), r.Started
 	}
 	m.Clear()
 	fmt.Fprintln(m.screen, shell.Printable(fmt.Sprintf("%s %s: %s", m.place(), name, line)))
