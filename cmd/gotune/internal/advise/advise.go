@@ -1,56 +1,63 @@
 // Package advise turns what was observed of a Go program into findings and settings. It is pure.
+//
+// [Workload] is the whole pipeline. It fits the model of package gcmodel to the metrics (program.go)
+// and prices the collector (cost.go). It looks for what is wrong (leak.go, findings.go) and for what
+// the data lacks (gaps.go). Only then does it choose settings, by the rules that tune's answers keep
+// to (settings.go), and predict what they do (predict.go). Sizes are in bytes, and times in seconds.
+//
+// The packages below this one get the metrics: source from one process, and the others from a
+// Prometheus.
 package advise
 
 import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
-	"github.com/gotune/gotune/internal/gcmodel"
 )
 
-// DefaultGrowth is the multiple of the peak live heap that advice leaves room for.
+// DefaultGrowth is the multiple of the peak live heap that a container and a GOMEMLIMIT are sized
+// for. More costs memory that stands empty, and less runs out sooner.
 const DefaultGrowth = 1.5
 
 // Workload returns the advice for one workload, with room for growth times its peak live heap.
 func Workload(name string, o advice.Observed, growth float64) advice.Workload {
-	w := advice.Workload{
-		Name: name, Observed: o, Verdict: advice.TooLittle, Summary: "There is too little to go by.",
-		Findings: []advice.Finding{}, Settings: space.Settings{}, Gaps: append([]advice.Gap{}, o.Gaps...),
+	p := fit(o, growth)
+	w := advice.Workload{Name: name, Observed: o, Settings: space.Settings{}}
+	if p.marked > 0 {
+		w.LiveHeap, w.LiveHeapEstimated = advice.Known(math.Round(p.marked)), !p.has(advice.Live)
 	}
-	goal, cpu, cycles := o.Metrics[advice.Goal].Peak, o.Metrics[advice.CPU].Mean, o.Metrics[advice.Cycles].Mean
-	percent, known := o.GOGC.Finite()
-	if goal == 0 || cpu == 0 || !known || len(w.Gaps) > 0 {
-		return w
+	if w.Gaps = p.blockingGaps(); len(w.Gaps) == 0 {
+		w.Collector = p.share
 	}
-	p := gcmodel.Process{Live: goal / (1 + percent/100)}
-	p.Outside = max(o.Metrics[advice.RSS].Peak-p.RSS(goal), gcmodel.LeastOutside)
-	w.LiveHeap, w.LiveHeapEstimated = advice.Known(math.Round(p.Live)), true
-	share := min(gcmodel.CPUCost(cycles, cycles*p.Live*1e-9)/cpu, 0.5)
-	if share < 0.05 {
-		w.Verdict, w.Summary = advice.Keep, "Nothing is worth changing."
-		return w
+
+	var c *choice // nil where no number may be given
+	switch {
+	case p.leak != nil:
+		w.Verdict = advice.FixFirst
+		w.Summary = "No settings: the live heap keeps growing, and none would hold it."
+	case len(w.Gaps) > 0:
+		w.Verdict = advice.TooLittle
+		w.Summary = "No settings: there is too little to go by."
+	default:
+		c = p.choose()
+		w.Gaps = p.otherGaps(c)
 	}
-	s := gcmodel.Settings{Percent: 2 * percent, Limit: math.Ceil(p.Grown(growth).LimitFor(2*percent)/space.MiB) * space.MiB}
-	w.Verdict, w.Summary = advice.Change, "Fewer collections would save CPU."
-	w.Settings = space.Settings{space.GOGC: strconv.Itoa(int(s.Percent)), space.GOMEMLIMIT: space.FormatSize(int64(s.Limit))}
-	w.Predicted = &advice.Prediction{
-		CPU: &advice.Interval{Estimate: 1 - share/2, Low: 1 - share, High: 1},
-		RSS: advice.Known(math.Round(p.Peak(s))), Cycles: 0.5,
+	w.Findings = p.findings(c)
+	if c != nil {
+		p.recommend(&w, c)
 	}
-	w.Stake.Cores = o.Replicas * cpu * share / 2
 	return w
 }
 
-// Sort orders workloads by what is at stake.
+// Sort orders workloads by what is at stake, and then by their number of problems.
 func Sort(workloads []advice.Workload) {
-	// gibPerCore is how much memory costs as much as a core, at the large clouds' list prices.
-	const gibPerCore = 8
+	// gibPerCore is how much memory costs as much as a core, at tune's default prices.
+	const gibPerCore = 7.5
 	worth := func(w advice.Workload) float64 { return math.Abs(w.Stake.Cores) + math.Abs(w.Stake.GiB)/gibPerCore }
 	slices.SortStableFunc(workloads, func(a, b advice.Workload) int {
-		return cmp.Or(cmp.Compare(worth(b), worth(a)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(worth(b), worth(a)), cmp.Compare(b.Problems(), a.Problems()), cmp.Compare(a.Name, b.Name))
 	})
 }

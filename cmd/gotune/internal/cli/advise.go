@@ -6,16 +6,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/advise"
-	"github.com/gotune/gotune/cmd/gotune/internal/advise/source"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/config"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
+	"github.com/gotune/gotune/cmd/gotune/internal/view/term"
 )
 
 func init() { register(newAdvise) }
 
 // adviseFlags holds the flags of "gotune advise".
 type adviseFlags struct {
-	growth float64
-	asJSON bool
+	process processFlags
+	access  accessFlags
+	growth  string
+	asJSON  bool
 	// project is what the advice is stored under.
 	project string
 }
@@ -23,17 +27,31 @@ type adviseFlags struct {
 func newAdvise() *cobra.Command {
 	var f adviseFlags
 	cmd := &cobra.Command{
-		Use:     "advise URL|FILE",
-		Short:   "Predict what to set, from the metrics of a program in production",
-		Long:    `Read a Go program's metrics, and say what is wrong and what to set.`,
-		Example: `  gotune advise scrape.txt`,
+		Use:   "advise URL|FILE",
+		Short: "Predict what to set, from the metrics of a program in production",
+		Long: `Advise reads what a running Go program tells of itself, and says what is wrong
+and what to set: GOGC, GOMEMLIMIT, GOMAXPROCS and the container's memory. It
+predicts the CPU time and the peak RSS under those. It only reads.
+
+A URL is that of /metrics or /debug/vars, and is watched for a while. A FILE is a
+saved answer of either, or a log with the lines of GODEBUG=gctrace=1; - is stdin.
+Metrics do not tell the container's limits, so give --cpus and --memory.
+
+Where the data is too short, idle or incomplete, it gives no settings, and says
+what to collect. To prove an answer, run the 'gotune tune' line that it prints.`,
+		Example: `  gotune advise http://127.0.0.1:8080/metrics --for 1m --cpus 2 --memory 512Mi
+  gotune advise scrape.txt
+  gotune advise gctrace.log --memory 512Mi --cpu-used 400m --rss 180Mi`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, err := dial(cmd, chosenServer(cmd))
 			if err != nil {
 				return err
 			}
-			r := &advice.Record{Created: time.Now().UTC(), Growth: f.growth, Warnings: []string{}}
-			if err := f.adviseProcess(cmd, args, r); err != nil {
+			r := &advice.Record{Created: time.Now().UTC(), Growth: advise.DefaultGrowth, Warnings: []string{}}
+			if err := parseFlag("growth", f.growth, config.ParseGrowth, &r.Growth); err != nil {
+				return hint.Usage(err)
+			}
+			if err := f.process.advise(cmd, args, &f.access, r); err != nil {
 				return err
 			}
 			advise.Sort(r.Workloads)
@@ -41,7 +59,10 @@ func newAdvise() *cobra.Command {
 			return printAdvice(cmd, r, f.asJSON)
 		},
 	}
-	cmd.Flags().Float64Var(&f.growth, "growth", advise.DefaultGrowth, "leave room for `N` times the peak live heap")
+	f.process.add(cmd)
+	f.access.add(cmd)
+	cmd.Flags().StringVar(&f.growth, "growth", "", "leave room for `N` times the peak live heap (default 1.5)")
+	complete(cmd, "growth")
 	cmd.Flags().StringVar(&f.project, "project", "", "file the advice under the project `NAME`")
 	complete(cmd, "project")
 	addServerFlag(cmd)
@@ -49,17 +70,9 @@ func newAdvise() *cobra.Command {
 	return cmd
 }
 
-// adviseProcess fills in r's source and workloads from an endpoint or a file.
-func (f *adviseFlags) adviseProcess(cmd *cobra.Command, args []string, r *advice.Record) error {
-	if err := cobra.ExactArgs(1)(cmd, args); err != nil {
-		return err
+func printAdvice(cmd *cobra.Command, r *advice.Record, asJSON bool) error {
+	if asJSON {
+		return writeJSON(cmd.OutOrStdout(), r)
 	}
-	o, err := source.ReadFile(cmd.Context(), args[0])
-	r.Source = advice.Source{Kind: advice.File, Address: args[0]}
-	r.Workloads = append(r.Workloads, advise.Workload(args[0], o, r.Growth))
-	return err
-}
-
-func printAdvice(cmd *cobra.Command, r *advice.Record, _ bool) error {
-	return writeJSON(cmd.OutOrStdout(), r)
+	return term.Open(cmd.OutOrStdout()).Advice(r)
 }

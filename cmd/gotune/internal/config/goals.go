@@ -61,7 +61,8 @@ func (d *Draft) setConstraint(text string) error {
 	return err
 }
 
-func parseGrowth(text string) (float64, error) {
+// ParseGrowth reads the value of --growth.
+func ParseGrowth(text string) (float64, error) {
 	const maxGrowth = 1e6
 	factor, err := trial.ParsePositive(strings.TrimSuffix(strings.TrimSpace(text), "x"))
 	if err == nil && (factor < 1 || factor > maxGrowth) {

@@ -147,7 +147,7 @@ var Options = []Option{
 		Usage: "keep to `'NAME<=VALUE'` or >=; 1.1x is relative to the baseline; repeatable"},
 	{Name: "growth", Type: Quantity,
 		Usage: "the answer must hold on `N` times the input; 1 if this input is the largest there will be (default 10)",
-		set:   into(func(d *Draft) *float64 { return &d.Plan.Growth }, parseGrowth)},
+		set:   into(func(d *Draft) *float64 { return &d.Plan.Growth }, ParseGrowth)},
 	{Name: "runs", Type: Count,
 		Usage: "`N` runs before confirmation (default: until the search settles, or 10 a knob and at least 20)",
 		set:   into(func(d *Draft) *int { return &d.Plan.Runs }, parseRuns)},

@@ -59,6 +59,7 @@ var Table = []Row{
 	{advice.Heap, Gauge, names("go_memstats_heap_alloc_bytes", "go_memory_classes_heap_objects_bytes")},
 	{advice.Objects, Gauge, names("go_memstats_heap_objects", "go_gc_heap_objects_objects")},
 	{advice.Scannable, Gauge, names("go_gc_scan_heap_bytes")},
+	{advice.ScannedStacks, Gauge, names("go_gc_scan_stack_bytes")},
 	{advice.Globals, Gauge, names("go_gc_scan_globals_bytes")},
 	{advice.Stacks, Gauge, []Name{
 		{Metric: "go_memstats_stack_inuse_bytes"},
@@ -79,6 +80,7 @@ var Table = []Row{
 	}},
 	{advice.GCCPU, Counter, names("go_cpu_classes_gc_total_cpu_seconds_total", "go_gc_cpu_seconds_total")},
 	{advice.GCIdleCPU, Counter, names("go_cpu_classes_gc_mark_idle_cpu_seconds_total")},
+	{advice.UserCPU, Counter, names("go_cpu_classes_user_cpu_seconds_total")},
 	{advice.Pause, Counter, names("go_gc_duration_seconds_sum")},
 	{advice.Cycles, Counter, names("go_gc_duration_seconds_count", "go_gc_cycles_total_gc_cycles_total")},
 	{advice.ForcedCycles, Counter, names("go_gc_cycles_forced_gc_cycles_total", "go_gc_forced_count")},
@@ -106,6 +108,7 @@ func Set(o *advice.Observed, q advice.Quantity, s advice.Stat) {
 	case q == GOMEMLIMIT && setting.Or(-1) >= 0:
 		o.GOMEMLIMIT = setting
 	case !possible:
+	case q == advice.RSS && s.Mean < 1<<20: // as some sandboxes report it
 	case q == GOMAXPROCS:
 		if s.Mean >= 1 {
 			o.GOMAXPROCS = setting

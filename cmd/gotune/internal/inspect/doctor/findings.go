@@ -32,11 +32,11 @@ const (
 const (
 	// At this ratio of GOMAXPROCS to the quota, busy threads are throttled for half of each period.
 	maxProcsOverQuota = 2
-	// maxLimitShare is for GOMEMLIMIT over the memory limit. Go's GC guide advises leaving 5 to
+	// MaxLimitShare is for GOMEMLIMIT over the memory limit. Go's GC guide advises leaving 5 to
 	// 10%.
-	maxLimitShare = 0.95
-	// throttledShare is of the quota's periods. It is enough to affect a service's p90.
-	throttledShare = 0.25
+	MaxLimitShare = 0.95
+	// ThrottledShare is of the quota's periods. It is enough to affect a service's p90.
+	ThrottledShare = 0.25
 	// stalledShare is of the time, spent waiting for memory.
 	stalledShare = 0.10
 )
@@ -101,6 +101,11 @@ func (s facts) ignoredValues(p Process, d unknowns) []Finding {
 	return found
 }
 
+// FarAboveQuota reports whether a GOMAXPROCS is too high for a CPU quota.
+func FarAboveQuota(procs int, quota float64) bool {
+	return procs > policy.Default().MaxProcs(procs, quota) && float64(procs) >= maxProcsOverQuota*quota
+}
+
 func (s facts) checkMaxProcs(p Process) []Finding {
 	l := s.limits
 	if l.CPUQuota == 0 || p.MaxProcs.Estimated() {
@@ -108,8 +113,7 @@ func (s facts) checkMaxProcs(p Process) []Finding {
 	}
 	procs := int(*p.MaxProcs.Value)
 	want := policy.Default().MaxProcs(procs, l.CPUQuota)
-	tooMany := procs > want && float64(procs) >= maxProcsOverQuota*l.CPUQuota &&
-		(p.MaxProcs.Source != Run || !s.runWouldSet(procs))
+	tooMany := FarAboveQuota(procs, l.CPUQuota) && (p.MaxProcs.Source != Run || !s.runWouldSet(procs))
 	var found []Finding
 
 	if tooMany {
@@ -186,7 +190,7 @@ func (s facts) checkMemoryLimit(p Process) []Finding {
 	case value == nil:
 		return []Finding{{"no-gomemlimit", Problem,
 			"no GOMEMLIMIT is set, so the collector knows nothing of " + under, set + "; " + useGotune}}
-	case float64(*value) > maxLimitShare*float64(limit):
+	case float64(*value) > MaxLimitShare*float64(limit):
 		return []Finding{{"gomemlimit-too-high", Problem,
 			fmt.Sprintf("GOMEMLIMIT is %.0f%% of %s, which leaves no room for memory outside Go",
 				100*float64(*value)/float64(limit), under),
@@ -240,7 +244,7 @@ func (s facts) symptoms(p Process) []Finding {
 			"keep GOMEMLIMIT below the limit by what lives outside Go; " +
 				"if the live heap itself does not fit, raise the limit"})
 	}
-	if p.ThrottledShare != nil && *p.ThrottledShare >= throttledShare {
+	if p.ThrottledShare != nil && *p.ThrottledShare >= ThrottledShare {
 		found = append(found, Finding{"throttled", Note,
 			fmt.Sprintf("its cgroup was throttled in %.0f%% of periods", 100**p.ThrottledShare),
 			fmt.Sprintf("raise the quota, or let 'gotune tune --cpus %.4g' find the GOMAXPROCS that suffers least",

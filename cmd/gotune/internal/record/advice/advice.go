@@ -75,6 +75,16 @@ type Workload struct {
 	Observed Observed `json:"observed"`
 }
 
+// Problems counts the findings that call for a change.
+func (w Workload) Problems() (n int) {
+	for _, f := range w.Findings {
+		if f.Severity == Problem {
+			n++
+		}
+	}
+	return n
+}
+
 // A Verdict is the kind of answer that a workload gets.
 type Verdict string
 
@@ -151,6 +161,10 @@ type Prediction struct {
 	CPU *Interval `json:"cpu"`
 	// RSS is its peak resident memory, once the heap has filled.
 	RSS Value `json:"rss"`
+	// RSSChange is how much more that is than with today's settings. It is known even where the RSS is not.
+	RSSChange float64 `json:"rss_change"`
+	// Needs is the least memory limit that the settings are safe under, where today's is unknown.
+	Needs int64 `json:"needs_memory,omitempty"`
 	// Cycles is the number of its collections over that of today.
 	Cycles float64 `json:"cycles"`
 }

@@ -30,8 +30,7 @@ type Observed struct {
 
 	// Metrics has no entry for what the source does not tell.
 	Metrics map[Quantity]Stat `json:"metrics"`
-	// ProfileShare is the collector's share of the samples in a CPU profile.
-	ProfileShare Value `json:"profile_share,omitzero"`
+	Profile *Profile          `json:"profile,omitempty"`
 
 	// EarlierLive is the largest live heap under the settings that were in force before these. The
 	// other figures leave that time out, but its load may come again.
@@ -58,6 +57,16 @@ type Container struct {
 	OOMKills Value `json:"oom_kills,omitzero"`
 }
 
+// A Profile sums up a CPU profile.
+type Profile struct {
+	Seconds float64 `json:"seconds"`
+	Samples int64   `json:"samples"`
+	// CPU is the processor seconds of all samples, and Collector those that fewer cycles would save
+	// a part of.
+	CPU       float64 `json:"cpu"`
+	Collector float64 `json:"collector"`
+}
+
 // A Stat sums up a quantity over time and replicas. For a counter it holds rates, per second. Peak
 // is the highest value, or rate, that any one replica had.
 type Stat struct {
@@ -73,7 +82,7 @@ const (
 	CPU          Quantity = "cpu"           // the process's processor seconds
 	GCCPU        Quantity = "gc_cpu"        // the collector's, with idle marking and pauses
 	GCIdleCPU    Quantity = "gc_idle_cpu"   // the part of GCCPU on otherwise idle processors
-	GCBusyCPU    Quantity = "gc_busy_cpu"   // GCCPU without idle marking, as GCCPUFraction counts it
+	UserCPU      Quantity = "user_cpu"      // the rest of the program, counted as GCCPU is
 	Pause        Quantity = "pause"         // real time with the world stopped
 	Cycles       Quantity = "cycles"        // collections
 	ForcedCycles Quantity = "forced_cycles" // those of them that the program asked for
@@ -83,17 +92,19 @@ const (
 
 // The gauges.
 const (
-	Goal       Quantity = "goal"        // the heap size at which the next cycle should end
-	Live       Quantity = "live"        // what the last cycle marked
-	Heap       Quantity = "heap"        // objects, live or not
-	Objects    Quantity = "objects"     // their number
-	Scannable  Quantity = "scannable"   // the part of the heap that may hold pointers
-	Stacks     Quantity = "stacks"      // the memory of goroutines' stacks
-	Globals    Quantity = "globals"     // those that the collector scans
-	GoMemory   Quantity = "go_memory"   // all that GOMEMLIMIT counts
-	RSS        Quantity = "rss"         // the process's resident memory, with mapped files
-	WorkingSet Quantity = "working_set" // the container's memory, without inactive page cache
-	GCFraction Quantity = "gc_fraction" // GCBusyCPU since the start, over GOMAXPROCS times the uptime
+	Goal          Quantity = "goal"           // the heap size at which the next cycle should end
+	Live          Quantity = "live"           // what the last cycle marked
+	Heap          Quantity = "heap"           // objects, live or not
+	Objects       Quantity = "objects"        // their number
+	Scannable     Quantity = "scannable"      // the part of the heap that may hold pointers
+	Stacks        Quantity = "stacks"         // the memory of goroutines' stacks
+	ScannedStacks Quantity = "scanned_stacks" // the part of it that is in use
+	Globals       Quantity = "globals"        // the globals that the collector scans
+	GoMemory      Quantity = "go_memory"      // all that GOMEMLIMIT counts
+	RSS           Quantity = "rss"            // the process's resident memory, with mapped files
+	WorkingSet    Quantity = "working_set"    // the container's memory, without inactive page cache
+	PerCycle      Quantity = "per_cycle"      // Allocated over Cycles, from a source that has no clock for their rates
+	GCFraction    Quantity = "gc_fraction"    // GCCPU without idle marking, over GOMAXPROCS times real time
 )
 
 // MaxPoints bounds a history: a week by the hour.

@@ -38,6 +38,16 @@ const (
 // Guard returns the most RSS that a setting may take by default, given the baseline's RSS.
 func Guard(baseline float64) float64 { return max(guardFactor*baseline, baseline+guardExtra) }
 
+// LimitMargin is the part of a known limit between GOMEMLIMIT and the guard. GOMEMLIMIT is soft, and
+// leaves out the program's own code.
+const LimitMargin = 0.05
+
+// SafeLimit returns the highest GOMEMLIMIT that keeps a process inside the guard under a memory
+// limit, with so many bytes outside its heap.
+func SafeLimit(memory, outside float64) float64 {
+	return max(record.GuardShare*memory-max(outside, LimitMargin*memory), memory/10)
+}
+
 // A Rule says what a setting must keep to, on every input from the measured one up to Factor times
 // that.
 type Rule struct {

@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// limitMargin is the part of a known limit between GOMEMLIMIT and the guard. GOMEMLIMIT is soft, and leaves
-	// out the program's own code.
-	limitMargin = 0.05
 	// ceilingFactor and ceilingExtra say how far past the guard a trial may grow before it is ended. Up to there
 	// it still teaches what more memory would buy.
 	ceilingFactor = 2
@@ -108,11 +105,11 @@ func (s *subject) ceiling() int64 {
 // safeLimit returns the highest GOMEMLIMIT that keeps the program inside the guard under a memory limit. Each of its Go
 // processes inherits the variable, so they share what there is.
 func (s *subject) safeLimit(limit int64) float64 {
-	p, outside := s.base.program, limitMargin*float64(limit)
+	p, outside := s.base.program, 0.0
 	if s.base.gc != nil && !s.base.killed {
-		outside = max(outside, p.Outside)
+		outside = p.Outside
 	}
-	return p.SharedLimit(max(record.GuardShare*float64(limit)-outside, float64(limit)/10))
+	return p.SharedLimit(growth.SafeLimit(float64(limit), outside))
 }
 
 // breach says how runs of one setting fail absolute constraints, or returns "" if they hold.

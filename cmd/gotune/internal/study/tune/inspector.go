@@ -10,6 +10,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/search/growth"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 	"github.com/gotune/gotune/internal/gcmodel"
 	"github.com/gotune/gotune/internal/policy"
@@ -159,7 +160,7 @@ func (s *inspector) checkCandidate(changes space.Settings) {
 	if r.Percent <= base.Percent {
 		return
 	}
-	if _, limit := s.LimitsUnder(changes); limit > 0 && r.Limit*float64(len(s.base.program.Shares)) > (1-limitMargin)*float64(limit) && r.Limit > s.safeLimit(limit) {
+	if _, limit := s.LimitsUnder(changes); limit > 0 && r.Limit*float64(len(s.base.program.Shares)) > (1-growth.LimitMargin)*float64(limit) && r.Limit > s.safeLimit(limit) {
 		s.warn("unguarded", "The candidate raises GOGC with no GOMEMLIMIT in effect safely under the %s limit, so a larger live heap can end in an OOM kill.",
 			space.Bytes.Format(float64(limit)))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/search"
+	"github.com/gotune/gotune/cmd/gotune/internal/search/growth"
 )
 
 // This file describes the experiment to package search.
@@ -128,7 +129,7 @@ func (s *searcher) completer() func(space.Settings) space.Settings {
 			if safeLimits[limit] == 0 {
 				safeLimits[limit] = s.safeLimit(limit)
 			}
-			if r.Limit > safeLimits[limit]*record.GuardShare/(record.GuardShare-limitMargin) {
+			if r.Limit > safeLimits[limit]*record.GuardShare/(record.GuardShare-growth.LimitMargin) {
 				settings[space.GOMEMLIMIT] = wholeMiB(safeLimits[limit])
 			}
 		}

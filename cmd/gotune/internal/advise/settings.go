@@ -1,0 +1,292 @@
+package advise
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/inspect/doctor"
+	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/search/growth"
+	"github.com/gotune/gotune/internal/gcmodel"
+	"github.com/gotune/gotune/internal/policy"
+)
+
+const (
+	// A change must be predicted to save leastSaving of the CPU time, or where that is unknown,
+	// leastCores. Less would be lost in the noise of a rollout.
+	leastSaving, leastCores = 0.03, 0.02
+	// enoughSaving is the part of the best safe saving that is settled for, if it takes less memory.
+	enoughSaving = 0.9
+
+	// checkedGrowth is the growth of the live heap up to which a higher GOGC must be no less safe than
+	// today's settings. It is tune's default.
+	checkedGrowth = 10
+
+	// fullShare of a container, taken by the process, leaves the kernel nothing for itself.
+	fullShare = 0.97
+	// tightWork is how much more often a GOMEMLIMIT may make the collector run today, to spare a
+	// larger container.
+	tightWork = 1.6
+
+	// A container is oversized if it could lose half of its memory, and at least leastExcess.
+	leastExcess = 256 * space.MiB
+	// leastMemory is the smallest container that is advised.
+	leastMemory = 64 * space.MiB
+)
+
+// percents are the values of GOGC that are advised.
+var percents = []float64{50, 75, 100, 150, 200, 250, 300, 400, 600, 800, 1200, 1600}
+
+// A choice is a way to run the program.
+type choice struct {
+	gcmodel.Settings
+	// memory is the container's limit, or zero for none or an unknown one.
+	memory float64
+	// procs is GOMAXPROCS, or zero to leave it as it is.
+	procs int
+}
+
+// choose first mends what is wrong, then spends spare memory on fewer collections, and last gives
+// back the memory that is left over.
+func (p *program) choose() *choice {
+	c := p.repaired()
+	if p.paced && !p.killed() && math.Round(p.cycles*p.Seconds) >= leastCycles {
+		c = p.cheapest(c)
+	}
+	if need := p.smallerContainer(c); need > 0 && c.memory > 0 && p.Seconds >= day && !p.Snapshot {
+		c.memory = need
+		if p.honoursLimit() {
+			c.Limit = min(c.Limit, p.safeLimit(need))
+		}
+	}
+	c.procs = p.fewerProcs()
+	return &c
+}
+
+func (p *program) killed() bool { return p.Container.OOMKills.Or(0) > 0 }
+
+// thrashes reports whether GOMEMLIMIT leaves the collector too little room at the live heap's peak.
+func (p *program) thrashes() bool {
+	// A tight limit that costs little is a fair way to save memory.
+	const costlyShare, costlyCores = 0.2, 0.2
+	if p.marked == 0 || math.IsInf(p.now.Limit, 1) {
+		return false
+	}
+	costly := p.cores.Estimate >= costlyCores
+	if p.share != nil {
+		costly = p.share.Estimate >= costlyShare && !p.idle()
+	}
+	if p.squeezed {
+		return costly
+	}
+	return p.peak.Thrashes(p.now) || costly && p.scenario(p.peak, p.now, 0).LimitTooTight()
+}
+
+// atRisk reports whether the container was killed for memory, or would be before the live heap has grown as far
+// as it should be able to.
+func (p *program) atRisk() bool {
+	if p.killed() {
+		return true
+	}
+	memory := p.memory()
+	return memory > 0 && p.marked > 0 && p.scenario(p.peak, p.now, memory).Peak(p.growth) > fullShare*memory
+}
+
+// sized returns the process that memory must be found for. After an OOM kill, that is one that has
+// filled the container, since no scrape saw its last moments.
+func (p *program) sized() gcmodel.Process {
+	if memory := p.memory(); p.killed() && memory > 0 {
+		return p.peak.Grown(max(p.scenario(p.peak, p.now, memory).GrowthWithin(memory), 1))
+	}
+	return p.peak
+}
+
+// repaired returns today's way to run the program, changed as little as it takes to end thrashing
+// and the risk of an OOM kill.
+func (p *program) repaired() choice {
+	c := choice{Settings: p.now, memory: p.memory()}
+	if c.Percent == 0 {
+		c.Percent = gcmodel.Defaults().Percent
+	}
+	thrashes := p.thrashes()
+	if p.squeezed && !thrashes || !thrashes && !p.atRisk() {
+		return c
+	}
+	sized, modest := p.sized(), min(c.Percent, gcmodel.Defaults().Percent)
+	roomy := wholeMiB(sized.Grown(p.growth).LimitFor(modest) + space.MiB)
+	switch {
+	case c.memory == 0 && thrashes:
+		c.Limit = roomy
+	case c.memory == 0:
+	case !p.honoursLimit():
+		c.Percent = modest
+		if peak := p.scenario(sized, c.Settings, 0).Peak(p.growth); peak > record.GuardShare*c.memory {
+			c.memory = containerSize(peak / record.GuardShare)
+		}
+	default:
+		if !p.hasRoom(sized, gcmodel.Settings{Percent: modest, Limit: p.safeLimit(c.memory)}) {
+			c.memory = p.containerFor(roomy)
+		}
+		if safe := p.safeLimit(c.memory); thrashes || safe < c.Limit || !p.hasRoom(sized, c.Settings) {
+			c.Limit = safe
+		}
+		if p.resident == 0 && thrashes { // the rest of the container may not be free
+			c.Limit = min(c.Limit, roomy)
+		}
+	}
+	return c
+}
+
+// hasRoom reports whether a process does well under s today, and does not thrash once it has grown.
+func (p *program) hasRoom(process gcmodel.Process, s gcmodel.Settings) bool {
+	free := gcmodel.Settings{Percent: min(s.Percent, gcmodel.Defaults().Percent), Limit: math.Inf(1)}
+	return !process.Grown(p.growth).Thrashes(s) && process.Work(s) <= tightWork*process.Work(free)
+}
+
+// outside returns the memory that a GOMEMLIMIT must leave free, once the program has grown.
+func (p *program) outside() float64 {
+	// The limit counts the stacks itself.
+	return p.peak.Outside - p.peak.Stacks + (p.growth-1)*p.other
+}
+
+// safeLimit returns the highest GOMEMLIMIT that is safe in a container.
+func (p *program) safeLimit(memory float64) float64 {
+	return wholeMiB(growth.SafeLimit(memory, p.outside()))
+}
+
+// containerFor returns the smallest container in which a GOMEMLIMIT is safe.
+func (p *program) containerFor(limit float64) float64 {
+	memory := containerSize(max(limit, p.memory()))
+	for p.safeLimit(memory) < limit {
+		memory = containerSize(memory + 1)
+	}
+	return memory
+}
+
+// cheapest returns the safe choice that saves enough CPU over start, or else start.
+func (p *program) cheapest(start choice) choice {
+	limits := []float64{start.Limit}
+	if safe := p.safeLimit(start.memory); start.memory > 0 && p.honoursLimit() && (p.resident > 0 || safe < start.Limit) {
+		if math.IsInf(start.Limit, 1) {
+			limits = nil // in a container, a higher GOGC always comes with a limit
+		}
+		limits = append(limits, safe)
+	}
+	isSafe := p.safetyRule(start)
+	saving := func(c choice) float64 {
+		return p.cores.Estimate * (p.cycleRatio(start.Settings) - p.cycleRatio(c.Settings))
+	}
+	var safe []choice // by rising GOGC
+	best := 0.0
+	for _, percent := range append([]float64{start.Percent}, percents...) {
+		for _, limit := range limits {
+			c := choice{Settings: gcmodel.Settings{Percent: percent, Limit: limit}, memory: start.memory}
+			if percent >= start.Percent && saving(c) >= p.worthSaving() && isSafe(c) {
+				safe, best = append(safe, c), max(best, saving(c))
+			}
+		}
+	}
+	if len(safe) == 0 {
+		return start
+	}
+	return safe[slices.IndexFunc(safe, func(c choice) bool { return saving(c) >= enoughSaving*best })]
+}
+
+// worthSaving returns the least cores that a change is made for.
+func (p *program) worthSaving() float64 {
+	if p.cpu == 0 {
+		return leastCores
+	}
+	return leastSaving * p.cpu
+}
+
+// safetyRule returns the test that tune holds its answers to, with start as the baseline.
+func (p *program) safetyRule(start choice) func(choice) bool {
+	// Metrics do not tell a large binary from memory of cgo's, so only the nearer check lets it grow.
+	fixed := *p
+	fixed.other = 0
+	far := float64(checkedGrowth)
+	if p.growth == 1 || p.growth > far {
+		far = p.growth
+	}
+	checker := func(p *program, factor float64) *growth.Checker {
+		rule := growth.Rule{Factor: factor, Baseline: p.scenario(p.peak, start.Settings, start.memory)}
+		if start.memory > 0 {
+			rule.SafeLimit = p.safeLimit(start.memory)
+		}
+		return growth.NewChecker(rule)
+	}
+	nearCheck, farCheck := checker(p, p.growth), checker(&fixed, far)
+	unseen := p.unseenMemory(start.memory)
+	return func(c choice) bool {
+		s := p.scenario(p.peak, c.Settings, c.memory)
+		if unseen > 0 && s.Peak(p.growth)+unseen > record.GuardShare*c.memory {
+			return false
+		}
+		return nearCheck.Check(s).Violation <= 0 && farCheck.Check(fixed.scenario(p.peak, c.Settings, c.memory)).Violation <= 0
+	}
+}
+
+// unseenMemory returns what a container holds beside the process: other processes, files in memory
+// and the active page cache. Where even the RSS is unknown, it is half of what seems free.
+func (p *program) unseenMemory(memory float64) float64 {
+	switch {
+	case memory == 0:
+		return 0
+	case p.resident == 0:
+		return max(memory-p.peak.Peak(p.now), 0) / 2
+	}
+	return max(p.Metrics[advice.WorkingSet].Peak-p.resident, 0)
+}
+
+// needs returns the smallest container for some settings, with room to grow.
+func (p *program) needs(s gcmodel.Settings) float64 {
+	beside := max(p.Metrics[advice.WorkingSet].Peak-p.resident, 0)
+	peak := p.scenario(p.peak, s, 0).Peak(p.growth) + beside
+	return containerSize(max(peak/record.GuardShare, p.growth*(p.resident+beside)))
+}
+
+// reserved returns the memory that is set aside for the container: its limit, or else its request.
+func (p *program) reserved() float64 {
+	if request, finite := p.Container.MemoryRequest.Finite(); finite && p.memory() == 0 {
+		return request
+	}
+	return p.memory()
+}
+
+// smallerContainer returns the container that c needs, if today's is oversized, and otherwise zero.
+func (p *program) smallerContainer(c choice) float64 {
+	// A restart whose reason is unknown may have been an OOM kill.
+	mayHaveBeenKilled := p.Container.OOMKills.Or(p.Container.Restarts.Or(0)) > 0
+	if p.marked == 0 || p.resident == 0 || mayHaveBeenKilled || p.leak != nil || p.thrashes() {
+		return 0
+	}
+	need := p.needs(c.Settings)
+	if need > p.reserved()/2 || p.reserved()-need < leastExcess {
+		return 0
+	}
+	return need
+}
+
+// fewerProcs returns the GOMAXPROCS that fits the CPU quota, if today's is far above it, and otherwise zero.
+func (p *program) fewerProcs() int {
+	procs, known := p.GOMAXPROCS.Finite()
+	if quota, limited := p.Container.CPULimit.Finite(); known && limited && quota > 0 && doctor.FarAboveQuota(int(procs), quota) {
+		return policy.Default().MaxProcs(int(procs), quota)
+	}
+	return 0
+}
+
+func wholeMiB(bytes float64) float64 { return math.Floor(bytes/space.MiB) * space.MiB }
+
+// containerSize rounds up to one of eight steps between two powers of two: 256, 288, 320 ... 512 MiB.
+func containerSize(bytes float64) float64 {
+	bytes = max(bytes, leastMemory)
+	if math.IsInf(bytes, 1) {
+		return bytes
+	}
+	step := math.Exp2(math.Floor(math.Log2(bytes))) / 8
+	return math.Ceil(bytes/step) * step
+}
