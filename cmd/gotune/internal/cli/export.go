@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/export"
 )
@@ -16,6 +15,7 @@ func init() { register(newExport) }
 func newExport() *cobra.Command {
 	var name, output string
 	var options export.Options
+	var into intoFlags
 	var names []string
 	list := ""
 	for _, f := range export.Formats() {
@@ -28,8 +28,13 @@ func newExport() *cobra.Command {
 
 The first six hold the settings and limits that the gain was measured with.
 The go format holds what is safe to ship in a program that others run.
-They change nothing unless the verdict is improved or rescued.` + idHelp,
+They change nothing unless the verdict is improved or rescued.
+
+With --into it edits a Kubernetes manifest, a Compose file or a Dockerfile in
+place, and prints the diff. It changes only what was decided, and writes nothing
+if the file's limits are not those that the answer was proved under.` + idHelp,
 		Example: `  gotune export last >> .env
+  gotune export last --into compose.yaml
   gotune export last --format kubernetes --name api -o patch.yaml
   kubectl patch deployment api --patch-file patch.yaml
 
@@ -42,11 +47,12 @@ They change nothing unless the verdict is improved or rescued.` + idHelp,
 				return err
 			}
 			return withExperiment(cmd, args[0], func(e *record.Experiment) error {
+				if into.given(cmd) {
+					return into.edit(cmd, e, options)
+				}
 				return writeOutput(cmd, e, output, func(w io.Writer) error {
 					notes, err := format.Write(w, e, options)
-					for _, note := range notes {
-						fmt.Fprintln(cmd.ErrOrStderr(), shell.Printable(note))
-					}
+					printNotes(cmd, notes...)
 					return err
 				})
 			})
@@ -54,8 +60,9 @@ They change nothing unless the verdict is improved or rescued.` + idHelp,
 	}
 	cmd.Flags().StringVar(&name, "format", "env", "the `FORMAT`, from the list above")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, not to stdout")
-	cmd.Flags().StringVar(&options.Name, "name", "", "the `NAME` of the Compose service or Kubernetes container (default the program's)")
+	cmd.Flags().StringVar(&options.Name, "name", "", "the `NAME` of the Compose service or Kubernetes container, which may be KIND/WORKLOAD/NAME (default the manifest's, or the program's)")
 	cmd.Flags().BoolVar(&options.Candidate, "candidate", false, "export the search's pick even if it is not recommended")
+	into.add(cmd)
 	complete(cmd, "format", names...)
 	complete(cmd, "name")
 	addWorkloadFlag(cmd)

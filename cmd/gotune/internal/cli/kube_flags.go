@@ -122,7 +122,7 @@ func layOnKube(d *config.Draft) error {
 	if k, swept := d.Plan.Knobs.Find(trial.CPULimit); swept {
 		quota = d.Plan.Limits.Under(space.Settings{k.Name: trial.LargestLimit(k)}).CPUs
 	}
-	if err := sweep.LayOut(&d.Plan, record.Host{CPUs: max(2*int(math.Ceil(quota)), 2)}, versions, d.Layout.Per, func(string) string { return "" }); err != nil {
+	if err := sweep.LayOut(&d.Plan, record.Host{CPUs: max(2*int(math.Ceil(quota)), 2)}, versions, d.Layout.Per, d.Getenv); err != nil {
 		return err
 	}
 	return fitKube(d)

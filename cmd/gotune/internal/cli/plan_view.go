@@ -29,6 +29,7 @@ func describePlan(p record.Plan) string {
 		v.goals(p)
 		v.length(p)
 	}
+	v.manifest(p.Manifest)
 	v.row("project", p.Project)
 	return v.String()
 }
@@ -168,4 +169,10 @@ func (v *planView) sides(p record.Plan) {
 	}
 	v.row("runs", phrase(when(p.Runs > 0, "up to %d pairs of each case", p.Runs), when(c.Layouts > 1, "in %d layouts", c.Layouts), fmt.Sprint("seed ", p.Seed)))
 	v.row("time", when(p.Budget > 0, "at most %s in all", p.Budget))
+}
+
+func (v *planView) manifest(m *record.Manifest) {
+	if m != nil {
+		v.row("manifest", m.Container.String()+" in "+m.File, m.Variables.Line())
+	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -58,7 +57,7 @@ cells; one that fails is shown as failed, and the rest go on.`, sweep.DefaultRun
 			if err != nil {
 				return err
 			}
-			if err := sweep.LayOut(&d.Plan, host.This(cmd.Context()), names, d.Layout.Per, os.Getenv); err != nil {
+			if err := sweep.LayOut(&d.Plan, host.This(cmd.Context()), names, d.Layout.Per, d.Getenv); err != nil {
 				return err
 			}
 			if d.Plan.Sweep.Toolchains, err = findToolchains(cmd, names); err != nil {

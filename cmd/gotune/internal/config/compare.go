@@ -19,8 +19,8 @@ const maxLayouts = 64
 // compareUsage replaces the usage of the options that mean something else to a comparison. It is
 // empty for those that a comparison does not have.
 var compareUsage = map[string]string{
-	"knob": "", "baseline": "", "changes-output": "", "same-output": "", "growth": "", "confirm": "", "warmup": "",
-	"cut-short": "", "search": "", "from": "", "cpu-price": "", "memory-price": "", "each": "", "manifest": "",
+	"knob": "", "changes-output": "", "same-output": "", "growth": "", "confirm": "", "warmup": "",
+	"cut-short": "", "search": "", "from": "", "cpu-price": "", "memory-price": "", "each": "",
 
 	"bench":       "compare the Go benchmarks of PACKAGES that match `REGEX`",
 	"benchtime":   "the `TIME` that one run of a benchmark takes",
@@ -31,6 +31,8 @@ var compareUsage = map[string]string{
 	"minimize":    "judge by the metric `NAME`, of which less is better (default time; sec/op with --bench, cpu/request with --url)",
 	"maximize":    "judge by the metric `NAME`, of which more is better",
 	"require":     "exit with 3 if NEW breaks `'NAME<=VALUE'` or >=; 1.1x is relative to OLD; repeatable",
+	"manifest":    "take the limits and the runtime's variables, for both sides, from the Kubernetes workload or Compose service in `FILE`",
+	"baseline":    "with --manifest, a variable's value in place of the file's, as `NAME=VALUE`",
 	"runs":        "at most `N` pairs of each case",
 }
 

@@ -43,6 +43,7 @@ type Draft struct {
 	Warnings  []string // whole sentences for the user
 
 	service      *trial.Service // becomes Plan.Target.Service if a URL is given
+	manifest     manifestOptions
 	benchPackage string
 	buildFlags   []string
 	noKnobs      error // what Finish returns if there is no knob; nil if that is allowed
@@ -155,7 +156,7 @@ func (d *Draft) Finish() error {
 	}
 	steps := []func() error{
 		d.finishTarget, d.finishService, d.checkAcceptExit, d.checkKnobs, finishBuild,
-		d.checkBuildFlags, d.checkChangesOutput, finishStudy, d.checkMetrics,
+		d.checkBuildFlags, d.finishManifest, d.checkChangesOutput, finishStudy, d.checkMetrics,
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -203,8 +204,11 @@ func (d *Draft) runPath(text string) string {
 	return d.path(text)
 }
 
-// getenv returns a variable of the program's environment. An image's are not known until it runs.
-func (d *Draft) getenv(name string) string {
+// Getenv returns a variable of the program's environment. An image's are not known until it runs.
+func (d *Draft) Getenv(name string) string {
+	if value, stated := d.Plan.Manifest.Environment()[name]; stated {
+		return value
+	}
 	if d.inImage() {
 		return ""
 	}

@@ -65,6 +65,12 @@ func (d *Draft) setBaseline(text string) error {
 	name, value, _ := strings.Cut(text, "=")
 	k := d.findKnob(name)
 	if k == nil {
+		if taken, err := d.setDeployedBaseline(name, value); taken {
+			return err
+		}
+		if d.Plan.Study() == record.CompareStudy {
+			return hint.With(fmt.Errorf("no manifest gives %q", name), "set the variable in gotune's environment")
+		}
 		return hint.With(fmt.Errorf("there is no knob named %q", name),
 			"add --knob %s=..., or set the variable in gotune's environment", name)
 	}
@@ -170,7 +176,7 @@ func (d *Draft) finishBaseline(k *space.Knob) error {
 		d.warn("The baseline runs with {%s} as %s, its first value. "+
 			"If you use another, give it with --baseline %[1]s=VALUE.", k.Name, k.Baseline)
 	default:
-		k.Baseline = d.getenv(k.Name)
+		k.Baseline = d.Getenv(k.Name)
 	}
 	return nil
 }

@@ -135,6 +135,10 @@ var Options = []Option{
 	{Name: "metric", Type: List, FlagOnly: true, set: (*Draft).setMetric,
 		Usage: "read `NAME=REGEX` from stdout: the first group of the last match; repeatable"},
 
+	{Name: "manifest", Type: Path, set: (*Draft).setManifest,
+		Usage: "take the limits and the baseline's variables from the Kubernetes workload or Compose service in `FILE`"},
+	{Name: "name", set: text(func(d *Draft) *string { return &d.manifest.name }),
+		Usage: "the manifest's container or service, as `NAME` or WORKLOAD/NAME (default the one that matches the program)"},
 	{Name: "knob", Type: List, FlagOnly: true, set: (*Draft).setKnob,
 		Usage: "vary a variable, a {NAME} placeholder, limits.cpus or limits.memory: `NAME=a,b,c` or NAME=lo..hi[:log]; repeatable"},
 	{Name: "baseline", Type: List, FlagOnly: true, set: (*Draft).setBaseline,

@@ -68,7 +68,7 @@ func (d *Draft) finishSearchKnob(k *space.Knob) error {
 	case unsetBaseline && d.inImage():
 		return hint.With(fmt.Errorf("with --kube the baseline has the image's own %s", k.Name),
 			"leave the baseline out, and list unset among the values")
-	case unsetBaseline && len(k.Values) == 0 && d.getenv(k.Name) != "":
+	case unsetBaseline && len(k.Values) == 0 && d.Getenv(k.Name) != "":
 		return errUnsetInRange
 	case unsetBaseline:
 		listBaseline(k)

@@ -53,6 +53,8 @@ type Plan struct {
 	Search string `json:"search"`
 	// Start lists settings to try first, such as an earlier experiment's best.
 	Start []space.Settings `json:"start,omitempty"`
+	// Manifest is set if the limits and the baseline were read from the file that deploys the program.
+	Manifest *Manifest `json:"manifest,omitempty"`
 	// Kube is set if the trials run on a cluster.
 	Kube *Kube `json:"kube,omitempty"`
 	// Sweep is set if every one of a list of settings is to be run, with no search.

@@ -78,3 +78,13 @@ func describeLimits(l trial.Limits) string {
 	}
 	return fmt.Sprintf("cpu=%s memory=%s", amounts["cpu"], amounts["memory"])
 }
+
+// parseAmounts reads the CPUs and the memory of a container's limits or requests.
+func parseAmounts(amounts object) (trial.Limits, error) {
+	millis, err := space.ParseKubernetes(amounts["cpu"], 1000)
+	if err != nil {
+		return trial.Limits{}, err
+	}
+	memory, err := space.ParseKubernetes(amounts["memory"], 1)
+	return trial.Limits{CPUs: float64(millis) / 1000, Memory: memory}, err
+}

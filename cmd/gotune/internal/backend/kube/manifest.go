@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -207,6 +208,10 @@ func (b *builder) container(s segment, probe bool) (object, error) {
 	}
 	if dir := b.plan.Target.Dir; dir != "" {
 		c["workingDir"] = dir
+	}
+	deployed := b.plan.Manifest.Environment()
+	for _, name := range slices.Sorted(maps.Keys(deployed)) { // they follow the template's, and so win
+		c.add("env", object{"name": name, "value": strings.ReplaceAll(deployed[name], "$", "$$")})
 	}
 	c.add("env", object{"name": agent.OrderVariable, "value": order})
 	c.add("volumeMounts", object{"name": agentVolume, "mountPath": agentDir, "readOnly": true})

@@ -178,7 +178,7 @@ func TestQuantitiesAreKubernetesOwn(t *testing.T) {
 		equal(t, p.Limits, want)
 	}
 	for _, text := range []string{"1g", "512MiB", "1K", "1 Gi", "-1", "1e3Ki", "8Ei", ""} {
-		_, err := parseQuantity(text, 1)
+		_, err := space.ParseKubernetes(text, 1)
 		wantError(t, err, text)
 	}
 }

@@ -54,6 +54,15 @@ func (m *machine) Host(ctx context.Context) (record.Host, error) {
 // setEnvironment makes gotune's environment, which every run inherits, the baseline's.
 func (m *machine) setEnvironment() error {
 	knobs := m.Experiment.Plan.Knobs
+	for name, value := range m.Experiment.Plan.Manifest.Environment() {
+		err := os.Unsetenv(name)
+		if value != "" {
+			err = os.Setenv(name, value)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	was := space.Settings{space.GOGC: "", space.GOMAXPROCS: "", space.GOMEMLIMIT: ""}.With(m.Experiment.Host.Runtime)
 	for _, k := range knobs {
 		switch {

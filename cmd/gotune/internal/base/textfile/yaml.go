@@ -21,3 +21,18 @@ func WithoutEmptyDocuments(text string) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// YAMLHint returns the next step for a text that is not YAML, by the usual causes.
+func YAMLHint(text string) string {
+	switch text = "\n" + text; {
+	case strings.Contains(text, "\n```"):
+		return "take out the ``` lines, which are Markdown's"
+	case strings.Contains(text, "\n<<<<<<< "):
+		return "resolve the merge conflict"
+	case strings.Contains(text, "\n\t") || strings.Contains(text, " \t"):
+		return "indent with spaces: YAML takes no tabs"
+	case strings.Contains(text, "\u00a0"):
+		return "the file has a no-break space; type a plain one"
+	}
+	return "correct the YAML at that line"
+}

@@ -89,6 +89,10 @@ func (s *Set) Clone() *Set {
 	return c
 }
 
+// HoldsSecret reports whether the value of a variable or a field with that name is a secret, or has
+// one in it.
+func HoldsSecret(name, value string) bool { return len(findInValue(name, value)) > 0 }
+
 // findInValue finds the secrets in the value of a variable or a knob.
 func findInValue(name, value string) []span {
 	spans := find(value)

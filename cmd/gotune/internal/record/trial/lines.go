@@ -96,3 +96,18 @@ func GoSubcommand(argv []string) string {
 	}
 	return ""
 }
+
+// ProgramName returns the name that the program most likely has where it is deployed: that of its
+// file, or of the package that it is built from.
+func (t Target) ProgramName() string {
+	if b := t.Benchmark; b != nil {
+		return filepath.Base(InDir(t.LineDir(), b.Package))
+	}
+	if len(t.Command) > 0 && t.Command[0] != BinaryPlaceholder {
+		return filepath.Base(t.Command[0])
+	}
+	if words := strings.Fields(t.Build); len(words) > 0 && strings.HasPrefix(words[len(words)-1], ".") {
+		return filepath.Base(InDir(t.Dir, words[len(words)-1]))
+	}
+	return filepath.Base(t.Dir)
+}

@@ -58,12 +58,8 @@ func advisedDeployment(r *advice.Record, o Options) (deployment, error) {
 	d := deployment{
 		name:    cmp.Or(o.Name, labels[advice.ContainerLabel], dnsLabel(cmp.Or(labels[advice.WorkloadLabel], labels[advice.JobLabel]))),
 		summary: fmt.Sprintf("From gotune advice %s for %s: a prediction, not a measurement. %s", r.ID, w.Name, report.PredictedEffect(*w)),
-		advised: true,
+		advised: true, answer: adviceAnswer(w), givenName: o.Name,
 	}
-	if kind := labels[advice.KindLabel]; slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "CronJob"}, kind) {
-		d.object = shell.Line(nil, []string{strings.ToLower(kind), labels[advice.WorkloadLabel], "--namespace", labels[advice.NamespaceLabel]})
-	}
-	d.isCronJob = labels[advice.KindLabel] == "CronJob"
 	if w.Verdict != advice.Change {
 		d.note("There is nothing to deploy. %s", w.Summary)
 		return d, nil
@@ -74,7 +70,7 @@ func advisedDeployment(r *advice.Record, o Options) (deployment, error) {
 	d.settingNotes = slices.Clone(d.notes)
 
 	d.limits.Memory = cmp.Or(w.Memory, bytesOf(container.MemoryLimit))
-	d.request = advisedRequest(w, d.limits.Memory)
+	d.notes = append(d.notes, requestNotes(w)...)
 	if w.Memory > 0 {
 		d.note("The settings count on a new memory limit of %s. Change it in the same rollout.", space.Bytes.Format(float64(w.Memory)))
 	}
@@ -87,25 +83,18 @@ func advisedDeployment(r *advice.Record, o Options) (deployment, error) {
 	return d, nil
 }
 
-// advisedRequest returns the memory that a pod should ask for under a limit, or zero to leave that.
-func advisedRequest(w *advice.Workload, limit int64) int64 {
-	now := w.Observed.Container
-	request := bytesOf(now.MemoryRequest)
-	switch {
-	case w.Memory > 0 && (now.MemoryRequest.IsZero() || request == bytesOf(now.MemoryLimit)):
-		return limit // the pod keeps its class of service, and no request is above the limit
-	case request == 0:
-		return 0
+// requestNotes tells of advice that would take a pod further over its request, which stays as it is.
+func requestNotes(w *advice.Workload) []string {
+	request := bytesOf(w.Observed.Container.MemoryRequest)
+	if w.Predicted == nil || request == 0 {
+		return nil
 	}
-	// A pod that takes more than it asked for is the first to be evicted.
-	need := request
-	if w.Predicted != nil && float64(bytesOf(w.Predicted.RSS)) > w.Observed.Metrics[advice.RSS].Peak {
-		need = max(request, (bytesOf(w.Predicted.RSS)+space.MiB-1)/space.MiB*space.MiB)
+	rss := float64(bytesOf(w.Predicted.RSS))
+	if rss <= max(float64(request), w.Observed.Metrics[advice.RSS].Peak) {
+		return nil
 	}
-	if need = policy.Tightest(need, limit); need == request {
-		return 0
-	}
-	return need
+	return []string{fmt.Sprintf("%s is predicted to use %s, and requests %s. Such a pod is among the first to be evicted, so consider raising the request.",
+		w.Name, space.Bytes.Format(rss), space.Bytes.Format(float64(request)))}
 }
 
 // bytesOf returns a size, or zero if it is unknown or there is none.

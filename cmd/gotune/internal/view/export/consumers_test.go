@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"os/exec"
@@ -176,11 +177,38 @@ spec: {template: {spec: {containers: [
 	}
 	eachText(t, func(t *testing.T, e *record.Experiment, text string) {
 		// It is the kubelet that turns $$ into $, and to the API server null is absent.
-		same(t, containers(t, e), "[map[env:[map[name:GOGC value:400] map[name:MODE value:"+strings.ReplaceAll(text, "$", "$$")+" valueFrom:<nil>] map[name:KEEP value:1]] name:api "+
-			"resources:map[limits:map[cpu:1500m memory:512Mi] requests:map[cpu:1500m memory:512Mi]]] map[name:proxy]]")
+		same(t, containers(t, e), "[map[env:[map[name:GOGC value:400] map[name:MODE value:"+strings.ReplaceAll(text, "$", "$$")+" valueFrom:<nil>] map[name:KEEP value:1]] name:api] map[name:proxy]]")
 	})
 	same(t, containers(t, sample.Variants()["no-gain"]),
 		"[map[env:[map[name:GOGC valueFrom:map[configMapKeyRef:map[key:gc name:go]]] map[name:KEEP value:1]] name:api] map[name:proxy]]")
+}
+
+// Both tools must change what was decided, and leave the requests and the other limit alone.
+func TestPatchSuitsKubectlAndKustomize(t *testing.T) {
+	needConsumers(t)
+	const (
+		workload = `apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db, namespace: shop}
+spec: {template: {spec: {containers: [{name: proxy}, {name: server,
+  env: [{name: GOGC, valueFrom: {configMapKeyRef: {name: go, key: gc}}}, {name: GOMAXPROCS, value: "8"}, {name: KEEP, value: "1"}],
+  resources: {limits: {cpu: 1500m, memory: 512Mi}, requests: {cpu: 100m, memory: 64Mi}}}]}}}`
+		show = ` | jq -cS '.spec.template.spec.containers | del(.. | nulls) | sort_by(.name) | .[1].env |= sort_by(.name)'`
+		want = `[{"name":"proxy"},{"env":[%s],"name":"server","resources":{"limits":{"cpu":"1500m","memory":"%s"},"requests":{"cpu":"100m","memory":"64Mi"}}}]` + "\n"
+	)
+	tuned := sample.Improved()
+	maps.Copy(tuned.Outcome.Candidate, map[string]string{"GOMAXPROCS": "", "GOMEMLIMIT": "150MiB", trial.MemoryLimit: "192MiB"})
+	for e, want := range map[*record.Experiment]string{
+		tuned: fmt.Sprintf(want, `{"name":"GOGC","value":"400"},{"name":"GOMEMLIMIT","value":"150MiB"},{"name":"KEEP","value":"1"}`, "192Mi"),
+		sample.Variants()["no-gain"]: fmt.Sprintf(want,
+			`{"name":"GOGC","valueFrom":{"configMapKeyRef":{"key":"gc","name":"go"}}},{"name":"GOMAXPROCS","value":"8"},{"name":"KEEP","value":"1"}`, "512Mi"),
+	} {
+		patch, _, err := try("kubernetes", e, export.Options{Name: "statefulset/shop/db/server"})
+		same(t, err, nil)
+		files := map[string]string{"db.yaml": workload, "patch.yaml": patch, "kustomization.yaml": "resources: [db.yaml]\npatches: [{path: patch.yaml}]\n"}
+		same(t, consume(t, "kubectl patch --local -f db.yaml --patch-file patch.yaml -o json"+show, files), want)
+		same(t, consume(t, "kustomize build . | kubectl label --local -f - a=b -o json"+show, files), want)
+	}
 }
 
 func TestSystemd(t *testing.T) {

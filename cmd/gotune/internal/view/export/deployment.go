@@ -14,6 +14,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/manifest"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -26,10 +27,9 @@ import (
 type deployment struct {
 	name      string
 	variables []variable
+	unset     []string // the variables to take out
 	limits    trial.Limits
 	proved    policy.Conditions
-	// request is the memory to ask for, in bytes, or zero if there is nothing to deploy.
-	request int64
 	// summary says where the settings come from. Both it and the notes are written as comments.
 	summary string
 	notes   []string
@@ -40,9 +40,13 @@ type deployment struct {
 	advised bool
 	// lacksLimits says that the source of advice did not tell them.
 	lacksLimits bool
-	// object is what to patch, as kubectl names it, if that is known. A CronJob's pod lies deeper than others'.
-	object    string
-	isCronJob bool
+
+	// answer tells what was decided from what that rests on.
+	answer manifest.Answer
+	// deployed holds the variables that the deployment is known to have.
+	deployed space.Settings
+	// givenName is the user's word for the container, if there is one.
+	givenName string
 }
 
 type variable struct{ name, value string }
@@ -50,6 +54,10 @@ type variable struct{ name, value string }
 func newDeployment(e *record.Experiment, o Options) deployment {
 	r := report.New(e)
 	d := deployment{name: cmp.Or(o.Name, programName(e)), summary: fmt.Sprintf("From gotune experiment %s. %s", e.ID, r.Summary)}
+	d.givenName = o.Name
+	if m := e.Plan.Manifest; m != nil {
+		d.name, d.answer.From, d.deployed = cmp.Or(o.Name, m.Container.Name), m.Container, m.Variables
+	}
 	switch {
 	case r.Sweep != nil:
 		d.note("There is nothing to deploy: a sweep measures, and recommends nothing. To prove its best cells, add --from %s to 'gotune tune'.", e.ID)
@@ -77,7 +85,7 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 		case strings.Contains(settings[name], redact.Mask):
 			d.note("Also set %s, which is left out because its secret was not stored.", report.Describe(space.Settings{name: settings[name]}))
 		case settings[name] == "":
-			d.note("Also take %s out of the environment, which this cannot do.", name)
+			d.unset = append(d.unset, name)
 		default:
 			d.variables = append(d.variables, variable{name, settings[name]})
 		}
@@ -86,8 +94,9 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 		d.note("Also apply %s, which the environment cannot, as in: %s", report.Describe(others), cmp.Or(r.Command, "the experiment"))
 	}
 
+	d.answer = experimentAnswer(e, e.Host.Runtime.With(r.Knobs.Baseline()), r.Candidate)
 	d.limits = e.Plan.Limits.Under(settings)
-	d.request, d.proved = d.limits.Memory, profileConditions(e, r.Candidate, settings)
+	d.proved = profileConditions(e, r.Candidate, settings)
 	d.settingNotes, d.origin = slices.Clone(d.notes), originOf(e, d.proved.LiveHeap)
 	d.sizeMemory(r)
 	if d.limits.CPUs == 0 && e.Host.CPUQuota > 0 {
@@ -96,7 +105,7 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 	return d
 }
 
-// sizeMemory says how much memory the settings need, and asks for that where no limit was given. It goes by the peak
+// sizeMemory says how much memory the settings need, where no limit was given. It goes by the peak
 // that the heap settles at, which a short run may not reach.
 func (d *deployment) sizeMemory(r *report.Report) {
 	i := slices.IndexFunc(r.Metrics, func(c report.Comparison) bool { return c.Name == trial.RSS && c.Candidate != nil })
@@ -116,8 +125,8 @@ func (d *deployment) sizeMemory(r *report.Report) {
 		basis = fmt.Sprintf("Peak RSS was %s, and is predicted to settle at up to %s", format(float64(g.Measured)), format(peak))
 		larger = fmt.Sprintf(" With %g times the live heap, up to %s is predicted.", g.Factor, format(float64(g.Larger.Candidate)))
 	}
-	d.request = int64(math.Ceil(min(peak, 1<<50)/record.GuardShare/space.MiB)) * space.MiB
-	d.note("%s, so allow at least %s of memory.%s", basis, format(float64(d.request)), larger)
+	need := int64(math.Ceil(min(peak, 1<<50)/record.GuardShare/space.MiB)) * space.MiB
+	d.note("%s, so allow at least %s of memory.%s", basis, format(float64(need)), larger)
 }
 
 func (d *deployment) note(format string, args ...any) {

@@ -7,6 +7,7 @@ package export
 import (
 	"bytes"
 	"io"
+	"strings"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
@@ -41,7 +42,7 @@ func Formats() []Format {
 		{Name: "env", Description: "NAME=value lines for a shell or an env file", File: "gotune.env", Type: "text/plain", deploy: writeEnv},
 		{Name: "dockerfile", Description: "ENV instructions", File: "gotune.dockerfile", Type: "text/plain", deploy: writeDockerfile},
 		{Name: "compose", Description: "an override file with environment and limits", File: "compose.gotune.yaml", Type: "application/yaml", deploy: writeCompose},
-		{Name: "kubernetes", Description: "a patch with env and resources", File: "patch.yaml", Type: "application/yaml", deploy: writeKubernetes},
+		{Name: "kubernetes", Description: "a patch for kubectl or kustomize", File: "patch.yaml", Type: "application/yaml", deploy: writeKubernetes},
 		{Name: "systemd", Description: "a drop-in with Environment and limits", File: systemdFile, Type: "text/plain", deploy: writeSystemd},
 		{Name: "profile", Description: "the settings and their conditions, for the library or gotune run", File: "gotune.profile.json", Type: "application/json", deploy: writeProfile},
 		{Name: "go", Description: "a source file that builds the collector's setting into a program", File: "tuned.go", Type: "text/plain", deploy: writeSource},
@@ -77,6 +78,10 @@ func (f Format) Write(w io.Writer, e *record.Experiment, o Options) (notes []str
 		d := newDeployment(e, o)
 		if limits := record.DescribeLimits(d.limits.CPUs, d.limits.Memory); f.Name == "env" && limits != "" {
 			d.note("These lines cannot hold the limits that the settings were proved under: %s.", limits)
+		}
+		if f.Name != "kubernetes" && len(d.unset) > 0 {
+			d.note("Also take %s out of the environment, which this cannot do.", strings.Join(d.unset, " and "))
+			d.settingNotes = append(d.settingNotes, d.notes[len(d.notes)-1])
 		}
 		err = f.deploy(&out, &d)
 		notes = d.notes

@@ -76,8 +76,16 @@ func TestDeploymentIsWhatWasMeasured(t *testing.T) {
 		want   string
 	}{
 		"the baseline's variables": {func(e *record.Experiment) { e.Host.Runtime = space.Settings{space.GOMEMLIMIT: "400MiB"} }, `(?s)"GOGC".*"GOMEMLIMIT"\s+value: "400MiB"`},
-		"a tuned limit":            {func(e *record.Experiment) { e.Outcome.Candidate[trial.MemoryLimit] = "192MiB" }, `limits:\s+cpu: 1500m\s+memory: "192Mi"`},
-		"no limit":                 {func(e *record.Experiment) { e.Plan.Limits = trial.Limits{} }, `requests:\s+memory: "130Mi"\n$`},
+		"a tuned limit":            {func(e *record.Experiment) { e.Outcome.Candidate[trial.MemoryLimit] = "192MiB" }, `(?s)Lower the memory request.*resources:\s+limits:\s+memory: "192Mi"\n$`},
+		"no limit":                 {func(e *record.Experiment) { e.Plan.Limits = trial.Limits{} }, `(?s)allow at least 130 MiB.*valueFrom: null\n$`},
+		"a request above the new limit": {func(e *record.Experiment) {
+			e.Outcome.Candidate[trial.MemoryLimit] = "192MiB"
+			e.Plan.Manifest = &record.Manifest{Requests: trial.Limits{CPUs: 1, Memory: 256 << 20}}
+		}, `limits:\s+memory: "192Mi"\s+requests:\s+memory: "192Mi"\n$`},
+		"a variable that the manifest has": {func(e *record.Experiment) {
+			e.Host.Runtime = space.Settings{space.GOMEMLIMIT: "400MiB"}
+			e.Plan.Manifest = &record.Manifest{Variables: e.Host.Runtime}
+		}, `env:\s+- name: "GOGC"\s+value: "400"\s+valueFrom: null\n$`},
 		"an argument": {func(e *record.Experiment) {
 			e.Plan.Target.Command[1], e.Outcome.Candidate["BUF"] = "{BUF}", "64"
 		}, `(?s)# Also apply BUF=64.*env:\s+- name: "GOGC"`},
@@ -86,6 +94,27 @@ func TestDeploymentIsWhatWasMeasured(t *testing.T) {
 		c.change(e)
 		if text := write(t, "kubernetes", e); !regexp.MustCompile(c.want).MatchString(text) {
 			t.Errorf("%s:\n%s", name, text)
+		}
+	}
+}
+
+func TestPatchNamesItsWorkload(t *testing.T) {
+	known := &record.Manifest{Container: record.Container{Kind: "CronJob", Namespace: "shop", Workload: "report", Name: "main", Init: true}}
+	for _, c := range []struct {
+		manifest   *record.Manifest
+		name, want string
+	}{
+		{nil, "", `apps/v1 kind: Deployment metadata: name: "indexer" spec: template: spec: containers: - name: "indexer"`},
+		{nil, "web/api", `Deployment metadata: name: "web" spec: template: spec: containers: - name: "api"`},
+		{nil, "statefulset/shop/db/server", `StatefulSet metadata: name: "db" namespace: "shop" spec: template: spec: containers: - name: "server"`},
+		{nil, "pod/api", `v1 kind: Pod metadata: name: "api" spec: containers: - name: "api"`},
+		{known, "", `batch/v1 kind: CronJob metadata: name: "report" namespace: "shop" spec: jobTemplate: spec: template: spec: initContainers: - name: "main"`},
+		{known, "other", `name: "report" namespace: "shop" spec: jobTemplate: spec: template: spec: containers: - name: "other"`},
+	} {
+		e := sample.Improved()
+		e.Plan.Manifest = c.manifest
+		if text, _, err := try("kubernetes", e, export.Options{Name: c.name}); !strings.Contains(strings.Join(strings.Fields(text), " "), c.want) {
+			t.Errorf("%q: %v\n%s", c.name, err, text)
 		}
 	}
 }

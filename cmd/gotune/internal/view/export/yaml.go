@@ -2,12 +2,10 @@ package export
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
@@ -71,57 +69,4 @@ func writeComposeLimits(out *bytes.Buffer, l trial.Limits) {
 	if l.Memory > 0 {
 		fmt.Fprintf(out, "          memory: %q\n", memory)
 	}
-}
-
-// writeKubernetes writes a strategic merge patch for anything that has a pod template at spec.template.
-func writeKubernetes(out *bytes.Buffer, d *deployment) error {
-	if len(d.variables) == 0 && d.limits.CPUs == 0 && d.request == 0 {
-		d.comment(out)
-		out.WriteString("spec: {}\n")
-		return nil
-	}
-	d.note("Apply it with: kubectl patch %s --patch-file FILE", cmp.Or(d.object, "deployment NAME"))
-	d.comment(out)
-	if !d.isCronJob {
-		return writePodTemplate(out, d)
-	}
-	var template bytes.Buffer
-	err := writePodTemplate(&template, d)
-	out.WriteString("spec:\n  jobTemplate:\n")
-	for line := range strings.Lines(template.String()) {
-		out.WriteString("    " + line)
-	}
-	return err
-}
-
-func writePodTemplate(out *bytes.Buffer, d *deployment) error {
-	fmt.Fprintf(out, "spec:\n  template:\n    spec:\n      containers:\n        - name: %s\n", quoted(d.name))
-	if len(d.variables) > 0 {
-		out.WriteString("          env:\n")
-	}
-	for _, v := range d.variables {
-		if strings.ContainsFunc(v.name, func(r rune) bool { return r < ' ' || r > '~' || r == '=' }) {
-			return hint.With(fmt.Errorf("%q cannot name a variable in Kubernetes", v.name), "use letters, digits and _ in the knob's name, or export as json")
-		}
-		// The runtime's variables often come from a resourceFieldRef, and an entry cannot have both.
-		fmt.Fprintf(out, "            - name: %s\n              value: %s\n              valueFrom: null\n", quoted(v.name), literal(v.value))
-	}
-	resources := func(kind string, memory int64) {
-		if d.limits.CPUs > 0 || memory > 0 {
-			fmt.Fprintf(out, "            %s:\n", kind)
-		}
-		if d.limits.CPUs > 0 {
-			fmt.Fprintf(out, "              cpu: %dm\n", millis(d.limits.CPUs))
-		}
-		if memory > 0 {
-			fmt.Fprintf(out, "              memory: %q\n", quantity(memory, "Ki", "Mi", "Gi"))
-		}
-	}
-	if d.limits.CPUs > 0 || d.limits.Memory > 0 || d.request > 0 {
-		out.WriteString("          resources:\n")
-	}
-	// With a request for what was measured, the API server refuses the patch for a container whose limit is too low.
-	resources("requests", d.request)
-	resources("limits", d.limits.Memory)
-	return nil
 }

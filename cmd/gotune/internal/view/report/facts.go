@@ -47,6 +47,7 @@ func Facts(e *record.Experiment) []Fact {
 		{Name: "Goal", Value: goal},
 		{Name: "Knobs", Value: strings.Join(knobs, ", ")},
 		baselineFact(e, o),
+		{Name: "Manifest", Value: describeManifest(e.Plan.Manifest)},
 		{Name: "Limits", Value: cmp.Or(record.DescribeLimits(e.Plan.Limits.CPUs, e.Plan.Limits.Memory), "none set for this experiment")},
 		programFact(e),
 		{Name: "Machine", Value: strings.TrimPrefix(e.Host.Name+", "+e.Host.Describe(), ", ")},
@@ -190,4 +191,11 @@ func EntryResult(e record.Entry) string {
 		return e.Objective + " " + Percent(e.Ratio.Estimate)
 	}
 	return ""
+}
+
+func describeManifest(m *record.Manifest) string {
+	if m == nil {
+		return ""
+	}
+	return m.Container.String() + " in " + m.File
 }

@@ -1,0 +1,5 @@
+namespace: shop
+resources:
+  - base.yaml
+patches:
+  - path: patch.yaml

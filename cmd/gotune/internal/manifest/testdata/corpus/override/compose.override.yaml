@@ -1,0 +1,5 @@
+services:
+  app:
+    mem_limit: 2g
+    environment:
+      GOGC: "50"

@@ -1,0 +1,45 @@
+package record
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+)
+
+// A Manifest is what a plan took from the file that deploys the program. The limits are the plan's
+// own. Nothing else of the file is kept, since it may hold secrets.
+type Manifest struct {
+	// File is its absolute path.
+	File      string    `json:"file"`
+	Container Container `json:"container"`
+	// Variables holds the baseline's runtime variables and knobs. An empty value is unset.
+	Variables space.Settings `json:"variables,omitempty"`
+	// Requests are zero where there is none, or the file does not tell.
+	Requests trial.Limits `json:"requests,omitzero"`
+}
+
+// A Container names a container of a Kubernetes workload. A Compose service has only a name.
+type Container struct {
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Workload  string `json:"workload,omitempty"`
+	Name      string `json:"name"`
+	// Init marks an init container or a native sidecar.
+	Init bool `json:"init,omitempty"`
+}
+
+// String returns the name in full, as --name takes it: deployment/shop/api/server.
+func (c Container) String() string {
+	parts := []string{strings.ToLower(c.Kind), c.Namespace, c.Workload, c.Name}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "/")
+}
+
+// Environment returns the variables that the manifest gives every run. It is nil if m is.
+func (m *Manifest) Environment() space.Settings {
+	if m == nil {
+		return nil
+	}
+	return m.Variables
+}
