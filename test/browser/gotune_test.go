@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(bin)
-	if out, err := exec.Command("sh", "-c", `go build -o "$0" ./testdata/job && go build -C ../.. -o "$0" ./cmd/gotune`, bin).CombinedOutput(); err != nil {
+	if out, err := exec.Command("sh", "-c", `go build -o "$0" ./testdata/job ./testdata/server && go build -C ../.. -o "$0" ./cmd/gotune`, bin).CombinedOutput(); err != nil {
 		log.Panicf("%v\n%s", err, out)
 	}
 	m.Run()

@@ -125,3 +125,22 @@ func TestAKnobThatIsAnArgumentIsExportedWithANote(t *testing.T) {
 	b.offersExports(u, id)
 	b.shows("#export-env", "N=4")
 }
+
+// The load reports a score that the server's knob sets, so the verdicts do not depend on timing.
+func TestServicesAreExportedAndRanked(t *testing.T) {
+	u := newUser(t, "")
+	tune := func(values string) string {
+		flags := strings.Fields("tune --url http://127.0.0.1:{port}/ --warmup-time 0 --baseline N=1 --runs 4 --confirm 6 --maximize v --knob " + values)
+		return u.experiment(append(flags, "--load", "cat score", "--metric", `v=(\d+)`,
+			"--", "sh", "-c", `echo $N >score; exec "$0"`, filepath.Join(bin, "server"))...)
+	}
+	first, second := tune("N=2"), tune("N=4")
+	b, origin := u.browse()
+	b.do(chromedp.Navigate(origin + "/e/" + second))
+	b.shows("#summary", `^Improved: N=4 changes v by \+300%`)
+	b.offersExports(u, second)
+	b.sound()
+	b.compare(origin, first, second)
+	b.shows("#ranking", "^"+second+" has the better answer")
+	b.sound()
+}
