@@ -18,17 +18,37 @@ type serial struct {
 	next   trial.Batch
 }
 
-func (s *serial) Capacity() trial.Capacity { return trial.OneMachine }
+func (s *serial) Capacity() trial.Capacity {
+	capacity := trial.OneMachine
+	_, capacity.Overlaps = s.runner.(trial.PairRunner)
+	return capacity
+}
 
 func (s *serial) Start(b trial.Batch) { s.next = b }
 
 func (s *serial) Wait(ctx context.Context) ([]trial.BatchResult, error) {
-	started := s.now()
-	result, err := s.runner.Run(ctx, s.next.Specs[0])
-	if err != nil {
-		return nil, err
+	batch := trial.BatchResult{Number: s.next.Number}
+	for len(batch.Trials) < len(s.next.Specs) {
+		started := s.now()
+		results, err := s.run(ctx, s.next.Specs[len(batch.Trials):])
+		if err != nil {
+			return nil, err
+		}
+		for _, result := range results {
+			batch.Trials = append(batch.Trials, trial.Finished{Started: started, Result: result})
+		}
 	}
-	return []trial.BatchResult{{Number: s.next.Number, Trials: []trial.Finished{{Started: started, Result: result}}}}, nil
+	return []trial.BatchResult{batch}, nil
+}
+
+// run makes the first of the trials, and with it the second if the two overlap.
+func (s *serial) run(ctx context.Context, specs []trial.Spec) ([]trial.Result, error) {
+	if pairs, can := s.runner.(trial.PairRunner); can && specs[0].Pairing.Overlaps() {
+		results, err := pairs.RunPair(ctx, [2]trial.Spec(specs))
+		return results[:], err
+	}
+	result, err := s.runner.Run(ctx, specs[0])
+	return []trial.Result{result}, err
 }
 
 // Drop has nothing to do: a trial runs only during Wait.

@@ -6,6 +6,9 @@
 // and [PairsFor] how many pairs a difference would need. [Pair] is Compare without its treatment of
 // stalled runs.
 //
+// A test that ends by the clock looks at [EarlyLooks] and at its end. [Paired.Group] serves pairs that
+// share errors.
+//
 // [FitLaw] fits the Universal Scalability Law to a sweep, and [Jackknife] gives it intervals.
 package stats
 

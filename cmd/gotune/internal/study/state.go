@@ -33,10 +33,14 @@ type State struct {
 // Launch queues runs as one batch, on the given node if that is not empty. If the fleet's batches are smaller, it
 // takes only the first runs, and the study asks for the rest when it is next called.
 func (s *State) Launch(runs []record.Run, node string) {
+	s.LaunchWhole(runs[:s.Fit(len(runs))], node)
+}
+
+// LaunchWhole queues all of the runs as one batch. They are stored together, or not at all.
+func (s *State) LaunchWhole(runs []record.Run, node string) {
 	if len(runs) == 0 {
 		return
 	}
-	runs = runs[:s.Fit(len(runs))]
 	batch := record.Batch{Runs: runs, Node: node, ConfirmFrom: s.ConfirmFrom}
 	if s.Fleet.Parallel > 1 || s.Fleet.Detached { // one batch at a time in one process needs no number
 		s.Launched++

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
@@ -64,15 +65,20 @@ func (f *Feeder) Run(ctx context.Context, spec trial.Spec) (trial.Result, error)
 			return result, err
 		}
 	}
+	return f.feed(ctx, spec, nil)
+}
+
+// feed makes a run with the input that is known so far.
+func (f *Feeder) feed(ctx context.Context, spec trial.Spec, seat *sandbox.Seat) (trial.Result, error) {
 	switch {
 	case f.Spool.Name() != "":
 		spec.Target.Stdin = f.Spool.Path
 	case f.piped:
 		spec.Target.Stdin = os.DevNull
 	default:
-		return f.Runner.Run(ctx, spec)
+		return f.run(ctx, spec, false, seat)
 	}
-	return f.run(ctx, spec, true)
+	return f.run(ctx, spec, true, seat)
 }
 
 // openInput opens a file, or if piped is set, returns a pipe through which it comes. The first

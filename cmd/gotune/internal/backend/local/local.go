@@ -98,12 +98,12 @@ func splitLimits(l trial.Limits) (kernel sandbox.Limits, watched int64, err erro
 // Run runs one trial: its build if that is new, the knobs' scripts, the prepare command, the
 // program, the check, and whatever undoes them.
 func (r *Runner) Run(ctx context.Context, spec trial.Spec) (trial.Result, error) {
-	return r.run(ctx, spec, false)
+	return r.run(ctx, spec, false, nil)
 }
 
 // run is [Runner.Run]. If piped is set, the program's stdin is a pipe that holds the target's
-// input.
-func (r *Runner) run(ctx context.Context, spec trial.Spec, piped bool) (trial.Result, error) {
+// input. With a seat, the program takes turns.
+func (r *Runner) run(ctx context.Context, spec trial.Spec, piped bool, seat *sandbox.Seat) (trial.Result, error) {
 	if len(spec.Target.Command) == 0 {
 		return trial.Result{}, errors.New("the trial has no command")
 	}
@@ -115,7 +115,7 @@ func (r *Runner) run(ctx context.Context, spec trial.Spec, piped bool) (trial.Re
 		return trial.Result{}, err
 	}
 	defer run.output.close()
-	run.piped = piped
+	run.piped, run.seat = piped, seat
 	stages := []func(context.Context) error{
 		run.reservePorts, run.build, run.setKnobs, run.prepare, run.measure, run.check,
 	}

@@ -35,6 +35,7 @@ type output struct {
 	outCrash, errCrash crashWatcher
 	// stderrBytes counts all that came on stderr, with the trace.
 	stderrBytes byteCounter
+	stdoutBytes byteCounter
 	// errLines counts the lines of stderr, without the trace.
 	errLines lineCounter
 	// These are nil unless the spec asks for them.
@@ -51,7 +52,7 @@ func newOutput(spec trial.Spec) (*output, error) {
 	if o.metrics, err = metric.NewScanner(spec.Target.Metrics); err != nil {
 		return nil, hint.Usage(err)
 	}
-	writers := []io.Writer{&o.outTail, o.metrics, &o.work, &o.outCrash}
+	writers := []io.Writer{&o.outTail, o.metrics, &o.work, &o.outCrash, &o.stdoutBytes}
 	if slices.ContainsFunc(spec.Target.Metrics, metric.NeedsStdout) {
 		writers = append(writers, &o.printed)
 	}

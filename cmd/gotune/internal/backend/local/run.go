@@ -39,6 +39,8 @@ type run struct {
 	// readings are those of the metrics that are not a pattern on stdout.
 	readings          []*metric.Reading
 	ranMetricCommands bool
+	// seat is set if the program takes turns with another.
+	seat *sandbox.Seat
 }
 
 // shellRun returns a run of t that can run shell lines, but no program.
@@ -129,7 +131,7 @@ func (r *run) Start(env, argv []string, stdout, stderr io.Writer) (*sandbox.Proc
 	r.starts++
 	c := sandbox.Config{
 		Args: argv, Env: append(environ(t.Dir), env...), Dir: t.Dir,
-		Stdout: stdout, Stderr: stderr, MaxRSS: r.maxRSS(),
+		Stdout: stdout, Stderr: stderr, MaxRSS: r.maxRSS(), Observe: r.Spec.Observe, Seat: r.seat,
 	}
 	if !r.runner.contained {
 		c.Limits = r.kernel
@@ -154,6 +156,10 @@ func (r *run) Start(env, argv []string, stdout, stderr io.Writer) (*sandbox.Proc
 		defer c.Stdin.Close()
 	}
 	process, err := r.runner.box.Start(c)
+	if r.seat != nil {
+		r.seat.Close()
+		r.seat = nil
+	}
 	if errors.As(err, new(*sandbox.StartError)) {
 		r.Fail(trial.Crashed, "%v", err)
 		return nil, nil
@@ -198,6 +204,7 @@ func (r *run) Record(exit sandbox.Exit) {
 	res.OOMKills += exit.OOMKills
 	r.written.All += exit.Written.All
 	r.written.Disk += exit.Written.Disk
+	r.recordActivity(exit)
 	if slices.Compare(exit.Go.Sizes, res.Processes) > 0 { // of a benchmark's rounds, the largest counts
 		res.Processes, res.GoVersion = exit.Go.Sizes, exit.Go.Oldest
 	}

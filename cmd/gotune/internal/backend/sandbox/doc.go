@@ -9,7 +9,7 @@
 //   - It has no terminal, so the program can neither wait for the keyboard nor be hit by Ctrl-C.
 //
 // A supervisor serves one process at a time, and is used again for the next, so a run costs a fork
-// and a few messages.
+// and a few messages. Two supervisors can have their processes take turns: see [Seat].
 package sandbox
 
 import (
@@ -39,6 +39,26 @@ type Config struct {
 	MaxRSS int64
 	// Timeout ends the process. Zero means never.
 	Timeout time.Duration
+
+	// Observe asks for the [Activity] of the process. It costs a few percent of one CPU.
+	Observe bool
+	// Seat, if set, has the process take turns with the one in the other seat. Start returns when its
+	// first turn begins. Its Wall, and the time that Timeout bounds, are then the sum of its turns.
+	Seat *Seat
+}
+
+// Activity is what a look at a process and its descendants, every few milliseconds, has shown.
+type Activity struct {
+	// Waited is the time in which no thread was running or ready to run. Waiting for a processor
+	// is not in it.
+	Waited time.Duration
+	// Switches counts the times that a thread began to wait.
+	Switches int64
+	// Files says that a file was open for writing, and Sockets that a socket was open. Neither is
+	// looked for during turns.
+	Files, Sockets bool
+	// LeftGroup says that a descendant left the process group, which is all that a turn stops.
+	LeftGroup bool
 }
 
 // Limits are what the kernel holds a process and its descendants to, by a cgroup of their own. Zero
@@ -85,6 +105,8 @@ type Exit struct {
 	Written Writes
 	// Go is what the samples of RSS showed of the Go processes among it and its descendants.
 	Go GoProcesses
+	// Activity is set if the process was observed or took turns, on a system that shows its threads.
+	Activity *Activity
 }
 
 // Writes counts written bytes.

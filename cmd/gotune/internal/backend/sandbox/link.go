@@ -16,7 +16,7 @@ import (
 
 // A request goes from the sandbox to a supervisor. One field is set.
 type request struct {
-	// Job comes with three open files: the program's stdin, stdout and stderr.
+	// Job comes with three open files: the program's stdin, stdout and stderr. A fourth is its [Seat].
 	Job *job
 	// Signal goes to the running process and its descendants, if there still is one.
 	Signal syscall.Signal
@@ -37,6 +37,9 @@ type job struct {
 	Affinity []byte
 	MaxRSS   int64
 	Timeout  time.Duration
+	Observe  bool
+	// First says that the job's seat has the first turn.
+	First bool
 }
 
 // A launch is a supervisor's first answer to a job. If that has a Pid, an [Exit] follows.
@@ -59,6 +62,8 @@ type link struct {
 	dec     *gob.Decoder
 	// outgoing is sent with the next write, and incoming holds what has come with the reads.
 	outgoing, incoming []int
+	// written counts the bytes that were sent with no files.
+	written int64
 }
 
 func newLink(socket *os.File) *link {
@@ -108,6 +113,7 @@ func (l *link) readable() bool {
 
 func (l *link) Write(p []byte) (int, error) {
 	if len(l.outgoing) == 0 {
+		l.written += int64(len(p))
 		return l.socket.Write(p)
 	}
 	rights := unix.UnixRights(l.outgoing...)

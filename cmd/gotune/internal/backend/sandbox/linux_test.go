@@ -96,7 +96,7 @@ func TestOnlyAbandonedCgroupsAreRemoved(t *testing.T) {
 const statLine = "42 (a) b\n(c) S 7 42 7 0 -1 4194368 1 0 0 0 1 2 30 40 20 0 1 0 100 8192 2 1844"
 
 func TestParseStat(t *testing.T) {
-	want := stat{parent: 7, onlyForked: true, childrenCPU: 700 * time.Millisecond, virtual: 8192}
+	want := stat{state: 'S', threads: 1, parent: 7, onlyForked: true, childrenCPU: 700 * time.Millisecond, virtual: 8192}
 	if got, ok := parseStat([]byte(statLine)); !ok || got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

@@ -14,15 +14,20 @@ import (
 // A stat is the part of /proc/PID/stat that a tree needs. The fields are numbered in
 // proc_pid_stat(5).
 type stat struct {
+	state       byte
 	parent      int
+	threads int
 	onlyForked  bool
 	childrenCPU time.Duration
 	virtual     int64
 }
 
-func readStat(pid int) (stat, bool) {
+func readStat(pid int) (stat, bool) { return readStatIn("/proc/" + strconv.Itoa(pid)) }
+
+// readStatIn takes the folder of a process or of a thread.
+func readStatIn(dir string) (stat, bool) {
 	var buf [1024]byte
-	return parseStat(readInto(buf[:], "/proc/"+strconv.Itoa(pid)+"/stat"))
+	return parseStat(readInto(buf[:], dir+"/stat"))
 }
 
 func parseStat(text []byte) (stat, bool) {
@@ -37,7 +42,7 @@ func parseStat(text []byte) (stat, bool) {
 	}
 	field := func(n int) int64 { return number(fields[n-firstField]) }
 	return stat{
-		parent: int(field(4)), onlyForked: field(9)&forkedNoExec != 0,
+		state: fields[0][0], parent: int(field(4)), threads: int(field(20)), onlyForked: field(9)&forkedNoExec != 0,
 		childrenCPU: time.Duration(field(16)+field(17)) * tick, virtual: field(23),
 	}, true
 }

@@ -121,6 +121,10 @@ func (p *Process) launch(c Config) error {
 		return err
 	}
 	j := job{Path: c.Path, Args: c.Args, Env: lastWins(c.Env), Dir: dir, MaxRSS: c.MaxRSS, Timeout: c.Timeout}
+	j.Observe = c.Observe
+	if c.Seat != nil {
+		files, j.First = append(files, c.Seat.socket), c.Seat.first
+	}
 	p.group.admit(&j)
 	var l launch
 	if err = p.supervisor.link.send(request{Job: &j}, files...); err == nil {

@@ -82,7 +82,7 @@ func attempt(j *job, fds []int, drop bool) (launch, origin) {
 		_, _ = uninterrupted(func() (int, error) { return unix.Wait4(pid, nil, 0, nil) })
 		return failure(s.steps[s.failed], s.errno), origin{}
 	}
-	return launch{Pid: pid}, origin{time.Duration(s.clock.Nano()), time.Duration(s.cpu.Nano())}
+	return launch{Pid: pid}, origin{time.Duration(s.clock.Nano()), time.Duration(s.cpu.Nano()), s.written}
 }
 
 func failure(step string, err error) launch {
@@ -99,6 +99,8 @@ type script struct {
 	used   int
 	// steps says what each call is for.
 	steps []string
+	// written is the bytes that the calls write.
+	written int64
 }
 
 // compose returns the script that turns a fork of the supervisor into the job's process.
@@ -170,6 +172,7 @@ func (s *script) writeFile(step, file, text string) {
 	s.try(unix.SYS_CLOSE, 0)
 	s.must(step, unix.SYS_OPENAT, 0, s.text(file), unix.O_WRONLY)
 	s.must(step, unix.SYS_WRITE, 0, s.text(text), uintptr(len(text)))
+	s.written += int64(len(text))
 	s.calls[s.numCalls-2].required, s.calls[s.numCalls-1].required = step != "", step != ""
 }
 

@@ -66,23 +66,36 @@ func supervise(l *link) {
 		case o.Parent != nil:
 			claimed = *o.Parent
 		case o.Job != nil:
-			w, oomKills := watch{job: o.Job, writtenBefore: writtenByChildren()}, systemOOMKills()
-			w.launch, w.began = spawn(o.Job, o.fds)
-			w.OOMKills = oomKills
-			for _, fd := range o.fds {
-				unix.Close(fd)
-			}
-			if w.Pid == 0 {
-				_ = l.send(w.launch)
-				continue
-			}
-			exits := make(chan childExit, 1)
-			go reap(w.Pid, exits)
-			_ = l.send(w.launch)
-			_ = l.send(w.run(exits, requests))
+			serve(l, o, requests)
 		}
 	}
 	_ = claimed.release() // nobody is left to tell
+}
+
+// serve starts a job, sees it to its end, and reports both.
+func serve(l *link, r receivedRequest, requests <-chan receivedRequest) {
+	const streams = 3
+	w, fds := watch{job: r.Job}, r.fds
+	if len(fds) > streams {
+		w.turns, fds = joinTurns(fds[streams], r.Job.First), fds[:streams]
+		defer w.turns.leave()
+	}
+	sent, oomKills := l.written, systemOOMKills()
+	w.writtenBefore = writtenByChildren()
+	w.launch, w.began = spawn(r.Job, fds)
+	w.OOMKills = oomKills
+	for _, fd := range fds {
+		unix.Close(fd)
+	}
+	if w.Pid == 0 {
+		_ = l.send(w.launch)
+		return
+	}
+	exits := make(chan childExit, 1)
+	go reap(w.Pid, exits)
+	_ = l.send(w.launch)
+	w.writtenBefore.All += l.written - sent + w.began.written
+	_ = l.send(w.run(exits, requests))
 }
 
 // A childExit is the exit of a child, or of an adopted orphan.

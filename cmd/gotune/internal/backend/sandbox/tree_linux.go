@@ -140,20 +140,26 @@ func processIDs() (pids []int) {
 	if !procIsOurs() {
 		return nil
 	}
-	dir, err := os.Open("/proc")
+	return numbersIn("/proc")
+}
+
+// numbersIn returns the entries of a folder that are numbers. A failure reads as none.
+func numbersIn(folder string) (numbers []int) {
+	fd, err := unix.Open(folder, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
+	dir := os.NewFile(uintptr(fd), folder) // os.Open would also offer it to the poller
 	defer dir.Close()
 	names, _ := dir.Readdirnames(0)
 	for _, name := range names {
 		if name[0] <= '9' {
-			if pid, err := strconv.Atoi(name); err == nil {
-				pids = append(pids, pid)
+			if n, err := strconv.Atoi(name); err == nil {
+				numbers = append(numbers, n)
 			}
 		}
 	}
-	return pids
+	return numbers
 }
 
 // systemOOMKills counts the kernel's kills for memory, in any cgroup, since it started.

@@ -16,6 +16,15 @@ type Sandbox struct{}
 // A Process is never started on this system.
 type Process struct{}
 
+// A Seat is never taken on this system.
+type Seat struct{}
+
+// NewSeats fails on this system.
+func NewSeats() (first, second *Seat, err error) { return nil, nil, errUnsupported }
+
+// Close does nothing.
+func (*Seat) Close() {}
+
 // Open fails on this system.
 func Open() (*Sandbox, error) { return nil, errUnsupported }
 

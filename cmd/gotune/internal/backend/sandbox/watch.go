@@ -25,9 +25,12 @@ const (
 	killTimeout = 20 * time.Second
 )
 
-// An origin is the clock and the process's CPU time at its exec. What it took to get there is not
-// the program's.
-type origin struct{ clock, cpu time.Duration }
+// An origin is the clock, the process's CPU time and the bytes that it has written at its exec. What
+// it took to get there is not the program's.
+type origin struct {
+	clock, cpu time.Duration
+	written    int64
+}
 
 // A watch is a supervisor's view of one running process.
 type watch struct {
@@ -37,8 +40,11 @@ type watch struct {
 	exit     Exit
 	killed   bool
 	lastCost time.Duration
-	// writtenBefore is what the supervisor's earlier children wrote.
+	// writtenBefore is what the supervisor and its earlier children wrote.
 	writtenBefore Writes
+	// turns is nil unless the process takes turns, and observer unless it does or is observed.
+	turns    *turns
+	observer *observer
 }
 
 // descendants finds the supervisor's descendants. It lasts from run to run, to remember which
@@ -49,8 +55,17 @@ var descendants = tree{root: unix.Getpid()}
 func (w *watch) run(exits <-chan childExit, requests <-chan receivedRequest) Exit {
 	descendants.group = w.Pid
 	var timeout, giveUp <-chan time.Time
-	if w.Timeout > 0 {
+	if w.turns != nil {
+		w.turns.since = w.began.clock
+	} else if w.Timeout > 0 {
 		timeout = time.After(w.Timeout)
+	}
+	look := time.NewTimer(turn)
+	defer look.Stop()
+	if w.Observe || w.turns != nil {
+		w.observer = newObserver(w.Pid, w.began.clock)
+	} else {
+		look.Stop()
 	}
 	sample := time.NewTimer(w.pause(0))
 	defer sample.Stop()
@@ -67,9 +82,16 @@ func (w *watch) run(exits <-chan childExit, requests <-chan receivedRequest) Exi
 			}
 		case <-sample.C:
 			sample.Reset(w.sample())
+		case <-look.C:
+			if w.look(); w.turns.next() == nil {
+				look.Reset(turn)
+			}
+		case <-w.turns.next():
+			w.turns.resume(w.Pid)
+			w.observer.looked = w.turns.since
+			look.Reset(turn)
 		case <-timeout:
-			w.exit.TimedOut = !w.killed
-			w.signal(unix.SIGKILL)
+			w.timeOut()
 		case o, open := <-requests:
 			if !open {
 				requests, o.Signal = nil, unix.SIGKILL
@@ -82,6 +104,25 @@ func (w *watch) run(exits <-chan childExit, requests <-chan receivedRequest) Exi
 	}
 }
 
+// look observes the process, and ends its turn if it is at work. One that waits keeps its turn,
+// since a sleep or a read would go on while it is stopped, and so would not be counted.
+func (w *watch) look() {
+	waiting := w.observer.look()
+	switch {
+	case w.turns == nil:
+		w.observer.lookAtFiles()
+	case w.Timeout > 0 && w.turns.elapsed(monotonic()) >= w.Timeout:
+		w.timeOut()
+	case !waiting || monotonic()-w.turns.since > longestHold:
+		w.turns.stop(w.Pid, w.observer)
+	}
+}
+
+func (w *watch) timeOut() {
+	w.exit.TimedOut = w.exit.TimedOut || !w.killed
+	w.signal(unix.SIGKILL)
+}
+
 func (w *watch) signal(sig syscall.Signal) {
 	w.killed = w.killed || sig == unix.SIGKILL
 	descendants.signal(sig)
@@ -92,6 +133,9 @@ func (w *watch) sample() time.Duration {
 	start := time.Now()
 	rss, programs := descendants.memory()
 	w.exit.Go.add(programs)
+	if w.observer != nil {
+		w.observer.follow(&descendants)
+	}
 	cost := time.Since(start)
 	w.exit.RSS = max(w.exit.RSS, rss)
 	if w.MaxRSS > 0 && rss > w.MaxRSS {
@@ -115,6 +159,9 @@ func (w *watch) count(d childExit) {
 	w.exit.CPU += d.cpu()
 	w.exit.System += time.Duration(d.usage.Stime.Nano())
 	w.exit.RSS = max(w.exit.RSS, d.peak())
+	if w.observer != nil {
+		w.observer.Switches += int64(d.usage.Nvcsw) //nolint:unconvert // it is narrower on 32-bit systems
+	}
 }
 
 // killLeftovers ends all that is left once the process itself is gone. It kills again and again,
@@ -149,12 +196,18 @@ func (w *watch) killLeftovers(exits <-chan childExit) {
 func (w *watch) finish(d childExit) Exit {
 	e := w.exit
 	written := writtenByChildren()
-	e.Written = Writes{All: written.All - w.writtenBefore.All, Disk: written.Disk - w.writtenBefore.Disk}
+	e.Written = Writes{All: max(written.All-w.writtenBefore.All, 0), Disk: written.Disk - w.writtenBefore.Disk}
 	e.Code = d.status.ExitStatus()
 	if d.status.Signaled() {
 		e.Signal = d.status.Signal()
 	}
 	e.Wall = d.at - w.began.clock
+	if w.turns != nil {
+		e.Wall = w.turns.elapsed(d.at)
+	}
+	if w.observer != nil && showsThreads() {
+		e.Activity = &w.observer.Activity
+	}
 	e.CPU = max(e.CPU-w.began.cpu, 0)
 	e.System = min(max(e.System-w.began.cpu, 0), e.CPU) // the way to the exec is all system calls
 	e.OverRSS = w.MaxRSS > 0 && e.RSS > w.MaxRSS

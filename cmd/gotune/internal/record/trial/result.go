@@ -96,6 +96,8 @@ type Result struct {
 	Periods   int64 `json:"periods,omitempty"`
 	Throttled int64 `json:"throttled,omitempty"`
 	OOMKills  int64 `json:"oom_kills,omitempty"`
+	// Activity is set for a run that was observed or took turns, where the system shows it.
+	Activity *Activity `json:"activity,omitempty"`
 	// Digest is the hash of stdout, where the target asked for one.
 	Digest string `json:"digest,omitempty"`
 	// Printed sums up a command's stdout, and Answers a service's responses, so that a run's work

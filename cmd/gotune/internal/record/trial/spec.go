@@ -42,6 +42,10 @@ type Spec struct {
 	// Ceiling is the RSS, in bytes, at which the run is ended to protect the machine; zero means
 	// none.
 	Ceiling int64 `json:"ceiling,omitempty"`
+	// Observe asks for the result's [Activity].
+	Observe bool `json:"observe,omitempty"`
+	// Pairing, if it [Pairing.Overlaps], joins the trial with its neighbour in the batch.
+	Pairing Pairing `json:"pairing,omitempty"`
 }
 
 // A Target is a program, and the way to measure it.
