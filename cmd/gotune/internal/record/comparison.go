@@ -172,24 +172,3 @@ func (p Plan) ProfiledTrial(r Run) (trial.Target, space.Settings) {
 	t.Benchmark, t.Command, t.Dir = &b, []string{binary}, build.Dir
 	return t, settings
 }
-
-// PairsOf returns the pairs of one case of a comparison in which both runs succeeded: before[i] goes with after[i].
-func (e *Experiment) PairsOf(index int) (before, after []Run) {
-	waiting := map[int]Run{}
-	for _, r := range e.Runs {
-		if r.Stage != Paired || r.Case != index || !r.Succeeded() {
-			continue
-		}
-		other, found := waiting[r.Pair]
-		if !found || other.Candidate == r.Candidate {
-			waiting[r.Pair] = r
-			continue
-		}
-		delete(waiting, r.Pair)
-		if other.Candidate {
-			r, other = other, r
-		}
-		before, after = append(before, other), append(after, r)
-	}
-	return before, after
-}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
@@ -32,6 +33,9 @@ type CaseResult struct {
 	Verdict Verdict         `json:"verdict"`
 	Ratio   *stats.Interval `json:"ratio"`
 	Pairs   int             `json:"pairs"`
+	// Pairing is how those pairs were made, and Obstacle why that was not a sharper way.
+	Pairing  trial.Pairing `json:"pairing,omitempty"`
+	Obstacle Obstacle      `json:"obstacle,omitempty"`
 	// Only is the side that alone has the case. It does not count toward the comparison's verdict.
 	Only SideName `json:"only,omitempty"`
 	// Failed lists the sides on which it could not be run. Its verdict, and the whole one, is then not Faster or Same.

@@ -101,6 +101,9 @@ type Run struct {
 	// Case and Layout are indexes into a comparison's cases, and into the layouts of the run's side.
 	Case   int `json:"case,omitempty"`
 	Layout int `json:"layout,omitempty"`
+	// Pairing is how the run's pair was made. Obstacle is set on the run after which its case kept to plain pairs.
+	Pairing  trial.Pairing `json:"pairing,omitempty"`
+	Obstacle Obstacle      `json:"obstacle,omitempty"`
 	// Attempt counts the candidates that confirmation rejected before this run's.
 	Attempt int       `json:"attempt,omitempty"`
 	Started time.Time `json:"started"`

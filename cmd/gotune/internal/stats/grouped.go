@@ -56,16 +56,15 @@ func (p Paired) Len() int { return len(p.differences) }
 // StdErr returns the standard error of the mean difference, from two or more.
 func (p Paired) StdErr() float64 { return p.Deviation() / math.Sqrt(float64(p.Len())) }
 
-// TimesFor returns how many times as many pairs, in the same groups, would show a difference of that
-// size four times in five. It is infinite if the groups differ too much for any number to do so.
-func (g Grouped) TimesFor(difference, level float64) float64 {
-	groups := float64(g.Len())
-	t := distuv.StudentsT{Sigma: 1, Nu: groups - 1}
+// TimesFor returns how many times as many pairs, in at most so many groups, would show a difference of
+// that size four times in five. It is infinite if the groups differ too much for any number to do so.
+func (g Grouped) TimesFor(difference, level float64, groups int) float64 {
+	t := distuv.StudentsT{Sigma: 1, Nu: float64(groups - 1)}
 	wanted := math.Pow(difference/(t.Quantile(1-level/2)+t.Quantile(0.8)), 2)
 	variance, shared := g.StdErr()*g.StdErr(), 0.0
 	if len(g.within) == g.Len() {
 		// Chance alone often leaves some variance unexplained, so only a clear excess counts.
-		if noise := stat.Mean(g.within, nil) / groups; variance > 2*noise {
+		if noise := stat.Mean(g.within, nil) / float64(g.Len()); variance > 2*noise {
 			shared = variance - noise
 		}
 	}

@@ -69,10 +69,10 @@ func TestMorePairsDoNotHelpAgainstGroupsThatDiffer(t *testing.T) {
 		in = append(in, i%16)
 	}
 	// A standard error of 0.4% must come down to 0.5% / 3.3.
-	if times := alike.Group(in, false).TimesFor(0.005, 0.025); times < 3 || times > 14 {
+	if times := alike.Group(in, false).TimesFor(0.005, 0.025, 16); times < 3 || times > 14 {
 		t.Errorf("groups that are alike need %v times the pairs", times)
 	}
-	if times := apart.Group(in, false).TimesFor(0.005, 0.025); !math.IsInf(times, 1) {
+	if times := apart.Group(in, false).TimesFor(0.005, 0.025, 16); !math.IsInf(times, 1) {
 		t.Errorf("groups that differ need %v times the pairs", times)
 	}
 	if !Disagree(alike, apart, 0.01, 0.001) || Disagree(alike, apart, 0.05, 0.001) {

@@ -1,89 +1,107 @@
 package compare
 
 import (
-	"maps"
+	"fmt"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
-const defaultMargin = 0.02
-
 // Analyze returns what the runs of a comparison show so far.
 func Analyze(e *record.Experiment) *record.Conclusion {
-	c := &record.Conclusion{Verdict: record.Inconclusive, Margin: defaultMargin, Cases: []record.CaseResult{}}
-	var ratios []stats.Interval
-	count := map[record.Verdict]int{}
-	for i := range e.Plan.Comparison.Cases {
-		r := analyzeCase(e, i)
-		if c.Cases = append(c.Cases, r); r.Only == "" {
-			count[r.Verdict]++
+	return analyze(e, e.State() == record.Finished)
+}
+
+// analyze takes the last look if ended is set. Before that, intervals are as wide as at an early look.
+func analyze(e *record.Experiment, ended bool) *record.Conclusion {
+	plan := e.Plan.Comparison
+	c := &record.Conclusion{Margin: margin(e.Plan), Cases: []record.CaseResult{}}
+	var needed float64
+	for i, each := range plan.Cases {
+		if each.Only != "" {
+			c.Cases = append(c.Cases, record.CaseResult{Name: each.Name, Only: each.Only, Verdict: record.Inconclusive})
+			continue
 		}
-		if r.Ratio != nil {
-			ratios = append(ratios, *r.Ratio)
+		h, level := newHistory(e, i), stats.EarlyLevel
+		if ended && h.standing != settled {
+			level = stats.EndLevel(plan.Extensions)
 		}
+		r := h.judge(h.counted, level)
+		if r.Ratio != nil && h.pairing != trial.Plain && h.disagree(stats.Alpha/5) {
+			r.Verdict = record.Inconclusive
+			if r.Gate != "" {
+				r.Gate = record.Inconclusive
+			}
+			c.Warnings = append(c.Warnings, fmt.Sprintf("The plain pairs of %s do not bear out the others, and the time was too short to tell why.", r.Name))
+		}
+		if len(r.Failed) == 0 && (r.Verdict == record.Inconclusive || r.Gate == record.Inconclusive) {
+			needed += h.secondsNeeded(r)
+		}
+		c.Cases = append(c.Cases, r)
 	}
-	if len(ratios) > 0 {
-		var estimates, lows, highs []float64
-		for _, r := range ratios {
-			estimates, lows, highs = append(estimates, r.Estimate), append(lows, r.Low), append(highs, r.High)
-		}
-		c.Ratio = &stats.Interval{Estimate: stats.GeoMean(estimates), Low: stats.GeoMean(lows), High: stats.GeoMean(highs)}
+	if !math.IsInf(needed, 1) {
+		c.Needed = time.Duration(min(needed, 1e9) * float64(time.Second))
+	} else if plan.Layouts > 1 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf(
+			"The %d code layouts differ too much for more time to tell. Compare again with more --layouts.", plan.Layouts))
 	}
-	for _, v := range []record.Verdict{record.Slower, record.Inconclusive, record.Faster, record.Same} {
-		if count[v] > 0 {
-			c.Verdict = v
-			break
-		}
-	}
+	c.Ratio = geoMean(c.Cases)
+	c.Verdict, c.Method = overall(c, e.Plan.Objective), method(e, c)
 	return c
 }
 
-func analyzeCase(e *record.Experiment, index int) record.CaseResult {
-	plan, objective := e.Plan.Comparison, e.Plan.Objective
-	result := record.CaseResult{Name: plan.Cases[index].Name, Only: plan.Cases[index].Only, Verdict: record.Inconclusive}
-	runs := slices.DeleteFunc(e.Stage(record.Paired), func(r record.Run) bool { return r.Case != index })
-	for _, r := range runs {
-		if !r.Succeeded() && !slices.Contains(result.Failed, r.Side()) {
-			result.Failed = append(result.Failed, r.Side())
+// geoMean averages the ends of the intervals too. Those all hold at once, so the result does.
+func geoMean(cases []record.CaseResult) *stats.Interval {
+	var estimates, lows, highs []float64
+	for _, c := range cases {
+		if r := c.Ratio; r != nil {
+			estimates, lows, highs = append(estimates, r.Estimate), append(lows, r.Low), append(highs, r.High)
 		}
 	}
-	before, after := e.PairsOf(index)
-	if result.Pairs = len(before); result.Pairs < 2 || len(result.Failed) > 0 {
-		return result
+	if estimates == nil {
+		return nil
 	}
-	others := slices.DeleteFunc(slices.Sorted(maps.Keys(before[0].Result.Metrics)), func(name string) bool { return name == objective.Metric })
-	for _, name := range append([]string{objective.Metric}, others...) {
-		if x, y := record.Values(before, name), record.Values(after, name); len(x) == len(y) && len(x) > 1 {
-			ratio := stats.Pair(x, y).Ratio(stats.Alpha / float64(len(plan.Cases)))
-			result.Metrics = append(result.Metrics, record.MetricChange{Name: name, Unit: e.Unit(name), Old: stats.GeoMean(x), New: stats.GeoMean(y), Ratio: &ratio})
-		}
-	}
-	if len(result.Metrics) == 0 {
-		return result
-	}
-	result.Ratio = result.Metrics[0].Ratio
-	low, high := result.Ratio.Low, result.Ratio.High
-	if objective.Maximize {
-		low, high = 1/high, 1/low
+	return &stats.Interval{Estimate: stats.GeoMean(estimates), Low: stats.GeoMean(lows), High: stats.GeoMean(highs)}
+}
+
+// overall returns the verdict on all cases. One that is slower decides it. One that is faster does so
+// only if the doubt about the others cannot outweigh it.
+func overall(c *record.Conclusion, objective trial.Objective) record.Verdict {
+	cases := slices.DeleteFunc(slices.Clone(c.Cases), func(r record.CaseResult) bool { return r.Only != "" })
+	has := func(v record.Verdict) bool {
+		return slices.ContainsFunc(cases, func(r record.CaseResult) bool { return r.Verdict == v })
 	}
 	switch {
-	case low > 1:
-		result.Verdict = record.Slower
-	case high < 1:
-		result.Verdict = record.Faster
-	case low >= 1-defaultMargin && high <= 1+defaultMargin:
-		result.Verdict = record.Same
+	case has(record.Slower):
+		return record.Slower
+	case len(cases) == 0 || slices.ContainsFunc(cases, func(r record.CaseResult) bool { return r.Ratio == nil }):
+		return record.Inconclusive
+	case has(record.Faster) && (!has(record.Inconclusive) || asCost(*c.Ratio, objective).High < 1):
+		return record.Faster
+	case has(record.Inconclusive):
+		return record.Inconclusive
 	}
-	switch g := plan.Gate; {
-	case g == nil:
-	case low > 1+g.Margin:
-		result.Gate = record.Slower
-	case high <= 1+g.Margin:
-		result.Gate = record.Passed
-	default:
-		result.Gate = record.Inconclusive
+	return record.Same
+}
+
+// secondsNeeded returns the further time that would settle a case four times in five, if it lies where
+// it seems to. That is infinite if its layouts differ too much.
+func (h *history) secondsNeeded(r record.CaseResult) float64 {
+	each := h.pairTime(h.pairing).Seconds()
+	if r.Ratio == nil {
+		return max(usualPairs*each, (usualTime/2).Seconds()/float64(compared(h.Plan)))
 	}
-	return result
+	// The interval must come clear of no change, or else lie within the margin.
+	change, margin := asCost(*r.Ratio, h.Plan.Objective).Estimate, margin(h.Plan)
+	away := max(distance(change), margin-distance(change))
+	if r.Gate == record.Inconclusive {
+		away = min(away, max(math.Abs(change-1-h.Plan.Comparison.Gate.Margin), margin/2))
+	}
+	level := stats.EndLevel(h.Plan.Comparison.Extensions+1) / float64(compared(h.Plan))
+	times := h.grouped(h.counted, h.Plan.Objective.Metric).TimesFor(away, level, h.groupsAtMost())
+	return max(times-1, 0.5) * h.allSpent().Seconds()
 }

@@ -1,12 +1,14 @@
-// Package compare is the study that tells whether a new version of a program is slower than an old one. It runs
-// pairs of both sides, and [Analyze] draws the conclusion from them.
+// Package compare is the study that tells whether a new version of a program is slower than an old one.
+//
+// Each case begins with plain pairs. Where those show that it is safe, it goes on with a sharper
+// [trial.Pairing], and a plain pair now and then to check that by (obstacle.go and check.go). A case
+// gets runs until an early look settles it, or the time is up (schedule.go). [Analyze] draws the
+// conclusion from the runs (analyze.go and judge.go).
 package compare
 
 import (
-	"cmp"
-	"context"
-	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
@@ -15,75 +17,100 @@ import (
 )
 
 // Layouts is how many code layouts each program is given, if its links are quick enough.
-const Layouts = 8
+const Layouts = 16
 
-const defaultPairs = 24
+// Without --timeout, a run counts as hung after hangFactor times as long as its case's slowest one,
+// plus hangGrace. The new side's first run may be slower by any factor, and so gets firstGrace. One
+// that uses no CPU for idleFactor times that length, plus idleGrace, is ended sooner.
+const (
+	hangFactor = 100
+	hangGrace  = 2 * time.Minute
+	firstGrace = time.Hour
+	idleFactor = 10
+	idleGrace  = 30 * time.Second
+)
+
+// keptOutputs is how many plain runs of each side keep what they printed or answered.
+const keptOutputs = 3
 
 // Kind registers the study with the engine.
 var Kind = study.Kind{
 	Name:     "comparison",
 	Matches:  func(p record.Plan) bool { return p.Study() == record.CompareStudy },
 	Validate: func(p record.Plan) error { return hint.Usage(study.ValidatePlan(p)) },
-	New:      func(s *study.State) study.Study { return &comparer{s} },
+	New:      func(s *study.State) study.Study { return &comparer{s, map[int]*history{}} },
 	Extend:   extend,
 }
 
-type comparer struct{ *study.State }
-
-// all returns the runs of the whole comparison, in order.
-func (c *comparer) all() (runs []record.Run) {
-	plan, random := c.Plan.Comparison, rand.New(rand.NewPCG(c.Plan.Seed, 0))
-	for pair := range cmp.Or(c.Plan.Runs, defaultPairs) {
-		for i, each := range plan.Cases {
-			if each.Only != "" {
-				continue
-			}
-			newFirst := random.IntN(2) == 0
-			for _, isNew := range []bool{newFirst, !newFirst} {
-				r := record.Run{Stage: record.Paired, Case: i, Pair: pair + 1, Layout: pair % plan.Layouts, Candidate: isNew}
-				_, r.Settings = c.Plan.SideTrial(r)
-				runs = append(runs, r)
-			}
-		}
-	}
-	return runs
+type comparer struct {
+	*study.State
+	// past holds the history of each case that has had no run since it was last asked for.
+	past map[int]*history
 }
 
-// Schedule implements [study.Study].
-func (c *comparer) Schedule(context.Context) error {
-	failed := slices.ContainsFunc(c.Runs, func(r record.Run) bool { return !r.Succeeded() })
-	if len(c.Pending) == 0 && !failed && (c.Plan.Budget == 0 || c.BudgetLeft() > 0) {
-		rest := c.all()[len(c.Runs):]
-		c.Launch(rest[:min(len(rest), c.FullBatch())], "")
+func (c *comparer) history(index int) *history {
+	if c.past[index] == nil {
+		c.past[index] = newHistory(c.Experiment, index)
 	}
-	return nil
+	return c.past[index]
 }
 
 // Spec implements [study.Study].
 func (c *comparer) Spec(r record.Run) trial.Spec {
-	spec := trial.Spec{Limits: c.Plan.Limits, Timeout: c.Plan.Timeout, Ceiling: c.Host.FreeMemory}
+	h := c.history(r.Case)
+	spec := trial.Spec{Limits: c.Plan.Limits, Timeout: c.Plan.Timeout, Ceiling: c.Host.FreeMemory, Pairing: r.Pairing}
 	spec.Target, spec.Settings = c.Plan.SideTrial(r)
+	switch {
+	case r.Pairing == trial.ShortRounds:
+		spec.Target.Benchmark.Cases[0].Iterations = h.shortRound()
+	case r.Pairing.Overlaps():
+		spec.Ceiling /= 2
+	case h.sharper().Overlaps() && c.Fleet.Overlaps && h.runs.Obstacle() == "" && h.planObstacle() == "":
+		spec.Observe, spec.Trace = true, r.Stage == record.Warmup
+	}
+	if spec.Timeout == 0 && h.slowest > 0 && spec.Target.Service == nil {
+		spec.Timeout, spec.Idle = hangFactor*h.slowest+hangGrace, idleFactor*h.slowest+idleGrace
+		if !slices.ContainsFunc(h.runs, func(past record.Run) bool { return past.Candidate }) {
+			spec.Timeout += firstGrace
+		}
+	}
 	return spec
-}
-
-// Progress implements [study.Study].
-func (c *comparer) Progress(r record.Run) study.Progress {
-	return study.Progress{Stage: r.Stage, Done: len(c.Runs), Most: len(c.all())}
 }
 
 // Accept implements [study.Study].
 func (c *comparer) Accept(batches []study.Ended) error {
 	for _, b := range batches {
+		if len(b.Ran) == 0 {
+			continue
+		}
+		index := b.Ran[0].Case
+		before, obstacle := c.history(index), record.Obstacle("")
+		kept := map[bool]int{false: len(before.outputs(false)), true: len(before.outputs(true))}
 		for _, r := range b.Ran {
 			c.Check(&r, nil)
+			if r.Pairing != trial.Plain && before.misbehaved(r) {
+				obstacle = record.Misbehaves
+			}
+			if r.Pairing != trial.Plain || kept[r.Candidate] >= keptOutputs {
+				r.Result.Printed, r.Result.Answers = nil, nil
+			} else if r.Succeeded() {
+				kept[r.Candidate]++
+			}
 			c.Add(r)
 		}
+		if before.runs.Obstacle() == "" {
+			if obstacle == "" {
+				obstacle = newHistory(c.Experiment, index).findObstacle(c.Fleet)
+			}
+			c.Runs[len(c.Runs)-1].Obstacle = obstacle
+		}
+		delete(c.past, index)
 	}
 	return nil
 }
 
 // Conclude implements [study.Study].
 func (c *comparer) Conclude(interrupted bool) *record.Outcome {
-	found := Analyze(c.Experiment)
+	found := analyze(c.Experiment, !interrupted)
 	return &record.Outcome{Verdict: found.Verdict, Ratio: found.Ratio, Interrupted: interrupted, Constraints: c.Plan.Constraints}
 }
