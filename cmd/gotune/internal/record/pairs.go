@@ -1,10 +1,6 @@
 package record
 
-import (
-	"slices"
-
-	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
-)
+import "github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 
 // An Obstacle is why a case of a comparison is run in plain pairs, and not by a sharper [trial.Pairing].
 type Obstacle string
@@ -38,14 +34,14 @@ const (
 	Disagrees  Obstacle = "disagrees"
 )
 
-// CaseRuns are the runs of one case of a comparison, in order.
-type CaseRuns []Run
+// CaseRuns are runs of one case of a comparison, in order. There may be thousands, so they are not copied.
+type CaseRuns []*Run
 
 // RunsOf returns the runs of a case.
 func (e *Experiment) RunsOf(index int) (runs CaseRuns) {
 	for i := range e.Runs {
 		if e.Runs[i].Case == index {
-			runs = append(runs, e.Runs[i])
+			runs = append(runs, &e.Runs[i])
 		}
 	}
 	return runs
@@ -54,12 +50,37 @@ func (e *Experiment) RunsOf(index int) (runs CaseRuns) {
 // PairsOf returns the pairs that the verdict on a case rests on: before[i] goes with after[i].
 func (e *Experiment) PairsOf(index int) (before, after []Run) {
 	runs := e.RunsOf(index)
-	return runs.Pairs(runs.Pairing())
+	x, y := runs.Pairs(runs.Pairing())
+	for i := range x {
+		before, after = append(before, *x[i]), append(after, *y[i])
+	}
+	return before, after
 }
 
 // Pairs returns the pairs that were made in one way, and in which both runs succeeded.
-func (c CaseRuns) Pairs(p trial.Pairing) (before, after []Run) {
-	return Pairs(slices.DeleteFunc(slices.Clone(c), func(r Run) bool { return r.Stage != Paired || r.Pairing != p }))
+func (c CaseRuns) Pairs(p trial.Pairing) (before, after CaseRuns) {
+	for i := 1; i < len(c); i++ {
+		a, b := c[i-1], c[i]
+		if a.Stage != Paired || a.Pairing != p || a.Pair != b.Pair || a.Result.Status != trial.OK || b.Result.Status != trial.OK {
+			continue
+		}
+		if a.Candidate {
+			a, b = b, a
+		}
+		before, after = append(before, a), append(after, b)
+	}
+	return before, after
+}
+
+// Values returns a metric of each run that has it.
+func (c CaseRuns) Values(metric string) []float64 {
+	values := make([]float64, 0, len(c))
+	for _, r := range c {
+		if v, has := r.Result.Metrics[metric]; has {
+			values = append(values, v)
+		}
+	}
+	return values
 }
 
 // Obstacle returns what keeps the case to plain pairs, if anything has been found to.

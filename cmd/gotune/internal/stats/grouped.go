@@ -75,16 +75,13 @@ func (g Grouped) TimesFor(difference, level float64, groups int) float64 {
 }
 
 // Disagree reports whether the mean differences of two sets of pairs are shown to lie more than
-// slack apart, by Welch's test at the two-sided error rate level.
+// slack apart, at the two-sided error rate level. The test is Welch's, with the degrees of freedom of
+// the smaller set: his own formula errs too often where that has only two or three pairs.
 func Disagree(a, b Paired, slack, level float64) bool {
 	if a.Len() < 2 || b.Len() < 2 {
 		return false
 	}
 	gap := math.Abs(stat.Mean(a.differences, nil)-stat.Mean(b.differences, nil)) - slack
-	va, vb := a.StdErr()*a.StdErr(), b.StdErr()*b.StdErr()
-	if va+vb == 0 {
-		return gap > 0
-	}
-	freedom := (va + vb) * (va + vb) / (va*va/float64(a.Len()-1) + vb*vb/float64(b.Len()-1))
-	return gap > distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(1-level/2)*math.Sqrt(va+vb)
+	t := distuv.StudentsT{Sigma: 1, Nu: float64(min(a.Len(), b.Len()) - 1)}
+	return gap > 0 && t.Survival(gap/math.Hypot(a.StdErr(), b.StdErr())) < level/2
 }

@@ -4,27 +4,15 @@ package sandbox
 
 import (
 	"os"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-var (
+const (
 	// turn is how long one of two processes runs before the other does. Shorter turns share the
 	// machine's noise more evenly, and lose more to cold caches and to stopping.
 	turn = 5 * time.Millisecond
-	expB = os.Getenv("EXP_B") != ""
-	expT = os.Getenv("EXP_T") == ""
-)
-
-func init() {
-	if n, _ := strconv.Atoi(os.Getenv("EXP_TURN")); n > 0 {
-		turn = time.Duration(n) * time.Millisecond
-	}
-}
-
-const (
 	// longestHold is the most that a process is kept stopped while the other one waits, or is slow
 	// to stop.
 	longestHold = 250 * time.Millisecond
@@ -104,9 +92,7 @@ func (t *turns) next() <-chan struct{} {
 // at once: the process still pays for being stopped, as it did before.
 func (t *turns) stop(group int, o *observer) {
 	at := monotonic()
-	if expT {
-		o.stopRunning()
-	}
+	o.stopRunning()
 	_ = unix.Kill(-group, unix.SIGSTOP) // the group may be gone
 	// A process cannot be stopped while it exits, and freeing its memory may take many turns.
 	for o.anyRuns() && monotonic()-at < longestHold {
@@ -115,9 +101,6 @@ func (t *turns) stop(group int, o *observer) {
 	}
 	if o.hasExited() {
 		return
-	}
-	if expB {
-		at = monotonic()
 	}
 	t.own, t.stopped = t.own+at-t.since, true
 	t.pass()

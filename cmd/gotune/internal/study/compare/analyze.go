@@ -27,17 +27,10 @@ func analyze(e *record.Experiment, ended bool) *record.Conclusion {
 			continue
 		}
 		h, level := newHistory(e, i), stats.EarlyLevel
-		if ended && h.standing != settled {
+		if ended && h.standing() != settled {
 			level = stats.EndLevel(plan.Extensions)
 		}
 		r := h.judge(h.counted, level)
-		if r.Ratio != nil && h.pairing != trial.Plain && h.disagree(stats.Alpha/5) {
-			r.Verdict = record.Inconclusive
-			if r.Gate != "" {
-				r.Gate = record.Inconclusive
-			}
-			c.Warnings = append(c.Warnings, fmt.Sprintf("The plain pairs of %s do not bear out the others, and the time was too short to tell why.", r.Name))
-		}
 		if len(r.Failed) == 0 && (r.Verdict == record.Inconclusive || r.Gate == record.Inconclusive) {
 			needed += h.secondsNeeded(r)
 		}

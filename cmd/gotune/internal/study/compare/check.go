@@ -15,8 +15,10 @@ const (
 	// slack is how far the sharper pairs may be from the plain ones.
 	slack = 0.005
 	// A gap beyond that makes the sharper pairs suspect at the error rate suspectLevel, which brings
-	// more plain pairs. At rejectLevel it ends them. That is low, since it is tested after every batch.
+	// more plain pairs. At widenLevel the interval must also cover the plain pairs' estimate. At
+	// rejectLevel the sharper pairs end. That is low, since it is tested after every batch.
 	suspectLevel = 0.1
+	widenLevel   = 0.02
 	rejectLevel  = 0.002
 	// leastChecks is the fewest plain pairs with which sharper ones may stop a case early.
 	leastChecks = 4
@@ -27,7 +29,7 @@ const (
 
 // misbehaved reports whether a run of a sharper pair failed, or did other work than its side does
 // in plain pairs. A deadline that passes while it is stopped can cause either.
-func (h *history) misbehaved(r record.Run) bool {
+func (h *history) misbehaved(r *record.Run) bool {
 	return !r.Succeeded() || r.Result.Metrics[trial.Errors] > 0 || differs(r.Result, h.outputs(r.Candidate), true) != ""
 }
 
@@ -51,7 +53,7 @@ func (h *history) check() record.Obstacle {
 
 // goesByTime reports whether one side works or waits for another length of time in turns. That is
 // so if it has a timer, which runs on while it is stopped.
-func goesByTime(plain, inTurns []record.Run) bool {
+func goesByTime(plain, inTurns record.CaseRuns) bool {
 	if work := stats.Median(each(inTurns, cpu)) / stats.Median(each(plain, cpu)); work < leastCPU || work > mostCPU {
 		return true
 	}

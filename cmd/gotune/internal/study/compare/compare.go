@@ -70,7 +70,7 @@ func (c *comparer) Spec(r record.Run) trial.Spec {
 	}
 	if spec.Timeout == 0 && h.slowest > 0 && spec.Target.Service == nil {
 		spec.Timeout, spec.Idle = hangFactor*h.slowest+hangGrace, idleFactor*h.slowest+idleGrace
-		if !slices.ContainsFunc(h.runs, func(past record.Run) bool { return past.Candidate }) {
+		if !slices.ContainsFunc(h.runs, func(past *record.Run) bool { return past.Candidate }) {
 			spec.Timeout += firstGrace
 		}
 	}
@@ -88,7 +88,7 @@ func (c *comparer) Accept(batches []study.Ended) error {
 		kept := map[bool]int{false: len(before.outputs(false)), true: len(before.outputs(true))}
 		for _, r := range b.Ran {
 			c.Check(&r, nil)
-			if r.Pairing != trial.Plain && before.misbehaved(r) {
+			if r.Pairing != trial.Plain && before.misbehaved(&r) {
 				obstacle = record.Misbehaves
 			}
 			if r.Pairing != trial.Plain || kept[r.Candidate] >= keptOutputs {

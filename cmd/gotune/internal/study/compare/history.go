@@ -2,6 +2,7 @@ package compare
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
@@ -13,17 +14,17 @@ import (
 const slots = 32
 
 // pairs are runs of both sides that succeeded: before[i] goes with after[i].
-type pairs struct{ before, after []record.Run }
+type pairs struct{ before, after record.CaseRuns }
 
 func (p pairs) len() int { return len(p.before) }
 
 func (p pairs) first(n int) pairs { return pairs{p.before[:n], p.after[:n]} }
 
-func (p pairs) sides() [2][]record.Run { return [2][]record.Run{p.before, p.after} }
+func (p pairs) sides() [2]record.CaseRuns { return [2]record.CaseRuns{p.before, p.after} }
 
 // of compares a metric. It has no differences unless every run has that.
 func (p pairs) of(metric string) stats.Paired {
-	before, after := record.Values(p.before, metric), record.Values(p.after, metric)
+	before, after := p.before.Values(metric), p.after.Values(metric)
 	if len(before) != p.len() || len(after) != p.len() {
 		return stats.Paired{}
 	}
@@ -47,8 +48,8 @@ type history struct {
 	failed []record.SideName
 	// moreVoid says that the new side has had more void runs. Those may have been its slow ones.
 	moreVoid bool
-	// standing is what the last early look showed.
-	standing standing
+	// standing returns what the last early look showed.
+	standing func() standing
 }
 
 func newHistory(e *record.Experiment, index int) *history {
@@ -72,13 +73,13 @@ func newHistory(e *record.Experiment, index int) *history {
 		}
 	}
 	h.countFailures()
-	h.standing = h.lookEarly()
+	h.standing = sync.OnceValue(h.lookEarly)
 	return h
 }
 
 // cost returns the real time that a run took. The first batch's runs were each charged an equal
 // share of the builds, so only their own time counts.
-func cost(e *record.Experiment, r record.Run) time.Duration {
+func cost(e *record.Experiment, r *record.Run) time.Duration {
 	if r.Took == e.Runs[0].Took {
 		return min(r.Result.Wall, r.Took)
 	}
@@ -151,7 +152,7 @@ func (h *history) outputs(newSide bool) (results []trial.Result) {
 // grouped compares a metric by layouts, so that its interval includes what those differ by. Short
 // rounds are trimmed: the machine spoils a few of them entirely, and leaves the others alone.
 func (h *history) grouped(p pairs, metric string) stats.Grouped {
-	trim := slices.ContainsFunc(p.before, func(r record.Run) bool { return r.Pairing == trial.ShortRounds })
+	trim := slices.ContainsFunc(p.before, func(r *record.Run) bool { return r.Pairing == trial.ShortRounds })
 	return p.of(metric).Group(h.groups(p), trim)
 }
 

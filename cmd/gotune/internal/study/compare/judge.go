@@ -101,6 +101,10 @@ func (h *history) judge(p pairs, level float64) record.CaseResult {
 		return r
 	}
 	r.Ratio = r.Metrics[0].Ratio
+	if h.pairing != trial.Plain && h.disagree(widenLevel) {
+		plain := h.plain.of(h.Plan.Objective.Metric).Ratio(level).Estimate
+		r.Ratio.Low, r.Ratio.High = min(r.Ratio.Low, plain), max(r.Ratio.High, plain)
+	}
 	cost := asCost(*r.Ratio, h.Plan.Objective)
 	r.Verdict = verdict(cost, margin(h.Plan))
 	if h.moreVoid && r.Verdict != record.Slower {
@@ -160,7 +164,7 @@ func (h *history) changes(p pairs, level float64) []record.MetricChange {
 }
 
 func (h *history) change(p pairs, metric string, level float64) record.MetricChange {
-	before, after := record.Values(p.before, metric), record.Values(p.after, metric)
+	before, after := p.before.Values(metric), p.after.Values(metric)
 	c := record.MetricChange{Name: metric, Unit: h.Unit(metric), Old: stats.GeoMean(before), New: stats.GeoMean(after)}
 	if g := h.grouped(p, metric); g.Len() >= 2 {
 		ratio := g.Ratio(level)
@@ -182,7 +186,7 @@ func (h *history) breaks(changes []record.MetricChange) (broken, doubtful []stri
 		holds, fails := bound.Absolute(c.Old).Holds(c.New), !bound.Absolute(c.Old).Holds(c.New)
 		switch {
 		case !bound.Relative && bound.PerRun():
-			fails = slices.ContainsFunc(h.runs, func(r record.Run) bool { return r.Candidate && !bound.Holds(r.Result.MeasuredRSS()) })
+			fails = slices.ContainsFunc(h.runs, func(r *record.Run) bool { return r.Candidate && !bound.Holds(r.Result.MeasuredRSS()) })
 		case !bound.Relative || c.Old == 0:
 		case c.Ratio == nil:
 			holds, fails = false, false

@@ -145,7 +145,7 @@ func uneven(a, b, slack float64) bool { return max(a, b) > unevenFactor*min(a, b
 // small heap, and its first collections are not typical, so both sides must allocate alike.
 func (h *history) obstacleToRounds() record.Obstacle {
 	full := float64(h.Plan.Comparison.Cases[h.index].Benchmark.Iterations)
-	allocated := func(side []record.Run) float64 { return full * stats.Median(record.Values(side, "B/op")) }
+	allocated := func(side record.CaseRuns) float64 { return full * stats.Median(side.Values("B/op")) }
 	switch {
 	case 2*float64(h.shortRound()) > full:
 		return record.TooSlow
@@ -168,7 +168,7 @@ func (h *history) shortRound() int {
 }
 
 // each returns a figure of each run.
-func each(runs []record.Run, figure func(record.Run) float64) []float64 {
+func each(runs record.CaseRuns, figure func(*record.Run) float64) []float64 {
 	values := make([]float64, len(runs))
 	for i, r := range runs {
 		values[i] = figure(r)
@@ -176,11 +176,11 @@ func each(runs []record.Run, figure func(record.Run) float64) []float64 {
 	return values
 }
 
-func wall(r record.Run) float64 { return r.Result.Wall.Seconds() }
+func wall(r *record.Run) float64 { return r.Result.Wall.Seconds() }
 
-func cpu(r record.Run) float64 { return r.Result.CPU.Seconds() }
+func cpu(r *record.Run) float64 { return r.Result.CPU.Seconds() }
 
-func waited(r record.Run) float64 {
+func waited(r *record.Run) float64 {
 	if r.Result.Activity == nil {
 		return 0
 	}

@@ -53,12 +53,12 @@ func (c *comparer) Schedule(context.Context) error {
 // openCases returns those that more runs would help, the neediest first.
 func (c *comparer) openCases() (open []*history) {
 	for i, each := range c.Plan.Comparison.Cases {
-		if h := c.history(i); each.Only == "" && len(h.failed) == 0 && h.standing != settled {
+		if h := c.history(i); each.Only == "" && len(h.failed) == 0 && h.standing() != settled {
 			open = append(open, h)
 		}
 	}
 	served := func(h *history) time.Duration {
-		if h.standing == unsized {
+		if h.standing() == unsized {
 			return doubtPerSizing * h.allSpent()
 		}
 		return h.allSpent()
@@ -109,7 +109,7 @@ func (c *comparer) nextBatch(h *history) []record.Run {
 		}
 		return c.withSettings(append(warmups, c.pairs(h, pairing, n, flying)...))
 	}
-	if len(h.runs) == 1 && isWarmup(h.runs[0]) { // the old side's time bounds the new side's
+	if len(h.runs) == 1 && isWarmup(*h.runs[0]) { // the old side's time bounds the new side's
 		return c.withSettings([]record.Run{{Stage: record.Warmup, Case: h.index, Candidate: true}})
 	}
 	return c.withSettings(c.pairs(h, pairing, n, flying))
@@ -164,7 +164,11 @@ func (c *comparer) batchSize(h *history, pairing trial.Pairing, each time.Durati
 // neighbours have both orders, and so has each layout in every two rounds.
 func (c *comparer) pairs(h *history, pairing trial.Pairing, n int, flying []record.Run) (runs []record.Run) {
 	last, made := 0, 0
-	for _, r := range slices.Concat(h.runs, flying) {
+	runsSoFar := slices.Clone(h.runs)
+	for i := range flying {
+		runsSoFar = append(runsSoFar, &flying[i])
+	}
+	for _, r := range runsSoFar {
 		if last = max(last, r.Pair); r.Stage == record.Paired && r.Pairing == pairing {
 			made++
 		}
