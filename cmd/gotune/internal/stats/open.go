@@ -25,8 +25,9 @@ func EarlyLooks(reached int) (looks []int) {
 
 // EndLevel returns the two-sided error rate of an open test's last look, after so many extensions.
 func EndLevel(extensions int) float64 {
-	if extensions == 0 {
+	const most = 30 // further halving would round to no error at all
+	if extensions <= 0 {
 		return 0.5 * Alpha
 	}
-	return 0.2 * Alpha * math.Pow(0.5, float64(extensions))
+	return 0.2 * Alpha * math.Pow(0.5, float64(min(extensions, most)))
 }

@@ -99,7 +99,7 @@ func (m *machine) profile(ctx context.Context, run record.Run, length time.Durat
 		t.Command = append(t.Command, "-test.cpuprofile="+file)
 		// One that mostly has its timer stopped is bounded by what its calibrated run takes.
 		c := &t.Benchmark.Cases[0]
-		most := float64(c.Iterations) * float64(length) / float64(cmp.Or(p.BenchTime, compare.BenchRound))
+		most := float64(c.Iterations) * float64(length) / float64(compare.BenchRound(p, len(p.Comparison.Cases)))
 		c.Iterations = int(max(min(length.Seconds()/max(each, 1e-9), 2*most), 1))
 	case slices.ContainsFunc(t.Command, record.HoldsProfile):
 		for i, arg := range t.Command {

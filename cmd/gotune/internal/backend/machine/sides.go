@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -17,8 +16,7 @@ func (m *machine) prepareSides(ctx context.Context, p record.Plan, o target.Opti
 	if t := &p.Target; t.Stdin != "" && !trial.IsPiped(t.Stdin) {
 		t.Stdin = trial.InDir(t.Dir, t.Stdin) // a benchmark runs in another folder
 	}
-	o.BenchTime = cmp.Or(o.BenchTime, compare.BenchRound)
-	ready, err := sides.Prepare(ctx, p, sides.Options{Options: o, Layouts: compare.Layouts, Store: m.SharedDir})
+	ready, err := sides.Prepare(ctx, p, sides.Options{Options: o, Layouts: compare.Layouts, Round: compare.BenchRound, Store: m.SharedDir})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -36,6 +36,13 @@ func analyze(e *record.Experiment, ended bool) *record.Conclusion {
 		}
 		c.Cases = append(c.Cases, r)
 	}
+	for i := range e.Runs {
+		for _, text := range e.Runs[i].Result.Warnings {
+			if !slices.Contains(c.Warnings, text) {
+				c.Warnings = append(c.Warnings, text)
+			}
+		}
+	}
 	if !math.IsInf(needed, 1) {
 		c.Needed = time.Duration(min(needed, 1e9) * float64(time.Second))
 	} else if plan.Layouts > 1 {

@@ -67,6 +67,14 @@ func (c *comparer) openCases() (open []*history) {
 	return open
 }
 
+func usualBudget(p record.Plan, cases int) time.Duration {
+	budget := min(usualTime+timePerCase*time.Duration(cases-1), longestTime)
+	if p.Target.Service != nil {
+		return serviceFactor * budget
+	}
+	return budget
+}
+
 // timeLeft returns what remains for runs, and false if time is no limit.
 func (c *comparer) timeLeft() (left time.Duration, limited bool) {
 	switch {
@@ -75,10 +83,7 @@ func (c *comparer) timeLeft() (left time.Duration, limited bool) {
 	case c.Plan.Runs > 0:
 		return 0, false
 	}
-	allowed := min(usualTime+timePerCase*time.Duration(compared(c.Plan)-1), longestTime)
-	if c.Plan.Target.Service != nil {
-		allowed *= serviceFactor
-	}
+	allowed := usualBudget(c.Plan, compared(c.Plan))
 	var ran time.Duration
 	for i := range c.Plan.Comparison.Cases {
 		ran += c.history(i).allSpent()

@@ -33,10 +33,22 @@ func (p *preparation) findBenchmarks(ctx context.Context) error {
 		packages = append(packages, b.Package)
 	}
 	slices.Sort(packages)
+	surveys := map[string][2]bench.Survey{}
 	for _, pkg := range slices.Compact(packages) {
-		if err := p.addCases(ctx, pkg); err != nil {
+		var err error
+		if surveys[pkg], err = p.addCases(ctx, pkg); err != nil {
 			return err
 		}
+	}
+	round := p.Round(p.plan, len(p.Cases))
+	for _, c := range p.Cases {
+		if both := surveys[c.Package]; c.Only == "" {
+			p.Tell("Calibrating " + c.Name)
+			c.Benchmark.Iterations = min(both[0].Iterations(ctx, c.Name, round), both[1].Iterations(ctx, c.Name, round))
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	b := *p.plan.Target.Benchmark
 	if len(p.Cases) == 0 && len(p.copies) > 0 {
@@ -57,15 +69,15 @@ func (p *preparation) findBenchmarks(ctx context.Context) error {
 	return nil
 }
 
-func (p *preparation) addCases(ctx context.Context, pkg string) error {
+func (p *preparation) addCases(ctx context.Context, pkg string) (surveys [2]bench.Survey, err error) {
 	p.Tell(strings.TrimSuffix("Finding the benchmarks in "+pkg, " in "))
 	before, err := p.survey(ctx, record.Old, pkg)
 	if err != nil {
-		return err
+		return surveys, err
 	}
 	after, err := p.survey(ctx, record.New, pkg)
 	if err != nil {
-		return err
+		return surveys, err
 	}
 	names := slices.Concat(before.names, after.names)
 	for _, top := range slices.Concat(before.failing, after.failing) {
@@ -81,13 +93,10 @@ func (p *preparation) addCases(ctx context.Context, pkg string) error {
 			c.Only = record.Old
 		case !before.mayHave(name):
 			c.Only = record.New
-		default:
-			p.Tell("Calibrating " + name)
-			c.Benchmark.Iterations = min(before.survey.Iterations(ctx, name, p.BenchTime), after.survey.Iterations(ctx, name, p.BenchTime))
 		}
 		p.Cases = append(p.Cases, c)
 	}
-	return ctx.Err()
+	return [2]bench.Survey{before.survey, after.survey}, ctx.Err()
 }
 
 func (p *preparation) survey(ctx context.Context, side record.SideName, pkg string) (f finding, err error) {

@@ -24,11 +24,13 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/target/bench"
 )
 
-// Options are what [Prepare] needs beside the plan. Their BenchTime is the length of one run of one benchmark.
+// Options are what [Prepare] needs beside the plan.
 type Options struct {
 	target.Options
 	// Layouts is how many each program gets if the plan does not say, and if its links are quick enough.
 	Layouts int
+	// Round returns the length of one run of each of so many benchmarks.
+	Round func(p record.Plan, cases int) time.Duration
 	// Store is gotune's own folder, which is no part of any source.
 	Store string
 }
