@@ -16,7 +16,7 @@ import (
 type stat struct {
 	state       byte
 	parent      int
-	threads int
+	threads     int
 	onlyForked  bool
 	childrenCPU time.Duration
 	virtual     int64
