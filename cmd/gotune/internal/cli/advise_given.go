@@ -85,9 +85,10 @@ func (f *givenFlags) parse() (given, error) {
 
 // fillIn adds to o what it lacks. What the program says of itself wins.
 func (g given) fillIn(o *advice.Observed) (warnings []string, err error) {
-	o.Container.CPULimit, o.Container.MemoryLimit = g.cpus, g.memory
-	for i := range o.History {
-		o.History[i].Limit = g.memory.Or(0)
+	if o.Container.MemoryLimit.IsZero() {
+		for i := range o.History {
+			o.History[i].Limit = g.memory.Or(0)
+		}
 	}
 	unused := func(flag string) { warnings = append(warnings, "--"+flag+" was not used, since the metrics tell it.") }
 	if o.GoVersion == "" {
@@ -105,6 +106,8 @@ func (g given) fillIn(o *advice.Observed) (warnings []string, err error) {
 			unused(flag)
 		}
 	}
+	setting("cpus", g.cpus, &o.Container.CPULimit)
+	setting("memory", g.memory, &o.Container.MemoryLimit)
 	setting("gogc", g.percent, &o.GOGC)
 	setting("gomemlimit", g.limit, &o.GOMEMLIMIT)
 	metric := func(flag string, told advice.Value, q advice.Quantity) {

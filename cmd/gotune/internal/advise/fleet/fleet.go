@@ -27,9 +27,6 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
 )
 
-// MaxSince is the longest time that can be asked about.
-const MaxSince = 92 * 24 * time.Hour
-
 // batchScrapes is about how many scrapes are in memory at a time, at 30 KiB each.
 const batchScrapes = 200
 

@@ -131,7 +131,13 @@ func (s *Server) Quote(text string) string {
 	for _, secret := range s.secrets {
 		text = strings.ReplaceAll(text, secret, redact.Mask)
 	}
-	return shell.Shorten(shell.Printable(strings.Join(strings.Fields(text), " ")), 300)
+	// A long error often repeats the query, and ends with the cause.
+	const head, tail = 60, 300
+	line := []rune(shell.Printable(strings.Join(strings.Fields(text), " ")))
+	if len(line) > head+tail {
+		line = slices.Concat(line[:head], []rune(" … "), line[len(line)-tail:])
+	}
+	return string(line)
 }
 
 // A Request asks for something at or below a server's address.

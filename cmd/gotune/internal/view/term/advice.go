@@ -136,3 +136,14 @@ func (m *Meter) Watching(address string, elapsed, length time.Duration, cycles i
 		m.Step(fmt.Sprintf("Watching %s for %v.", address, length))
 	}
 }
+
+// Reading shows how far the reading of a fleet has come. Without a terminal, that is one line at its start.
+func (m *Meter) Reading(address string, done, total int) {
+	switch {
+	case m.screen.Width > 0:
+		filled := barWidth * done / total
+		m.draw(fmt.Sprintf("%s%s %d of %s", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), done, report.Count(total, "target")))
+	case done == 0:
+		m.Step(fmt.Sprintf("Reading %s from %s.", report.Count(total, "target"), address))
+	}
+}

@@ -1,0 +1,110 @@
+// Package monitor runs a real Prometheus or VictoriaMetrics on loopback, and fills it with the past
+// of a simulated fleet.
+//
+// [Start] a server, describe a fleet with [Program] and [Container], and [Server.Write] their series.
+package monitor
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// The kinds of server, by the names of their programs.
+const (
+	Prometheus      = "prometheus"
+	VictoriaMetrics = "victoria-metrics"
+)
+
+// A Server is a running one.
+type Server struct {
+	URL  string
+	kind string
+	cmd  *exec.Cmd
+}
+
+// Start starts the program at path, which is named for its kind, with its data in dir. config is
+// a Prometheus configuration, and flags are added to the usual ones.
+func Start(path, dir, config string, flags ...string) (*Server, error) {
+	address, err := FreeAddress()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{URL: "http://" + address, kind: filepath.Base(path)}
+	configFile, logFile := filepath.Join(dir, "config.yaml"), filepath.Join(dir, "log")
+	if err := os.WriteFile(configFile, []byte(config), 0o600); err != nil {
+		return nil, err
+	}
+	usual := map[string][]string{
+		// With blocks this long, it takes samples from weeks ago in any order of series.
+		Prometheus: {
+			"--web.listen-address=" + address, "--config.file=" + configFile, "--storage.tsdb.path=" + filepath.Join(dir, "data"),
+			"--web.enable-remote-write-receiver", "--storage.tsdb.min-block-duration=60d", "--storage.tsdb.max-block-duration=60d",
+			"--storage.tsdb.retention.time=1y",
+		},
+		VictoriaMetrics: {
+			"-httpListenAddr=" + address, "-promscrape.config=" + configFile, "-storageDataPath=" + filepath.Join(dir, "data"),
+			"-search.disableCache", "-search.latencyOffset=1s",
+		},
+	}
+	log, err := os.Create(logFile)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	s.cmd = exec.Command(path, append(usual[s.kind], flags...)...)
+	s.cmd.Stderr = log
+	if err := s.cmd.Start(); err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if s.get("/api/v1/query?query=1") == nil {
+			return s, nil
+		}
+	}
+	s.Stop()
+	text, _ := os.ReadFile(logFile)
+	return nil, fmt.Errorf("%s did not start:\n%s", s.kind, text)
+}
+
+// FreeAddress returns an address on loopback that nothing listens on.
+func FreeAddress() (string, error) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return l.Addr().String(), l.Close()
+}
+
+// Stop ends the server.
+func (s *Server) Stop() {
+	_ = s.cmd.Process.Kill() // it may have ended by itself
+	_ = s.cmd.Wait()
+}
+
+// Flush returns once queries see all that the server has taken in.
+func (s *Server) Flush() error {
+	if s.kind != VictoriaMetrics {
+		return nil
+	}
+	// It parses a write after it has answered it, and makes its index visible once a second.
+	time.Sleep(time.Second)
+	return s.get("/internal/force_flush")
+}
+
+func (s *Server) get(path string) error {
+	resp, err := http.Get(s.URL + path)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return errors.New(resp.Status)
+	}
+	return nil
+}
