@@ -103,6 +103,10 @@ func fit(o advice.Observed, factor float64) *program {
 	p.usual, p.peak = p.process(p.usualMarked()), p.process(p.marked)
 	p.fitOutside()
 	p.leak = p.findLeak()
+	if earlier := o.EarlierLive.Or(0); earlier > p.marked { // after fitOutside, since the RSS does not go with it
+		p.marked, p.peak = earlier, p.process(earlier)
+		p.peak.Outside = p.usual.Outside
+	}
 	return p
 }
 

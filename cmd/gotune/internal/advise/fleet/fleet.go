@@ -150,7 +150,7 @@ func (r *reader) warnOfTheWhole() {
 	}
 	longest := slices.MaxFunc(r.fleet.Workloads, func(a, b Workload) int { return cmp.Compare(a.span(), b.span()) }).span()
 	if asked := r.End.Sub(r.Start); longest < asked*3/4 {
-		warn("The series cover %v of the %v that were asked for, so a daily or weekly peak may be missing.",
+		warn("The figures cover at most %v of the %v that were asked for, so a daily or weekly peak may be missing.",
 			longest.Round(time.Second), asked.Round(time.Second))
 	}
 	if !slices.ContainsFunc(r.fleet.Workloads, func(w Workload) bool { return w.Labels[advice.WorkloadLabel] != "" }) {

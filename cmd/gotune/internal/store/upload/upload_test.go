@@ -312,3 +312,18 @@ func TestAServerThatMakesNoProgressIsGivenUp(t *testing.T) {
 		}
 	}
 }
+
+// A proxy's usual limit is 1 MiB a request.
+func TestAdviceForAFleetGoesInParts(t *testing.T) {
+	var largest atomic.Int64
+	remote, client := serve(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		largest.Store(max(largest.Load(), r.ContentLength))
+		server.ServeHTTP(w, r)
+	})
+	local, c, e := open(t), client(), sample.Advice(200, "")
+	queue(t, local, c, e)
+	check(t, c.Send(t.Context(), local, e.ID))
+	if arrived(t, remote, e); largest.Load() > 1<<20 {
+		t.Errorf("a request had %d bytes", largest.Load())
+	}
+}

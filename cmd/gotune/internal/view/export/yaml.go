@@ -38,18 +38,18 @@ func writeCompose(out *bytes.Buffer, d *deployment) error {
 	switch {
 	case d.limits.CPUs == 0 && d.limits.Memory == 0:
 	case !d.advised:
-		writeComposeLimits(out, d.limits)
+		writeComposeLimits(out, d.limits, "no swap, as in the trials")
 	case d.lacksLimits: // the other spelling would lift a CPU limit that advice does not know of
 		fmt.Fprintf(out, "    mem_limit: %q\n", quantity(d.limits.Memory, "k", "m", "g"))
 	default:
-		writeComposeLimits(out, trial.Limits{CPUs: d.proved.CPUQuota, Memory: d.limits.Memory})
+		writeComposeLimits(out, trial.Limits{CPUs: d.proved.CPUQuota, Memory: d.limits.Memory}, "no swap")
 	}
 	return nil
 }
 
 // writeComposeLimits writes the limits in both of Compose's spellings, since the base file may have either. Once there
 // is a deploy.resources.limits, Compose refuses a cpus or a mem_limit that differs from it, unless that is zero.
-func writeComposeLimits(out *bytes.Buffer, l trial.Limits) {
+func writeComposeLimits(out *bytes.Buffer, l trial.Limits, swapComment string) {
 	cpus, memory := fmt.Sprintf("%g", l.CPUs), quantity(l.Memory, "k", "m", "g")
 	if l.CPUs > 0 {
 		// Docker refuses a quota or a period beside cpus.
@@ -58,7 +58,7 @@ func writeComposeLimits(out *bytes.Buffer, l trial.Limits) {
 		out.WriteString("    cpus: 0\n")
 	}
 	if l.Memory > 0 {
-		fmt.Fprintf(out, "    mem_limit: %q\n    memswap_limit: %[1]q # no swap, as in the trials\n", memory)
+		fmt.Fprintf(out, "    mem_limit: %q\n    memswap_limit: %[1]q # %[2]s\n", memory, swapComment)
 	} else {
 		out.WriteString("    mem_limit: 0\n")
 	}
