@@ -38,8 +38,9 @@ predicts the CPU time and the peak RSS under those. It only reads.
 
 A URL is that of /metrics or /debug/vars, and is watched for a while. A FILE is a
 saved answer of either, or a log with the lines of GODEBUG=gctrace=1; - is stdin.
-Metrics do not tell the container's limits, so give --cpus and --memory.
-With --prometheus it advises on a whole fleet, and finds the limits there.
+Metrics do not tell the container's limits, so give --manifest, or --cpus and
+--memory. With --prometheus it advises on a whole fleet, and finds the limits
+there.
 
 Where the data is too short, idle or incomplete, it gives no settings, and says
 what to collect. To prove an answer, run the 'gotune tune' line that it prints.`,

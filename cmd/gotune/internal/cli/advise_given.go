@@ -17,6 +17,7 @@ import (
 // givenFlags holds what the user tells of a process that its metrics do not.
 type givenFlags struct {
 	cpus, memory, percent, limit, version, cpuUsed, rss string
+	manifest                                            manifestFlags
 }
 
 func (f *givenFlags) add(cmd *cobra.Command) {
@@ -35,12 +36,14 @@ func (f *givenFlags) add(cmd *cobra.Command) {
 		cmd.Flags().StringVar(flag.into, flag.name, "", flag.usage)
 		complete(cmd, flag.name)
 	}
+	f.manifest.add(cmd)
 }
 
 // given is [givenFlags] once read.
 type given struct {
 	cpus, memory, percent, limit, cpuUsed, rss advice.Value
 	version                                    string
+	deployed                                   deployed
 }
 
 var goRelease = regexp.MustCompile(`^1\.\d+(\.\d+|rc\d+)?$`)
@@ -80,6 +83,9 @@ func (f *givenFlags) parse() (given, error) {
 		parseFlag("gogc", f.percent, setting(space.GOGC), &g.percent),
 		parseFlag("gomemlimit", f.limit, setting(space.GOMEMLIMIT), &g.limit),
 		parseFlag("go-version", f.version, release, &g.version))
+	if err == nil {
+		g.deployed, err = f.manifest.read()
+	}
 	return g, err
 }
 
@@ -120,5 +126,5 @@ func (g given) fillIn(o *advice.Observed) (warnings []string, err error) {
 	}
 	metric("cpu-used", g.cpuUsed, advice.CPU)
 	metric("rss", g.rss, advice.RSS)
-	return warnings, nil
+	return append(warnings, g.deployed.fillIn(o)...), nil
 }

@@ -80,20 +80,15 @@ func (d *Draft) beatsManifest(option string) bool {
 
 func (d *Draft) takeLimits(c *manifest.Container) error {
 	for _, r := range manifest.Resources {
-		limit, knob := c.Limits[r], d.findKnob("limits."+r.Flag())
-		switch {
-		case d.beatsManifest(r.Flag()), knob != nil && (d.Plan.Study() == record.SweepStudy || d.beatsManifest("baseline "+knob.Name)):
-		case limit.Unknown != "":
-			return hint.With(fmt.Errorf("the %s limit of %s is unknown: %s", r, c, limit.Unknown),
-				"give it with --%s, or name the file as it is deployed, such as the output of 'kubectl kustomize' or 'docker compose config'", r.Flag())
-		case r == manifest.Memory && limit.Value > 0 && limit.Value < space.MiB:
-			return hint.With(fmt.Errorf("the memory limit of %s is under 1 MiB, less than any program needs", c),
-				"correct its unit: to Kubernetes, 512m is half a byte and 512Mi is meant")
-		default:
-			r.Set(&d.Plan.Limits, limit.Value)
-			if knob != nil {
-				knob.Baseline = ""
-			}
+		knob := d.findKnob("limits." + r.Flag())
+		if d.beatsManifest(r.Flag()) || knob != nil && (d.Plan.Study() == record.SweepStudy || d.beatsManifest("baseline "+knob.Name)) {
+			continue
+		}
+		if err := c.CheckLimit(r); err != nil {
+			return err
+		}
+		if r.Set(&d.Plan.Limits, c.Limits[r].Value); knob != nil {
+			knob.Baseline = "" // so that it becomes the plan's limit
 		}
 	}
 	return nil

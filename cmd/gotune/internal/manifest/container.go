@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
@@ -106,6 +107,20 @@ func Known(amounts [2]Amount) (l trial.Limits) {
 		r.Set(&l, amounts[r].Value)
 	}
 	return l
+}
+
+// CheckLimit fails unless the file tells a limit on r that a program can run under, or that there is
+// none.
+func (c *Container) CheckLimit(r Resource) error {
+	switch limit := c.Limits[r]; {
+	case limit.Unknown != "" && c.format != dockerfile:
+		return hint.With(fmt.Errorf("the %s limit of %s is unknown: %s", r, c, limit.Unknown),
+			"give it with --%s, or name the file as it is deployed, such as the output of 'kubectl kustomize' or 'docker compose config'", r.Flag())
+	case r == Memory && limit.Value > 0 && limit.Value < space.MiB:
+		return hint.With(fmt.Errorf("the memory limit of %s is under 1 MiB, less than any program needs", c),
+			"correct its unit: to Kubernetes, 512m is half a byte and 512Mi is meant")
+	}
+	return nil
 }
 
 // A Variable is what a container's environment holds under one name.

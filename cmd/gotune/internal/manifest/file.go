@@ -13,6 +13,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -153,12 +154,13 @@ func (f *File) parseDocument(d document) (*yamledit.Document, error) {
 	if !errors.As(err, &syntax) {
 		return parsed, err
 	}
-	if at := templateAction.FindStringIndex(d.Text); at != nil {
+	next := textfile.YAMLHint(d.Text)
+	if at := templateAction.FindStringIndex(d.Text); at != nil && next == "" {
 		return nil, f.templateError(d.start + at[0])
 	}
 	// The line itself is not shown, since it may hold a secret.
 	err = fmt.Errorf("%s:%d: %s", f.Path, d.line+syntax.Line, redact.MaskRandomWords(syntax.Problem))
-	return nil, hint.With(err, "%s", textfile.YAMLHint(d.Text))
+	return nil, hint.With(err, "%s", cmp.Or(next, "correct the YAML at that line"))
 }
 
 func (f *File) templateError(offset int) error {

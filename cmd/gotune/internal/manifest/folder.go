@@ -86,7 +86,7 @@ func (folder *Folder) Find(want record.Container) (Place, error) {
 		}
 	}
 	// An overlay's patch wins over the resource that it patches.
-	isPatch := func(p Place) bool { return folder.Files[p.file].Containers[p.container].isPatch }
+	isPatch := func(p Place) bool { return folder.Container(p).isPatch }
 	if slices.ContainsFunc(same, isPatch) {
 		same = slices.DeleteFunc(same, func(p Place) bool { return !isPatch(p) })
 	}
@@ -100,6 +100,11 @@ func (folder *Folder) Find(want record.Container) (Place, error) {
 	}
 	// One with no namespace may be the base of the others, which an edit would then reach too.
 	return Place{}, hint.With(fmt.Errorf("several manifests may be its own: %s", strings.Join(paths, ", ")), "name one of the files with --into")
+}
+
+// Container returns the container at a place, as it was read.
+func (folder *Folder) Container(p Place) *Container {
+	return folder.Files[p.file].Containers[p.container]
 }
 
 // Apply is [File.Apply] for a place in the folder.

@@ -1,9 +1,11 @@
 package record
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
@@ -28,6 +30,35 @@ type Container struct {
 	Name      string `json:"name"`
 	// Init marks an init container or a native sidecar.
 	Init bool `json:"init,omitempty"`
+}
+
+// ContainerOf returns the container that an observed workload's labels name. Outside Kubernetes, its
+// job stands for the workload.
+func ContainerOf(labels map[string]string) Container {
+	c := Container{
+		Kind: labels[advice.KindLabel], Namespace: labels[advice.NamespaceLabel],
+		Workload: labels[advice.WorkloadLabel], Name: labels[advice.ContainerLabel],
+	}
+	if c.Workload == "" && c.Name == "" {
+		c.Workload = labels[advice.JobLabel]
+	}
+	c.Init = labels[initLabel] != ""
+	return c
+}
+
+// initLabel marks a container that a manifest lists among its init containers.
+const initLabel = "init_container"
+
+// Labels returns those that [ContainerOf] reads as c.
+func (c Container) Labels() map[string]string {
+	labels := map[string]string{
+		advice.KindLabel: c.Kind, advice.NamespaceLabel: c.Namespace, advice.WorkloadLabel: c.Workload, advice.ContainerLabel: c.Name,
+	}
+	if c.Init {
+		labels[initLabel] = "true"
+	}
+	maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
+	return labels
 }
 
 // String returns the name in full, as --name takes it: deployment/shop/api/server.

@@ -22,7 +22,8 @@ func WithoutEmptyDocuments(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// YAMLHint returns the next step for a text that is not YAML, by the usual causes.
+// YAMLHint returns the next step for a text that is not YAML, or "" if it has none of the usual
+// causes.
 func YAMLHint(text string) string {
 	switch text = "\n" + text; {
 	case strings.Contains(text, "\n```"):
@@ -34,5 +35,5 @@ func YAMLHint(text string) string {
 	case strings.Contains(text, "\u00a0"):
 		return "the file has a no-break space; type a plain one"
 	}
-	return "correct the YAML at that line"
+	return ""
 }

@@ -55,13 +55,8 @@ func AdviceAnswer(w *advice.Workload) (a manifest.Answer, notes []string) {
 
 func adviceAnswer(w *advice.Workload) manifest.Answer {
 	o := w.Observed
-	from := record.Container{
-		Kind: o.Labels[advice.KindLabel], Namespace: o.Labels[advice.NamespaceLabel],
-		Workload: o.Labels[advice.WorkloadLabel], Name: o.Labels[advice.ContainerLabel],
-	}
-	if _, from.Kind = manifest.PodPath(from.Kind); from.Workload == "" && from.Name == "" {
-		from.Workload = o.Labels[advice.JobLabel]
-	}
+	from := record.ContainerOf(o.Labels)
+	_, from.Kind = manifest.PodPath(from.Kind) // or none, if it is no kind of manifest
 	if w.Verdict != advice.Change {
 		return manifest.Answer{From: from}
 	}
