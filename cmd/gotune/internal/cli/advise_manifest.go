@@ -113,7 +113,9 @@ func (d deployed) fillIn(o *advice.Observed) (warnings []string) {
 		case v.Value == "":
 			open = append(open, name)
 		default:
-			*told = stated
+			if *told = stated; v.Doubtful {
+				open = append(open, name)
+			}
 		}
 	}
 	if len(open) > 0 && len(c.Imports) > 0 {

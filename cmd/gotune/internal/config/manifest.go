@@ -124,7 +124,9 @@ func (d *Draft) takeVariables(c *manifest.Container) error {
 		case own != "" && own != v.Value:
 			d.warn("The baseline has the manifest's %s, not that of gotune's environment. --baseline gives it another.", name)
 		}
-		taken[name] = v.Value
+		if taken[name] = v.Value; v.Doubtful {
+			open = append(open, name)
+		}
 		if k := d.findKnob(name); k != nil {
 			k.Baseline = ""
 			delete(d.origins, "baseline "+name)

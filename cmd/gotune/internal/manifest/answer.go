@@ -80,6 +80,9 @@ func (a Answer) changeFor(c *Container) (want change, notes []string, err error)
 		if amount == 0 {
 			continue
 		}
+		if whole := c.podLimits[r].Value; whole > 0 && amount > whole {
+			return want, nil, fmt.Errorf("the answer needs %s, which is more than the whole pod has", r.describe(amount))
+		}
 		r.Set(&limits, amount)
 		if c.Limits[r] != (Amount{Value: amount}) {
 			r.Set(&want.limits, amount)
@@ -89,6 +92,8 @@ func (a Answer) changeFor(c *Container) (want change, notes []string, err error)
 			r.Set(&want.requests, amount)
 		case request.Unknown != "":
 			note("Check that the %s request of %s is not above its new limit: %s.", r, c, request.Unknown)
+		case c.format == kubernetes && request.Value == 0 && c.Limits[r] == Amount{}:
+			note("%s has no %s request, so Kubernetes will take its new limit for that.", c, r)
 		case c.format == kubernetes && request.Value > 0 && request == c.Limits[r] && request.Value < amount:
 			note("The %s request of %s stays as it is, and so no longer equals the limit, as the Guaranteed class needs.", r, c)
 		}
@@ -104,7 +109,7 @@ func (a Answer) changeFor(c *Container) (want change, notes []string, err error)
 		switch {
 		case c.commandSets(name):
 			return want, nil, fmt.Errorf("the command sets %s, and would override the environment", name)
-		case now.Unknown == "" && sameValue(name, now.Value, value) && !(c.isPatch && value == ""):
+		case now.Unknown == "" && !now.Doubtful && sameValue(name, now.Value, value) && !(c.isPatch && value == ""):
 			continue
 		case now.Unknown != "":
 			note("%s was not written out (%s), and is now fixed.", name, now.Unknown)
@@ -189,7 +194,7 @@ func (a Answer) checkVariable(c *Container, name string, limits trial.Limits) (n
 	case heapRoom(name, has.Value) > heapRoom(name, had):
 		return "", a.otherConditions(describe(has.Value), describe(had))
 	}
-	return fmt.Sprintf("%s keeps %s, although the answer was %s with %s. The gain may differ.", c, describe(has.Value), a.basis(), describe(had)), nil
+	return fmt.Sprintf("%s has %s, although the answer was %s with %s. The gain may differ.", c, describe(has.Value), a.basis(), describe(had)), nil
 }
 
 // heapRoom returns a number that rises with the heap that a value of GOGC or GOMEMLIMIT allows, and

@@ -243,7 +243,7 @@ var (
 func (c *Container) readEnvFile(dir, name string) {
 	text, err := textfile.Read(trial.InDir(dir, name), maxDocumentSize)
 	if err != nil {
-		c.Imports = append(c.Imports, "the env_file "+name)
+		c.addImport("the env_file " + name)
 	}
 	for _, line := range envLine.FindAllStringSubmatch(text, -1) {
 		v := Variable{Unknown: "it is computed in the env_file " + name}

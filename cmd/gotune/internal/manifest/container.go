@@ -33,6 +33,8 @@ type Container struct {
 	assignments []assignment
 	// isPatch marks a container of which the file states only a part.
 	isPatch bool
+	// podLimits are those of its whole pod.
+	podLimits [2]Amount
 	// isSidecar marks an init container that runs for as long as the pod.
 	isSidecar bool
 	service   service // in a Compose file
@@ -131,6 +133,8 @@ type Variable struct {
 	Unknown string
 	// Computed says that the value is not written out, as with one that follows a limit.
 	Computed bool
+	// Doubtful says that one of the container's Imports may override the value.
+	Doubtful bool
 }
 
 // An assignment gives a variable its value.
@@ -156,6 +160,14 @@ func (c *Container) Variable(name string, limits trial.Limits) Variable {
 		return Variable{Unknown: "its value looks like a secret"}
 	}
 	return v
+}
+
+// addImport names a source of variables that cannot be read. It wins over the assignments so far.
+func (c *Container) addImport(source string) {
+	c.Imports = append(c.Imports, source)
+	for i := range c.assignments {
+		c.assignments[i].Doubtful = true
+	}
 }
 
 // commandSets reports whether the command overrides the variable, as "sh -c 'GOGC=50 app'" does.

@@ -116,6 +116,7 @@ func (c *Container) readResources(n, pod *yamledit.Node) {
 		limit := cmp.Or(n.Get("resources", "limits", r.key()), pod.Get("resources", "limits", r.key()))
 		request := n.Get("resources", "requests", r.key())
 		c.Limits[r], c.Requests[r] = r.parseKubernetes(limit), r.parseKubernetes(request)
+		c.podLimits[r] = r.parseKubernetes(pod.Get("resources", "limits", r.key()))
 		if c.isPatch && limit == nil {
 			c.Limits[r].Unknown = onlyAPatch
 		}
@@ -152,9 +153,9 @@ func (f *File) readEnv(c *Container, n *yamledit.Node) {
 		switch {
 		case data != nil, prefix != "" && !strings.HasPrefix(prefix, "GO"):
 		case name != "":
-			c.Imports = append(c.Imports, "the ConfigMap "+name)
+			c.addImport("the ConfigMap " + name)
 		default:
-			c.Imports = append(c.Imports, "the Secret "+e.Value.Get("secretRef", "name").Text())
+			c.addImport("the Secret " + e.Value.Get("secretRef", "name").Text())
 		}
 	}
 	for _, e := range n.Get("env").Entries() {

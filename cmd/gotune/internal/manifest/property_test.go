@@ -1,6 +1,7 @@
 package manifest_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -315,7 +316,7 @@ func TestNothingButTheIntendedValuesChanges(t *testing.T) {
 				}
 			}
 		}
-		parts := strings.Fields(strings.NewReplacer(",", " , ", "]", " ] ", "}", " } ").Replace(regexp.MustCompile(old).ReplaceAllString(before, " ")))
+		parts := strings.Fields(strings.NewReplacer(",", " , ", "[", " [ ", "]", " ] ", "}", " } ").Replace(regexp.MustCompile(old).ReplaceAllString(before, " ")))
 		if missing := keeps(after, parts); missing != "" {
 			t.Fatalf("%q is lost: with %v\n%s\nbecame\n%s", missing, a, before, after)
 		}
@@ -350,6 +351,36 @@ func TestNothingElseChangesInADockerfile(t *testing.T) {
 		}
 		if after != file("400") {
 			t.Fatalf("\n%q\nbecame\n%q", file("50"), after)
+		}
+	})
+}
+
+// A file with a few bytes changed at random is edited or refused. It never causes a panic.
+func TestADamagedFileIsEditedOrRefused(t *testing.T) {
+	dir := copyCorpus(t)
+	marks := []string{"", " ", "\n", "\t", "\r", "- ", ": ", "#", "'", `"`, "{", "}", "[", "]", ",", "&a ", "*a", "!!str ", "|", "? ", "\\", "$", "=", "<<", "---\n", "é"}
+	seeded.Check(t, func(t *rapid.T) {
+		s := rapid.SampledFrom(corpus).Draw(t, "sample")
+		data, err := os.ReadFile(filepath.Join("testdata/corpus", s.file))
+		text := string(data)
+		for range rapid.IntRange(1, 3).Draw(t, "changes") {
+			// rapid prefers small numbers, which would leave the end of the file alone.
+			at := rapid.IntRange(0, 1<<20).Draw(t, "place") * 7919 % len(text)
+			text = text[:at] + rapid.SampledFrom(marks).Draw(t, "mark") + text[min(at+rapid.IntRange(0, 2).Draw(t, "cut"), len(text)):]
+		}
+		s.file = "damaged-" + filepath.Base(s.file)
+		if err := cmp.Or(err, os.WriteFile(filepath.Join(dir, s.file), []byte(text), 0o666)); err != nil {
+			t.Fatal(err)
+		}
+		_, err = s.edit(dir)
+		after, _ := os.ReadFile(filepath.Join(dir, s.file))
+		if err != nil && string(after) != text {
+			t.Fatalf("refused with %v, and changed", err)
+		} else if err != nil {
+			return
+		}
+		if _, c, err := s.open(dir); err != nil || !strings.Contains(describe(c), "GOGC=400") {
+			t.Fatalf("%v\n%s\nbecame\n%s", err, text, after)
 		}
 	})
 }

@@ -34,11 +34,17 @@ type Runner struct {
 	undoLog     *UndoLog
 	loader      target.Loader
 	history     metric.History
+	// variables are laid under each run's settings.
+	variables space.Settings
 	// contained says that the limits are those of the container that gotune is in.
 	contained bool
 }
 
 var _ trial.Runner = (*Runner)(nil)
+
+// SetVariables gives the program these variables in each run whose settings do not. Unlike gotune's
+// own, they reach no build, load command or other shell line. It must come before the first run.
+func (r *Runner) SetVariables(variables space.Settings) { r.variables = variables }
 
 // Open returns a runner, or an error with hints if the limits cannot be enforced. Each run brings
 // its own limits, which may differ from these. Open also removes the cgroups that crashed runners

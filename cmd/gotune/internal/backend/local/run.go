@@ -52,6 +52,7 @@ func (r *Runner) shellRun(t trial.Target, s space.Settings) *run {
 }
 
 func (r *Runner) newRun(spec trial.Spec) (_ *run, err error) {
+	spec.Settings = r.variables.With(spec.Settings)
 	spec.Limits = spec.Limits.Under(spec.Settings)
 	run := &run{runner: r}
 	if run.kind, err = target.Of(spec.Target); err != nil {

@@ -55,7 +55,7 @@ func (m *machine) prepareCells(ctx context.Context, p record.Plan, o target.Opti
 
 	first := resolved.Cells[resolved.Cells[0].Reference].Settings
 	var t trial.Target
-	t, o.Settings = sweep.Trial(p, first)
+	t, o.Settings = sweep.Trial(p, deployedVariables(p).With(first))
 	o.Limits = p.Limits.Under(first)
 	prepared, err := target.Prepare(ctx, t, o)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -48,21 +49,30 @@ func (m *machine) Host(ctx context.Context) (record.Host, error) {
 	if err := m.setEnvironment(); err != nil {
 		return record.Host{}, err
 	}
-	return host.This(ctx), nil
+	here, deployed := host.This(ctx), deployedVariables(m.Experiment.Plan)
+	m.feeder.SetVariables(deployed)
+	for _, name := range record.RuntimeKnobs {
+		if deployed[name] != "" {
+			here.Runtime = here.Runtime.With(space.Settings{name: deployed[name]})
+		}
+	}
+	return here, nil
+}
+
+// deployedVariables returns those of a manifest's variables that a run has unless its settings give
+// another value. A knob that some run leaves unset is not among them.
+func deployedVariables(p record.Plan) space.Settings {
+	variables := maps.Clone(p.Manifest.Environment())
+	maps.DeleteFunc(variables, func(name, value string) bool {
+		k, _ := p.Knobs.Find(name)
+		return value == "" || slices.Contains(k.Values, "")
+	})
+	return variables
 }
 
 // setEnvironment makes gotune's environment, which every run inherits, the baseline's.
 func (m *machine) setEnvironment() error {
 	knobs := m.Experiment.Plan.Knobs
-	for name, value := range m.Experiment.Plan.Manifest.Environment() {
-		err := os.Unsetenv(name)
-		if value != "" {
-			err = os.Setenv(name, value)
-		}
-		if err != nil {
-			return err
-		}
-	}
 	was := space.Settings{space.GOGC: "", space.GOMAXPROCS: "", space.GOMEMLIMIT: ""}.With(m.Experiment.Host.Runtime)
 	for _, k := range knobs {
 		switch {
@@ -73,6 +83,12 @@ func (m *machine) setEnvironment() error {
 			}
 		case k.Baseline == "" && was[k.Name] == "":
 			was[k.Name] = ""
+		}
+	}
+	for name := range m.Experiment.Plan.Manifest.Environment() { // these come only from the runner
+		delete(was, name)
+		if err := os.Unsetenv(name); err != nil {
+			return err
 		}
 	}
 	// On a resume, a variable that differs from what it was would change the baseline halfway.
@@ -103,7 +119,7 @@ func (m *machine) Prepare(ctx context.Context) (_ backend.Prepared, err error) {
 		return backend.Prepared{}, err
 	}
 	o := target.Options{
-		Runner: m.feeder, Limits: plan.Limits, Settings: plan.Knobs.Baseline(), Timeout: plan.Timeout,
+		Runner: m.feeder, Limits: plan.Limits, Settings: deployedVariables(plan).With(plan.Knobs.Baseline()), Timeout: plan.Timeout,
 		BenchTime: m.BenchTime, Dir: m.Dir, Progress: m.Step, NoteTeardown: m.undo.NoteTeardown,
 	}
 	switch plan.Study() {
