@@ -20,7 +20,7 @@ const saturatedShare = 0.9
 func (p *program) findings(c *choice) []advice.Finding {
 	found := []advice.Finding{}
 	for _, check := range []func(*choice) *advice.Finding{
-		p.checkLeak, p.checkThrashing, p.checkOOM, p.checkPercent, p.checkTinyLimit, p.checkLimit,
+		p.checkLeak, p.checkThrashing, p.checkOOM, p.checkPercent, p.checkLowLimit, p.checkLimit,
 		p.checkThrottling, p.checkProcs, p.checkSize,
 	} {
 		if f := check(c); f != nil {
@@ -118,6 +118,9 @@ func (p *program) checkOOM(c *choice) *advice.Finding {
 				size(memory), size(p.marked), 100*(room-1)))
 		}
 	}
+	if p.GOMEMLIMIT.IsZero() && !p.tooOldForLimit() && !p.killed() {
+		evidence = append(evidence, "a GOMEMLIMIT may prevent that, but it is unknown whether there is one")
+	}
 	otherwise := "raise the container's memory, and keep GOMEMLIMIT below it by what lives outside Go"
 	if p.leak != nil {
 		otherwise = "stop the heap's growth; more memory only puts the kill off"
@@ -139,12 +142,18 @@ func (p *program) checkPercent(*choice) *advice.Finding {
 	return nil
 }
 
-func (p *program) checkTinyLimit(*choice) *advice.Finding {
-	if p.squeezed || p.now.Limit >= gcmodel.MinHeap {
-		return nil
+func (p *program) checkLowLimit(c *choice) *advice.Finding {
+	const code = "gomemlimit-too-low"
+	switch {
+	case p.squeezed:
+	case p.now.Limit < gcmodel.MinHeap:
+		return problem(code, fmt.Sprintf("GOMEMLIMIT is only %s, which makes the collector run without pause", size(p.now.Limit)),
+			"write it with a unit, like GOMEMLIMIT=512MiB")
+	case p.marked > 0 && !p.thrashes() && p.peak.Grown(p.growth).Thrashes(p.now):
+		return note(code, fmt.Sprintf("the collector is predicted to thrash under GOMEMLIMIT=%s before the live heap of %s has grown by %.0f%%",
+			size(p.now.Limit), size(p.marked), 100*(p.growth-1)), p.memoryFix(c, "raise GOMEMLIMIT, and the container's memory with it, before that"))
 	}
-	return problem("gomemlimit-too-low", fmt.Sprintf("GOMEMLIMIT is only %s, which makes the collector run without pause", size(p.now.Limit)),
-		"write it with a unit, like GOMEMLIMIT=512MiB")
+	return nil
 }
 
 // checkLimit sets GOMEMLIMIT against the container. Far from its limit, a fault there is only a note.
@@ -154,7 +163,7 @@ func (p *program) checkLimit(c *choice) *advice.Finding {
 		finding = problem
 	}
 	fix := "set GOMEMLIMIT below it, by what lives outside Go"
-	if c != nil && c.memory > 0 {
+	if c != nil && p.safeLimit(c.memory) > 0 {
 		fix = "set GOMEMLIMIT=" + space.FormatSize(int64(min(c.Limit, p.safeLimit(c.memory))))
 	}
 	limit, known := p.GOMEMLIMIT.Get()

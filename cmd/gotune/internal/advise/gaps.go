@@ -51,8 +51,10 @@ func (p *program) shortcoming() *advice.Gap {
 	}
 	seen := math.Round(p.cycles * p.Seconds)
 	switch goal := p.Metrics[advice.Goal]; {
-	case p.neverCollects() || goal.Peak >= endlessGoal:
+	case p.neverCollects() || goal.Peak >= endless:
 		return gap("Set GOGC to a number, or set GOMEMLIMIT, and look again.", "The collector is off, so the live heap is unknown.")
+	case p.impossible() != "":
+		return gap("Check the exporter.", "The figure for %s is beyond any machine.", p.impossible())
 	case goal.Mean == 0:
 		return gap("Export go_memstats_next_gc_bytes, as client_golang does by default.", "The heap goal is unknown.")
 	case p.Snapshot && p.Seconds == 0:

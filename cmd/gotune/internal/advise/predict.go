@@ -52,7 +52,7 @@ func (p *program) recommend(w *advice.Workload, c *choice) {
 // variables returns what to set. A GOMEMLIMIT goes with any change of GOGC, which counts on it.
 func (p *program) variables(c *choice) space.Settings {
 	settings := space.Settings{}
-	if c.Percent != p.now.Percent || p.squeezed && c.Limit != p.now.Limit {
+	if c.Percent != p.now.Percent || p.squeezed && p.GOGC.IsZero() && c.Limit != p.now.Limit {
 		settings[space.GOGC] = formatPercent(c.Percent)
 	}
 	if (c.Limit != p.now.Limit || len(settings) > 0 && !p.squeezed) && !math.IsInf(c.Limit, 1) {

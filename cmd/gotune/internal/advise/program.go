@@ -1,7 +1,9 @@
 package advise
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/inspect/gobin"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
@@ -20,7 +22,7 @@ const (
 
 	// Where GOGC is not exported, a heap that behaves like one between these is taken to have Go's 100.
 	likeDefaultLow, likeDefaultHigh = 80, 130
-	// squeezedPercent is the apparent GOGC below which a limit that is not exported is suspected.
+	// squeezedPercent is the apparent GOGC below which a limit is suspected, where neither is exported.
 	// Programs that lower GOGC on purpose go down to 25 or 30.
 	squeezedPercent = 20
 
@@ -28,8 +30,8 @@ const (
 	leastLive = space.MiB / 4
 	// maxCodeSize is the most memory outside Go that is put down to the program's code, which does not grow.
 	maxCodeSize = 48 * space.MiB
-	// endlessGoal is beyond any real heap. A trace shows such a goal when the collector is off.
-	endlessGoal = 1 << 50
+	// endless is beyond any real size.
+	endless = 1 << 50
 )
 
 // A program is the model that fits a workload's metrics.
@@ -55,7 +57,8 @@ type program struct {
 	// paced says that cycles start because the heap has filled, and not from runtime.GC or the
 	// runtime's timer. Only then do the settings decide how many there are.
 	paced bool
-	// squeezed says that the heap has next to no headroom, though no GOMEMLIMIT is known.
+	// squeezed says that the heap has far less headroom than GOGC gives, so that a GOMEMLIMIT must be
+	// in force, though none is known.
 	squeezed bool
 
 	// cpu is the cores that the process uses, or zero if that is unknown. cores is the collector's
@@ -83,7 +86,7 @@ func fit(o advice.Observed, factor float64) *program {
 		p.now.Limit = math.Inf(1)
 	}
 	p.resident = p.residentPeak()
-	if goal := p.Metrics[advice.Goal]; goal.Mean == 0 || goal.Peak >= endlessGoal {
+	if p.mean(advice.Goal) == 0 || p.impossible() != "" {
 		return p
 	}
 	p.perCycle = p.mean(advice.PerCycle)
@@ -108,6 +111,16 @@ func fit(o advice.Observed, factor float64) *program {
 		p.peak.Outside = p.usual.Outside
 	}
 	return p
+}
+
+// impossible returns a quantity whose figure no machine can have, or "".
+func (p *program) impossible() advice.Quantity {
+	for _, q := range slices.Sorted(maps.Keys(p.Metrics)) {
+		if p.Metrics[q].Peak >= endless {
+			return q
+		}
+	}
+	return ""
 }
 
 // tooOldForLimit reports whether the program is known to ignore GOMEMLIMIT.
@@ -176,8 +189,8 @@ func (p *program) inferSettings() bool {
 	apparent := gcmodel.PercentFor(live, p.roots(), max(goal-live, 0))
 	// Once the runtime's CPU limiter steps in, the heap stays at or above its goal.
 	overshoots := !p.Snapshot && p.mean(advice.Heap) >= goal && !p.has(advice.Live)
-	p.squeezed = p.paced && p.GOMEMLIMIT.IsZero() && !p.tooOldForLimit() && p.now.Percent > 2*squeezedPercent &&
-		(apparent < squeezedPercent || overshoots)
+	tooSmall := apparent < p.GOGC.Or(2*squeezedPercent)/2 || overshoots && p.now.Percent > squeezedPercent
+	p.squeezed = tooSmall && p.paced && p.GOMEMLIMIT.IsZero() && !p.tooOldForLimit()
 	switch {
 	case p.squeezed:
 		p.now.Limit = max(p.mean(advice.GoMemory), gcmodel.Process{Live: goal, Roots: p.roots()}.LimitFor(0))
@@ -185,7 +198,7 @@ func (p *program) inferSettings() bool {
 	case apparent < likeDefaultLow || apparent > likeDefaultHigh:
 		p.now.Percent = max(math.Round(apparent), 1)
 	}
-	return true
+	return !math.IsInf(min(p.now.Percent, p.now.Limit), 1)
 }
 
 // nearLimit reports whether GOMEMLIMIT may be what has set a heap goal.
@@ -271,7 +284,7 @@ func (p *program) process(marked float64) gcmodel.Process {
 	}
 	if p.cycles > 0 {
 		// A cycle runs on a quarter of the processors, and on those that the program leaves idle.
-		procs := p.GOMAXPROCS.Or(1)
+		procs := p.GOMAXPROCS.Or(max(2, 2*p.cpu))
 		marking := max(procs/4, procs-p.cpu)
 		process.Floating = p.perCycle * p.cores.Estimate / marking
 	}

@@ -57,8 +57,8 @@ func (p *program) choose() *choice {
 	}
 	if need := p.smallerContainer(c); need > 0 && c.memory > 0 && p.Seconds >= day && !p.Snapshot {
 		c.memory = need
-		if p.honoursLimit() {
-			c.Limit = min(c.Limit, p.safeLimit(need))
+		if safe := p.safeLimit(need); p.honoursLimit() && safe > 0 {
+			c.Limit = min(c.Limit, safe)
 		}
 	}
 	c.procs = p.fewerProcs()
@@ -78,10 +78,7 @@ func (p *program) thrashes() bool {
 	if p.share != nil {
 		costly = p.share.Estimate >= costlyShare && !p.idle()
 	}
-	if p.squeezed {
-		return costly
-	}
-	return p.peak.Thrashes(p.now) || costly && p.scenario(p.peak, p.now, 0).LimitTooTight()
+	return p.peak.Thrashes(p.now) && !p.squeezed || costly && p.scenario(p.peak, p.now, 0).LimitTooTight()
 }
 
 // atRisk reports whether the container was killed for memory, or would be before the live heap has grown as far
@@ -94,13 +91,16 @@ func (p *program) atRisk() bool {
 	return memory > 0 && p.marked > 0 && p.scenario(p.peak, p.now, memory).Peak(p.growth) > fullShare*memory
 }
 
-// sized returns the process that memory must be found for. After an OOM kill, that is one that has
-// filled the container, since no scrape saw its last moments.
+// sized returns the process that memory must be found for. All that was marked counts as live, since
+// the part that is garbage is only estimated. After an OOM kill, it is one that has filled the
+// container, since no scrape saw its last moments.
 func (p *program) sized() gcmodel.Process {
+	process := p.peak
+	process.Live = p.marked
 	if memory := p.memory(); p.killed() && memory > 0 {
-		return p.peak.Grown(max(p.scenario(p.peak, p.now, memory).GrowthWithin(memory), 1))
+		return process.Grown(max(p.scenario(process, p.now, memory).GrowthWithin(memory), 1))
 	}
-	return p.peak
+	return process
 }
 
 // repaired returns today's way to run the program, changed as little as it takes to end thrashing
@@ -111,11 +111,11 @@ func (p *program) repaired() choice {
 		c.Percent = gcmodel.Defaults().Percent
 	}
 	thrashes := p.thrashes()
-	if p.squeezed && !thrashes || !thrashes && !p.atRisk() {
+	if !thrashes && !p.atRisk() {
 		return c
 	}
 	sized, modest := p.sized(), min(c.Percent, gcmodel.Defaults().Percent)
-	roomy := wholeMiB(sized.Grown(p.growth).LimitFor(modest) + space.MiB)
+	roomy := wholeMiB(min(sized.Grown(p.growth).LimitFor(modest)+space.MiB, endless))
 	switch {
 	case c.memory == 0 && thrashes:
 		c.Limit = roomy
@@ -129,7 +129,7 @@ func (p *program) repaired() choice {
 		if !p.hasRoom(sized, gcmodel.Settings{Percent: modest, Limit: p.safeLimit(c.memory)}) {
 			c.memory = p.containerFor(roomy)
 		}
-		if safe := p.safeLimit(c.memory); thrashes || safe < c.Limit || !p.hasRoom(sized, c.Settings) {
+		if safe := p.safeLimit(c.memory); safe > 0 && (thrashes || safe < c.Limit || !p.hasRoom(sized, c.Settings)) {
 			c.Limit = safe
 		}
 		if p.resident == 0 && thrashes { // the rest of the container may not be free
@@ -151,15 +151,20 @@ func (p *program) outside() float64 {
 	return p.peak.Outside - p.peak.Stacks + (p.growth-1)*p.other
 }
 
-// safeLimit returns the highest GOMEMLIMIT that is safe in a container.
+// safeLimit returns the highest GOMEMLIMIT that is safe in a container, or zero if what lies outside
+// the heap leaves room for none.
 func (p *program) safeLimit(memory float64) float64 {
-	return wholeMiB(growth.SafeLimit(memory, p.outside()))
+	limit := wholeMiB(growth.SafeLimit(memory, p.outside()))
+	if limit+p.outside() > record.GuardShare*memory {
+		return 0
+	}
+	return limit
 }
 
 // containerFor returns the smallest container in which a GOMEMLIMIT is safe.
 func (p *program) containerFor(limit float64) float64 {
 	memory := containerSize(max(limit, p.memory()))
-	for p.safeLimit(memory) < limit {
+	for p.safeLimit(memory) < limit && memory < endless {
 		memory = containerSize(memory + 1)
 	}
 	return memory
@@ -183,7 +188,7 @@ func (p *program) cheapest(start choice) choice {
 	for _, percent := range append([]float64{start.Percent}, percents...) {
 		for _, limit := range limits {
 			c := choice{Settings: gcmodel.Settings{Percent: percent, Limit: limit}, memory: start.memory}
-			if percent >= start.Percent && saving(c) >= p.worthSaving() && isSafe(c) {
+			if limit > 0 && percent >= start.Percent && saving(c) >= p.worthSaving() && isSafe(c) {
 				safe, best = append(safe, c), max(best, saving(c))
 			}
 		}
@@ -222,7 +227,7 @@ func (p *program) safetyRule(start choice) func(choice) bool {
 	unseen := p.unseenMemory(start.memory)
 	return func(c choice) bool {
 		s := p.scenario(p.peak, c.Settings, c.memory)
-		if unseen > 0 && s.Peak(p.growth)+unseen > record.GuardShare*c.memory {
+		if p.sized().Grown(p.growth).Thrashes(s.Settings) || unseen > 0 && s.Peak(p.growth)+unseen > record.GuardShare*c.memory {
 			return false
 		}
 		return nearCheck.Check(s).Violation <= 0 && farCheck.Check(fixed.scenario(p.peak, c.Settings, c.memory)).Violation <= 0
@@ -283,10 +288,7 @@ func wholeMiB(bytes float64) float64 { return math.Floor(bytes/space.MiB) * spac
 
 // containerSize rounds up to one of eight steps between two powers of two: 256, 288, 320 ... 512 MiB.
 func containerSize(bytes float64) float64 {
-	bytes = max(bytes, leastMemory)
-	if math.IsInf(bytes, 1) {
-		return bytes
-	}
+	bytes = min(max(bytes, leastMemory), endless)
 	step := math.Exp2(math.Floor(math.Log2(bytes))) / 8
 	return math.Ceil(bytes/step) * step
 }
