@@ -41,6 +41,6 @@ func TimeCost(cycles, clock, pause float64) float64 {
 // objects. Marking follows pointers, so objects count for most. The rates are those of real servers on one machine,
 // and are good to a factor of about two.
 func MarkCost(live, objects, roots float64) float64 {
-	const perCycle, perObject, perByte, perRootByte = 1e-3, 60e-9, 0.1e-9, 1e-9
+	const perCycle, perObject, perByte, perRootByte = 1e-3, 120e-9, 0.1e-9, 1e-9
 	return perCycle + perObject*objects + perByte*live + perRootByte*roots
 }

@@ -79,6 +79,18 @@ func TestAFractionOfZeroIsNoMeasurement(t *testing.T) {
 	near(t, "the share", adviseOn(o).Collector.Estimate, 0.3/o.Metrics[advice.CPU].Mean, 0.01)
 }
 
+func TestTimeSpentWaitingForAProcessorIsNotTheCollectors(t *testing.T) {
+	s := busy()
+	truth := s.collector(s.live) / s.cpu(s.live)
+	o := s.observed()
+	o.Metrics[advice.GCCPU] = advice.Stat{Mean: 8 * o.Metrics[advice.GCCPU].Mean}
+	if share := adviseOn(o).Collector; share.Basis != advice.FromModel || truth < share.Low || truth > share.High {
+		t.Errorf("got %+v, and the truth is %.2f", share, truth)
+	}
+	o.Metrics[advice.UserCPU] = advice.Stat{Mean: 8 * s.work}
+	near(t, "the share", adviseOn(o).Collector.Estimate, truth, 0.05)
+}
+
 func hasGap(w advice.Workload, text string) bool {
 	return slices.ContainsFunc(w.Gaps, func(g advice.Gap) bool { return strings.Contains(g.Text, text) && g.Collect != "" })
 }

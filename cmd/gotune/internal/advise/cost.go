@@ -17,6 +17,10 @@ const (
 	// leastSamples is three seconds of CPU time, and gives a share to within about 5 points.
 	leastSamples = 300
 
+	// The runtime times the collector by the clock, so its figures grow many times over while a
+	// process is throttled or crowded out. One that is maxOverModel times the model's is not believed.
+	maxOverModel = 4
+
 	// maxShare bounds the collector's share of a process's CPU time.
 	maxShare = 0.95
 
@@ -37,13 +41,18 @@ func (p *program) price() {
 		p.basis, cores = advice.FromProfile, share*cpu
 		sampling = 2 * cpu * math.Sqrt(share*(1-share)/float64(p.Profile.Samples))
 	case p.mean(advice.GCCPU) > 0:
-		p.basis, cores = advice.FromRuntime, p.runtimeCores()
+		p.basis = advice.FromRuntime
+		cores = p.runtimeCores()
 	case fraction > 0 && !p.GOMAXPROCS.IsZero(): // some exporters write a false 0
 		// Idle marking adds up to three times as much, from the other three quarters of the processors.
 		busy := fraction * p.GOMAXPROCS.Or(1)
 		p.basis, cores, factor = advice.FromFraction, min(max(p.cycles*p.cycleCost(), busy), 4*busy), modelFactor
 	default:
 		p.basis, cores, factor = advice.FromModel, max(p.cycles*p.cycleCost(), fraction), modelFactor
+	}
+	if inflated := cores > maxOverModel*p.cycles*p.cycleCost() || cpu > 0 && cores > cpu; inflated && !p.isTimedOnCPU() {
+		// The interval then reaches from about the model's figure to the most that would be believed.
+		p.basis, cores, factor = advice.FromModel, math.Sqrt(maxOverModel)*p.cycles*p.cycleCost(), modelFactor
 	}
 	if p.Snapshot && p.basis != advice.FromProfile {
 		factor *= snapshotFactor
@@ -61,6 +70,11 @@ func (p *program) price() {
 	}
 }
 
+// isTimedOnCPU reports whether the collector's cost is free of the time spent waiting for a processor.
+func (p *program) isTimedOnCPU() bool {
+	return p.basis == advice.FromProfile || p.basis == advice.FromRuntime && p.has(advice.CPU) && p.has(advice.UserCPU)
+}
+
 func (p *program) usesProfile() bool {
 	return p.Profile != nil && p.Profile.Samples >= leastSamples && p.Profile.Seconds > 0
 }
@@ -72,7 +86,7 @@ func (p *program) runtimeCores() float64 {
 	reported := p.mean(advice.GCCPU)
 	cores := max(reported-waiting, reported/p.GOMAXPROCS.Or(1))
 	// It counts real time on a processor, which a throttled or crowded process does not all get.
-	if counted := cores + p.mean(advice.UserCPU); p.has(advice.CPU) && p.has(advice.UserCPU) {
+	if counted := cores + p.mean(advice.UserCPU); p.isTimedOnCPU() {
 		cores *= min(p.mean(advice.CPU)/counted, 1)
 	}
 	return gcmodel.CPUCost(p.cycles, cores)

@@ -224,14 +224,16 @@ func (p *program) checkSize(c *choice) *advice.Finding {
 	}
 	need := p.smallerContainer(judged)
 	shrinks := c != nil && c.memory < p.memory()
-	if need == 0 && !shrinks || c == nil && (p.Snapshot || p.Seconds < day) {
+	// A brief look may have missed the peak, and so needs load and a wider margin.
+	brief := p.Snapshot || p.Seconds < day
+	if need == 0 && !shrinks || brief && (c == nil || need > p.reserved()/4) {
 		return nil
 	}
 	text := fmt.Sprintf("its RSS peaked at %s of the container's %s, with a live heap of %s", size(p.resident), size(p.reserved()), size(p.marked))
 	switch {
 	case shrinks:
 		return note(advice.Oversized, text, p.memoryFix(c, ""))
-	case c != nil && p.Seconds >= day && !p.Snapshot:
+	case c != nil && !brief:
 		return note(advice.Oversized, text, "lower its memory request to "+size(need))
 	}
 	return note(advice.Oversized, text, "before you shrink it, give a day or more of it under load, as with --prometheus")

@@ -25,10 +25,7 @@ const (
 	busyCores = 0.1
 )
 
-const (
-	collectUnderLoad = "Watch it at its busiest, or give a week of it with --prometheus."
-	collectCPU       = "register collectors.NewProcessCollector, or add --cpu-profile, or give --cpu-used as 'kubectl top' shows it"
-)
+const collectUnderLoad = "Watch it at its busiest, or give a week of it with --prometheus."
 
 // blockingGaps returns why no settings can be given, or an empty list.
 func (p *program) blockingGaps() []advice.Gap {
@@ -115,17 +112,20 @@ func (p *program) otherGaps(c *choice) []advice.Gap {
 		"The container's memory limit is unknown, so the risk of an OOM kill was not checked.")
 	add(p.resident == 0 && grows, "Give --rss as 'kubectl top' shows it, or export process_resident_memory_bytes.",
 		"The RSS is unknown: check that the container has %s to spare.", size(p.rssChange(c)))
-	add(p.share == nil, "For that, "+collectCPU+".", "The process's CPU time is unknown, so the saving cannot be given as a share of it.")
+	add(p.share == nil, "Give --cpu-used as 'kubectl top' shows it, or --cpu-profile, or export process_cpu_seconds_total.",
+		"The process's CPU time is unknown, so the saving cannot be given as a share of it.")
 	add(p.GOGC.IsZero() && !p.squeezed && c.Percent != p.now.Percent, "Give --gogc and --gomemlimit, or use client_golang 1.20 or later.",
 		"GOGC is unknown. The heap behaves as with GOGC=%.0f; a GOMEMLIMIT, or a GOGC set in code, would undo the saving.", p.now.Percent)
 	add(!p.honoursLimit() && !p.tooOldForLimit() && c.memory > 0, "Give it with --go-version.",
 		"The release of Go is unknown, so the settings do not count on GOMEMLIMIT, which needs Go 1.19.")
 	add(p.Profile != nil && !p.usesProfile(), "Take one under load, or for longer.",
 		"The CPU profile was not used: it takes at least %d samples.", leastSamples)
-	add(p.Profile == nil && p.basis != advice.FromRuntime && p.share != nil && p.share.High >= leastSaving,
+	add(p.Profile == nil && !p.has(advice.GCCPU) && p.share != nil && p.share.High >= leastSaving,
 		"Add --cpu-profile with a file or the URL of /debug/pprof/profile, or export go_cpu_classes_* with "+
 			"collectors.WithGoCollectorRuntimeMetrics(collectors.MetricsAll).",
 		"The collector's CPU time is estimated, not measured.")
+	add(p.has(advice.GCCPU) && p.basis == advice.FromModel, "Add --cpu-profile, which counts only time on a processor.",
+		"The collector's CPU time is estimated: the runtime's figure is far too high, as it is when a process waits for a processor.")
 	return gaps
 }
 

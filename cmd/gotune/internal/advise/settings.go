@@ -52,7 +52,9 @@ type choice struct {
 // back the memory that is left over.
 func (p *program) choose() *choice {
 	c := p.repaired()
-	if p.paced && !p.killed() && math.Round(p.cycles*p.Seconds) >= leastCycles {
+	// Memory that had to be asked for is not spare.
+	short := p.killed() || c.memory > p.memory() || c.memory == 0 && c.Limit > p.now.Limit
+	if p.paced && !short && math.Round(p.cycles*p.Seconds) >= leastCycles {
 		c = p.cheapest(c)
 	}
 	if need := p.smallerContainer(c); need > 0 && c.memory > 0 && p.Seconds >= day && !p.Snapshot {
@@ -96,7 +98,7 @@ func (p *program) atRisk() bool {
 // container, since no scrape saw its last moments.
 func (p *program) sized() gcmodel.Process {
 	process := p.peak
-	process.Live = p.marked
+	process.Live, process.Floating = p.marked, 0
 	if memory := p.memory(); p.killed() && memory > 0 {
 		return process.Grown(max(p.scenario(process, p.now, memory).GrowthWithin(memory), 1))
 	}
