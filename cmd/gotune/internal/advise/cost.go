@@ -50,9 +50,13 @@ func (p *program) price() {
 	default:
 		p.basis, cores, factor = advice.FromModel, max(p.cycles*p.cycleCost(), fraction), modelFactor
 	}
-	if inflated := cores > maxOverModel*p.cycles*p.cycleCost() || cpu > 0 && cores > cpu; inflated && !p.isTimedOnCPU() {
+	switch model := p.cycles * p.cycleCost(); {
+	case p.isTimedOnCPU(), p.basis == advice.FromModel:
+	case cpu > 0 && cores > cpu:
+		p.basis, cores, factor = advice.FromModel, model, modelFactor
+	case cores > maxOverModel*model:
 		// The interval then reaches from about the model's figure to the most that would be believed.
-		p.basis, cores, factor = advice.FromModel, math.Sqrt(maxOverModel)*p.cycles*p.cycleCost(), modelFactor
+		p.basis, cores, factor = advice.FromModel, math.Sqrt(maxOverModel)*model, modelFactor
 	}
 	if p.Snapshot && p.basis != advice.FromProfile {
 		factor *= snapshotFactor
