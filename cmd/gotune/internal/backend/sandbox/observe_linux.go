@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -32,11 +33,13 @@ func newObserver(pid int, began time.Duration) *observer {
 	return &observer{leader: pid, pids: []int{pid}, busy: thread{pid, pid}, looked: began}
 }
 
-// runs reports whether the thread is on a processor, or is waiting for one.
-func (t thread) runs() bool {
+func (t thread) stat() stat {
 	s, _ := readStatIn("/proc/" + strconv.Itoa(t.pid) + "/task/" + strconv.Itoa(t.id))
-	return s.state == 'R'
+	return s
 }
+
+// runs reports whether the thread is on a processor, or is waiting for one.
+func (t thread) runs() bool { return t.stat().state == 'R' }
 
 // threads yields those of all the processes.
 func (o *observer) threads(yield func(thread) bool) {
@@ -98,12 +101,35 @@ func (o *observer) hasExited() bool {
 }
 
 // stopRunning sends SIGSTOP to each thread that runs. Sent to a process, it goes to the main thread,
-// and the others run on until that one has got a processor.
-func (o *observer) stopRunning() {
+// and the others run on until that one has got a processor. It returns the busy thread's processor.
+func (o *observer) stopRunning() (cpu int) {
+	cpu = o.busy.stat().cpu
 	for t := range o.threads {
 		if t.runs() {
 			_ = unix.Tgkill(t.pid, t.id, unix.SIGSTOP) // it may be gone
 		}
+	}
+	return cpu
+}
+
+// moveSelf keeps the calling thread on a processor, or else off it, until undo is called. Where that
+// cannot be, as with only one, the thread stays where it is.
+func moveSelf(cpu int, onto bool) (undo func()) {
+	var allowed, wanted unix.CPUSet
+	if unix.SchedGetaffinity(0, &allowed) != nil || !allowed.IsSet(cpu) {
+		return func() {}
+	}
+	if onto {
+		wanted.Set(cpu)
+	} else {
+		wanted = allowed
+		wanted.Clear(cpu)
+	}
+	runtime.LockOSThread()
+	_ = unix.SchedSetaffinity(0, &wanted)
+	return func() {
+		_ = unix.SchedSetaffinity(0, &allowed) // the next program inherits this
+		runtime.UnlockOSThread()
 	}
 }
 

@@ -15,9 +15,11 @@ type observer struct {
 
 func newObserver(int, time.Duration) *observer { return &observer{} }
 
-func (*observer) anyRuns() bool        { return false }
-func (*observer) look() (waiting bool) { return false }
-func (*observer) follow(*tree)         {}
-func (*observer) hasExited() bool      { return false }
-func (*observer) stopRunning()         {}
-func (*observer) lookAtFiles()         {}
+func (*observer) anyRuns() bool          { return false }
+func (*observer) look() (waiting bool)   { return false }
+func (*observer) follow(*tree)           {}
+func (*observer) hasExited() bool        { return false }
+func (*observer) stopRunning() (cpu int) { return 0 }
+func (*observer) lookAtFiles()           {}
+
+func moveSelf(int, bool) (undo func()) { return func() {} }

@@ -20,6 +20,7 @@ type stat struct {
 	onlyForked  bool
 	childrenCPU time.Duration
 	virtual     int64
+	cpu         int
 }
 
 func readStat(pid int) (stat, bool) { return readStatIn("/proc/" + strconv.Itoa(pid)) }
@@ -40,10 +41,15 @@ func parseStat(text []byte) (stat, bool) {
 	if len(fields) <= 23-firstField {
 		return stat{}, false
 	}
-	field := func(n int) int64 { return number(fields[n-firstField]) }
+	field := func(n int) int64 {
+		if n-firstField >= len(fields) {
+			return 0
+		}
+		return number(fields[n-firstField])
+	}
 	return stat{
 		state: fields[0][0], parent: int(field(4)), threads: int(field(20)), onlyForked: field(9)&forkedNoExec != 0,
-		childrenCPU: time.Duration(field(16)+field(17)) * tick, virtual: field(23),
+		childrenCPU: time.Duration(field(16)+field(17)) * tick, virtual: field(23), cpu: int(field(39)),
 	}, true
 }
 

@@ -40,11 +40,18 @@ func NewSeats() (first, second *Seat, err error) {
 // Close gives up the caller's hold on the seat. It may be called again.
 func (s *Seat) Close() { s.socket.Close() }
 
+// A token is the byte that passes the turn. It names the processor on which that ended, modulo 256.
+type token byte
+
 // turns is a supervisor's side of a [Seat].
 type turns struct {
 	socket int
 	// given receives when the other side's turn is over, and is closed once that side has ended.
-	given chan struct{}
+	given chan token
+	// cpu is the processor on which the last turn ended.
+	cpu int
+	// ballast is what a stand-in for the other side works on.
+	ballast []byte
 	// own is the sum of the finished turns, and since the start of the present one, if stopped is false.
 	own, since time.Duration
 	stopped    bool
@@ -53,11 +60,11 @@ type turns struct {
 // joinTurns returns when it is the caller's turn to start its process. The second side opens, so
 // that the first one starts only when both are there.
 func joinTurns(socket int, first bool) *turns {
-	t := &turns{socket: socket, given: make(chan struct{}, 1)}
+	t := &turns{socket: socket, given: make(chan token, 1)}
 	go func() {
 		defer close(t.given)
-		for token := make([]byte, 1); ; t.given <- struct{}{} {
-			if n, _ := uninterrupted(func() (int, error) { return unix.Read(socket, token) }); n <= 0 {
+		for read := make([]byte, 1); ; t.given <- token(read[0]) {
+			if n, _ := uninterrupted(func() (int, error) { return unix.Read(socket, read) }); n <= 0 {
 				return
 			}
 		}
@@ -70,7 +77,7 @@ func joinTurns(socket int, first bool) *turns {
 }
 
 // pass ends the turn. It fails only if the other side has ended, which given tells as well.
-func (t *turns) pass() { _, _ = unix.Write(t.socket, []byte{0}) }
+func (t *turns) pass() { _, _ = unix.Write(t.socket, []byte{byte(t.cpu)}) }
 
 // leave lets the other side go on alone.
 func (t *turns) leave() {
@@ -78,21 +85,23 @@ func (t *turns) leave() {
 	for range t.given { //nolint:revive // the reader must end before its socket is closed
 	}
 	unix.Close(t.socket)
+	if t.ballast != nil {
+		_ = unix.Munmap(t.ballast)
+	}
 }
 
 // next returns the channel that starts the next turn, or nil during one. A nil t never has one.
-func (t *turns) next() <-chan struct{} {
+func (t *turns) next() <-chan token {
 	if t == nil || !t.stopped {
 		return nil
 	}
 	return t.given
 }
 
-// stop stops a process group and ends its turn. Once the other side has ended, the next turn begins
-// at once: the process still pays for being stopped, as it did before.
+// stop stops a process group and ends its turn.
 func (t *turns) stop(group int, o *observer) {
 	at := monotonic()
-	o.stopRunning()
+	t.cpu = o.stopRunning()
 	_ = unix.Kill(-group, unix.SIGSTOP) // the group may be gone
 	// A process cannot be stopped while it exits, and freeing its memory may take many turns.
 	for o.anyRuns() && monotonic()-at < longestHold {
@@ -106,10 +115,33 @@ func (t *turns) stop(group int, o *observer) {
 	t.pass()
 }
 
-// resume begins a turn.
-func (t *turns) resume(group int) {
+// resume begins a turn, after the other side's if that is still there.
+//
+// A thread wakes on the processor that it last had, if that is free. Each side would so keep to one of
+// its own, and meet only that one's noise. So the supervisor stands in the way, until both share one.
+func (t *turns) resume(group int, theirs token, present bool) {
+	if !present {
+		undo := moveSelf(t.cpu, true)
+		t.standIn()
+		undo()
+	}
+	defer moveSelf(t.cpu, present && theirs != token(t.cpu))()
 	t.since, t.stopped = monotonic(), false
 	_ = unix.Kill(-group, unix.SIGCONT)
+}
+
+// standIn takes the turn of a side that has ended, and fills the processor's caches as that did.
+// Otherwise the side that has more to do would do the rest of it about a tenth faster.
+func (t *turns) standIn() {
+	const size, cacheLine = 8 << 20, 64
+	if t.ballast == nil { // if this fails, there is nothing to go through
+		t.ballast, _ = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	}
+	for end := monotonic() + turn; monotonic() < end; {
+		for i := 0; i < len(t.ballast); i += cacheLine {
+			t.ballast[i]++
+		}
+	}
 }
 
 // elapsed returns the sum of the turns up to a time of the clock.

@@ -86,8 +86,8 @@ func (w *watch) run(exits <-chan childExit, requests <-chan receivedRequest) Exi
 			if w.look(); w.turns.next() == nil {
 				look.Reset(turn)
 			}
-		case <-w.turns.next():
-			w.turns.resume(w.Pid)
+		case theirs, present := <-w.turns.next():
+			w.turns.resume(w.Pid, theirs, present)
 			w.observer.looked = w.turns.since
 			look.Reset(turn)
 		case <-timeout:
