@@ -20,7 +20,7 @@ type serial struct {
 
 func (s *serial) Capacity() trial.Capacity {
 	capacity := trial.OneMachine
-	_, capacity.Overlaps = s.runner.(trial.PairRunner)
+	_, capacity.Turns = s.runner.(trial.TurnRunner)
 	return capacity
 }
 
@@ -41,10 +41,10 @@ func (s *serial) Wait(ctx context.Context) ([]trial.BatchResult, error) {
 	return []trial.BatchResult{batch}, nil
 }
 
-// run makes the first of the trials, and with it the second if the two overlap.
+// run makes the first of the trials, and with it the second if the two take turns.
 func (s *serial) run(ctx context.Context, specs []trial.Spec) ([]trial.Result, error) {
-	if pairs, can := s.runner.(trial.PairRunner); can && specs[0].Pairing.Overlaps() {
-		results, err := pairs.RunPair(ctx, [2]trial.Spec(specs))
+	if pairs, can := s.runner.(trial.TurnRunner); can && specs[0].Pairing == trial.InTurns {
+		results, err := pairs.RunInTurns(ctx, [2]trial.Spec(specs))
 		return results[:], err
 	}
 	result, err := s.runner.Run(ctx, specs[0])

@@ -12,7 +12,7 @@ const (
 	HasLines     Obstacle = "shell-lines"
 	OwnMetric    Obstacle = "own-metric"
 	HasBound     Obstacle = "constraint"
-	FixedLength  Obstacle = "benchtime"
+	FixedLength  Obstacle = "fixed-length"
 )
 
 // The obstacles that plain runs show.
@@ -29,9 +29,10 @@ const (
 
 // The obstacles that the sharper pairs themselves show.
 const (
-	Misbehaves Obstacle = "misbehaves"
-	GoesByTime Obstacle = "clock"
-	Disagrees  Obstacle = "disagrees"
+	Misbehaves  Obstacle = "misbehaves"
+	GoesByTime  Obstacle = "clock"
+	DiffersMuch Obstacle = "large-change"
+	Disagrees   Obstacle = "disagrees"
 )
 
 // CaseRuns are runs of one case of a comparison, in order. There may be thousands, so they are not copied.

@@ -9,24 +9,20 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
-var _ trial.PairRunner = (*Feeder)(nil)
+var _ trial.TurnRunner = (*Feeder)(nil)
 
-// RunPair implements [trial.PairRunner]. Plain runs must have come first, to find out whether the
+// RunInTurns implements [trial.TurnRunner]. Plain runs must have come first, to find out whether the
 // program reads its stdin. A trial that fails leaves the other one to finish alone.
-func (f *Feeder) RunPair(ctx context.Context, specs [2]trial.Spec) (results [2]trial.Result, err error) {
+func (f *Feeder) RunInTurns(ctx context.Context, specs [2]trial.Spec) (results [2]trial.Result, err error) {
 	var seats [2]*sandbox.Seat
-	if specs[0].Pairing == trial.InTurns {
-		if seats[0], seats[1], err = sandbox.NewSeats(); err != nil {
-			return results, err
-		}
+	if seats[0], seats[1], err = sandbox.NewSeats(); err != nil {
+		return results, err
 	}
 	var errs [2]error
 	var both sync.WaitGroup
 	for i, seat := range seats {
 		both.Go(func() {
-			if seat != nil {
-				defer seat.Close()
-			}
+			defer seat.Close()
 			results[i], errs[i] = f.feed(ctx, specs[i], seat)
 		})
 	}

@@ -39,10 +39,10 @@ func TestBothSidesOfAPairGetAllOfTheInput(t *testing.T) {
 	}
 	reads := trial.Spec{Target: script("[ $(wc -l) = 3 ]"), Pairing: trial.InTurns}
 	missing := trial.Spec{Target: trial.Target{Command: []string{"./missing"}}, Pairing: trial.InTurns}
-	if got, err := f.RunPair(t.Context(), [2]trial.Spec{reads, reads}); err != nil || got[0].Status != trial.OK || got[1].Status != trial.OK {
+	if got, err := f.RunInTurns(t.Context(), [2]trial.Spec{reads, reads}); err != nil || got[0].Status != trial.OK || got[1].Status != trial.OK {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if got, err := f.RunPair(t.Context(), [2]trial.Spec{reads, missing}); err != nil || got[0].Status != trial.OK || got[1].Status != trial.Crashed {
+	if got, err := f.RunInTurns(t.Context(), [2]trial.Spec{reads, missing}); err != nil || got[0].Status != trial.OK || got[1].Status != trial.Crashed {
 		t.Errorf("beside one that cannot start: got %+v, %v", got, err)
 	}
 }

@@ -38,8 +38,8 @@ type Capacity struct {
 	Disposable bool
 	// Detached says that batches go on if gotune dies. They are stored before they start, and a resume adopts them.
 	Detached bool
-	// Overlaps says that a batch may hold pairs whose [Pairing] overlaps.
-	Overlaps bool
+	// Turns says that a batch may hold pairs that run [InTurns].
+	Turns bool
 }
 
 // OneMachine is the capacity of a single machine that stays. It takes one trial at a time, so each is chosen with

@@ -14,19 +14,13 @@ const (
 	Plain Pairing = ""
 	// InTurns starts two commands, and lets them run in turns of a few milliseconds.
 	InTurns Pairing = "turns"
-	// ShortRounds runs two benchmarks one after the other, each for a few milliseconds.
+	// ShortRounds runs one benchmark or server after the other, each for a small part of its usual time.
 	ShortRounds Pairing = "rounds"
-	// Together runs two servers at once, each under a load of its own.
-	Together Pairing = "together"
 )
 
-// Overlaps reports whether both programs are alive at once.
-func (p Pairing) Overlaps() bool { return p == InTurns || p == Together }
-
-// A PairRunner is a [Runner] that can also run two trials whose [Pairing] overlaps. The first of
-// them has the first turn.
-type PairRunner interface {
-	RunPair(ctx context.Context, specs [2]Spec) ([2]Result, error)
+// A TurnRunner is a [Runner] that can also run two trials [InTurns]. The first has the first turn.
+type TurnRunner interface {
+	RunInTurns(ctx context.Context, specs [2]Spec) ([2]Result, error)
 }
 
 // Activity is the evidence on whether a program can share the machine with a second copy of itself.

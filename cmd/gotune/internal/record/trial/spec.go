@@ -44,7 +44,7 @@ type Spec struct {
 	Ceiling int64 `json:"ceiling,omitempty"`
 	// Observe asks for the result's [Activity].
 	Observe bool `json:"observe,omitempty"`
-	// Pairing, if it [Pairing.Overlaps], joins the trial with its neighbour in the batch.
+	// Pairing, if it is [InTurns], joins the trial with its neighbour in the batch.
 	Pairing Pairing `json:"pairing,omitempty"`
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
@@ -37,7 +38,7 @@ func analyze(e *record.Experiment, ended bool) *record.Conclusion {
 		c.Cases = append(c.Cases, r)
 	}
 	for i := range e.Runs {
-		for _, text := range e.Runs[i].Result.Warnings {
+		for _, text := range warningsOf(&e.Runs[i].Result) {
 			if !slices.Contains(c.Warnings, text) {
 				c.Warnings = append(c.Warnings, text)
 			}
@@ -104,4 +105,14 @@ func (h *history) secondsNeeded(r record.CaseResult) float64 {
 	level := stats.EndLevel(h.Plan.Comparison.Extensions+1) / float64(compared(h.Plan))
 	times := h.grouped(h.counted, h.Plan.Objective.Metric).TimesFor(away, level, h.groupsAtMost())
 	return max(times-1, 0.5) * h.allSpent().Seconds()
+}
+
+// warningsOf returns what a reader must know of one run.
+func warningsOf(r *trial.Result) []string {
+	const largeHeap = 64 * space.MiB // collecting a smaller one now and then costs next to nothing
+	if r.Window.Short(trial.SteadyCycles) && r.PeakRSS > largeHeap {
+		return append(slices.Clip(r.Warnings),
+			"A window holds too few garbage collections to show their cost, so a change in allocation may go unseen. Raise --duration.")
+	}
+	return r.Warnings
 }

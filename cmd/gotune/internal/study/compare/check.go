@@ -25,12 +25,17 @@ const (
 	// A program does the same work in turns if its CPU time stays within these multiples of that in
 	// plain runs. One that works until a deadline does half as much.
 	leastCPU, mostCPU = 0.7, 1.5
+	// Turns make both sides a little slower, and so can shrink a change by a tenth of itself. Beyond
+	// largeChange that is over a point, and plain pairs can prove such a change anyway.
+	largeChange = 0.1
+	// coldFactor is how much more a short round may cost than a full one, for the same work.
+	coldFactor = 1.2
 )
 
 // misbehaved reports whether a run of a sharper pair failed, or did other work than its side does
 // in plain pairs. A deadline that passes while it is stopped can cause either.
 func (h *history) misbehaved(r *record.Run) bool {
-	return !r.Succeeded() || r.Result.Metrics[trial.Errors] > 0 || differs(r.Result, h.outputs(r.Candidate), true) != ""
+	return !r.Succeeded() || r.Pairing == trial.InTurns && differs(r.Result, h.outputs(r.Candidate), true) != ""
 }
 
 // check compares the sharper pairs with the plain ones, and returns what shows them to be wrong.
@@ -38,17 +43,36 @@ func (h *history) check() record.Obstacle {
 	if h.sharp.len() < evidencePairs {
 		return ""
 	}
-	if h.sharper() == trial.InTurns {
-		for i, plain := range h.plain.sides() {
-			if goesByTime(plain, h.sharp.sides()[i]) {
-				return record.GoesByTime
-			}
+	inTurns := h.sharper() == trial.InTurns
+	for i, plain := range h.plain.sides() {
+		if inTurns && goesByTime(plain, h.sharp.sides()[i]) {
+			return record.GoesByTime
+		}
+		if !inTurns && h.startsCold(plain, h.sharp.sides()[i]) {
+			return record.TooSlow
 		}
 	}
-	if h.disagree(rejectLevel) || h.trimmingHides() {
+	change := h.sharp.of(h.Plan.Objective.Metric).Ratio(stats.Alpha)
+	switch {
+	case inTurns && (change.Low > 1+largeChange || change.High < 1/(1+largeChange)):
+		return record.DiffersMuch
+	case h.disagree(rejectLevel) || h.trimmingHides():
 		return record.Disagrees
 	}
 	return ""
+}
+
+// startsCold reports whether even the best of one side's short rounds cost much more than its full
+// ones. Their ratio would then be mostly that of the two starts.
+func (h *history) startsCold(full, short record.CaseRuns) bool {
+	best := func(runs record.CaseRuns) float64 {
+		values := runs.Values(h.Plan.Objective.Metric)
+		if h.Plan.Objective.Maximize {
+			return 1 / slices.Max(values)
+		}
+		return slices.Min(values)
+	}
+	return len(short) >= 2*usualPairs && best(short) > coldFactor*best(full)
 }
 
 // goesByTime reports whether one side works or waits for another length of time in turns. That is

@@ -60,12 +60,19 @@ func (c *comparer) Spec(r record.Run) trial.Spec {
 	h := c.history(r.Case)
 	spec := trial.Spec{Limits: c.Plan.Limits, Timeout: c.Plan.Timeout, Ceiling: c.Host.FreeMemory, Pairing: r.Pairing}
 	spec.Target, spec.Settings = c.Plan.SideTrial(r)
-	switch {
+	switch service := spec.Target.Service; {
+	case r.Pairing == trial.InTurns:
+		spec.Ceiling /= 2
+	case service != nil:
+		s := *service
+		if r.Pairing == trial.ShortRounds {
+			s.Warmup, s.Duration = s.Warmup/shortWindows, s.Duration/shortWindows
+		}
+		s.MaxDuration = s.Duration
+		spec.Target.Service, spec.Trace = &s, h.plain.len() < evidencePairs
 	case r.Pairing == trial.ShortRounds:
 		spec.Target.Benchmark.Cases[0].Iterations = h.shortRound()
-	case r.Pairing.Overlaps():
-		spec.Ceiling /= 2
-	case h.sharper().Overlaps() && c.Fleet.Overlaps && h.runs.Obstacle() == "" && h.planObstacle() == "":
+	case h.sharper() == trial.InTurns && c.Fleet.Turns && h.runs.Obstacle() == "":
 		spec.Observe, spec.Trace = true, r.Stage == record.Warmup
 	}
 	if spec.Timeout == 0 && h.slowest > 0 && spec.Target.Service == nil {

@@ -84,6 +84,10 @@ func (m *machine) Run(_ context.Context, spec trial.Spec) (trial.Result, error) 
 	if b := spec.Target.Benchmark; b != nil {
 		s.name, iterations = b.Cases[0].Name, b.Cases[0].Iterations
 	}
+	if service := spec.Target.Service; service != nil {
+		iterations = int(service.Duration.Milliseconds())
+		s.Window = &trial.Window{Requests: int64(iterations)}
+	}
 	if _, known := m.layouts[path+s.name]; !known {
 		m.layouts[path+s.name] = m.layoutNoise * m.random.NormFloat64()
 	}
@@ -100,11 +104,12 @@ func (m *machine) Run(_ context.Context, spec trial.Spec) (trial.Result, error) 
 	m.change(&s)
 	s.Metrics[trial.Time], s.Metrics[trial.CPU] = s.Wall.Seconds(), s.CPU.Seconds()
 	s.Metrics[trial.SecPerOp], s.Metrics[trial.RSS] = s.Wall.Seconds()/float64(iterations), float64(s.PeakRSS)
+	s.Metrics[trial.CPUPerRequest] = s.Metrics[trial.SecPerOp]
 	m.now = m.now.Add(s.Wall)
 	return s.Result, nil
 }
 
-func (m *machine) RunPair(ctx context.Context, specs [2]trial.Spec) (results [2]trial.Result, err error) {
+func (m *machine) RunInTurns(ctx context.Context, specs [2]trial.Spec) (results [2]trial.Result, err error) {
 	for i := range specs {
 		results[i], _ = m.Run(ctx, specs[i])
 	}
@@ -210,6 +215,9 @@ func TestOneSlowerBenchmarkDecidesAndGetsTheTime(t *testing.T) {
 
 func TestEachObstacleLeadsToPlainPairsAndTheRightSize(t *testing.T) {
 	none := func(*sample) {}
+	serve := func(m *machine) {
+		m.Plan.Target.Service, m.Plan.Objective.Metric = trial.NewService(), trial.CPUPerRequest
+	}
 	inNew := func(change func(*sample)) func(*sample) {
 		return func(s *sample) {
 			if s.isNew {
@@ -253,6 +261,10 @@ func TestEachObstacleLeadsToPlainPairsAndTheRightSize(t *testing.T) {
 			}
 		})},
 		{want: record.Disagrees, change: sharp(func(s *sample) { s.scale(1.05) }), tried: true, ratio: 1},
+		{want: record.DiffersMuch, change: slowerBy(0.3), tried: true, ratio: 1.3},
+		{want: record.TooSlow, benchmarks: 1, tried: true, ratio: 1, change: func(s *sample) { s.wait(10 * time.Millisecond) }},
+		{want: "", plan: serve, change: slowerBy(0.05), tried: true, ratio: 1.05},
+		{want: record.AllocatesUnevenly, plan: serve, change: inNew(func(s *sample) { s.Window.Cycles = 30 }), ratio: 1},
 		{want: record.Disagrees, benchmarks: 1, change: sharp(func(s *sample) { s.scale(0.9) }), tried: true, ratio: 1},
 		{want: record.AllocatesUnevenly, benchmarks: 1, change: inNew(func(s *sample) { s.Metrics["B/op"] = 1e6 }), ratio: 1},
 		{want: record.TooSlow, benchmarks: 1, plan: func(m *machine) { m.Plan.Comparison.Cases[0].Benchmark.Iterations = 30 }, change: none, ratio: 1},

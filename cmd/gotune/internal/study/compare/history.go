@@ -124,8 +124,10 @@ func (h *history) pairTime(p trial.Pairing) time.Duration {
 	switch {
 	case h.made[p] > 0:
 		return 2 * h.spent[p] / time.Duration(h.made[p])
-	case p == trial.ShortRounds:
+	case p == trial.ShortRounds && h.Plan.Target.Service == nil:
 		return 2 * shortRound
+	case p == trial.ShortRounds:
+		return h.pairTime(trial.Plain) / shortWindows
 	case p != trial.Plain:
 		return h.pairTime(trial.Plain)
 	}

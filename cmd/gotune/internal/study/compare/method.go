@@ -12,7 +12,6 @@ import (
 var pairingWords = map[trial.Pairing]string{
 	trial.InTurns:     "The sides took turns of a few milliseconds, so both met the same noise. Plain pairs checked that.",
 	trial.ShortRounds: "The sides alternated in short rounds, so both met the same noise. Full rounds checked that, and gave the other metrics.",
-	trial.Together:    "Both servers were under load at once, so both met the same noise. Plain pairs checked that, and gave the other metrics.",
 }
 
 // obstacleWords follow "because".
@@ -22,17 +21,18 @@ var obstacleWords = map[record.Obstacle]string{
 	record.HasLines:          "shell lines run before or after each run",
 	record.OwnMetric:         "only those give the metrics in use",
 	record.HasBound:          "a constraint needs their timings",
-	record.FixedLength:       "--benchtime fixes the length of a round",
+	record.FixedLength:       "the length of a run was given",
 	record.WritesFiles:       "the program writes to more than stdout and stderr, and two at once might clash",
 	record.OpensSockets:      "the program opens sockets that two at once might share",
 	record.LeavesGroup:       "a process leaves its process group, and could not be stopped safely",
 	record.Waits:             "the program spends much of its time waiting",
 	record.TooLarge:          "both sides at once might not fit in memory",
 	record.TooBrief:          "a run is too short to gain from turns",
-	record.TooSlow:           "its start or its iterations take too long for short rounds",
+	record.TooSlow:           "short rounds would hold too little beside the start",
 	record.AllocatesUnevenly: "one side allocates much more, which sharper pairs would misjudge",
 	record.Misbehaves:        "a side failed or did other work in a sharper pair; those pairs do not count",
 	record.GoesByTime:        "the program goes by a timer, which runs on while it is stopped",
+	record.DiffersMuch:       "the change is over 10%, which those size more truly than turns",
 	record.Disagrees:         "sharper pairs gave another answer, and do not count",
 }
 

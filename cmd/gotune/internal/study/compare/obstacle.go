@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -22,6 +23,10 @@ const (
 	// shortRound is the least time of a benchmark's short round. Shorter ones share the noise better,
 	// but more of them is a cold start. A round also lasts at least as long as starting it takes.
 	shortRound = 20 * time.Millisecond
+	// A service's short window, and its warm-up, are one in shortWindows of the usual ones. It must
+	// still hold fewRequests.
+	shortWindows = 4
+	fewRequests  = 50
 
 	// Two sides allocate unevenly if one collects unevenFactor times as often as the other, and by
 	// over fewCycles. A benchmark's bytes count likewise, once a full round allocates smallHeap.
@@ -32,47 +37,40 @@ const (
 
 // sharper returns the pairing that the case uses if nothing is in the way.
 func (h *history) sharper() trial.Pairing {
-	switch h.Plan.Target.KindName() {
-	case trial.CommandKind:
+	if h.Plan.Target.KindName() == trial.CommandKind {
 		return trial.InTurns
-	case trial.BenchmarkKind:
-		return trial.ShortRounds
 	}
-	return trial.Together
+	return trial.ShortRounds
 }
 
 // findObstacle returns why the case must keep to plain pairs from now on, or "".
 func (h *history) findObstacle(fleet trial.Capacity) record.Obstacle {
-	if h.sharper().Overlaps() && !fleet.Overlaps || fleet.Disposable {
+	if h.sharper() == trial.InTurns && !fleet.Turns || fleet.Disposable {
 		return record.Unobservable
 	}
 	if o := h.planObstacle(); o != "" || h.plain.len() < evidencePairs {
 		return o
 	}
 	find := h.obstacleToTurns
-	switch h.sharper() {
-	case trial.ShortRounds:
+	if h.Plan.Target.Benchmark != nil {
 		find = h.obstacleToRounds
-	case trial.Together:
-		find = func() record.Obstacle { return record.OpensSockets }
+	} else if h.Plan.Target.Service != nil {
+		find = h.obstacleToWindows
 	}
-	if o := find(); o != "" {
-		return o
-	}
-	return h.check()
+	return cmp.Or(find(), h.check())
 }
 
 // planObstacle returns an obstacle that shows without any run.
 func (h *history) planObstacle() record.Obstacle {
-	t, overlaps := h.target(), h.sharper().Overlaps()
+	t, usual := h.target(), trial.NewService()
 	quota, _ := h.Limits()
-	timed := []string{trial.Time, trial.CPU, trial.CPUPerRequest}
-	if !overlaps {
-		timed = []string{trial.SecPerOp, "MB/s"}
+	timed := []string{trial.Time, trial.CPU}
+	if h.sharper() == trial.ShortRounds {
+		timed = []string{trial.SecPerOp, "MB/s", trial.CPUPerRequest, trial.Throughput}
 	}
 	untimed := []string{trial.RSS, trial.Errors, "B/op", "allocs/op"}
-	switch {
-	case quota > 0:
+	switch s := t.Service; {
+	case quota > 0 && s == nil: // even a short window has several of its periods
 		return record.HasQuota
 	case t.Prepare != "" || t.Cleanup != "" || t.Check != "" || len(t.Scripts) > 0:
 		return record.HasLines
@@ -80,40 +78,24 @@ func (h *history) planObstacle() record.Obstacle {
 		return record.OwnMetric
 	case slices.ContainsFunc(h.Plan.Constraints, func(c trial.Constraint) bool { return !slices.Contains(untimed, c.Metric) }):
 		return record.HasBound
-	case t.Benchmark != nil && h.Plan.BenchTime > 0:
+	case t.Benchmark != nil && h.Plan.BenchTime > 0, s != nil && (s.Load != "" || s.Duration != usual.Duration || s.Warmup != usual.Warmup):
 		return record.FixedLength
 	}
 	return ""
 }
 
-// obstacleToOverlap returns why two copies of the program must not be alive at once.
-func (h *history) obstacleToOverlap() record.Obstacle {
-	for _, r := range h.runs {
-		switch a := r.Result.Activity; {
-		case !r.Succeeded():
-		case a == nil && r.Pairing == trial.Plain:
-			return record.Unobservable
-		case memoryRoom*r.Result.PeakRSS > h.Host.FreeMemory:
-			return record.TooLarge
-		case a == nil:
-		case a.Files:
-			return record.WritesFiles
-		case a.Sockets:
-			return record.OpensSockets
-		}
-	}
-	return ""
-}
-
 func (h *history) obstacleToTurns() record.Obstacle {
-	if o := h.obstacleToOverlap(); o != "" {
-		return o
-	}
 	var cycles [2]float64
 	for _, r := range h.runs {
 		switch a := r.Result.Activity; {
+		case r.Result.Status != trial.OK:
 		case a == nil:
-		case a.Wrote:
+			return record.Unobservable
+		case memoryRoom*r.Result.PeakRSS > h.Host.FreeMemory:
+			return record.TooLarge
+		case a.Sockets:
+			return record.OpensSockets
+		case a.Files || a.Wrote:
 			return record.WritesFiles
 		case a.LeftGroup:
 			return record.LeavesGroup
@@ -150,6 +132,21 @@ func (h *history) obstacleToRounds() record.Obstacle {
 	case 2*float64(h.shortRound()) > full:
 		return record.TooSlow
 	case uneven(allocated(h.plain.before), allocated(h.plain.after), smallHeap):
+		return record.AllocatesUnevenly
+	}
+	return ""
+}
+
+// obstacleToWindows is obstacleToRounds for a service.
+func (h *history) obstacleToWindows() record.Obstacle {
+	first, s := h.plain.first(evidencePairs), h.Plan.Target.Service
+	if slices.ContainsFunc(slices.Concat(first.before, first.after), func(r *record.Run) bool {
+		return r.Result.Window == nil || r.Result.Window.Requests < shortWindows*fewRequests || r.Result.Wall > 2*(s.Warmup+s.Duration)
+	}) {
+		return record.TooSlow
+	}
+	cycles := func(r *record.Run) float64 { return float64(r.Result.Window.Cycles) }
+	if uneven(stats.Median(each(first.before, cycles)), stats.Median(each(first.after, cycles)), fewCycles) {
 		return record.AllocatesUnevenly
 	}
 	return ""
