@@ -105,6 +105,9 @@ func draftComparison(cmd *cobra.Command, args []string, kube *kubeFlags) (*confi
 	if err != nil {
 		return nil, hint.Usage(err)
 	}
+	if d.Plan.Kube != nil { // nothing is built there, so the cases are known already
+		d.Plan.Comparison.Cases = d.Plan.CommandCases()
+	}
 	return d, fitKube(d)
 }
 
@@ -117,7 +120,7 @@ func findSides(ctx context.Context, p *record.Plan, args []string) (rest []strin
 			"write it like: gotune compare --kube shop/api:1.4 shop/api:1.5 -- /api ARGS"))
 	case p.Kube != nil:
 		c.Old, c.New = record.Side{Name: args[0], Image: args[0]}, record.Side{Name: args[1], Image: args[1]}
-		c.Cases, c.Layouts = []record.Case{{Name: p.Target.KindName()}}, 1
+		c.Layouts = 1
 		return args[2:], nil
 	case len(args) == 0:
 		return nil, hint.Usage(hint.With(errors.New("there is nothing to compare with"),

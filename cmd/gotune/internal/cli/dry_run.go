@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -57,6 +58,11 @@ func showPlan(cmd *cobra.Command, d *config.Draft, asJSON bool) error {
 }
 
 func checkTarget(p record.Plan) (warnings []string, err error) {
+	for i := 1; i < p.Inputs() && p.Study() == record.TuneStudy; i++ {
+		if _, err := target.Check(p.On(i).Target, p.Knobs.Baseline()); err != nil {
+			return nil, fmt.Errorf("%s: %w", p.Each.Label(i), err)
+		}
+	}
 	switch {
 	case p.Study() == record.CompareStudy:
 		return nil, nil // its programs have been found, or are yet to be built
@@ -82,7 +88,10 @@ func withDefaults(ctx context.Context, p record.Plan) record.Plan {
 // showManifests prints the Jobs of the first pod, and of one that runs the baseline or a round of the sweep.
 func showManifests(cmd *cobra.Command, d *config.Draft, asJSON bool) error {
 	p := d.Plan
-	specs := []trial.Spec{{Target: p.Target, Settings: p.Knobs.Baseline(), Limits: p.Limits, Trace: true, Timeout: p.Timeout}}
+	var specs []trial.Spec
+	for i := range p.Inputs() {
+		specs = append(specs, trial.Spec{Target: p.On(i).Target, Settings: p.Knobs.Baseline(), Limits: p.Limits, Trace: true, Timeout: p.Timeout})
+	}
 	switch p.Study() {
 	case record.CompareStudy:
 		specs = nil
@@ -93,7 +102,8 @@ func showManifests(cmd *cobra.Command, d *config.Draft, asJSON bool) error {
 	case record.SweepStudy:
 		specs = nil
 		for _, c := range p.Sweep.Cells {
-			specs = append(specs, trial.Spec{Target: p.Target, Settings: c.Settings, Limits: p.Limits, Trace: p.Target.Service != nil, Timeout: p.Timeout})
+			t, settings := sweep.WithInput(p, c.Settings)
+			specs = append(specs, trial.Spec{Target: t, Settings: settings, Limits: p.Limits, Trace: p.Target.Service != nil, Timeout: p.Timeout})
 		}
 	}
 	manifests, err := kube.Manifests(p, specs)

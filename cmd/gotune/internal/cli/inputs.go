@@ -50,6 +50,12 @@ func isWithin(folder, path string) bool {
 // namedPaths returns every path that a word of the plan could mean.
 func namedPaths(e *record.Experiment) (paths []string) {
 	p := e.Plan
+	if p.Each != nil {
+		for i := range p.Inputs() {
+			paths = append(paths, namedPaths(e.On(i))...)
+		}
+		return paths
+	}
 	dirs := []string{p.Target.Dir}
 	if p.File != "" {
 		dirs = append(dirs, filepath.Dir(p.File))

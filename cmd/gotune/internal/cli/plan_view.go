@@ -19,6 +19,7 @@ import (
 func describePlan(p record.Plan) string {
 	var v planView
 	v.target(p.Target)
+	v.inputs(p)
 	switch p.Study() {
 	case record.SweepStudy:
 		v.cells(p)
@@ -34,6 +35,8 @@ func describePlan(p record.Plan) string {
 	return v.String()
 }
 
+const labelWidth = 11
+
 // A planView is a plan in labelled rows.
 type planView struct{ strings.Builder }
 
@@ -41,7 +44,7 @@ type planView struct{ strings.Builder }
 func (v *planView) row(label string, lines ...string) {
 	for line := range strings.Lines(strings.Join(lines, "\n")) {
 		if line = strings.TrimSuffix(line, "\n"); line != "" {
-			fmt.Fprintf(v, "%-11s%s\n", label, line)
+			fmt.Fprintf(v, "%-*s%s\n", labelWidth, label, line)
 			label = ""
 		}
 	}
@@ -74,6 +77,26 @@ func (v *planView) target(t trial.Target) {
 		metrics = append(metrics, fmt.Sprintf("%s: %s in %s", m.Name, cmp.Or(m.Pattern, m.JSON, "the last line"), source))
 	}
 	v.row("metrics", metrics...)
+}
+
+// inputs lists them, each with the rows in which it differs from the first, which the rows above are for.
+func (v *planView) inputs(p record.Plan) {
+	if p.Each == nil {
+		return
+	}
+	shown, lines := v.String(), []string{p.Each.Label(0) + ": as above"}
+	for i := 1; i < p.Inputs(); i++ {
+		var own planView
+		own.target(p.On(i).Target)
+		var differing []string
+		for line := range strings.Lines(own.String()) {
+			if !strings.Contains(shown, line) {
+				differing = append(differing, strings.TrimSpace(line[labelWidth:]))
+			}
+		}
+		lines = append(lines, p.Each.Label(i)+": "+cmp.Or(strings.Join(differing, "; "), "the same"))
+	}
+	v.row("inputs", append(lines, when(len(p.Target.Variables) > 0, "each is in the variable %s", p.Each.Name))...)
 }
 
 func (v *planView) service(s *trial.Service) {

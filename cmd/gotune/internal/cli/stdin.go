@@ -21,7 +21,9 @@ func resolveStdin(ctx context.Context, d *config.Draft) error {
 	t := &d.Plan.Target
 	if d.Plan.Kube == nil {
 		if path := local.WholeFile(os.Stdin); path != "" && (d.Plan.TakesStdin() || t.Stdin == trial.OwnStdin) {
-			t.Stdin = path
+			for _, t := range d.Plan.Targets() {
+				t.Stdin = path
+			}
 		}
 		return nil
 	}

@@ -20,11 +20,12 @@ const maxLayouts = 64
 // empty for those that a comparison does not have.
 var compareUsage = map[string]string{
 	"knob": "", "changes-output": "", "same-output": "", "growth": "", "confirm": "", "warmup": "",
-	"cut-short": "", "search": "", "from": "", "cpu-price": "", "memory-price": "", "each": "",
+	"cut-short": "", "search": "", "from": "", "cpu-price": "", "memory-price": "",
 
 	"bench":       "compare the Go benchmarks of PACKAGES that match `REGEX`",
 	"benchtime":   "the `TIME` that one run of a benchmark takes",
 	"build":       "a shell `LINE` that builds {binary} in a copy of each side; with --bench, one to run there first, such as go generate",
+	"each":        "compare on each of the inputs `NAME=a,b,c`, which go in place of {NAME}, or else into that variable",
 	"url":         "compare the command as a server, under load on `URL`; {port} is a free port",
 	"accept-exit": "the command may exit with `STATUS`, as a linter or a diff does; repeatable",
 	"check":       "fail a run if the shell `LINE`, reading its stdout, fails",

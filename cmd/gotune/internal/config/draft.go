@@ -59,6 +59,9 @@ type Draft struct {
 	forSecrets bool        // the draft is from [ForSecrets]
 	knobValues space.Space // in such a draft, the values of --knob and --baseline
 
+	inputs   inputs
+	patterns []pattern
+
 	at origin // of the value being read
 	// origins holds where each option was last given, by its name, and where each item of a list
 	// was, by a key such as "knob GOGC".
@@ -93,7 +96,10 @@ func (d *Draft) Set(o Option, value string) error {
 
 func (d *Draft) apply(o Option, value string, at origin) error {
 	d.at = at
-	err := o.set(d, value)
+	var err error
+	if postponed := d.notePattern(o, value); !postponed {
+		err = o.set(d, value)
+	}
 	d.origins[o.Name] = at
 	return at.wrap(err)
 }
@@ -144,6 +150,9 @@ func cutCd(line string) (cd, rest string) {
 
 // Finish checks that the options fit together, and fills in the defaults.
 func (d *Draft) Finish() error {
+	if d.inputs.name != "" || len(d.patterns) > 0 {
+		return d.finishEach()
+	}
 	if d.inImage() {
 		d.Plan.Target.Dir = d.imageDir
 	}

@@ -66,6 +66,8 @@ func structuredKeys() []structuredKey {
 			(*Draft).readCommand, oneOrMany},
 		{"build_flags", "", "the go command's flags for building the benchmarks, as a list or one line",
 			(*Draft).readBuildFlags, oneOrMany},
+		{"each", "", "several inputs that get one answer, under the name of their placeholder or variable",
+			(*Draft).readEach, anyOf(anyString, eachSchema)},
 		{"knobs", "", "what to vary, by name (default GOGC, GOMAXPROCS, and GOMEMLIMIT under a memory limit)",
 			(*Draft).readKnobs, mapOf(anyOf(anyScalar, listOf(anyScalar), fieldsSchema(knobFields)))},
 		{"metrics", "", "numbers to read from each run, by name: a pattern on stdout, or a map",

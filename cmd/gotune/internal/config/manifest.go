@@ -21,6 +21,8 @@ type manifestOptions struct {
 	path, name string
 	// baseline holds what --baseline gives for variables that are no knobs.
 	baseline space.Settings
+	// container is kept once it has been read, for further inputs. The file may be a pipe.
+	container *manifest.Container
 }
 
 // deployedVariables change how any Go program runs, so a manifest's are taken although they are no
@@ -55,7 +57,11 @@ func (d *Draft) finishManifest() error {
 		}
 		return nil
 	}
-	c, err := manifest.Read(d.shortPath(d.manifest.path), manifest.Choice{Name: d.manifest.name, Program: d.Plan.Target.ProgramName()})
+	var err error
+	if d.manifest.container == nil {
+		d.manifest.container, err = manifest.Read(d.shortPath(d.manifest.path), manifest.Choice{Name: d.manifest.name, Program: d.Plan.Target.ProgramName()})
+	}
+	c := d.manifest.container
 	if err == nil {
 		d.Plan.Manifest = &record.Manifest{File: d.manifest.path, Container: c.Container, Requests: manifest.Known(c.Requests)}
 		if c.PatchedBy != "" {

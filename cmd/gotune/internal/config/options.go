@@ -109,6 +109,8 @@ var Options = []Option{
 		set:   into(func(d *Draft) *time.Duration { return &d.BenchTime }, space.ParseDuration)},
 	{Name: "build-flags", Type: List, FlagOnly: true, set: (*Draft).setBuildFlags,
 		Usage: "build the benchmarks with the go command's `FLAGS`; they may also stand alone, as in -tags integration; repeatable"},
+	{Name: "each", Type: List, FlagOnly: true, set: (*Draft).setEach,
+		Usage: "find one answer for several inputs, `NAME=a,b,c`: each goes in place of {NAME}, or else into that variable"},
 	{Name: "stdin", Type: Path, set: (*Draft).setStdin,
 		Usage: "read each run's input from `FILE`; - waits for all of gotune's own stdin (default that stdin, if the program reads it)"},
 	{Name: "setup", FileOnly: true,

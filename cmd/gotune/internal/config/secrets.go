@@ -50,6 +50,12 @@ func (d *Draft) SecretSources(stored record.Plan) []record.Plan {
 		}
 		plans = append(plans, moved)
 	}
+	for i := 0; stored.Each != nil && i < stored.Inputs(); i++ {
+		for _, p := range plans[:len(seen)+1] {
+			p.Target, _ = p.Target.WithInput(stored.Each.Name, stored.Each.Inputs[i].Value)
+			plans = append(plans, p)
+		}
+	}
 	return plans
 }
 

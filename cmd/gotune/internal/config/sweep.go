@@ -31,6 +31,7 @@ var sweepUsage = map[string]string{
 	"bench":     "measure the Go benchmarks of PACKAGE that match `REGEX`",
 	"url":       "measure the command as a server, under load on `URL`; {port} is a free port",
 	"baseline":  "the reference's value of a knob, as `NAME=VALUE` (default the environment's if it is listed, or else the first)",
+	"each":      "run every cell on each of the inputs `NAME=a,b,c`, which go in place of {NAME}, or else into that variable",
 	"runs":      "`N` runs of each cell",
 	"warmup":    "`N` runs of each reference to discard first (default 1)",
 	"timeout":   "real `TIME` for one run (default: a run is left to finish, unless it hangs)",

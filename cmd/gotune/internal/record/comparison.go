@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -133,6 +134,8 @@ type Case struct {
 	// Package chooses the [Build]. Benchmark has the name within it, and the iterations that both sides run.
 	Package   string      `json:"package,omitempty"`
 	Benchmark *trial.Case `json:"benchmark,omitempty"`
+	// Input is its place among the plan's inputs. With several, Name ends in that one's label.
+	Input int `json:"input,omitempty"`
 	// Only is set for a benchmark that one side lacks or skips. It is listed, and not run.
 	Only SideName `json:"only,omitempty"`
 }
@@ -145,6 +148,22 @@ func (c *Comparison) Side(name SideName) *Side {
 	return &c.Old
 }
 
+// CommandCases returns the cases of a comparison that is not of benchmarks: one for each input.
+func (p Plan) CommandCases() (cases []Case) {
+	for i := range p.Inputs() {
+		cases = append(cases, Case{Name: cmp.Or(p.Each.Label(i), p.Target.KindName()), Input: i})
+	}
+	return cases
+}
+
+// CaseTarget returns what both sides of a case share: the plan's target, on that case's input.
+func (p Plan) CaseTarget(index int) trial.Target {
+	if cases := p.Comparison.Cases; index >= 0 && index < len(cases) {
+		return p.On(cases[index].Input).Target
+	}
+	return p.Target
+}
+
 // SideTrial returns the target and the settings that make a run of a comparison, by its side, case and layout.
 // The caller may change the target's Benchmark.
 func (p Plan) SideTrial(r Run) (trial.Target, space.Settings) {
@@ -155,7 +174,7 @@ func (p Plan) SideTrial(r Run) (trial.Target, space.Settings) {
 
 // ProfiledTrial is [Plan.SideTrial] with the arguments that hold [ProfilePlaceholder].
 func (p Plan) ProfiledTrial(r Run) (trial.Target, space.Settings) {
-	t, settings := p.Target, p.Knobs.Baseline()
+	t, settings := p.CaseTarget(r.Case), p.Knobs.Baseline()
 	t.Command, t.Build, t.Rebuild = slices.Clone(t.Command), "", nil
 	if p.Kube != nil {
 		return t, settings.With(space.Settings{SideKnob: string(r.Side())})

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"time"
 
@@ -47,6 +48,8 @@ func (e *Experiment) targetTitle() string {
 	switch {
 	case e.AdviceHeader != nil:
 		return adviceTitle(e.AdviceHeader.Source)
+	case e.Plan.Each != nil:
+		return fmt.Sprintf("%s, and %d more of %s", e.On(0).targetTitle(), e.Plan.Inputs()-1, e.Plan.Each.Name)
 	case e.Plan.IsLab():
 		return "lab " + e.Plan.Sweep.Study
 	case t.Benchmark != nil && t.Benchmark.Pattern == ".":

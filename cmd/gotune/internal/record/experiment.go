@@ -90,6 +90,8 @@ type Run struct {
 	// Index is the run's place in the experiment, from 0.
 	Index int   `json:"index"`
 	Stage Stage `json:"stage"`
+	// Input is its place among the plan's inputs, from 0.
+	Input int `json:"input,omitempty"`
 	// Settings holds every knob that was set. Candidate is false for the baseline's half of a confirmation pair.
 	Settings  space.Settings `json:"settings"`
 	Candidate bool           `json:"candidate,omitempty"`
@@ -200,6 +202,9 @@ type Outcome struct {
 	OwnGOGC bool `json:"own_gogc,omitempty"`
 	// Headroom is how far the live heap can grow under the candidate, where that is known.
 	Headroom *Headroom `json:"headroom,omitempty"`
+	// Inputs has an entry for each of several. Ratio is then their geometric mean, and the bound on RSS and the predictions
+	// above are those of the input that takes most memory.
+	Inputs []InputOutcome `json:"inputs,omitempty"`
 	// Profiles holds what CPU profiles show of a comparison's slower cases.
 	Profiles []ProfileGrowth `json:"profiles,omitempty"`
 	Warnings []string        `json:"warnings,omitempty"`
@@ -234,11 +239,11 @@ type AbsoluteChange struct {
 func (e *Experiment) AbsoluteChange() *AbsoluteChange {
 	metric := e.Plan.Objective.Metric
 	baseline, candidate := Pairs(e.Confirmation())
-	from := stats.GeoMean(Values(baseline, metric))
+	from := Mean(baseline, metric)
 	if len(baseline) == 0 || from > 0 {
 		return nil
 	}
-	return &AbsoluteChange{From: from, To: stats.GeoMean(Values(candidate, metric)), Unit: e.Unit(metric)}
+	return &AbsoluteChange{From: from, To: Mean(candidate, metric), Unit: e.Unit(metric)}
 }
 
 // BaselineFinished reports whether a run of the baseline gave the objective. If none did, a forecast's ratio is to nothing.
@@ -328,7 +333,7 @@ func Sides(runs []Run) (baseline, candidate []Run) {
 // Pairs returns the confirmation pairs in which both runs succeeded: baseline[i] goes with candidate[i].
 func Pairs(runs []Run) (baseline, candidate []Run) {
 	for i := 1; i < len(runs); i++ {
-		if a, b := runs[i-1], runs[i]; a.Pair == b.Pair && a.Result.Status == trial.OK && b.Result.Status == trial.OK {
+		if a, b := runs[i-1], runs[i]; a.Pair == b.Pair && a.Input == b.Input && a.Result.Status == trial.OK && b.Result.Status == trial.OK {
 			if a.Candidate {
 				a, b = b, a
 			}

@@ -70,6 +70,9 @@ func (e *Experiment) Promising(most int) []space.Settings {
 		add(e.Standing.Leader.Settings)
 	}
 
+	if e.Plan.Each != nil { // runs on different inputs do not compare
+		return leads[:min(len(leads), most)]
+	}
 	objective := e.Plan.Objective
 	loss := func(runs []Run) float64 {
 		mean := stats.GeoMean(Values(runs, objective.Metric))

@@ -5,6 +5,9 @@ package record
 type Growth struct {
 	// Factor is how many times the measured input the predictions are for. At 1 there are none.
 	Factor float64 `json:"factor"`
+	// Live is how many times the live heap is predicted to grow on that input, if inputs of several sizes have shown it.
+	// Larger is then for that.
+	Live float64 `json:"live_heap_growth,omitempty"`
 	// Measured is the highest in any of the candidate's runs.
 	Measured int64 `json:"measured"`
 	// Longer is for a program that runs for longer on the same live heap, and Larger for one whose live heap grows too.

@@ -19,6 +19,8 @@ type Plan struct {
 	// Project groups experiments.
 	Project string       `json:"project,omitempty"`
 	Target  trial.Target `json:"target"`
+	// Each is set if there are several inputs.
+	Each *Each `json:"each,omitempty"`
 	// File is the absolute path of the experiment file that the plan came from, if any.
 	File string `json:"file,omitempty"`
 	// Knobs are the ones that the user named, and Automatic names those of the runtime's whose values gotune

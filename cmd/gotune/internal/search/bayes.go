@@ -46,6 +46,9 @@ func (m *surrogate) next() *option {
 	}
 	options := m.candidates()
 	left := m.Runs - len(m.history) - len(m.pending)
+	if o := m.nextInputOfPick(options, left); o != nil {
+		return o
+	}
 	if left <= min(len(m.dimensions), m.Runs/ablationPart) {
 		if o := m.nextAblation(); o != nil {
 			return o
@@ -69,7 +72,7 @@ func (m *surrogate) next() *option {
 			return cmp.Or(cmp.Compare(x.feasibility(), y.feasibility()), cmp.Compare(y.rss, x.rss))
 		})
 	}
-	posterior := m.objective.model.Predict(points(shortlist))
+	posterior := m.objective.posterior(shortlist)
 	// One noisy run seldom changes the pick, which hides the value of several. So each option is
 	// valued as if it were run repeatedly (Frazier and Powell, "Paradoxes in Learning", 2010).
 	shifts := posterior.Shifts(max(1, float64(left)/repeatedOptions))
@@ -123,7 +126,10 @@ func (m *surrogate) initialDesign() *option {
 	design := m.grid()
 	// One word says nothing about another, so a list of words is run in full however long it is.
 	onlyWords := len(m.dimensions) == 1 && m.dimensions[0].Kind == space.Word
+	// It is run on every input if the runs allow that, since a value may matter on only one.
+	everyInput := design != nil && len(design)*len(m.parts) <= 3*m.Runs/4
 	if design == nil || len(design) > m.Runs/2 && !onlyWords {
+		everyInput = false
 		custom := 0
 		for _, d := range m.dimensions {
 			if isCustomKnob(d) {
@@ -136,7 +142,9 @@ func (m *surrogate) initialDesign() *option {
 		}
 		design = m.latinHypercube(m.randomSource(-1), n) // the same at every step
 	}
-	design = slices.DeleteFunc(m.assess(design), func(o *option) bool { return !m.untried(o) })
+	design = slices.DeleteFunc(m.assess(design), func(o *option) bool {
+		return !m.untried(o) && (!everyInput || !o.allowed || m.lacksInputs(o) == 0)
+	})
 	if len(design) == 0 {
 		return nil
 	}

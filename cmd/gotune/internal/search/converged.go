@@ -27,7 +27,7 @@ func Converged(p Problem, history []Observation) bool {
 	}
 	m := newSurrogate(p, history, nil)
 	return m.initialDesign() == nil && m.nextOutlier() == nil &&
-		m.converged(m.candidates()) && m.nextAblation() == nil
+		m.converged(m.candidates()) && m.nextAblation() == nil && m.lacksInputs(m.pick()) == 0
 }
 
 func (p Problem) minRuns() (least int) {
@@ -38,7 +38,7 @@ func (p Problem) minRuns() (least int) {
 			least += runtimeRuns
 		}
 	}
-	return least
+	return least + runsPerInput*max(len(p.Inputs)-1, 0)
 }
 
 // converged reports whether none of the options is worth a run in the hope of a better pick.
@@ -57,7 +57,7 @@ func (m *surrogate) converged(options []*option) bool {
 	shortlist := distinct(append([]*option{pick}, m.shortlistOf(options, shortlistSize, 0, 1.5, 3)...))
 	// A setting that ties with the pick and lost for its memory is no reason to go on.
 	lead := pick.mean - slices.MinFunc(shortlist, byMean).mean
-	improvements := expectedImprovements(shortlist, m.objective.model.Predict(points(shortlist)))
+	improvements := expectedImprovements(shortlist, m.objective.posterior(shortlist))
 	return slices.Max(improvements)-min(lead, m.widestTie(pick)) < minImprovement
 }
 
@@ -78,9 +78,11 @@ func (m *surrogate) nextOutlier() *option {
 	}
 	for _, o := range m.known() {
 		runnable := o.allowed && o.feasibility() >= minFeasibility && !slices.Contains(m.pending, o)
-		if runnable && o.runs < enoughRuns && len(seen[o]) > 0 && len(seen[pick]) > 0 &&
-			slices.Max(seen[o]) < slices.Min(seen[pick])-farBetter {
-			return o
+		for input, on := range o.on {
+			own, picked := seen[on], seen[pick.on[input]]
+			if runnable && o.runs < enoughRuns && len(own) > 0 && len(picked) > 0 && slices.Max(own) < slices.Min(picked)-farBetter {
+				return o
+			}
 		}
 	}
 	return nil

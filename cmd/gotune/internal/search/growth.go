@@ -79,7 +79,7 @@ func (m *surrogate) knee(options []*option, loss func(*option) float64) []*optio
 		return loss(o) > loss(best)+m.widestTie(best) || o == m.baseline
 	})
 	var ties []*option
-	for i, deviation := range m.objective.model.Predict(points(near)).StdDevsFrom(0) {
+	for i, deviation := range m.objective.posterior(near).StdDevsFrom(0) {
 		if loss(near[i]) <= loss(best)+max(Tie, deviation) {
 			ties = append(ties, near[i])
 		}

@@ -30,6 +30,8 @@ type Choice struct {
 	// NextStep is the better setting that takes the least more memory than Best, feasible or not,
 	// or nil.
 	NextStep *record.Forecast
+	// Uneven is set if a better mean was given up to spare one of several inputs.
+	Uneven *Uneven
 }
 
 // Pick returns the best of the settings in history, without the knobs that do nothing for it. It
@@ -41,6 +43,7 @@ func Pick(p Problem, history []Observation) Choice {
 	if best == nil {
 		return choice
 	}
+	choice.Uneven = m.uneven(best)
 	m.candidates() // fills m.options
 	var larger, better []*option
 	for _, o := range m.options {

@@ -164,17 +164,30 @@ func condense(samples []sample) [][]int {
 }
 
 func (r *regression) predict(options []*option) *gp.Prediction {
-	p := r.model.Predict(points(options))
+	p := r.posterior(options)
 	for i, o := range options {
-		p.Mean[i] += r.level + r.prior(o)
+		prior := 0.0
+		for _, on := range o.on {
+			prior += r.prior(on) / float64(len(o.on))
+		}
+		p.Mean[i] += r.level + prior
 	}
 	return p
 }
 
+// posterior returns that of the Gaussian process alone, for each option's mean over its inputs.
+func (r *regression) posterior(options []*option) *gp.Prediction {
+	xs := points(options)
+	return r.model.PredictMeans(xs, max(len(xs), 1)/max(len(options), 1))
+}
+
+// points returns those of each option on each of its inputs.
 func points(options []*option) []gp.Point {
-	xs := make([]gp.Point, len(options))
-	for i, o := range options {
-		xs[i] = o.x
+	xs := make([]gp.Point, 0, len(options))
+	for _, o := range options {
+		for _, on := range o.on {
+			xs = append(xs, on.x)
+		}
 	}
 	return xs
 }
@@ -188,9 +201,9 @@ func (m *surrogate) samples(metric string, higherIsBetter bool, bounds ...float6
 	var samples []sample
 	values, numbers := bounds, nodes(m.history)
 	for i, o := range m.history {
-		censored := o.Result.Status == trial.Outrun && len(bounds) == 0 && m.tried[i].runs == 0
+		censored := o.Result.Status == trial.Outrun && len(bounds) == 0 && m.ran(i).runs == 0
 		if v, ok := o.Result.Metrics[metric]; ok && (o.Result.Status == trial.OK || censored) {
-			samples = append(samples, sample{m.tried[i], i, v, numbers[i], censored})
+			samples = append(samples, sample{m.ran(i), i, v, numbers[i], censored})
 			values = append(values, v)
 		}
 	}
@@ -203,6 +216,9 @@ func (m *surrogate) samples(metric string, higherIsBetter bool, bounds ...float6
 
 func (m *surrogate) fitObjective() *regression {
 	if m.Objective == (trial.Objective{Metric: trial.RSS}) {
+		if m.parts != nil {
+			return m.fitMemory()
+		}
 		return m.memory
 	}
 	samples, s := m.samples(m.Objective.Metric, m.Objective.Maximize)
@@ -210,10 +226,10 @@ func (m *surrogate) fitObjective() *regression {
 		exact := func(o *option) float64 { return s.of(m.Exact(o.settings)) }
 		return &regression{scale: s, prior: exact, model: new(gp.Kernel).Fit(gp.Data{})}
 	}
-	prior := func(o *option) float64 { return o.priorObjective }
+	prior := m.withLevels(samples, func(o *option) float64 { return o.priorObjective })
 	m.compressOutliers(samples, prior)
 	r := regress(s, samples, prior, func(spread float64) *gp.Kernel {
-		return speedKernel(m.dimensions, spread, m.CPUs, m.costs.heap != nil)
+		return m.withInputs(speedKernel(m.dimensions, spread, m.CPUs, m.traced()))
 	})
 	r.model = r.model.Robust().Censored(r.lowerBounds)
 	return r
@@ -235,7 +251,7 @@ func (m *surrogate) compressOutliers(samples []sample, prior func(*option) float
 	// The baseline stays where it is, since gains are forecast against it.
 	knee, width := middle, max(middle-slices.Min(residuals), noiseReach)
 	for i, s := range samples {
-		if s.option == m.baseline {
+		if slices.Contains(m.baseline.on, s.option) {
 			knee = max(knee, residuals[i])
 		}
 	}
@@ -253,15 +269,15 @@ func (m *surrogate) fitMemory() *regression {
 		switch {
 		case o.Result.Metrics[trial.RSS] <= 0:
 		case o.Result.Status == trial.OK:
-			samples = append(samples, sample{option: m.tried[i], order: i, y: y})
+			samples = append(samples, sample{option: m.ran(i), order: i, y: y})
 		case o.Result.Status == trial.OutOfMemory:
 			// It was killed while growing. Assume the prior, from 1.1 to e times what it reached.
-			y = max(y+0.1, min(m.tried[i].priorRSS, y+1))
-			samples = append(samples, sample{option: m.tried[i], order: i, y: y})
+			y = max(y+0.1, min(m.ran(i).priorRSS, y+1))
+			samples = append(samples, sample{option: m.ran(i), order: i, y: y})
 		}
 	}
 	return regress(scale{sign: 1}, samples, func(o *option) float64 { return o.priorRSS },
-		func(spread float64) *gp.Kernel { return memoryKernel(m.dimensions, spread, m.costs.heap != nil) })
+		func(spread float64) *gp.Kernel { return m.withInputs(memoryKernel(m.dimensions, spread, m.traced())) })
 }
 
 // fitFailure models where runs fail, as a function that is -1 where they succeed and 1 where they

@@ -24,6 +24,7 @@ const (
 	featureFaults           // what the change in page faults adds to the log of the time
 	featureGrowth           // log of the RSS over the baseline's
 	featureNode             // the number of the run's node, or 0 for one that is not known
+	featureInput            // the index of the input
 	knobFeatures
 )
 

@@ -63,6 +63,10 @@ type Problem struct {
 	Server bool
 	// Exact, if set, computes the objective of any setting, such as its price. No model is fitted.
 	Exact func(space.Settings) float64
+
+	// Inputs, if there are several, holds the problem of each, with the same Space. The objective is then their geometric
+	// mean, and a setting must be feasible on each and make none worse. See inputs.go.
+	Inputs []Problem
 }
 
 // A Projection predicts a setting's memory on a larger input.
@@ -90,6 +94,8 @@ type Observation struct {
 	Result   trial.Result
 	// Node names the machine, where there are several.
 	Node string
+	// Input is its index in [Problem.Inputs].
+	Input int
 }
 
 // A Strategy chooses trials.

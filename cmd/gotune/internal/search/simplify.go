@@ -34,7 +34,7 @@ func (m *surrogate) simplify(from *option, maxLoss float64) *option {
 		if len(options) == 0 {
 			return best
 		}
-		posterior := m.objective.model.Predict(points(append([]*option{best}, options...)))
+		posterior := m.objective.posterior(append([]*option{best}, options...))
 		deviations := posterior.StdDevsFrom(0)[1:]
 		var next *option
 		for i, o := range options {

@@ -16,6 +16,9 @@ type option struct {
 	x          gp.Point   // its features
 	projection Projection // zero if the problem has none
 
+	// on holds the option as it is on each input, which with one input is itself. Regressions are fitted to those.
+	on []*option
+
 	// From the cost model.
 	priorObjective, priorRSS float64
 	tooFewCycles             bool // a run would have too few collections to mean anything
@@ -34,6 +37,9 @@ type option struct {
 	pFits           float64 // the chance that it keeps the bounds on RSS, also on a larger input
 	pWorks          float64 // the chance that it neither fails nor breaks another constraint
 	allowed         bool    // it may be run
+	// With several inputs, pWorks includes the chance that it makes none worse. harmed is the one most likely to be.
+	pHarmless float64
+	harmed    int
 }
 
 // feasibility returns the chance that o succeeds and keeps all constraints.
@@ -47,6 +53,8 @@ type surrogate struct {
 	rand       *rand.Rand
 	dimensions []dimension
 	costs      *costModel
+	// parts holds a surrogate for each of several inputs. They have the cost models, and all regressions but the objective's.
+	parts []*surrogate
 
 	options  map[string]*option // by the key of their settings
 	baseline *option
@@ -61,9 +69,26 @@ type surrogate struct {
 }
 
 func newSurrogate(p Problem, history []Observation, pending []space.Settings) *surrogate {
+	m := readHistory(p, history, pending)
+	if m.parts == nil {
+		m.fitFeasibility()
+	}
+	m.objective = m.fitObjective()
+	m.objective.model = m.objective.model.WithPending(points(m.pending))
+	m.assess([]*option{m.baseline})
+	return m
+}
+
+// readHistory returns a surrogate that has its options, and no regression yet.
+func readHistory(p Problem, history []Observation, pending []space.Settings) *surrogate {
 	m := &surrogate{
 		Problem: p, history: history, rand: p.randomSource(len(history) + len(pending)),
-		costs: newCostModel(p, history), options: map[string]*option{}, maxRSS: math.Inf(1),
+		options: map[string]*option{}, maxRSS: math.Inf(1),
+	}
+	if len(p.Inputs) > 0 {
+		m.splitByInput()
+	} else {
+		m.costs = newCostModel(p, history)
 	}
 	for i, k := range p.Space {
 		m.dimensions = append(m.dimensions, newDimension(k, knobFeatures+2*i, p.Optional))
@@ -88,17 +113,24 @@ func newSurrogate(p Problem, history []Observation, pending []space.Settings) *s
 	for _, s := range pending {
 		m.pending = append(m.pending, m.option(s))
 	}
+	return m
+}
 
+func (m *surrogate) fitFeasibility() {
 	m.memory, m.failure, m.violation = m.fitMemory(), m.fitFailure(), m.fitViolation()
-	m.objective = m.fitObjective()
-	m.objective.model = m.objective.model.WithPending(points(m.pending))
-	for _, c := range p.Constraints {
+	for _, c := range m.Constraints {
 		if !c.PerRun() {
 			m.bounds = append(m.bounds, m.fitBound(c))
 		}
 	}
-	m.assess([]*option{m.baseline})
-	return m
+}
+
+// ran returns the option of a run in the history, on that run's input.
+func (m *surrogate) ran(i int) *option { return m.tried[i].on[m.history[i].Input] }
+
+// traced reports whether a trace has shown the heap, on any input.
+func (m *surrogate) traced() bool {
+	return slices.ContainsFunc(m.parts, (*surrogate).traced) || m.costs != nil && m.costs.heap != nil
 }
 
 // option returns the option for s. Equal settings give the same pointer.
@@ -107,8 +139,13 @@ func (m *surrogate) option(s space.Settings) *option {
 	if o, ok := m.options[key]; ok {
 		return o
 	}
+	if m.parts != nil {
+		m.options[key] = m.jointOption(s)
+		return m.options[key]
+	}
 	r := m.Runtime.Under(s)
 	o := &option{settings: s, x: make(gp.Point, knobFeatures+2*len(m.dimensions))}
+	o.on = []*option{o}
 	o.tooFewCycles = m.costs.tooFewCycles(r)
 	o.needlessGOGC = m.costs.isNeedlesslyHigh(r)
 	if m.Projection != nil {
@@ -152,6 +189,19 @@ func (m *surrogate) assess(options []*option) []*option {
 }
 
 func (m *surrogate) assessBatch(options []*option) {
+	objective := m.objective.predict(options)
+	for i, o := range options {
+		o.mean, o.deviation = objective.Mean[i], math.Sqrt(objective.Variance[i])
+	}
+	if m.parts != nil {
+		m.assessInputs(options)
+	} else {
+		m.assessFeasibility(options)
+	}
+}
+
+// assessFeasibility fills in each option's memory and its chances, and whether it may be run.
+func (m *surrogate) assessFeasibility(options []*option) {
 	const (
 		// peakDeviations is how many standard deviations the largest RSS among a confirmation's
 		// runs lies above their mean. It is about 2 for 30 runs.
@@ -159,10 +209,10 @@ func (m *surrogate) assessBatch(options []*option) {
 		// minChance is the least chance of fitting in memory that is worth a run.
 		minChance = 0.05
 	)
-	objective, memory := m.objective.predict(options), m.memory.predict(options)
+	memory := m.memory.predict(options)
 	grows := m.fitsWhenGrown(options)
 	for i, o := range options {
-		o.mean, o.deviation, o.rss = objective.Mean[i], math.Sqrt(objective.Variance[i]), memory.Mean[i]
+		o.rss = memory.Mean[i]
 		peak := o.rss + peakDeviations*math.Sqrt(memory.Noise[i])
 		o.pFits = below(m.maxRSS, peak, memory.Variance[i]) * grows[i]
 		o.pWorks = 1

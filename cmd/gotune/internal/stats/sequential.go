@@ -14,6 +14,8 @@ package stats
 
 import (
 	"math"
+	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -40,14 +42,35 @@ type Look struct {
 // By look k the test has spent Alpha·(pairs/planned)² of its error (Lan and DeMets, Biometrika
 // 1983; Kim and DeMets, Biometrika 1987). The square saves most of it for the end, so looking early
 // widens the last interval by only a tenth.
-func Looks(planned, reached int) []Look {
+func Looks(planned, reached int) []Look { return Spending{firstLook, 2}.Looks(planned, reached) }
+
+// A Spending says when a test first looks, and how fast it spends its error: by Alpha·(pairs/planned)^Power.
+type Spending struct {
+	First int
+	Power float64
+}
+
+// Looks is the function [Looks] for this spending.
+func (s Spending) Looks(planned, reached int) []Look {
+	key := [...]any{s, planned, reached}
+	looks, known := knownLooks.Load(key)
+	if !known {
+		looks, _ = knownLooks.LoadOrStore(key, s.plan(planned, reached))
+	}
+	return slices.Clone(looks.([]Look))
+}
+
+// knownLooks holds the plans made so far. One takes about 10 ms, which is most of a simulated confirmation.
+var knownLooks sync.Map
+
+func (s Spending) plan(planned, reached int) []Look {
 	var looks []Look
 	walk := randomWalk{at: []float64{0}, mass: []float64{1}}
 	spent := 0.0
 	// Each look has about half again as many pairs as the last, and an even number, so that both
 	// orders are equally common.
-	for n := firstLook; spent < Alpha; n += (n + 3) / 4 * 2 {
-		total := Alpha * math.Pow(float64(n)/float64(planned), 2)
+	for n := s.First; spent < Alpha; n += (n + 3) / 4 * 2 {
+		total := Alpha * math.Pow(float64(n)/float64(planned), s.Power)
 		if n >= reached || n+2 > planned {
 			n, total = reached, Alpha
 		}

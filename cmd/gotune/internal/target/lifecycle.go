@@ -16,6 +16,9 @@ import (
 )
 
 func (p *Prepared) setUp(ctx context.Context, o Options) error {
+	if p.setUpAlready {
+		return nil
+	}
 	if p.Target.Teardown != "" && o.NoteTeardown != nil {
 		p.noteTeardown = o.NoteTeardown
 		if err := p.noteTeardown(true); err != nil {
@@ -31,6 +34,9 @@ func (p *Prepared) setUp(ctx context.Context, o Options) error {
 
 // Close runs the tear-down command, also after an interrupt.
 func (p *Prepared) Close() error {
+	if p.setUpAlready {
+		return nil
+	}
 	err := TearDown(p.Target)
 	if p.noteTeardown != nil {
 		err = errors.Join(err, p.noteTeardown(false))

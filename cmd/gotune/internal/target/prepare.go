@@ -41,6 +41,9 @@ type Options struct {
 	// NoteTeardown, if not nil, is called with true before the set-up, and with false after the
 	// tear-down.
 	NoteTeardown func(pending bool) error
+
+	// setUpAlready says that another input's target has run the set-up, and will run the tear-down.
+	setUpAlready bool
 }
 
 // Tell reports that a slow step begins.
@@ -58,6 +61,7 @@ type Prepared struct {
 	Warnings []string
 
 	noteTeardown func(pending bool) error
+	setUpAlready bool
 }
 
 // Warn adds a sentence to p's warnings.
@@ -72,7 +76,7 @@ func Prepare(ctx context.Context, t trial.Target, o Options) (*Prepared, error) 
 	if err != nil {
 		return nil, err
 	}
-	p := &Prepared{Target: t}
+	p := &Prepared{Target: t, setUpAlready: o.setUpAlready}
 	if p.Target.Dir, err = filepath.Abs(t.Dir); err != nil {
 		return nil, err
 	}

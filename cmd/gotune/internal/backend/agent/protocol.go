@@ -32,6 +32,8 @@ type Order struct {
 	Version string `json:"version"`
 	// Target is that of every trial that names no command of its own.
 	Target trial.Target `json:"target"`
+	// Each is set for the probe of an experiment with several inputs, which gets them all ready.
+	Each *record.Each `json:"each,omitempty"`
 	// Baseline, Limits and Timeout are for getting the target ready.
 	Baseline space.Settings `json:"baseline,omitempty"`
 	Limits   trial.Limits   `json:"limits,omitzero"`
@@ -82,6 +84,15 @@ type Hello struct {
 	Rate       float64  `json:"rate,omitempty"`
 	Saturation float64  `json:"saturation,omitempty"`
 	Warnings   []string `json:"warnings,omitempty"`
+	// Inputs has an entry for each one in the order.
+	Inputs []Input `json:"inputs,omitempty"`
+}
+
+// An Input is what was found out about one of several.
+type Input struct {
+	Size       float64 `json:"size,omitempty"`
+	Rate       float64 `json:"rate,omitempty"`
+	Saturation float64 `json:"saturation,omitempty"`
 }
 
 // A Failure is an error of the agent's, with its hints.

@@ -165,14 +165,16 @@ func runOrder(ctx context.Context, order string, root fs.FS, log reporter, onLos
 		return err
 	}
 	defer runner.Close()
-	prepared, err := target.Prepare(ctx, o.Target,
-		target.Options{Runner: runner, Limits: o.Limits, Settings: o.Baseline, Timeout: o.Timeout})
+	options := target.Options{Runner: runner, Limits: o.Limits, Settings: o.Baseline, Timeout: o.Timeout}
+	prepared, each, err := target.PrepareEach(o.Each, options, func(input int, options target.Options) (*target.Prepared, error) {
+		return target.Prepare(ctx, record.Plan{Target: o.Target, Each: o.Each}.On(input).Target, options)
+	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, prepared.Close()) }()
 	if err := cmp.Or(ctx.Err(),
-		log.report(Event{Hello: hello(prepared, o.Variables, log.secrets)})); err != nil {
+		log.report(Event{Hello: hello(prepared, each, o.Variables, log.secrets)})); err != nil {
 		return err
 	}
 	for i, spec := range o.Trials {
@@ -206,7 +208,7 @@ func limits(root fs.FS) *Limits {
 	return &Limits{Quota: l.CPUQuota, Memory: l.Memory, QuotaUnsure: l.CPUQuotaUnsure, CPUs: cmp.Or(l.Affinity.Count, runtime.NumCPU())}
 }
 
-func hello(p *target.Prepared, variables []string, secrets *redact.Set) *Hello {
+func hello(p *target.Prepared, each *record.Each, variables []string, secrets *redact.Set) *Hello {
 	h := &Hello{
 		Version: version.Own().Version,
 		Host:    record.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), Runtime: environment(record.RuntimeKnobs)},
@@ -223,6 +225,13 @@ func hello(p *target.Prepared, variables []string, secrets *redact.Set) *Hello {
 	}
 	if s := p.Target.Service; s != nil {
 		h.Rate, h.Saturation = s.Rate, s.Saturation
+	}
+	for i := 0; each != nil && i < len(each.Inputs); i++ {
+		found := Input{Size: each.Inputs[i].Size}
+		if s := each.Inputs[i].Target.Service; s != nil {
+			found.Rate, found.Saturation = s.Rate, s.Saturation
+		}
+		h.Inputs = append(h.Inputs, found)
 	}
 	return h
 }

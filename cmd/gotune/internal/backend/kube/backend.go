@@ -52,7 +52,7 @@ func (b *clusterBackend) Host(ctx context.Context) (_ record.Host, err error) {
 // Prepare has nothing left to do after the probe. A knob's baseline is its value in the pod's environment.
 func (b *clusterBackend) Prepare(context.Context) (backend.Prepared, error) {
 	plan := b.options.Experiment.Plan
-	plan.Target, plan.Knobs = b.Target(), slices.Clone(plan.Knobs)
+	plan.Target, plan.Each, plan.Knobs = b.Target(), b.plan.Each, slices.Clone(plan.Knobs)
 	for i, k := range plan.Knobs {
 		if k.Baseline == "" && plan.Study() == record.TuneStudy && !b.options.Resumed {
 			plan.Knobs[i].Baseline = b.hello.Variables[k.Name]

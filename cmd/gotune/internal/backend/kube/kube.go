@@ -121,12 +121,24 @@ func (c *Cluster) Probe(ctx context.Context) (*agent.Hello, error) {
 	hello := b.hello
 	hello.Host.Name = c.Name()
 	c.probed, c.host, c.arch = true, hello.Host, hello.Host.Arch
-	if s := c.plan.Target.Service; s != nil {
-		service := *s
-		service.Rate, service.Saturation = hello.Rate, hello.Saturation
-		c.plan.Target.Service = &service
+	setRate(&c.plan.Target, hello.Rate, hello.Saturation)
+	if each := c.plan.Each.Clone(); each != nil && len(hello.Inputs) == len(each.Inputs) {
+		for i, found := range hello.Inputs {
+			each.Inputs[i].Size = found.Size
+			setRate(&each.Inputs[i].Target, found.Rate, found.Saturation)
+		}
+		c.plan.Each = each
 	}
 	return hello, nil
+}
+
+// setRate gives t a copy of its service, if it has one, with the rate that the probe chose.
+func setRate(t *trial.Target, rate, saturation float64) {
+	if t.Service != nil {
+		service := *t.Service
+		service.Rate, service.Saturation = rate, saturation
+		t.Service = &service
+	}
 }
 
 // Name returns the context and the namespace.

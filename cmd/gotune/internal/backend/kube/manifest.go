@@ -76,8 +76,11 @@ func newBuilder(id string, p record.Plan, secrets *redact.Set) (b *builder, err 
 	if b.template, err = readTemplate(p.Kube.Template); err != nil {
 		return nil, hint.Usage(err)
 	}
-	if b.files, err = requestFiles(p.Target.Service); err != nil {
-		return nil, hint.Usage(err)
+	b.files = secretFiles{}
+	for _, t := range p.Targets() {
+		if err := b.addRequestFiles(t.Service); err != nil {
+			return nil, hint.Usage(err)
+		}
 	}
 	secrets.Learn(p)
 	redact.Copy(secrets, p) // records the originals: every pod gets all the plan's secrets

@@ -21,8 +21,14 @@ func (b *builder) order(s segment, probe bool) (string, error) {
 	t := b.plan.Target
 	o := agent.Order{
 		Protocol: agent.Protocol, Version: version.Own().Version,
-		Target: b.files.inPod(t), Baseline: b.forProgram(b.baselineIn(s)),
+		Target: b.inPod(t), Baseline: b.forProgram(b.baselineIn(s)),
 		Limits: s.limits, Timeout: b.plan.Timeout, Warmups: s.warmups,
+	}
+	if probe && b.plan.Each != nil {
+		o.Each = b.plan.Each.Clone()
+		for i, in := range o.Each.Inputs {
+			o.Each.Inputs[i].Target = b.inPod(in.Target)
+		}
 	}
 	for _, k := range b.plan.Knobs {
 		if probe && t.IsVariable(k.Name) {
@@ -37,7 +43,7 @@ func (b *builder) order(s segment, probe bool) (string, error) {
 		o.Socket = loadSocket
 	}
 	for i, spec := range s.specs {
-		spec.Settings, spec.Target = b.forProgram(spec.Settings), b.files.inPod(spec.Target)
+		spec.Settings, spec.Target = b.forProgram(spec.Settings), b.inPod(spec.Target)
 		if i == 0 {
 			o.Target = spec.Target
 		}

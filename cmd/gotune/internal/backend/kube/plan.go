@@ -10,6 +10,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
 )
 
 // defaultLimits apply where neither the plan nor the template sets a limit. A pod without limits
@@ -44,7 +45,9 @@ func CompletePlan(p *record.Plan, built []string) (warnings []string, err error)
 	if p.Target.Build != "" && len(built) == 0 {
 		warnings = append(warnings, "The build line is not run: with --kube the program is the one in the image.")
 	}
-	p.Target.Build, p.Target.Rebuild = "", nil // the images replace the builds
+	for _, target := range p.Targets() {
+		target.Build, target.Rebuild = "", nil // the images replace the builds
+	}
 	if provisionsVolumes(t.pod) {
 		warnings = append(warnings, "Each pod gets new volumes for the template's claims, "+
 			"without the data of a running pod. If the program needs data, fill them in an init container.")
@@ -94,7 +97,8 @@ func checkTarget(p record.Plan, built []string) error {
 // baselineOf returns the settings that the probe prepares the target with.
 func baselineOf(p record.Plan) space.Settings {
 	if s := p.Sweep; s != nil && len(s.Cells) > 0 {
-		return s.Cells[s.Cells[0].Reference].Settings
+		_, settings := sweep.WithInput(p, s.Cells[s.Cells[0].Reference].Settings)
+		return settings
 	}
 	return p.Knobs.Baseline()
 }

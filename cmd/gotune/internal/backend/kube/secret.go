@@ -25,24 +25,36 @@ const (
 	maxSecretSize = 1 << 20 // the API server's limit
 )
 
-// requestFiles reads the body and the targets of a service, which may be nil.
-func requestFiles(s *trial.Service) (secretFiles, error) {
-	files := secretFiles{}
+// addRequestFiles reads the body and the targets of a service, which may be nil.
+func (b *builder) addRequestFiles(s *trial.Service) error {
 	if s == nil {
-		return files, nil
+		return nil
 	}
 	endpoint, err := service.NewEndpoint(s, trial.SomePorts)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	requests := endpoint.Load.Requests
+	requests, prefix := endpoint.Load.Requests, b.filePrefix(s)
 	if s.BodyFile != "" {
-		files[bodyFile] = []byte(requests.Base.Body)
+		b.files[prefix+bodyFile] = []byte(requests.Base.Body)
 	}
 	if requests.Targets != nil {
-		err = files.addTargets(requests.Targets)
+		err = b.files.addTargets(prefix, requests.Targets)
 	}
-	return files, err
+	return err
+}
+
+// filePrefix begins the names of a service's files in the Secret. Inputs that have the same files share them.
+func (b *builder) filePrefix(s *trial.Service) string {
+	for i := range b.plan.Inputs() {
+		if own := b.plan.On(i).Target.Service; own != nil && own.BodyFile == s.BodyFile && own.TargetsFile == s.TargetsFile {
+			if i > 0 {
+				return fmt.Sprintf("input-%d-", i+1)
+			}
+			break
+		}
+	}
+	return ""
 }
 
 // addSecretsFile stores the originals of all that has been redacted so far, and checks that the
@@ -65,7 +77,7 @@ func (b *builder) addSecretsFile() error {
 
 // addTargets writes the targets as JSON, and each body that they name as one file beside them. The
 // service's own headers and body are added in the pod.
-func (f secretFiles) addTargets(targets *load.Targets) error {
+func (f secretFiles) addTargets(prefix string, targets *load.Targets) error {
 	var text bytes.Buffer
 	names := map[string]string{} // of the bodies' files in the Secret, by their paths here
 	for i := range targets.Len() {
@@ -85,27 +97,27 @@ func (f secretFiles) addTargets(targets *load.Targets) error {
 		}
 		path := targets.Bodies[t.BodyFile].Path
 		if names[path] == "" {
-			names[path] = fmt.Sprintf("%s-%d", bodyFile, len(names)+1)
+			names[path] = fmt.Sprintf("%s-%d", prefix+bodyFile, len(names)+1)
 			f[names[path]] = []byte(t.Body)
 		}
 		fmt.Fprintf(&text, "@%s\n", names[path])
 	}
-	f[targetsFile] = text.Bytes()
+	f[prefix+targetsFile] = text.Bytes()
 	return nil
 }
 
 // inPod returns t with the paths that its request files have in a pod.
-func (f secretFiles) inPod(t trial.Target) trial.Target {
+func (b *builder) inPod(t trial.Target) trial.Target {
 	if t.Service == nil {
 		return t
 	}
-	s := *t.Service
+	s, prefix := *t.Service, b.filePrefix(t.Service)
 	t.Service = &s
-	if f[bodyFile] != nil {
-		s.BodyFile = secretDir + "/" + bodyFile
+	if s.BodyFile != "" {
+		s.BodyFile = secretDir + "/" + prefix + bodyFile
 	}
-	if f[targetsFile] != nil {
-		s.TargetsFile, s.BodyDir = secretDir+"/"+targetsFile, secretDir
+	if b.files[prefix+targetsFile] != nil {
+		s.TargetsFile, s.BodyDir = secretDir+"/"+prefix+targetsFile, secretDir
 	}
 	return t
 }

@@ -78,7 +78,7 @@ func (r *run) Shell(text string, stdout io.Writer) (sandbox.Config, func() strin
 	tail := &sharedTail{}
 	c := sandbox.Config{
 		Path: "/bin/sh", Args: []string{"sh", "-c", shell.Fill(text, r.Ports)},
-		Env: environ(dir), Dir: dir, Stdout: tail, Stderr: tail,
+		Env: append(environ(dir), r.Spec.Target.Variables.Entries()...), Dir: dir, Stdout: tail, Stderr: tail,
 	}
 	if stdout != nil {
 		c.Stdout = io.MultiWriter(tail, stdout)

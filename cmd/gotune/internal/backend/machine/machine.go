@@ -20,6 +20,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/inspect/host"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
 )
 
@@ -34,6 +35,8 @@ type machine struct {
 	// Prepare sets these as it goes, and Close undoes as much as it has done.
 	undo     *local.UndoLog
 	prepared *target.Prepared
+	// sideWarnings are those from building a comparison's sides.
+	sideWarnings []string
 }
 
 func open(_ context.Context, o backend.Options) (backend.Backend, error) {
@@ -122,14 +125,17 @@ func (m *machine) Prepare(ctx context.Context) (_ backend.Prepared, err error) {
 		Runner: m.feeder, Limits: plan.Limits, Settings: deployedVariables(plan).With(plan.Knobs.Baseline()), Timeout: plan.Timeout,
 		BenchTime: m.BenchTime, Dir: m.Dir, Progress: m.Step, NoteTeardown: m.undo.NoteTeardown,
 	}
-	switch plan.Study() {
-	case record.SweepStudy:
-		plan.Sweep, m.prepared, err = m.prepareCells(ctx, plan, o)
-	case record.CompareStudy:
-		plan.Comparison, m.prepared, err = m.prepareSides(ctx, plan, o)
-	default:
-		m.prepared, err = target.Prepare(ctx, plan.Target, o)
-	}
+	m.prepared, plan.Each, err = target.PrepareEach(plan.Each, o, func(input int, o target.Options) (p *target.Prepared, err error) {
+		switch plan.Study() {
+		case record.SweepStudy:
+			plan.Sweep, p, err = m.prepareCells(ctx, sweep.On(plan, input), o)
+		case record.CompareStudy:
+			plan.Comparison, p, err = m.prepareSides(ctx, plan, input, o)
+		default:
+			p, err = target.Prepare(ctx, plan.On(input).Target, o)
+		}
+		return p, err
+	})
 	if err != nil {
 		return backend.Prepared{}, err
 	}

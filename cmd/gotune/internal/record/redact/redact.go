@@ -131,6 +131,9 @@ func (s *Set) learn(v any) {
 // placeholder stands where a secret would, as in --password {P}, and the values that environment
 // variables put into a service's URL after its host.
 func (s *Set) learnIndirect(p record.Plan) {
+	for i := 1; i < p.Inputs(); i++ {
+		s.learnIndirect(p.On(i))
+	}
 	for _, k := range p.Knobs {
 		if !p.Target.HasPlaceholder(k.Name) {
 			continue

@@ -58,6 +58,8 @@ type Target struct {
 	Command []string `json:"command"`
 	// Dir is the absolute working directory.
 	Dir string `json:"dir,omitempty"`
+	// Variables are added to the environment of the program, and of the shell lines around each run.
+	Variables space.Settings `json:"variables,omitempty"`
 	// Stdin names a file to read from, afresh for each run.
 	Stdin string `json:"stdin,omitempty"`
 	// Setup and Teardown are shell lines that run once, before the first run and after the last.
@@ -160,7 +162,7 @@ func (t Target) IsVariable(name string) bool {
 // never searched for placeholders itself.
 func (t Target) Apply(settings space.Settings) (env, argv []string) {
 	var pairs []string
-	variables := space.Settings{}
+	variables := space.Settings{}.With(t.Variables)
 	for name, value := range settings {
 		pairs = append(pairs, "${"+name+"}", "${"+name+"}", "{"+name+"}", value)
 		if t.IsVariable(name) {

@@ -245,3 +245,14 @@ func (k *Kernel) Separate(shape Shape, feature int) {
 		}
 	}
 }
+
+// Vary gives each value of a feature a departure of its own from the function: a copy of the smooth terms, scaled by size.
+func (k *Kernel) Vary(feature int, size Param) {
+	group := k.GroupAxis(feature)
+	for _, t := range slices.Clone(k.terms) {
+		if t.Shape == Smooth {
+			t.Scale, t.Axes = append(slices.Clone(t.Scale), size), append(slices.Clone(t.Axes), group)
+			k.Add(t)
+		}
+	}
+}

@@ -96,6 +96,8 @@ type Prediction struct {
 	model    *Model
 	xs       []Point
 	whitened []float64
+	// size is how many of xs each entry is the mean of.
+	size int
 }
 
 // Predict returns the posterior at xs.
@@ -103,7 +105,7 @@ func (m *Model) Predict(xs []Point) *Prediction {
 	p := &Prediction{
 		Mean:     make([]float64, len(xs)),
 		Variance: variances(m.terms, Smooth, xs), Noise: variances(m.terms, White, xs),
-		model: m, xs: xs, whitened: m.whiten(cross(m.terms, Smooth, xs, m.data.X)),
+		model: m, xs: xs, size: 1, whitened: m.whiten(cross(m.terms, Smooth, xs, m.data.X)),
 	}
 	floats.Add(p.Noise, variances(m.terms, Drift, xs))
 	for i := range xs {
@@ -114,6 +116,39 @@ func (m *Model) Predict(xs []Point) *Prediction {
 	return p
 }
 
+// PredictMeans returns the posterior of the function's mean over each run of size points in xs.
+func (m *Model) PredictMeans(xs []Point, size int) *Prediction {
+	each := m.Predict(xs)
+	if size == 1 {
+		return each
+	}
+	count := len(xs) / size
+	p := &Prediction{model: m, xs: xs, size: size, whitened: make([]float64, count*len(m.z))}
+	for i := range count {
+		v, group := p.row(i), xs[i*size:(i+1)*size]
+		for j := range size {
+			floats.AddScaled(v, 1/float64(size), each.row(i*size+j))
+		}
+		p.Mean, p.Noise = append(p.Mean, floats.Dot(v, m.z)), append(p.Noise, each.Noise[i*size])
+		p.Variance = append(p.Variance, max(p.prior(group, group)[0]-floats.Dot(v, v), 1e-14))
+	}
+	return p
+}
+
+// prior returns the prior covariances of the entries that xs stand for, by rows, with those that ys stand for.
+func (p *Prediction) prior(xs, ys []Point) []float64 {
+	all := cross(p.model.terms, Smooth, xs, ys)
+	if p.size == 1 {
+		return all
+	}
+	columns := len(ys) / p.size
+	means := make([]float64, len(xs)/p.size*columns)
+	for k, covariance := range all {
+		means[k/len(ys)/p.size*columns+k%len(ys)/p.size] += covariance / float64(p.size*p.size)
+	}
+	return means
+}
+
 func (p *Prediction) row(i int) []float64 {
 	n := len(p.model.z)
 	return p.whitened[i*n : (i+1)*n]
@@ -121,7 +156,7 @@ func (p *Prediction) row(i int) []float64 {
 
 // StdDevsFrom returns the standard deviation of each point's difference from point i.
 func (p *Prediction) StdDevsFrom(i int) []float64 {
-	deviations := cross(p.model.terms, Smooth, p.xs[i:i+1], p.xs)
+	deviations := p.prior(p.xs[i*p.size:(i+1)*p.size], p.xs)
 	for j, prior := range deviations {
 		covariance := prior - floats.Dot(p.row(i), p.row(j))
 		deviations[j] = math.Sqrt(max(p.Variance[i]+p.Variance[j]-2*covariance, 1e-14))
@@ -134,7 +169,7 @@ func (p *Prediction) StdDevsFrom(i int) []float64 {
 // The points must agree in the features that drift depends on. The white noise is divided by
 // repeats, as if that many runs were averaged.
 func (p *Prediction) Shifts(repeats float64) [][]float64 {
-	m, count := p.model, len(p.xs)
+	m, count := p.model, len(p.Mean)
 	if count == 0 {
 		return nil
 	}
@@ -147,7 +182,7 @@ func (p *Prediction) Shifts(repeats float64) [][]float64 {
 	for i := range withDrift {
 		withDrift[i] = -floats.Dot(p.row(i), drift)
 	}
-	prior := cross(m.terms, Smooth, p.xs, p.xs)
+	prior := p.prior(p.xs, p.xs)
 	shifts := make([][]float64, count)
 	for j := range shifts {
 		shifts[j] = prior[j*count : (j+1)*count]

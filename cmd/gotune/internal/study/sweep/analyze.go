@@ -31,6 +31,8 @@ type Analysis struct {
 	Rounds  int       `json:"rounds"`
 	Gate    *Judgment `json:"gate,omitempty"`
 	Scaling []Scaling `json:"scaling,omitempty"`
+	// Overall has each combination of the knobs once, if there are several inputs.
+	Overall []Overall `json:"overall,omitempty"`
 	// Warnings are those of the runs, and what the figures give cause for.
 	Warnings []string `json:"-"`
 }
@@ -141,7 +143,7 @@ func Analyze(e *record.Experiment) *Analysis {
 			a.Verdict = record.Infeasible
 		}
 	}
-	a.Warnings = a.warnings(e, past)
+	a.Overall, a.Warnings = a.overall(e, finished), a.warnings(e, past)
 	return a
 }
 

@@ -63,12 +63,16 @@ func LayOut(p *record.Plan, host record.Host, toolchains, per []string, getenv f
 		return hint.Usage(err)
 	}
 	p.Sweep.Scale = cmp.Or(p.Sweep.Scale, scaleKnob(knobs))
+	if each := p.Each; each != nil { // a cell is compared only with one on the same input
+		input := space.Knob{Name: each.Name, Kind: space.Word, Values: each.Values(), Baseline: each.Inputs[0].Value}
+		p.Knobs, per = slices.Insert(knobs, 0, input), append(slices.Clone(per), each.Name)
+	}
 	var err error
-	if p.Sweep.Cells, err = grid(knobs, per); err != nil {
+	if p.Sweep.Cells, err = grid(p.Knobs, per); err != nil {
 		return hint.Usage(err)
 	}
-	if s := p.Target.Service; s != nil && s.Load == "" {
-		for i := range p.Sweep.Cells {
+	for i, c := range p.Sweep.Cells {
+		if s := p.On(inputOf(*p, c.Settings)).Target.Service; s != nil && s.Load == "" {
 			p.Sweep.Cells[i].Seconds = (s.Warmup + s.Duration).Seconds()
 		}
 	}

@@ -77,6 +77,7 @@ func (s *sweeper) paces() []time.Duration {
 		case own[i] > 0:
 		case c.Seconds > 0: // the guesses that have been put to the test tell this machine's speed
 			paces[i] = time.Duration(c.Seconds * (measured + 1) / (guessed + 1) * float64(time.Second))
+		case like >= 0 && inputOf(s.Plan, c.Settings) != inputOf(s.Plan, cells[like].Settings): // which may take far longer
 		case like >= 0 && s.Plan.Target.Service == nil:
 			// The same work takes longer where there are fewer processors than it kept busy.
 			r := s.past[like].first.Result

@@ -141,6 +141,7 @@ func (s *sweeper) launch(slots []slot, node string) {
 	var runs []record.Run
 	for _, at := range slots[:s.Fit(len(slots))] {
 		r := record.Run{Stage: record.Swept, Settings: s.Plan.Sweep.Cells[at.cell].Settings, Pair: at.round}
+		r.Input = inputOf(s.Plan, r.Settings)
 		if at.round == 0 {
 			r.Stage = record.Warmup
 		}

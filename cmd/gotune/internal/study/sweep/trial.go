@@ -27,7 +27,7 @@ func Trial(p record.Plan, cell space.Settings) (trial.Target, space.Settings) {
 
 // withBinary takes the toolchain's name out of the settings, and puts its program, if it has one, in the command.
 func withBinary(p record.Plan, cell space.Settings) (trial.Target, space.Settings) {
-	t := p.Target
+	t, cell := WithInput(p, cell)
 	toolchain, ok := p.Sweep.Toolchain(cell)
 	if !ok {
 		return t, cell

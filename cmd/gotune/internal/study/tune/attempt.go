@@ -25,18 +25,21 @@ func (a attempt) runs() []record.Run {
 // singles returns the single runs that have followed its pairs.
 func (a attempt) singles() []record.Run {
 	runs := a.runs()
-	since := slices.Clone(a.Runs[runs[len(runs)-1].Index:])
-	return slices.DeleteFunc(since, func(r record.Run) bool { return r.Stage != record.Single })
+	return slices.DeleteFunc(a.Stage(record.Single), func(r record.Run) bool { return r.Index < runs[len(runs)-1].Index })
 }
 
 // earlierRuns returns the runs of the attempts before it.
 func (a attempt) earlierRuns() []record.Run {
-	return slices.DeleteFunc(a.Attempts(), func(r record.Run) bool { return r.Attempt >= a.number })
+	return slices.DeleteFunc(a.whole.Attempts(), func(r record.Run) bool { return r.Attempt >= a.number })
 }
 
-// pairsLeft returns how many of the plan's pairs the earlier attempts have left.
+// pairsLeft returns how many of the plan's pairs the earlier attempts have left to every input.
 func (a attempt) pairsLeft() int {
-	return a.Plan.Confirm - ceilDiv(len(a.earlierRuns()), a.runsPerPair())
+	used := 0
+	for _, in := range a.inputs {
+		used = max(used, ceilDiv(len(record.OnInput(a.earlierRuns(), in.input)), in.runsPerPair()))
+	}
+	return a.Plan.Confirm - used
 }
 
 // rejections returns what the search must know of the earlier attempts: their candidates' runs, and that each

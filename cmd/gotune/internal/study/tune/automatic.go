@@ -20,6 +20,9 @@ var limitShares = []float64{0.25, 0.5, 0.75, 1}
 // space returns the user's knobs and the automatic ones. The values of those depend on what the baseline showed,
 // but their names and baselines do not.
 func (s *subject) space() space.Space {
+	if s != s.whole {
+		return s.whole.space()
+	}
 	automatic := s.Plan.AutomaticKnobs()
 	if len(automatic) == 0 {
 		return s.Plan.Knobs

@@ -28,24 +28,30 @@ func (t *tuner) scheduleBaseline() (done bool) {
 	if len(t.Stage(record.Search, record.Confirm))+len(t.InFlight(record.Search, record.Confirm)) > 0 {
 		return true
 	}
-	ran := func(stage record.Stage) int { return len(t.Stage(stage)) - countInvalid(t.Stage(stage)) } // invalid ones are taken again
-	needsWarmup := !t.Fleet.Disposable && ran(record.Warmup) < t.Plan.Warmup && len(t.Stage(record.Baseline)) == 0
-	if needsWarmup && t.budget.affords(record.Warmup, 1) {
-		t.queue.launch(t.baselineRun(record.Warmup))
-		return false
+	for _, in := range t.inputs {
+		t.scheduleBaselineOn(in)
+	}
+	return len(t.Pending) == 0
+}
+
+func (t *tuner) scheduleBaselineOn(in *subject) {
+	ran := func(stage record.Stage) int { return len(in.Stage(stage)) - countInvalid(in.Stage(stage)) } // invalid ones are taken again
+	needsWarmup := !t.Fleet.Disposable && ran(record.Warmup) < t.Plan.Warmup && len(in.Stage(record.Baseline)) == 0
+	if needsWarmup && t.Room() > 0 && t.budget.affords(record.Warmup, 1) {
+		t.queue.launch(in.baselineRun(record.Warmup))
+		return
 	}
 	// One run on each parallel machine costs no more time, and shows how the machines differ.
-	wanted := max(baselineRuns(t.Plan), min(t.Fleet.Parallel, t.Plan.Runs/usualRounds))
-	missing := wanted - ran(record.Baseline) - len(t.InFlight(record.Baseline))
-	for missing > 0 && t.Room() > 0 && !t.baselineIsPlain() {
-		n := min(t.Share(missing), t.FullBatch())
+	wanted := max(baselineRuns(t.Plan), min(t.Fleet.Parallel, t.Plan.Runs/usualRounds)/len(t.inputs))
+	missing := wanted - ran(record.Baseline) - len(in.InFlight(record.Baseline))
+	for missing > 0 && t.Room() > 0 && !in.baselineIsPlain() {
+		n := min(t.Share(missing*(len(t.inputs)-in.input)), missing, t.FullBatch())
 		if ran(record.Baseline) > 0 && !t.budget.affordsBatch(record.Baseline, n) {
 			break
 		}
-		t.queue.launch(slices.Repeat([]record.Run{t.baselineRun(record.Baseline)}, n)...)
+		t.queue.launch(slices.Repeat([]record.Run{in.baselineRun(record.Baseline)}, n)...)
 		missing -= n
 	}
-	return len(t.Pending) == 0
 }
 
 // baselineIsPlain reports whether two runs have shown all that a third would: the first was not cold, and they agree on

@@ -25,7 +25,21 @@ type budget struct{ *subject }
 
 // runLength returns how long a run's program lasts, or zero before the first.
 func (b budget) runLength() time.Duration {
+	if b.hasInputs() {
+		return b.meanOfInputs(budget.runLength)
+	}
 	return recentMedian(b.Runs, func(r record.Run) time.Duration { return r.Result.Wall })
+}
+
+// meanOfInputs returns the mean of a time over the inputs that have run.
+func (b budget) meanOfInputs(length func(budget) time.Duration) time.Duration {
+	var sum, n time.Duration
+	for _, in := range b.inputs {
+		if len(in.Runs) > 0 {
+			sum, n = sum+length(budget{in}), n+1
+		}
+	}
+	return sum / max(n, 1)
 }
 
 func recentMedian(runs []record.Run, length func(record.Run) time.Duration) time.Duration {
@@ -45,6 +59,8 @@ func (b budget) pace() time.Duration {
 		most := max(b.Plan.Confirm, 1)
 		pairs := min(b.pairsPerBatch(), ceilDiv(most, b.Fleet.Parallel))
 		return b.batchTime(2*pairs) / time.Duration(2*min(pairs*b.Fleet.Parallel, most))
+	case b.hasInputs():
+		return b.meanOfInputs(budget.pace)
 	case len(b.Runs) == 1:
 		return b.runLength()
 	}
@@ -71,7 +87,8 @@ func (b budget) left(stage record.Stage) time.Duration {
 	if stage == record.Confirm || stage == record.Single || stage == record.Recheck {
 		return b.BudgetLeft()
 	}
-	return b.BudgetLeft() - min(b.Plan.Budget/2, time.Duration(2*b.Plan.Confirm+b.soakRounds())*b.pace())
+	runs := 2*b.Plan.Confirm + b.soakRounds()*len(b.whole.soaked())
+	return b.BudgetLeft() - min(b.Plan.Budget/2, time.Duration(runs)*budget{b.whole}.pace())
 }
 
 // affords reports whether so many more runs, on all machines together, fit in a stage's part of the budget.

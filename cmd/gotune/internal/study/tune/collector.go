@@ -61,6 +61,8 @@ func (s *inspector) describeCollector() {
 		s.tell("collector", "The baseline wrote no GC trace. A run with GOGC=%s will tell why.", probePercent)
 	case !traced && math.IsInf(s.baseRuntime().Percent, 1):
 		s.tell("collector", "The collector is off in the baseline.")
+	case !traced && s.whole.base.gc != nil && s.subject != s.whole: // another input has shown that the trace works
+		s.tell("collector", "It ends before its first collection.")
 	case !traced && s.goVersion() == "":
 		s.warn("trace", "The baseline wrote no GC trace, so its heap is unknown: it may not be Go, may hide its stderr, or may never collect.")
 	case !traced:
@@ -69,7 +71,7 @@ func (s *inspector) describeCollector() {
 		s.warn("trace", "The GC trace accounts for only a part of the program's memory, as when it or its children send their stderr elsewhere. The rest is taken for live heap, which keeps GOGC low; with stderr left alone, more may be safe.")
 	default:
 		s.tell("collector", "Collector: %s.", c)
-		if c.Share < littleShare && s.base.broken == "" && s.Plan.Objective.Metric != trial.RSS {
+		if c.Share < littleShare && s.subject == s.whole && s.base.broken == "" && s.Plan.Objective.Metric != trial.RSS {
 			s.warn("little", "The collector takes only about %.1f%% of the time, so there is little to gain from GOGC.", 100*c.Share)
 		}
 	}

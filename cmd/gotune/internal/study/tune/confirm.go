@@ -41,14 +41,18 @@ func newConfirmation(s *searcher, outcome *record.Outcome) *confirmation {
 	if c.planned > 0 {
 		c.looks = stats.Looks(c.planned, c.planned)
 	}
-	// An earlier process may have left batches that were meant for another test.
+	c.cancelOtherTests()
+	return c
+}
+
+// cancelOtherTests drops the batches that an earlier process left, and that were meant for another test.
+func (c *confirmation) cancelOtherTests() {
 	c.Cancel(func(b record.Batch) bool {
 		return !c.isForLaterAttempt(b) && slices.ContainsFunc(b.Runs, func(r record.Run) bool {
 			otherCandidate := r.Candidate && r.Settings.Key() != c.candidate.Key()
 			return r.Stage == record.Confirm && (r.Attempt != c.number || r.Planned != c.planned || otherCandidate)
 		})
 	})
-	return c
 }
 
 func (c *confirmation) isForLaterAttempt(b record.Batch) bool { return b.Last().Attempt > c.number }
@@ -59,11 +63,14 @@ func (c *confirmation) plannedPairs() int {
 		return runs[0].Planned
 	}
 	pairs := c.pairsLeft()
-	if c.hardBreach(c.base.runs, c.bounds()) != "" || overloaded(c.base.runs) != "" {
-		pairs = min(pairs, rescuePairs)
+	round := 0 // the runs in one pair on each input
+	for _, in := range c.inputs {
+		if round += in.runsPerPair(); in.hardBreach(in.base.runs, in.bounds()) != "" || overloaded(in.base.runs) != "" {
+			pairs = min(pairs, rescuePairs)
+		}
 	}
 	if pace := c.budget.pace(); c.Plan.Budget > 0 && pace > 0 {
-		pairs = min(pairs, max(int(c.BudgetLeft()/pace)/c.runsPerPair(), 0))
+		pairs = min(pairs, max(int(c.BudgetLeft()/pace)/round, 0))
 	}
 	if pairs == 0 && c.Plan.Confirm > 0 {
 		c.warn("budget pairs", "The budget left no time to confirm the candidate.")
@@ -154,7 +161,7 @@ func (c *confirmation) pair(index int) []record.Run {
 	switch {
 	case c.base.killed:
 		return []record.Run{candidate}
-	case rand.New(rand.NewPCG(c.Plan.Seed, stream+uint64(index/2))).IntN(2) == index%2:
+	case rand.New(rand.NewPCG(c.Plan.Seed, stream+uint64(c.input)<<32+uint64(index/2))).IntN(2) == index%2:
 		return []record.Run{candidate, baseline}
 	}
 	return []record.Run{baseline, candidate}

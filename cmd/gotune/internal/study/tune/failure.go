@@ -23,7 +23,7 @@ func (s *subject) baselineError(r record.Run) error {
 	if err := s.missingMetric(result); err != nil {
 		return hint.Usage(err)
 	}
-	text := "the baseline failed: " + result.Reason
+	text := "the baseline failed" + s.where() + ": " + result.Reason
 	if output := strings.TrimRight(result.Output, "\n"); output != "" {
 		text += "\n    " + strings.ReplaceAll(output, "\n", "\n    ")
 	}

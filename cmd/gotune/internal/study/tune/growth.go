@@ -15,10 +15,23 @@ import (
 // heap is so large that only its ratio to the baseline's counts.
 const leakGrowth = 1000
 
-// checker returns the checker of the plan's growth.
-func (m *memoryModel) checker() *growth.Checker {
+// liveGrowth returns how many times the live heap must be able to grow, with those values of the user's knobs. That is
+// as much as the input, unless inputs of several sizes have shown otherwise. They show it only for the baseline's
+// values: another may keep what the baseline streams.
+func (s *subject) liveGrowth(knobs string) float64 {
+	if s.base.liveGrowth == 0 {
+		return s.factor()
+	}
+	if knobs != ownKnobs(s.Plan.Knobs.Baseline()) {
+		return max(s.base.liveGrowth, s.factor())
+	}
+	return s.base.liveGrowth
+}
+
+// checker returns the checker of the plan's growth, for settings with those values of the user's knobs.
+func (m *memoryModel) checker(knobs string) *growth.Checker {
 	base := m.checkedScenario(ownKnobs(m.baseline), m.baseline)
-	rule := growth.Rule{Factor: m.factor(), Baseline: base, Priced: m.sizesMemory(), BaselineFails: m.base.broken != ""}
+	rule := growth.Rule{Factor: m.liveGrowth(knobs), Baseline: base, Priced: m.sizesMemory(), BaselineFails: m.base.broken != ""}
 	if m.leak != nil {
 		rule.Factor = max(rule.Factor, leakGrowth)
 	}
@@ -56,20 +69,25 @@ func (m *memoryModel) projections() func(space.Settings) search.Projection {
 	if !m.predictable() {
 		return nil
 	}
-	checker, usual, known := m.checker(), ownKnobs(m.baseline), map[string]search.Projection{}
+	usual, checkers, known := ownKnobs(m.baseline), map[float64]*growth.Checker{}, map[string]search.Projection{}
 	return func(settings space.Settings) search.Projection {
 		knobs := ownKnobs(settings)
+		liveGrowth := m.liveGrowth(knobs)
+		if checkers[liveGrowth] == nil {
+			checkers[liveGrowth] = m.checker(knobs)
+		}
+		checker := checkers[liveGrowth]
 		if len(m.runs[knobs]) == 0 {
 			knobs = usual
 		}
 		// Settings that differ only in what has not been run have one projection.
 		cpus, memory := m.LimitsUnder(settings)
-		key := fmt.Sprint(knobs, m.defaults.Under(settings), m.selfPaced(settings), cpus, memory)
+		key := fmt.Sprint(knobs, m.defaults.Under(settings), m.selfPaced(settings), cpus, memory, liveGrowth)
 		o, found := known[key]
 		if !found {
 			scenario := m.checkedScenario(knobs, settings)
 			violation := checker.Check(scenario).Violation
-			o = search.Projection{Violation: violation, PriorViolation: violation, SteadyRSS: scenario.Peak(1), GrownRSS: scenario.Peak(m.factor())}
+			o = search.Projection{Violation: violation, PriorViolation: violation, SteadyRSS: scenario.Peak(1), GrownRSS: scenario.Peak(liveGrowth)}
 			if knobs != usual {
 				o.PriorViolation = checker.Check(m.checkedScenario(usual, settings)).Violation
 			}
@@ -88,7 +106,7 @@ func (s *subject) outgrown(settings space.Settings, runs []record.Run, slack flo
 	if !m.predictable() {
 		return ""
 	}
-	f := m.checker().Check(m.checkedScenario(ownKnobs(settings), settings))
+	f := m.checker(ownKnobs(settings)).Check(m.checkedScenario(ownKnobs(settings), settings))
 	if f.Violation <= slack {
 		return ""
 	}

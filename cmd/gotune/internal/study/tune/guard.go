@@ -2,6 +2,7 @@ package tune
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
@@ -23,7 +24,7 @@ const (
 func (s *subject) constraints() []trial.Constraint {
 	constraints := slices.DeleteFunc(slices.Clone(s.Plan.Constraints), func(c trial.Constraint) bool {
 		// A rescue may cost time, and a very short run's is mostly that of starting a process.
-		return c.Default && (s.base.broken != "" || s.base.slowest < shortRun && !s.Plan.Target.Defines(c.Metric))
+		return c.Default && (s.whole.base.broken != "" || s.base.slowest < shortRun && !s.Plan.Target.Defines(c.Metric))
 	})
 	for i, c := range constraints {
 		// With no baseline to compare with, a server must not be rescued by failing its requests.
@@ -105,6 +106,14 @@ func (s *subject) ceiling() int64 {
 // safeLimit returns the highest GOMEMLIMIT that keeps the program inside the guard under a memory limit. Each of its Go
 // processes inherits the variable, so they share what there is.
 func (s *subject) safeLimit(limit int64) float64 {
+	safe := math.Inf(1)
+	for _, in := range s.whole.inputs {
+		safe = min(safe, in.safeLimitOnInput(limit))
+	}
+	return safe
+}
+
+func (s *subject) safeLimitOnInput(limit int64) float64 {
 	p, outside := s.base.program, 0.0
 	if s.base.gc != nil && !s.base.killed {
 		outside = p.Outside

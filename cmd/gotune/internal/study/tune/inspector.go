@@ -78,7 +78,7 @@ func (s *inspector) describeBaseline() {
 	if s.base.broken != "" {
 		s.tell("broken", "The baseline %s, so the job is now to find a setting that holds.", s.base.broken)
 	}
-	s.checkGoVersion()
+	newInspector(s.whole).checkGoVersion()
 	s.describeCollector()
 
 	wall := s.base.slowest
@@ -104,7 +104,7 @@ func (s *inspector) inspectNewRuns() {
 // inspect passes on a run's warnings, and holds its trace against the settings that it was given.
 func (s *inspector) inspect(r record.Run) {
 	for _, text := range r.Result.Warnings {
-		s.warn(text, "%s", text)
+		s.whole.warn(text, "%s", text)
 	}
 	s.inspectWindow(r)
 	gc := r.Result.GC
@@ -114,7 +114,7 @@ func (s *inspector) inspect(r record.Run) {
 	// One trace can mislead, as when a large allocation moves a goal. Two that disagree with a knob do not.
 	doubt := func(name, format string, args ...any) {
 		if s.doubts[name]++; s.doubts[name] >= 2 && s.tunes(name) {
-			s.warn("ignores "+name, format, args...)
+			s.whole.warn("ignores "+name, format, args...)
 		}
 	}
 	asked := s.runtime().Under(r.Settings)
@@ -154,19 +154,19 @@ func (s *inspector) checkCandidate(changes space.Settings) {
 	base := s.baseRuntime()
 	r := base.Under(changes)
 	if r.Procs > base.Procs {
-		s.warn("races", "The candidate raises GOMAXPROCS, and more parallelism can expose data races: test it with the race detector.")
+		s.whole.warn("races", "The candidate raises GOMAXPROCS, and more parallelism can expose data races: test it with the race detector.")
 	}
 	s.checkServiceCandidate(changes)
 	if r.Percent <= base.Percent {
 		return
 	}
 	if _, limit := s.LimitsUnder(changes); limit > 0 && r.Limit*float64(len(s.base.program.Shares)) > (1-growth.LimitMargin)*float64(limit) && r.Limit > s.safeLimit(limit) {
-		s.warn("unguarded", "The candidate raises GOGC with no GOMEMLIMIT in effect safely under the %s limit, so a larger live heap can end in an OOM kill.",
+		s.whole.warn("unguarded", "The candidate raises GOGC with no GOMEMLIMIT in effect safely under the %s limit, so a larger live heap can end in an OOM kill.",
 			space.Bytes.Format(float64(limit)))
 	}
 	c, _ := record.Collector(s.Tried(changes))
 	switch {
-	case s.Plan.Target.Service != nil:
+	case s.Plan.Target.Service != nil, s.subject != s.whole && len(s.Tried(changes)) == 0:
 	case c.Cycles == 0 && math.IsInf(r.Limit, 1) && math.IsInf(r.Percent, 1):
 		s.warn("cycles", "The candidate never collects, so its memory grows without bound with the input.")
 	case s.base.gc == nil:

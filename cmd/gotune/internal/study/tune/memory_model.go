@@ -35,9 +35,9 @@ type variant struct {
 	procs float64
 }
 
-// evidence returns the runs that the pick goes by. Confirmation's are not among them, so that it stays as it was.
+// evidence returns the runs on one input that the pick goes by. Confirmation's are not among them, so that it stays as it was.
 func (s *searcher) evidence() []record.Run {
-	return slices.Concat(s.base.runs, s.Stage(record.Search), s.soaks)
+	return slices.Concat(s.base.runs, s.Stage(record.Search), record.OnInput(s.soaks, s.input))
 }
 
 func (s *subject) newMemoryModel(runs []record.Run) *memoryModel {

@@ -16,8 +16,8 @@ type notes struct {
 }
 
 // newNotes returns notes that start with warnings which have been shown already.
-func newNotes(show func(study.Message), shown []string) notes {
-	n := notes{show: show, topics: map[string]bool{}}
+func newNotes(show func(study.Message), shown []string) *notes {
+	n := &notes{show: show, topics: map[string]bool{}}
 	for _, text := range shown {
 		if !n.topics[text] {
 			n.topics[text], n.warnings = true, append(n.warnings, text)

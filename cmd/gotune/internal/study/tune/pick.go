@@ -23,9 +23,12 @@ func (s *searcher) pick(outcome *record.Outcome) {
 	if choice.Best != nil {
 		outcome.Candidate = choice.Best.Settings
 	}
-	s.explainPick(outcome.Candidate)
-	if choice.Best == nil {
-		s.explainOutgrown()
+	s.explainUneven(choice.Uneven)
+	for _, in := range s.inputs {
+		s.on(in).explainPick(outcome.Candidate)
+		if choice.Best == nil {
+			s.on(in).explainOutgrown()
+		}
 	}
 	failed := 0
 	searched := s.Stage(record.Search)

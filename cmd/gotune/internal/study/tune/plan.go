@@ -22,6 +22,8 @@ const (
 	// usualRounds is how many runs each parallel machine gets by default, the baseline's included. A search needs a
 	// few rounds however wide they are, since each can only use what the ones before it showed.
 	usualRounds = 4
+	// runsPerInput is what each further input adds to the most runs of a search, beside its baseline.
+	runsPerInput = 4
 )
 
 func runsFor(knobs int) int { return max(20, 10*knobs) }
@@ -33,6 +35,7 @@ func DefaultRuns(p record.Plan, knobs int) int {
 	if p.Kube != nil {
 		runs = max(runs, usualRounds*p.Kube.Parallel)
 	}
+	runs += (p.Inputs() - 1) * (p.Warmup + max(usualBaselineRuns, p.BaselineRuns, p.Repeats) + runsPerInput)
 	return min(runs*max((p.Repeats+1)/2, 1)+max(p.BaselineRuns, p.Repeats), study.MaxRuns)
 }
 
@@ -40,15 +43,15 @@ func DefaultRuns(p record.Plan, knobs int) int {
 func resolve(e *record.Experiment) record.Plan {
 	p := e.Plan
 	if p.Runs == 0 {
-		s := subject{State: &study.State{Experiment: e}}
+		s := newSubject(&study.State{Experiment: e})
 		p.Runs, p.Settles = DefaultRuns(p, len(s.space())), p.Kube == nil
 	}
 	return p
 }
 
-// baselineRuns returns how many runs the baseline gets out of the plan's.
+// baselineRuns returns how many runs the baseline gets on each input, out of the plan's.
 func baselineRuns(p record.Plan) int {
-	return max(min(usualBaselineRuns, (p.Runs-p.Warmup)/3), p.BaselineRuns, p.Repeats, 1)
+	return max(min(usualBaselineRuns, (p.Runs/p.Inputs()-p.Warmup)/3), p.BaselineRuns, p.Repeats, 1)
 }
 
 // Validate finds what is wrong with a plan before anything is built or run. Its errors are usage errors.
@@ -58,7 +61,7 @@ func Validate(p record.Plan) error {
 		return hint.Usage(err)
 	}
 	p.Runs = cmp.Or(p.Runs, DefaultRuns(p, len(p.Knobs)))
-	if least := p.Warmup + baselineRuns(p) + max(p.Repeats, 1); p.Runs < least {
+	if least := p.Inputs() * (p.Warmup + baselineRuns(p) + max(p.Repeats, 1)); p.Runs < least {
 		err := fmt.Errorf("a limit of %d on the runs leaves none for the search, since warm-ups and the baseline count too", p.Runs)
 		return hint.Usage(hint.With(err, "use --runs %d or more", least+runsFor(len(p.Knobs))/2))
 	}

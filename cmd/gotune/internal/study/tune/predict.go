@@ -36,6 +36,10 @@ func (s *searcher) predict(outcome *record.Outcome) {
 	}
 	if g.Factor > 1 {
 		g.Outside = int64(after.Other)
+		liveGrowth := s.liveGrowth(ownKnobs(candidate))
+		if liveGrowth == s.base.liveGrowth {
+			g.Live = liveGrowth
+		}
 		for _, f := range []*record.Forecast{outcome.NextStep, outcome.MoreMemory} {
 			if f == nil {
 				continue
@@ -51,7 +55,7 @@ func (s *searcher) predict(outcome *record.Outcome) {
 			}
 		}
 		g.Longer = &record.Peaks{Baseline: m.peak(baseline, 1), Candidate: m.peak(candidate, 1)}
-		g.Larger = &record.Peaks{Baseline: m.peak(baseline, g.Factor), Candidate: m.peak(candidate, g.Factor)}
+		g.Larger = &record.Peaks{Baseline: m.peak(baseline, liveGrowth), Candidate: m.peak(candidate, liveGrowth)}
 	}
 	if before.Memory > 0 && after.Memory > 0 && after.Traced {
 		g.RunsOut = &record.RunsOut{Baseline: before.GrowthWithin(before.Memory), Candidate: after.GrowthWithin(after.Memory)}

@@ -43,7 +43,7 @@ func (p probe) settings() space.Settings {
 // lacksTrace reports whether one run must tell why a Go command wrote no trace. It may never collect, it may turn the
 // collector off, or it may send its stderr elsewhere.
 func (p probe) lacksTrace() bool {
-	return p.base.gc == nil && p.goVersion() != "" && p.Plan.Target.Service == nil && p.base.broken == "" &&
+	return p.subject == p.whole.largest() && p.base.gc == nil && p.goVersion() != "" && p.Plan.Target.Service == nil && p.base.broken == "" &&
 		p.baseRuntime().Percent >= gcmodel.Defaults().Percent && p.Host.Runtime[space.GOGC] != "off" &&
 		slices.Contains(p.Plan.AutomaticKnobs(), space.GOGC)
 }
@@ -116,7 +116,7 @@ func (p probe) read() {
 		p.warn("probe", "The baseline wrote no GC trace although it took %s, and GOGC=%s made no difference, so GOGC is left alone. The program seems to turn the collector off itself.",
 			space.Bytes.Format(p.base.rss), probePercent)
 	case offByDefault:
-		p.base.ownPercent = math.Inf(1)
+		p.base.ownPercent, p.whole.base.ownPercent = math.Inf(1), math.Inf(1)
 		p.tell("probe", "With GOGC unset the program puts off collecting, but it obeys the variable.")
 	case unexplained:
 		if p.lacksTrace() && p.result() != nil {

@@ -23,6 +23,9 @@ const (
 
 // problem returns what the search is to solve, given the runs so far.
 func (s *searcher) problem() search.Problem {
+	if s.hasInputs() {
+		return s.jointProblem()
+	}
 	automatic := len(s.Plan.AutomaticKnobs()) > 0
 	p := search.Problem{
 		Space: s.space(), Objective: s.Plan.Objective, Constraints: s.searchBounds(), Seed: s.Plan.Seed,
@@ -66,7 +69,14 @@ func (s *searcher) searchBounds() (bounds []trial.Constraint) {
 // history returns what the search goes by: its runs and the baseline's, and the settings that have been ruled out since.
 func (s *searcher) history() []search.Observation {
 	var history []search.Observation
-	for _, r := range slices.Concat(s.base.runs, withoutChanceInvalids(s.Stage(record.Search))) {
+	var runs []record.Run
+	for _, in := range s.inputs {
+		runs = slices.Concat(runs, in.base.runs, withoutChanceInvalids(in.Stage(record.Search)))
+	}
+	if s.hasInputs() {
+		slices.SortFunc(runs, func(a, b record.Run) int { return a.Index - b.Index })
+	}
+	for _, r := range runs {
 		history = append(history, observe(r))
 	}
 	for _, settings := range s.failedSoaks {
@@ -76,7 +86,7 @@ func (s *searcher) history() []search.Observation {
 }
 
 func observe(r record.Run) search.Observation {
-	return search.Observation{Settings: r.Settings, Result: r.Result, Node: r.Node}
+	return search.Observation{Settings: r.Settings, Result: r.Result, Node: r.Node, Input: r.Input}
 }
 
 // ruledOut returns an observation that keeps the search from picking these settings.

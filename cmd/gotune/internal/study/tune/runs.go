@@ -21,8 +21,10 @@ type queue struct {
 
 // launch queues a batch. A disposable machine begins cold, so there each batch begins with the plan's warm-ups.
 func (q *queue) launch(runs ...record.Run) {
-	if q.Fleet.Disposable && !q.base.killed && !q.warmupKilled {
-		runs = append(slices.Repeat([]record.Run{q.baselineRun(record.Warmup)}, q.Plan.Warmup), runs...)
+	for _, in := range q.inputs {
+		if q.Fleet.Disposable && !in.base.killed && !q.warmupKilled && len(record.OnInput(runs, in.input)) > 0 {
+			runs = append(slices.Repeat([]record.Run{in.baselineRun(record.Warmup)}, q.Plan.Warmup), runs...)
+		}
 	}
 	q.Launch(runs, "")
 }
@@ -48,15 +50,16 @@ func (q *queue) cancelOutdated() {
 
 // Spec implements [study.Study].
 func (t *tuner) Spec(r record.Run) trial.Spec {
+	in := t.of(r)
 	spec := trial.Spec{
-		Target: t.Plan.Target, Settings: r.Settings, Limits: t.Plan.Limits.Under(r.Settings),
-		Trace: r.Stage.Traced(), Timeout: t.budget.timeout(r.Stage), Ceiling: t.ceiling(),
+		Target: in.Plan.Target, Settings: r.Settings, Limits: t.Plan.Limits.Under(r.Settings),
+		Trace: r.Stage.Traced(), Timeout: budget{in}.timeout(r.Stage), Ceiling: in.ceiling(),
 	}
-	if cutoff := t.searcher.cutoff(r); cutoff < spec.Timeout {
+	if cutoff := t.searcher.on(in).cutoff(r); cutoff < spec.Timeout {
 		spec.Cutoff = cutoff
 	}
 	if t.Plan.Target.Service != nil {
-		return t.serviceSpec(r, spec)
+		return in.serviceSpec(r, spec)
 	}
 	return spec
 }
@@ -70,11 +73,13 @@ func (t *tuner) Accept(batches []study.Ended) error {
 			t.queue.warmupKilled = true
 		}
 		for _, r := range slices.DeleteFunc(b.Ran, isExtra) {
-			t.Check(&r, t.firstSuccess())
-			t.searcher.boundObjective(&r.Result)
-			t.extrapolate(&r)
-			t.guardSize(&r)
+			in := t.of(r)
+			in.Check(&r, in.firstSuccess())
+			t.searcher.on(in).boundObjective(&r.Result)
+			in.extrapolate(&r)
+			in.guardSize(&r)
 			t.Add(r)
+			t.refresh()
 		}
 		// What a kill kept from running is asked for again if it is part of a pair. Any other run is better chosen afresh.
 		if rest := slices.DeleteFunc(b.NotRun, isExtra); len(rest) > 0 && rest[0].Stage == record.Confirm {
@@ -85,10 +90,10 @@ func (t *tuner) Accept(batches []study.Ended) error {
 }
 
 // firstSuccess returns the run that all others must be like, or nil.
-func (t *tuner) firstSuccess() *record.Run {
-	for i, r := range t.Runs {
+func (s *subject) firstSuccess() *record.Run {
+	for i, r := range s.Runs {
 		if r.Succeeded() && r.Stage != record.Warmup {
-			return &t.Runs[i]
+			return &s.Runs[i]
 		}
 	}
 	return nil
@@ -102,7 +107,7 @@ func (t *tuner) checkNewRuns() error {
 		t.justRechecked = r.Stage == record.Recheck
 		switch {
 		case r.Stage == record.Warmup || r.Stage == record.Baseline:
-			if err := t.baselineError(r); err != nil {
+			if err := t.of(r).baselineError(r); err != nil {
 				return study.BaselineError{Err: err}
 			}
 		case r.Stage == record.Recheck && !r.Succeeded() && !r.Void():
@@ -119,15 +124,18 @@ func (t *tuner) checkNewRuns() error {
 // recheck queues a run of the baseline if the last run was killed, and reports whether it did. A killed program may
 // leave a lock or half a file, and every later run would measure that.
 func (t *tuner) recheck() bool {
-	// A disposable machine takes the damage with it, and a baseline that does not work can show nothing.
-	if t.Fleet.Disposable || t.justRechecked || t.base.killed || !slices.ContainsFunc(t.base.runs, record.Run.Succeeded) {
+	killed, found := t.lastKilled()
+	if !found || t.Fleet.Disposable || t.justRechecked { // a disposable machine takes the damage with it
 		return false
 	}
-	_, found := t.lastKilled()
-	if found {
-		t.queue.launch(t.baselineRun(record.Recheck))
+	// A baseline that does not work can show nothing. The input of the killed run is the likeliest to show damage.
+	for _, in := range append([]*subject{t.of(killed)}, t.inputs...) {
+		if !in.base.killed && slices.ContainsFunc(in.base.runs, record.Run.Succeeded) {
+			t.queue.launch(in.baselineRun(record.Recheck))
+			return true
+		}
 	}
-	return found
+	return false
 }
 
 // lastKilled returns the last run, rechecks that failed aside, if it was killed.

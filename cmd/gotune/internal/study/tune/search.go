@@ -45,9 +45,9 @@ func (s *searcher) schedule(ctx context.Context) (done bool, err error) {
 		return true, nil
 	}
 	s.Unfinished = false
-	probe{s.subject}.read()
+	probe{s.largest()}.read()
 	problem, history := s.problem(), s.history()
-	if s.Watched || s.cuts() {
+	if s.Watched || slices.ContainsFunc(s.inputs, func(in *subject) bool { return s.on(in).cuts() }) {
 		s.leader = search.Leader(problem, history)
 	}
 	if !s.budget.affords(record.Search, 2) {
@@ -58,7 +58,7 @@ func (s *searcher) schedule(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 
-	size := max((s.RunLimit()-len(s.base.runs))/(leastRounds*s.Fleet.Parallel), 1)
+	size := max((s.RunLimit()-len(s.inputs)*len(s.base.runs))/(leastRounds*s.Fleet.Parallel), 1)
 	size = min(size, s.PerBatch(s.budget.runLength()))
 	why := goOn
 	if !s.budget.affordsBatch(record.Search, s.Fit(max(size, s.Plan.Repeats))) {
@@ -94,8 +94,9 @@ func (s *searcher) nextBatch(strategy search.Strategy, p search.Problem, history
 	for _, o := range history {
 		asked[o.Settings.Key()]++
 	}
+	all := slices.Clone(history) // with those that have not ended
 	for _, r := range s.InFlight(record.Search) {
-		pending = append(pending, r.Settings)
+		pending, all = append(pending, r.Settings), append(all, observe(r))
 		asked[r.Settings.Key()]++
 	}
 	for len(runs) < size {
@@ -121,8 +122,8 @@ func (s *searcher) nextBatch(strategy search.Strategy, p search.Problem, history
 			return runs, noRunsLeft
 		}
 		for range repeats {
-			runs = append(runs, record.Run{Stage: record.Search, Settings: next})
-			pending = append(pending, next)
+			r := record.Run{Stage: record.Search, Settings: next, Input: s.inputFor(next, all)}
+			runs, pending, all = append(runs, r), append(pending, next), append(all, observe(r))
 		}
 		asked[next.Key()] += repeats
 	}
@@ -135,7 +136,7 @@ func (s *searcher) required(p search.Problem, history []search.Observation, aske
 	if last := history[len(history)-1]; last.Result.Status == trial.OK && asked[last.Settings.Key()] < s.Plan.Repeats {
 		return last.Settings
 	}
-	if settings := (probe{s.subject}).settings(); settings != nil && asked[settings.Key()] == 0 {
+	if settings := (probe{s.largest()}).settings(); settings != nil && asked[settings.Key()] == 0 {
 		return settings
 	}
 	for _, start := range s.Plan.Start {
@@ -170,7 +171,7 @@ func (s *searcher) whyNothingToTry(problem search.Problem) string {
 	switch {
 	case !slices.ContainsFunc(s.space(), hasChoice):
 		return "There was nothing to try: each knob's only value is the baseline's. Give one of them more."
-	case len(probe{s.subject}.idleKnobs()) == len(s.space()):
+	case len(probe{s.largest()}.idleKnobs()) == len(s.space()):
 		return "There was nothing to try, since GOGC makes no difference to the program."
 	}
 	text := fmt.Sprintf("The search ended after %d runs: every other setting has failed, or is predicted to take too much memory", s.SearchRuns())

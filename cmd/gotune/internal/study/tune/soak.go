@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -30,12 +31,23 @@ func (s *subject) soakRounds() int {
 	}
 	window := service.Duration
 	if service.Load != "" {
-		window = s.base.slowest
+		window = s.whole.base.slowest
 	}
 	if s.Plan.Budget == 0 || window == 0 {
 		return usualSoakRounds
 	}
-	return min(max(int(s.Plan.Budget/soakBudgetPart/window), leastSoakRounds), usualSoakRounds)
+	return min(max(int(s.Plan.Budget/soakBudgetPart/window)/len(s.whole.soaked()), leastSoakRounds), usualSoakRounds)
+}
+
+// soaked returns the inputs that get a soak: all but those that differ from another only in having a lower rate.
+func (s *subject) soaked() []*subject {
+	return slices.DeleteFunc(slices.Clone(s.inputs), func(in *subject) bool {
+		return in.Plan.Target.Service == nil || slices.ContainsFunc(s.inputs, func(other *subject) bool {
+			t, service := in.Plan.Target, *in.Plan.Target.Service
+			t.Service, service.Rate = &service, other.Plan.Target.Service.Rate
+			return in.Plan.Target.Service.Rate < service.Rate && reflect.DeepEqual(t, other.Plan.Target)
+		})
+	})
 }
 
 // lengthened returns a service whose one window is so many of its usual ones.
@@ -69,7 +81,8 @@ func (s *searcher) includeSoak(r record.Run) {
 	}
 	s.soaks = append(s.soaks, r)
 	if !r.Candidate {
-		s.base.rss = max(s.base.rss, r.Result.MeasuredRSS())
+		in := s.of(r)
+		in.base.rss, s.base.rss = max(in.base.rss, r.Result.MeasuredRSS()), max(s.base.rss, r.Result.MeasuredRSS())
 	}
 }
 
@@ -82,8 +95,8 @@ func (s *searcher) ruleOut(settings space.Settings) {
 // A soak gives the candidate of one attempt its long run, and picks again until one holds.
 type soak struct {
 	*searcher
-	// expected is the candidate's memory as the short runs showed it.
-	expected *growth.Program
+	// expected is the candidate's memory on each input, as the short runs showed it.
+	expected map[*subject]growth.Program
 }
 
 // schedule queues the next long run, and reports whether the soak is over and whether o's candidate has held. If none
@@ -91,12 +104,18 @@ type soak struct {
 func (s *soak) schedule(o *record.Outcome) (done, held bool) {
 	for s.soakRounds() > 0 {
 		candidate := o.Space.Baseline().With(o.Candidate)
-		r, ended := s.runs(candidate)
-		if !ended {
-			return false, false
+		reason := ""
+		for _, in := range s.soaked() {
+			r, ended := s.runs(in, candidate)
+			if !ended {
+				return false, false
+			}
+			o.Constraints = s.constraints()
+			if reason = s.fault(r); reason != "" {
+				reason += in.where()
+				break
+			}
 		}
-		o.Constraints = s.constraints()
-		reason := s.fault(r)
 		if reason == "" {
 			break
 		}
@@ -108,7 +127,8 @@ func (s *soak) schedule(o *record.Outcome) (done, held bool) {
 			reject(o, reason)
 			return true, false
 		}
-		*o, s.expected = next, nil
+		*o = next
+		clear(s.expected)
 	}
 	return true, true
 }
@@ -117,19 +137,18 @@ func (s *soak) schedule(o *record.Outcome) (done, held bool) {
 //
 // If that run fails, or shows something that the short ones did not, the baseline gets one too: it sets the guard, and
 // its many cycles show the live heap better.
-func (s *soak) runs(candidate space.Settings) (r record.Run, ended bool) {
-	memory := func() growth.Program { return s.newMemoryModel(s.evidence()).scenario(candidate).Program }
-	if s.expected == nil {
-		expected := memory()
-		s.expected = &expected
+func (s *soak) runs(in *subject, candidate space.Settings) (r record.Run, ended bool) {
+	memory := func() growth.Program { return in.newMemoryModel(s.on(in).evidence()).scenario(candidate).Program }
+	if _, known := s.expected[in]; !known {
+		s.expected[in] = memory()
 	}
-	r, ended = s.run(record.Run{Stage: record.Soak, Settings: candidate, Candidate: true})
-	if !ended || s.base.killed || memory().Resembles(*s.expected) && s.fault(r) == "" {
+	r, ended = s.run(record.Run{Stage: record.Soak, Input: in.input, Settings: candidate, Candidate: true})
+	if !ended || in.base.killed || memory().Resembles(s.expected[in]) && s.fault(r) == "" {
 		return r, ended
 	}
-	baseline, ended := s.run(s.baselineRun(record.Soak))
+	baseline, ended := s.run(in.baselineRun(record.Soak))
 	if ended && !baseline.Succeeded() {
-		s.warn("soak", "The baseline fails in a run %d times as long: %s.", s.soakRounds(), baseline.Result.Reason)
+		in.warn("soak", "The baseline fails in a run %d times as long: %s.", s.soakRounds(), baseline.Result.Reason)
 	}
 	return r, ended
 }
@@ -137,7 +156,7 @@ func (s *soak) runs(candidate space.Settings) (r record.Run, ended bool) {
 // run returns the long run that has wanted's settings, and has the pick go by it. If there is none, it queues one.
 func (s *soak) run(wanted record.Run) (r record.Run, found bool) {
 	for _, r := range s.Stage(record.Soak) {
-		if r.Settings.Key() == wanted.Settings.Key() {
+		if r.Settings.Key() == wanted.Settings.Key() && r.Input == wanted.Input {
 			s.includeSoak(r)
 			return r, true
 		}
@@ -151,8 +170,9 @@ func (s *soak) fault(r record.Run) string {
 	if !r.Succeeded() && r.Result.Status != trial.OutOfMemory {
 		return "failed (" + r.Result.Reason + ")"
 	}
-	if breach := s.hardBreach([]record.Run{r}, s.bounds()); breach != "" {
+	in := s.of(r)
+	if breach := in.hardBreach([]record.Run{r}, in.bounds()); breach != "" {
 		return breach
 	}
-	return s.outgrown(r.Settings, s.evidence(), 0)
+	return in.outgrown(r.Settings, s.on(in).evidence(), 0)
 }

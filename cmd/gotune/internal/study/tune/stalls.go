@@ -18,7 +18,7 @@ func (c *confirmation) compare(runs []record.Run) stats.Comparison {
 		for _, r := range c.Runs {
 			isPaired := slices.ContainsFunc(side, func(paired record.Run) bool { return paired.Index == r.Index })
 			// The very first run may be slow for its cold caches.
-			if len(side) > 0 && r.Settings.Key() == side[0].Settings.Key() && !isPaired && r.Index > 0 && r.Stage != record.Warmup && r.Stage != record.Soak {
+			if len(side) > 0 && r.Settings.Key() == side[0].Settings.Key() && !isPaired && r.Index > c.Runs[0].Index && r.Stage != record.Warmup && r.Stage != record.Soak {
 				others[i] = append(others[i], r)
 			}
 		}
@@ -38,7 +38,7 @@ func (c *confirmation) scheduleSingles() (done bool) {
 	ratio := compared.Ratio(o.Level)
 	gain := gainOf(&ratio, c.Plan.Objective.Maximize)
 	// Stalls that chance can well explain need only leave the mean a gain. Any others must leave it a proved one.
-	alike := compared.BaselineStallsToo() && compared.PValue >= alikeStalls
+	alike := stallAlike(compared)
 	doubted := o.Verdict == record.Improved && (gain.Estimate < search.Tie || gain.Low <= 0 && !alike)
 	if next, wanted := c.nextSingle(o, compared, doubted); wanted > 0 && c.budget.affords(record.Confirm, 1) {
 		c.queue.launchAlone(next, c.number, wanted)
@@ -47,12 +47,10 @@ func (c *confirmation) scheduleSingles() (done bool) {
 	if compared.Penalty == 1 {
 		return true
 	}
-	counted := "That may well be chance, so the change is that of the other runs."
 	if !alike {
-		o.Ratio, counted = &ratio, "The change is that of the mean, which counts them."
+		o.Ratio = &ratio
 	}
-	c.warn("stalls", "The candidate stalled in %d of its %d runs, at up to %.1f times its usual cost, and the baseline in %d of %d. %s",
-		len(compared.Candidate.Factors), compared.Candidate.Runs, slices.Max(compared.Candidate.Factors), len(compared.Baseline.Factors), compared.Baseline.Runs, counted)
+	c.warnOfStalls(compared)
 	switch {
 	case !doubted || alike:
 	case gain.High < smallGain:
@@ -61,6 +59,20 @@ func (c *confirmation) scheduleSingles() (done bool) {
 		o.Verdict, o.PairsNeeded = record.Inconclusive, min(stallRuns*runs[0].Planned, study.MaxRuns)
 	}
 	return true
+}
+
+// stallAlike reports whether chance can well explain the candidate's stalls.
+func stallAlike(compared stats.Comparison) bool {
+	return compared.BaselineStallsToo() && compared.PValue >= alikeStalls
+}
+
+func (c *confirmation) warnOfStalls(compared stats.Comparison) {
+	counted := "The change is that of the mean, which counts them."
+	if stallAlike(compared) {
+		counted = "That may well be chance, so the change is that of the other runs."
+	}
+	c.warn("stalls", "The candidate stalled in %d of its %d runs, at up to %.1f times its usual cost, and the baseline in %d of %d. %s",
+		len(compared.Candidate.Factors), compared.Candidate.Runs, slices.Max(compared.Candidate.Factors), len(compared.Baseline.Factors), compared.Baseline.Runs, counted)
 }
 
 const (
@@ -89,7 +101,7 @@ func (c *confirmation) nextSingle(o *record.Outcome, compared stats.Comparison, 
 	if ownKnob {
 		left = 2*stallRuns*planned - len(c.singles())
 	}
-	next = record.Run{Stage: record.Single, Settings: candidate, Candidate: true, Planned: planned}
+	next = record.Run{Stage: record.Single, Input: c.input, Settings: candidate, Candidate: true, Planned: planned}
 	switch {
 	case doubted && (!compared.BaselineStallsToo() || compared.Baseline.Runs <= compared.Candidate.Runs):
 		next.Settings, next.Candidate = baseline, false
@@ -97,7 +109,7 @@ func (c *confirmation) nextSingle(o *record.Outcome, compared stats.Comparison, 
 	case doubted:
 		wanted = stallRuns*planned - compared.Candidate.Runs
 	case ownKnob:
-		wanted = planned - compared.Candidate.Runs
+		wanted = ceilDiv(planned, len(c.whole.inputs)) - compared.Candidate.Runs
 	}
 	return next, min(wanted, left)
 }

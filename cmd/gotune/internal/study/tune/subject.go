@@ -22,9 +22,14 @@ import (
 // A subject is the program that is being tuned, as its plan and its baseline describe it. Every phase goes by it.
 type subject struct {
 	*study.State
-	notes
+	*notes
 	// base is empty until the baseline's runs have ended.
 	base facts
+	// inputs holds the program on each input, and whole on all of them. With one input, all three are the same subject.
+	// See inputs.go.
+	inputs []*subject
+	whole  *subject
+	input  int
 }
 
 // facts are what the baseline runs showed.
@@ -44,6 +49,8 @@ type facts struct {
 	limitTooLow bool
 	// ownPercent is the GOGC that the program goes by when the variable is unset, if that is not Go's. Off is infinite.
 	ownPercent float64
+	// liveGrowth is how many times its live heap is on the larger input, or zero if the inputs do not show that.
+	liveGrowth float64
 	// goVersion is the oldest among its processes, if they told.
 	goVersion string
 }
@@ -52,7 +59,7 @@ func (f facts) geoMean(metric string) float64 { return stats.GeoMean(record.Valu
 
 // baselineRun returns a run of the program as the user has it.
 func (s *subject) baselineRun(stage record.Stage) record.Run {
-	return record.Run{Stage: stage, Settings: s.space().Baseline()}
+	return record.Run{Stage: stage, Input: s.input, Settings: s.space().Baseline()}
 }
 
 // runsPerPair is one where the baseline is killed, which leaves nothing to compare with.

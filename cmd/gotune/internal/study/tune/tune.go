@@ -10,6 +10,8 @@
 //
 // A pick that is rejected makes way for the next best, which starts again at its soak. Each phase first looks at the
 // runs on record, and asks only for those that are missing, so a resumed experiment makes the same choices again.
+//
+// Several inputs go through the same phases together: see inputs.go, and confirm_inputs.go for their pairs.
 package tune
 
 import (
@@ -19,6 +21,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/search/growth"
 	"github.com/gotune/gotune/cmd/gotune/internal/study"
 )
 
@@ -50,15 +53,23 @@ const (
 	finished
 )
 
+// A confirmer judges a candidate, on one input or on several. Each method queues runs until it reports that it is done.
+type confirmer interface {
+	schedulePairs() (done bool)
+	scheduleSingles() (done bool)
+}
+
 // A tuner takes an experiment through the phases.
 type tuner struct {
 	*subject
-	budget    budget
-	queue     *queue
-	inspector *inspector
-	searcher  *searcher
-	soak      *soak
-	confirm   *confirmation
+	budget budget
+	queue  *queue
+	// inspector looks at the whole experiment, and inspectors at each input.
+	inspector  *inspector
+	inspectors []*inspector
+	searcher   *searcher
+	soak       *soak
+	confirm    confirmer
 
 	phase   phase
 	outcome *record.Outcome
@@ -71,10 +82,13 @@ type tuner struct {
 }
 
 func newTuner(state *study.State) study.Study {
-	s := &subject{State: state, notes: newNotes(state.Say, state.Warnings)}
+	s := newSubject(state)
 	t := &tuner{subject: s, budget: budget{s}, queue: &queue{subject: s}, inspector: newInspector(s), checked: len(s.Runs)}
 	t.searcher = &searcher{subject: s, budget: t.budget, queue: t.queue, attempt: attempt{subject: s}}
 	t.outcome = &record.Outcome{Verdict: record.Unconfirmed, Space: s.space(), Candidate: space.Settings{}}
+	for _, in := range s.inputs {
+		t.inspectors = append(t.inspectors, newInspector(in))
+	}
 	t.inspector.checkPlan()
 	t.queue.cancelOutdated()
 	return t
@@ -82,12 +96,15 @@ func newTuner(state *study.State) study.Study {
 
 // Schedule moves on through the phases until one has to wait for a run.
 func (t *tuner) Schedule(ctx context.Context) error {
+	t.refresh()
 	if err := t.checkNewRuns(); err != nil {
 		return err
 	}
 	for {
 		if t.phase > inBaseline {
-			t.inspector.inspectNewRuns()
+			for _, inspector := range t.inspectors {
+				inspector.inspectNewRuns()
+			}
 			if t.recheck() {
 				return nil
 			}
@@ -132,10 +149,13 @@ func (t *tuner) step(ctx context.Context) (done bool, err error) {
 }
 
 func (t *tuner) startSearch() error {
-	if err := t.learnBaseline(); err != nil {
+	if err := t.learnBaselines(); err != nil {
 		return err
 	}
-	t.inspector.describeBaseline()
+	for _, inspector := range t.inspectors {
+		inspector.describeBaseline()
+	}
+	t.learnGrowth()
 	t.outcome.Space, t.outcome.Constraints, t.outcome.Broken = t.space(), t.constraints(), t.base.broken
 	t.searcher.recallSoaks()
 	t.phase = inSearch
@@ -143,7 +163,7 @@ func (t *tuner) startSearch() error {
 }
 
 func (t *tuner) endSearch() {
-	probe{t.subject}.read()
+	probe{t.largest()}.read()
 	t.inspector.warnOfUntriedWords()
 	t.firstPick()
 	t.phase = finished
@@ -172,14 +192,20 @@ func (t *tuner) startAttempt() {
 		changes := t.outcome.Space.Changes(rejected[len(rejected)-1].Settings)
 		t.warn("attempt", "The search's pick, %s, did not hold in confirmation, so the next best was judged instead.", changes.Line())
 	}
-	t.soak = &soak{searcher: t.searcher}
+	t.soak = &soak{searcher: t.searcher, expected: map[*subject]growth.Program{}}
 	t.phase = inSoak
 }
 
 func (t *tuner) startPairs() {
 	t.beforeCandidate = t.cloneNotes()
-	t.inspector.checkCandidate(t.outcome.Candidate)
-	t.confirm = newConfirmation(t.searcher, t.outcome)
+	for _, inspector := range t.inspectors {
+		inspector.checkCandidate(t.outcome.Candidate)
+	}
+	if c := newConfirmation(t.searcher, t.outcome); t.hasInputs() {
+		t.confirm = newJointConfirmation(t.searcher, c)
+	} else {
+		t.confirm = c
+	}
 	t.phase = inPairs
 }
 
@@ -196,29 +222,30 @@ func (t *tuner) endAttempt() {
 	attempt.number++
 	next := record.Outcome{Verdict: record.Unconfirmed, Space: t.outcome.Space, Broken: t.base.broken}
 	t.searcher.pick(&next)
-	if len(next.Candidate) == 0 || attempt.pairsLeft() < retryPairs || !t.budget.affords(record.Confirm, retryPairs*t.runsPerPair()) {
+	if len(next.Candidate) == 0 || attempt.pairsLeft() < retryPairs || !t.budget.affords(record.Confirm, retryPairs*t.runsPerPair()*len(t.inputs)) {
 		return
 	}
 	*t.outcome = next
-	t.notes = t.beforeCandidate // what was said of the old candidate does not concern the new one
+	*t.notes = t.beforeCandidate // what was said of the old candidate does not concern the new one
 	t.startAttempt()
 }
 
 // Conclude implements [study.Study].
 func (t *tuner) Conclude(interrupted bool) *record.Outcome {
 	o := t.outcome
+	t.refresh()
 	switch t.phase {
 	case inSearch:
 		t.firstPick()
 	case inStalls: // the pairs alone do not settle it
-		o.Verdict, o.Ratio, o.Absolute = record.Unconfirmed, nil, nil
+		o.Verdict, o.Ratio, o.Absolute, o.Inputs = record.Unconfirmed, nil, nil, nil
 	}
 	if t.phase > inSearch {
 		// With settings left untried, neither "keep what you have" nor "nothing holds" is known.
 		if t.Unfinished && (o.Verdict == record.NoGain || o.Verdict == record.Infeasible) {
 			o.Verdict, o.PairsNeeded = record.Inconclusive, 0
 		}
-		t.searcher.predict(o)
+		t.searcher.predictEach(o)
 	}
 	t.inspector.warnOfKilledRuns()
 	o.OwnGOGC = t.base.ownPercent != 0
@@ -235,6 +262,9 @@ func (t *tuner) Progress(next record.Run) study.Progress {
 		toCome = 1 + 2*attempt.pairsLeft()
 	case record.Confirm:
 		toCome = t.runsPerPair()*next.Planned - len(attempt.runs())
+		if joint, ok := t.confirm.(*jointConfirmation); ok {
+			toCome = joint.runsLeft()
+		}
 	case record.Single:
 		toCome = max(t.runsPerPair()*next.Planned-len(attempt.runs())-len(attempt.singles()), 1)
 	}

@@ -39,6 +39,15 @@ type look struct {
 
 // rejects ends confirmation if one run has been enough to rule the candidate out.
 func (c *confirmation) rejects(runs []record.Run) bool {
+	reason := c.fault(runs)
+	if reason != "" {
+		c.reject(c.outcome, reason)
+	}
+	return reason != ""
+}
+
+// fault says how one of the runs rules the candidate out, or returns "".
+func (c *confirmation) fault(runs []record.Run) string {
 	baseline, candidate := record.Sides(runs)
 	reason := c.hardBreach(candidate, c.bounds())
 	byChance := countInvalid(candidate) <= countInvalid(baseline)+mostInvalid && countInvalid(candidate) < max(len(candidate), 2)
@@ -50,10 +59,7 @@ func (c *confirmation) rejects(runs []record.Run) bool {
 	if reason == "" && len(candidate) > 0 {
 		reason = c.outgrown(candidate[0].Settings, slices.Concat(c.evidence, runs), confirmSlack)
 	}
-	if reason != "" {
-		c.reject(c.outcome, reason)
-	}
-	return reason != ""
+	return reason
 }
 
 func (c *confirmation) reject(o *record.Outcome, reason string) {
@@ -96,10 +102,7 @@ func (c *confirmation) weigh(runs []record.Run, at look, o *record.Outcome) (set
 	}
 
 	limits := c.weighConstraints(baseline, candidate, allCandidate, at.Level)
-	killed := c.hardBreach(append(allBaseline, c.base.runs...), c.baselineCaps())
-	if killed == "" && len(allBaseline) >= 2 {
-		killed = overloaded(allBaseline)
-	}
+	killed := c.baselineFailure(allBaseline)
 	if len(baseline) > 0 || killed != "" {
 		o.Broken = cmp.Or(killed, limits.baselineBreach)
 	}
@@ -129,11 +132,24 @@ func (c *confirmation) weigh(runs []record.Run, at look, o *record.Outcome) (set
 		return o.Broken == "" && futile(paired, gain, at, objective.Maximize)
 	}
 	if at.last {
-		for _, bound := range limits.doubtful {
-			c.warn("doubt "+bound.Metric, "The candidate meets %s on average, but by less than the noise; more pairs (--confirm) would tell.", bound)
-		}
+		c.warnOfDoubts(limits)
 	}
 	return settled && len(limits.doubtful) == 0
+}
+
+// baselineFailure says how the baseline plainly fails, in its first runs or in these fresh ones, or returns "".
+func (c *confirmation) baselineFailure(fresh []record.Run) string {
+	failure := c.hardBreach(slices.Concat(fresh, c.base.runs), c.baselineCaps())
+	if failure == "" && len(fresh) >= 2 {
+		return overloaded(fresh)
+	}
+	return failure
+}
+
+func (c *confirmation) warnOfDoubts(limits compliance) {
+	for _, bound := range limits.doubtful {
+		c.warn("doubt "+bound.Metric, "The candidate meets %s on average, but by less than the noise; more pairs (--confirm) would tell.", bound)
+	}
 }
 
 // futile reports whether the pairs that are left are too unlikely to prove a gain to be worth the wait. Giving up can

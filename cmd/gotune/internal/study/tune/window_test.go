@@ -10,7 +10,7 @@ import (
 
 func TestPercentileThatIsTheTimeOutIsNamed(t *testing.T) {
 	for share, want := range map[float64]bool{0: false, 0.005: false, 0.02: true} {
-		s := newInspector(&subject{State: &study.State{Experiment: &record.Experiment{}}, notes: newNotes(func(study.Message) {}, nil)})
+		s := newInspector(newSubject(&study.State{Experiment: &record.Experiment{}, Say: func(study.Message) {}}))
 		s.Plan.Target.Service = trial.NewService()
 		s.Plan.Constraints = []trial.Constraint{{Metric: trial.P99, Bound: 1.1, Relative: true}}
 		s.inspectWindow(record.Run{Stage: record.Baseline, Result: trial.Result{

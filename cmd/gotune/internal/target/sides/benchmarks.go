@@ -33,29 +33,34 @@ func (p *preparation) findBenchmarks(ctx context.Context) error {
 		packages = append(packages, b.Package)
 	}
 	slices.Sort(packages)
-	surveys := map[string][2]bench.Survey{}
-	for _, pkg := range slices.Compact(packages) {
-		var err error
-		if surveys[pkg], err = p.addCases(ctx, pkg); err != nil {
-			return err
+	packages = slices.Compact(packages)
+	surveys := make([]map[string][2]bench.Survey, p.plan.Inputs())
+	for input := range surveys {
+		surveys[input] = map[string][2]bench.Survey{}
+		found := len(p.Cases)
+		for _, pkg := range packages {
+			var err error
+			if surveys[input][pkg], err = p.addCases(ctx, pkg, input); err != nil {
+				return err
+			}
+		}
+		b := *p.plan.On(input).Target.Benchmark
+		if len(p.Cases) == found && len(p.copies) > 0 {
+			return p.copies[len(p.copies)-1].compiler.NoMatch(ctx, b, p.patterns())
+		} else if len(p.Cases) == found {
+			return hint.Usage(hint.With(fmt.Errorf("neither program has a benchmark that matches %s", shell.Quote(b.Pattern)),
+				"see what there is: %s -test.list Benchmark", shell.Quote(p.New.Path)))
 		}
 	}
 	round := p.Round(p.plan, len(p.Cases))
 	for _, c := range p.Cases {
-		if both := surveys[c.Package]; c.Only == "" {
+		if both, name := surveys[c.Input][c.Package], c.Benchmark.Name; c.Only == "" {
 			p.Tell("Calibrating " + c.Name)
-			c.Benchmark.Iterations = min(both[0].Iterations(ctx, c.Name, round), both[1].Iterations(ctx, c.Name, round))
+			c.Benchmark.Iterations = min(both[0].Iterations(ctx, name, round), both[1].Iterations(ctx, name, round))
 		}
 	}
 	if err := ctx.Err(); err != nil {
 		return err
-	}
-	b := *p.plan.Target.Benchmark
-	if len(p.Cases) == 0 && len(p.copies) > 0 {
-		return p.copies[len(p.copies)-1].compiler.NoMatch(ctx, b, p.patterns())
-	} else if len(p.Cases) == 0 {
-		return hint.Usage(hint.With(fmt.Errorf("neither program has a benchmark that matches %s", shell.Quote(b.Pattern)),
-			"see what there is: %s -test.list Benchmark", shell.Quote(p.New.Path)))
 	}
 	count := map[string]int{}
 	for _, c := range p.Cases {
@@ -69,13 +74,13 @@ func (p *preparation) findBenchmarks(ctx context.Context) error {
 	return nil
 }
 
-func (p *preparation) addCases(ctx context.Context, pkg string) (surveys [2]bench.Survey, err error) {
+func (p *preparation) addCases(ctx context.Context, pkg string, input int) (surveys [2]bench.Survey, err error) {
 	p.Tell(strings.TrimSuffix("Finding the benchmarks in "+pkg, " in "))
-	before, err := p.survey(ctx, record.Old, pkg)
+	before, err := p.survey(ctx, record.Old, pkg, input)
 	if err != nil {
 		return surveys, err
 	}
-	after, err := p.survey(ctx, record.New, pkg)
+	after, err := p.survey(ctx, record.New, pkg, input)
 	if err != nil {
 		return surveys, err
 	}
@@ -87,7 +92,10 @@ func (p *preparation) addCases(ctx context.Context, pkg string) (surveys [2]benc
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		c := record.Case{Name: name, Package: pkg, Benchmark: &trial.Case{Name: name}}
+		c := record.Case{Name: name, Package: pkg, Benchmark: &trial.Case{Name: name}, Input: input}
+		if label := p.plan.Each.Label(input); label != "" {
+			c.Name += "/" + label
+		}
 		switch {
 		case !after.mayHave(name):
 			c.Only = record.Old
@@ -99,12 +107,12 @@ func (p *preparation) addCases(ctx context.Context, pkg string) (surveys [2]benc
 	return [2]bench.Survey{before.survey, after.survey}, ctx.Err()
 }
 
-func (p *preparation) survey(ctx context.Context, side record.SideName, pkg string) (f finding, err error) {
+func (p *preparation) survey(ctx context.Context, side record.SideName, pkg string, input int) (f finding, err error) {
 	build, found := p.Side(side).Build(pkg)
 	if !found {
 		return f, nil
 	}
-	t := p.plan.Target
+	t := p.plan.On(input).Target
 	b := *t.Benchmark
 	b.Dir = t.LineDir()
 	t.Benchmark, t.Command, t.Dir, t.Build = &b, []string{build.Layouts[0].Path}, build.Dir, ""

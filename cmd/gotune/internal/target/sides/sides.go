@@ -83,7 +83,7 @@ func Prepare(ctx context.Context, plan record.Plan, o Options) (_ Ready, err err
 	}
 	p.warnOfLikeness()
 	if plan.Target.Benchmark == nil {
-		c.Cases = []record.Case{{Name: plan.Target.KindName()}}
+		c.Cases = plan.CommandCases()
 		return p.Ready, nil
 	}
 	err = p.findBenchmarks(ctx)

@@ -12,7 +12,7 @@ import (
 func Variants() map[string]*record.Experiment {
 	all := map[string]*record.Experiment{
 		"improved": Improved(), "no-gain": scaled(record.NoGain, 1.43), "inconclusive": scaled(record.Inconclusive, 1.41),
-		"rescued": rescued(), "infeasible": infeasible(), "unconfirmed": Sized(14, 0), "benchmark": benchmark(),
+		"rescued": rescued(), "infeasible": infeasible(), "unconfirmed": Sized(14, 0), "benchmark": benchmark(), "inputs": inputs(),
 		"stopped": Until(Improved(), 9), "running": Until(Improved(), 22), "failed": Until(Improved(), 0),
 	}
 	all["inconclusive"].Outcome.PairsNeeded = 40
@@ -32,6 +32,31 @@ func scaled(verdict record.Verdict, factor float64) *record.Experiment {
 	}
 	e.Outcome.Verdict = verdict
 	judge(e)
+	return e
+}
+
+// inputs has every run once on a small input, and once on one that takes four times as long.
+func inputs() *record.Experiment {
+	e := Improved()
+	e.Plan.Each = &record.Each{Name: "FILE"}
+	for _, value := range []string{"small.json", "data/big-1.json"} {
+		t := e.Plan.Target
+		t.Variables = space.Settings{"FILE": value}
+		o := e.Outcome
+		e.Plan.Each.Inputs = append(e.Plan.Each.Inputs, record.Input{Value: value, Target: t})
+		o.Inputs = append(o.Inputs, record.InputOutcome{Effect: record.Better, Ratio: o.Ratio, Level: o.Level, Constraints: o.Constraints, Growth: o.Growth})
+	}
+	e.Plan.Target, e.Runs = e.Plan.Each.Inputs[0].Target, nil
+	for _, stage := range []record.Stage{record.Warmup, record.Baseline, record.Search, record.Confirm} {
+		for input, factor := range []float64{1, 4} {
+			for _, r := range Improved().Stage(stage) {
+				if r.Index, r.Input = len(e.Runs), input; r.Succeeded() {
+					r.Result.Metrics[trial.Time] *= factor
+				}
+				e.Runs = append(e.Runs, r)
+			}
+		}
+	}
 	return e
 }
 

@@ -32,6 +32,9 @@ type Problem struct {
 	Truth       func(space.Settings) Truth
 	// Noise returns what is added to the log of the time in the run with that index.
 	Noise func(run int) float64
+	// Inputs is set by [Each]. Size is that of a problem which is one of them, if it has one.
+	Inputs []*Problem
+	Size   float64
 }
 
 // Regret returns how much slower than the best the baseline is with these changes. Above the cap it counts as the
@@ -46,7 +49,7 @@ func (p *Problem) Regret(changes space.Settings) float64 {
 
 // Experiment returns a new experiment on p, with no confirmation.
 func (p *Problem) Experiment(runs int, seed uint64) *record.Experiment {
-	return &record.Experiment{
+	e := &record.Experiment{
 		ID: "simulated", Host: record.Host{CPUs: p.CPUs},
 		Plan: record.Plan{
 			// Time is a metric that it prints, so nothing is taken from the simulation's own speed.
@@ -55,6 +58,8 @@ func (p *Problem) Experiment(runs int, seed uint64) *record.Experiment {
 			Constraints: []trial.Constraint{{Metric: trial.RSS, Bound: p.Cap, Unit: space.Bytes}},
 		},
 	}
+	p.addInputs(&e.Plan)
+	return e
 }
 
 // A Runner runs a problem's trials at once.
@@ -70,7 +75,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec) (trial.Result, error)
 	if err := ctx.Err(); err != nil {
 		return trial.Result{}, err
 	}
-	t := r.Truth(spec.Settings)
+	t := r.truthOf(spec)
 	result := trial.Result{Status: trial.OK}
 	seconds := t.Seconds * math.Exp(r.Noise(r.Runs))
 	for _, limit := range []int64{spec.Limits.Memory, spec.Ceiling} {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -38,7 +39,7 @@ func writeBenchmarks(out *bytes.Buffer, e *record.Experiment) (notes []string, e
 		for _, g := range groups {
 			labels = append(labels, cmp.Or(report.OutcomeOf(e).Space.Changes(g.Settings).Line(), "baseline"))
 		}
-	} else if note := disagreement(e, before, after); note != "" {
+	} else if note := disagreement(e, before, after); note != "" && e.Plan.Each == nil {
 		notes = append(notes, note)
 	}
 
@@ -49,7 +50,8 @@ func writeBenchmarks(out *bytes.Buffer, e *record.Experiment) (notes []string, e
 		w.key("settings", labels[i])
 		for _, r := range g.Runs {
 			whole, name := maps.Clone(measured(r.Result)), strings.ToUpper(program[:1])+program[1:]
-			if b := e.Plan.Target.Benchmark; b != nil {
+			w.setInput(e.Plan.Each, r.Input)
+			if b := e.Plan.On(r.Input).Target.Benchmark; b != nil {
 				name = "Process" // for what belongs to no one case, such as its RSS
 				for _, c := range b.Cases {
 					w.line(c.Name, c.Iterations, r.Result.Cases[c.Name])
@@ -66,11 +68,21 @@ func writeBenchmarks(out *bytes.Buffer, e *record.Experiment) (notes []string, e
 type benchWriter struct {
 	out   *bytes.Buffer
 	units unitNames
+	// input ends each name, as in /N=1000.
+	input string
+}
+
+// setInput has the lines that follow name their input, if there are several. Its value is escaped, since a slash would
+// begin the next part of the name, and a final -N would be taken for GOMAXPROCS.
+func (w *benchWriter) setInput(each *record.Each, input int) {
+	if each.Label(input) != "" {
+		w.input = "/" + word(each.Name) + "=" + strings.ReplaceAll(url.QueryEscape(each.Inputs[input].Value), "-", "%2D")
+	}
 }
 
 // newBenchWriter writes what holds for all of e's runs.
 func newBenchWriter(out *bytes.Buffer, e *record.Experiment) benchWriter {
-	w := benchWriter{out, unitNames{e, map[string]string{}, map[string]bool{}}}
+	w := benchWriter{out: out, units: unitNames{e, map[string]string{}, map[string]bool{}}}
 	w.key("goos", e.Host.OS)
 	w.key("goarch", e.Host.Arch)
 	w.key("experiment", e.ID)
@@ -95,7 +107,7 @@ func (w benchWriter) line(name string, iterations int, metrics map[string]float6
 	if len(names) == 0 {
 		return
 	}
-	fmt.Fprintf(w.out, "Benchmark%s %d", word(strings.TrimPrefix(name, "Benchmark")), max(iterations, 1))
+	fmt.Fprintf(w.out, "Benchmark%s%s %d", word(strings.TrimPrefix(name, "Benchmark")), w.input, max(iterations, 1))
 	for _, metric := range names {
 		fmt.Fprintf(w.out, " %s %s", decimal(metrics[metric]), w.units.of(metric))
 	}
@@ -165,7 +177,8 @@ func sweepGroups(e *record.Experiment) (groups []record.Group, labels []string) 
 		for i, c := range cells {
 			if len(c.Good) > 0 && references == (c.Reference == i) {
 				groups = append(groups, record.Group{Runs: c.Good})
-				labels = append(labels, sweep.Varying(e.Plan.Knobs, c.Settings).Line())
+				_, varying := sweep.WithInput(e.Plan, sweep.Varying(e.Plan.Knobs, c.Settings))
+				labels = append(labels, varying.Line())
 			}
 		}
 	}

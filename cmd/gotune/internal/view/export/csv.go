@@ -43,6 +43,11 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 		}
 		heading = append(heading, name)
 	}
+	each := e.Plan.Each
+	hasInputs := each != nil && e.Plan.Study() == record.TuneStudy // a sweep has them among its knobs
+	if hasInputs {
+		column(each.Name, "input_")
+	}
 	for _, name := range knobs {
 		column(name, "knob_")
 	}
@@ -73,6 +78,11 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 		}
 		if c, traced := record.Collector([]record.Run{r}); traced {
 			row[7], row[8] = decimal(c.Cycles), decimal(c.Share)
+		}
+		if hasInputs && each.Label(r.Input) != "" {
+			row = append(row, each.Inputs[r.Input].Value)
+		} else if hasInputs {
+			row = append(row, "")
 		}
 		for _, name := range knobs {
 			row = append(row, r.Settings[name])

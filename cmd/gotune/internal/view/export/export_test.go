@@ -56,7 +56,7 @@ func TestGolden(t *testing.T) {
 func TestOnlyAProvedGainIsDeployed(t *testing.T) {
 	setting := regexp.MustCompile(`(?m)^[^#\n]*(GOGC|512)`)
 	for name, e := range sample.Variants() {
-		proved := slices.Contains([]string{"improved", "rescued", "benchmark"}, name)
+		proved := slices.Contains([]string{"improved", "rescued", "benchmark", "inputs"}, name)
 		for _, format := range deployments {
 			text, notes, err := try(format, e, export.Options{})
 			if err != nil || setting.MatchString(text) != proved || strings.Contains(notes, "nothing to deploy") == proved {

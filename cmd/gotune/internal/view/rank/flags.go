@@ -45,7 +45,7 @@ func takeSwitch(f *flags, name string, field *bool) {
 func targetWords(e *record.Experiment, knobs space.Settings) (words []string, whole bool) {
 	var f flags
 	p, t := e.Plan, e.Plan.Target
-	whole = p.Kube == nil && p.Limits.Prices == trial.Prices{} && e.PipedInput == "" && !trial.IsPiped(t.Stdin)
+	whole = p.Kube == nil && p.Each == nil && p.Limits.Prices == trial.Prices{} && e.PipedInput == "" && !trial.IsPiped(t.Stdin)
 
 	for _, m := range t.Metrics {
 		whole = whole && m.Pattern != "" && m == trial.Metric{Name: m.Name, Pattern: m.Pattern}

@@ -119,7 +119,7 @@ func isProgram(path string) bool {
 // isWork reports whether a setting decides what a run does. All of a target does, but for the parts
 // that only look at a run's output or come after it.
 func isWork(path string) bool {
-	return isProgram(path) || within(path, "target", "piped_input") && !isCondition(path) &&
+	return isProgram(path) || within(path, "target", "each", "piped_input") && !isCondition(path) &&
 		!within(path, "target.metrics", "target.check", "target.same_output", "target.changes_output", "target.accept_exit", "target.teardown")
 }
 

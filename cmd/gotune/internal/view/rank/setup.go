@@ -41,19 +41,9 @@ func setupOf(e *record.Experiment) setup {
 		Program: trial.Program{Hash: e.Program.Hash, GoVersion: e.Program.GoVersion},
 		Host:    e.Host.Name, Machine: e.Host.Describe(), Environment: e.Host.Runtime, Gotune: e.Gotune,
 	}
-	s.Seed, s.Settles = 0, false
-	if s.Target.Benchmark != nil {
-		b := *s.Target.Benchmark
-		b.Cases = slices.Clone(b.Cases)
-		for i := range b.Cases {
-			b.Cases[i].Iterations = 0
-		}
-		s.Target.Benchmark, s.Target.Command = &b, nil
-	}
-	if hasFoundRate(e) {
-		service := *s.Target.Service
-		service.Rate, service.Saturation = 0, 0
-		s.Target.Service = &service
+	s.Seed, s.Settles, s.Each = 0, false, s.Each.Clone()
+	for _, t := range s.Targets() {
+		uncalibrate(t)
 	}
 	if s.Comparison != nil {
 		c := *s.Comparison
@@ -72,6 +62,23 @@ func setupOf(e *record.Experiment) setup {
 		s.Sweep = &sweep
 	}
 	return s
+}
+
+// uncalibrate clears what gotune found out about a target before the first run.
+func uncalibrate(t *trial.Target) {
+	if t.Benchmark != nil {
+		b := *t.Benchmark
+		b.Cases = slices.Clone(b.Cases)
+		for i := range b.Cases {
+			b.Cases[i].Iterations = 0
+		}
+		t.Benchmark, t.Command = &b, nil
+	}
+	if t.Service != nil && t.Service.Saturation > 0 {
+		service := *t.Service
+		service.Rate, service.Saturation = 0, 0
+		t.Service = &service
+	}
 }
 
 // hasFoundRate reports whether e is of a service whose rate gotune measured, for want of a given one.
@@ -106,6 +113,10 @@ func flatten(path string, v reflect.Value) (all []setting) {
 			all = append(all, newSetting(path+"."+k.Name, "Knob "+k.Name, k))
 		}
 		return all
+	case *record.Each:
+		s := newSetting(path, "Inputs", value)
+		s.text = value.Name + "=" + strings.Join(value.Values(), ",")
+		return []setting{s}
 	case []trial.Metric:
 		for _, m := range value {
 			all = append(all, newSetting(path+"."+m.Name, "Metric "+m.Name, m))

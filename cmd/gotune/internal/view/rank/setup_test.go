@@ -62,8 +62,10 @@ func withOnly(only string) (e *record.Experiment, paths []string) {
 			v.Set(reflect.ValueOf(1).Convert(v.Type()))
 		}
 	})
-	if !strings.HasPrefix(only, ".Target.Benchmark") && only != "benchmark" {
-		e.Plan.Target.Benchmark = nil // its command is a temporary file
+	if !strings.Contains(only, ".Target.Benchmark") && only != "benchmark" {
+		for _, t := range e.Plan.Targets() {
+			t.Benchmark = nil // its command is a temporary file
+		}
 	}
 	return e, paths
 }
@@ -82,7 +84,7 @@ func TestEveryPartOfAPlanIsCompared(t *testing.T) {
 			plain = benchmark
 		}
 		built := strings.Contains(path, ".Builds.") || strings.HasPrefix(path, ".Comparison.Cases.")
-		if got := differences(plain, changed); (len(got) == 0) != (built || slices.Contains(notChosen, path)) {
+		if got := differences(plain, changed); (len(got) == 0) != (built || slices.Contains(notChosen, strings.TrimPrefix(path, ".Each.Inputs"))) {
 			t.Errorf("a change of %s marks %q", path, got)
 		}
 	}

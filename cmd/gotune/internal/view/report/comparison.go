@@ -99,7 +99,7 @@ func (r *Report) fillComparison(e *record.Experiment) {
 func RunNames(e *record.Experiment) func(record.Run) string {
 	if e.Plan.Study() != record.CompareStudy {
 		knobs := OutcomeOf(e).Space
-		return func(r record.Run) string { return Describe(knobs.Changes(r.Settings)) }
+		return func(r record.Run) string { return Describe(knobs.Changes(r.Settings)) + On(e, r) }
 	}
 	cases := e.Plan.Comparison.Cases
 	return func(r record.Run) string {
@@ -112,7 +112,7 @@ func RunNames(e *record.Experiment) func(record.Run) string {
 
 // repeatSide returns the shell line that repeats a run of a comparison. Its copy of the source does not last.
 func repeatSide(p record.Plan, r record.Run) string {
-	t, side := p.Target, p.Comparison.Side(r.Side())
+	t, side := p.CaseTarget(r.Case), p.Comparison.Side(r.Side())
 	t.Command = slices.DeleteFunc(slices.Clone(t.Command), record.HoldsProfile)
 	if side.Path != "" {
 		t.Command, t.Build = trial.WithBinary(t.Command, side.Path), ""
@@ -148,6 +148,8 @@ func (v versusView) effect(c record.CaseResult) string {
 	metric := v.Plan.Objective.Metric
 	if v.Plan.Target.Benchmark != nil {
 		metric += " of " + c.Name
+	} else if v.Plan.Each != nil {
+		metric += " on " + c.Name
 	}
 	if c.Ratio == nil {
 		return metric + " has too few pairs for an interval"
@@ -186,7 +188,7 @@ func (v versusView) failureSentence() string {
 		where = "the " + string(first.Failed[0]) + " side"
 	}
 	name := "the " + v.Plan.Target.KindName()
-	if v.Plan.Target.Benchmark != nil {
+	if v.Plan.Target.Benchmark != nil || v.Plan.Each != nil {
 		name = failed[0].Name
 	}
 	if len(failed) > 1 {

@@ -42,7 +42,8 @@ func Facts(e *record.Experiment) []Fact {
 	}
 	facts := []Fact{
 		{Name: "Target", Value: e.Title()},
-		{Name: "Load", Value: describeLoad(e.Plan.Target.Service)},
+		{Name: "Inputs", Value: describeEach(e.Plan, func(i int) string { return e.Plan.Each.Label(i) })},
+		{Name: "Load", Value: describeLoads(e.Plan)},
 		{Name: "Project", Value: e.Plan.Project},
 		{Name: "Goal", Value: goal},
 		{Name: "Knobs", Value: strings.Join(knobs, ", ")},
@@ -143,6 +144,19 @@ func describeNodes(runs []record.Run) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
 	}
 	return strings.Join(names, ", ")
+}
+
+// describeEach lists what describe says of each of several inputs, without repeats. It is empty if there is only one.
+func describeEach(p record.Plan, describe func(input int) string) string {
+	var texts []string
+	for i := 0; p.Each != nil && i < min(p.Inputs(), record.MaxInputs); i++ {
+		texts = append(texts, describe(i))
+	}
+	return strings.Join(slices.Compact(texts), ", ")
+}
+
+func describeLoads(p record.Plan) string {
+	return cmp.Or(describeEach(p, func(i int) string { return describeLoad(p.On(i).Target.Service) }), describeLoad(p.Target.Service))
 }
 
 // describeLoad says what load a service was under.

@@ -114,6 +114,10 @@ func describeGrowth(g *record.Growth, service bool) string {
 		return fmt.Sprintf("%s in the long run: up to %s, and %s with %s the live heap%s.",
 			basis, roughSize(g.Longer.Candidate), roughSize(g.Larger.Candidate), times(g.Factor), baseline)
 	}
+	if g.Live > 0 {
+		return fmt.Sprintf("%s at %s the input: up to %s%s, since the inputs' sizes show the live heap growing up to %.1f times.",
+			basis, times(g.Factor), roughSize(g.Larger.Candidate), baseline, g.Live)
+	}
 	return fmt.Sprintf("%s at %s the input: up to %s if the program only runs longer, and %s if its live heap grows too%s.",
 		basis, times(g.Factor), roughSize(g.Longer.Candidate), roughSize(g.Larger.Candidate), baseline)
 }
@@ -145,5 +149,5 @@ func describeHigherPeak(e *record.Experiment, r *Report, settings space.Settings
 	if !lower || at < 0 {
 		return ""
 	}
-	return fmt.Sprintf(" (in run %d; the table covers only the confirmation's pairs)", at+1)
+	return fmt.Sprintf(" (in run %d; the table covers only the confirmation's pairs)", max(e.Runs[at].Index, at)+1)
 }

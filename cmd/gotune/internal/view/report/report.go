@@ -47,6 +47,8 @@ type Report struct {
 	Metrics   []Comparison `json:"metrics"`
 	// Cases compares the objective of each Go benchmark, where several matched.
 	Cases []Comparison `json:"cases,omitempty"`
+	// Inputs has an entry for each of several. Metrics then holds their geometric means, and Collector is the largest one's.
+	Inputs []Input `json:"inputs,omitempty"`
 	// Collector is what the traced runs showed.
 	Collector  Collector        `json:"collector"`
 	Throttling *Throttling      `json:"throttling,omitempty"`
@@ -119,10 +121,17 @@ type Failure struct {
 	Command  string         `json:"command"`
 	// Of names the side and the case of a comparison's run.
 	Of string `json:"of,omitempty"`
+	// Input names that of a search's run, if there are several.
+	Input string `json:"input,omitempty"`
 }
 
 // Name says what the run was, as it follows "Run 3, with".
-func (f Failure) Name() string { return cmp.Or(f.Of, Describe(f.Settings)) }
+func (f Failure) Name() string {
+	if f.Input != "" {
+		return Describe(f.Settings) + " on " + f.Input
+	}
+	return cmp.Or(f.Of, Describe(f.Settings))
+}
 
 // New computes the report of e. An experiment with no outcome yet is reported as unconfirmed.
 func New(e *record.Experiment) *Report {
@@ -158,22 +167,28 @@ func (r *Report) fillSearch(e *record.Experiment, o *record.Outcome) {
 	if o.Ratio != nil {
 		r.change, r.interval = confirmedChange(e, o)
 	}
-	r.compare(e, o)
 	r.NextStep, r.MoreMemory = offers(e, o)
-	r.notes = slices.Concat(
-		r.describeUnevenRuns(), describeCollector(r.Collector), describeCPUSaving(e, o),
-		describeMemory(e, o, r), describeOffers(e, o, r),
-	)
+	if e.Plan.Inputs() > 1 {
+		r.compareInputs(e, o)
+		r.notes = slices.Concat(r.describeUnevenRuns(), r.describeInputs(e, o))
+	} else {
+		r.compare(e, o)
+		r.notes = slices.Concat(
+			r.describeUnevenRuns(), describeCollector(r.Collector), describeCPUSaving(e, o),
+			describeMemory(e, o, r), describeOffers(e, o, r),
+		)
+	}
 	for _, run := range e.Runs {
 		if run.Result.Status.Failed() {
 			r.Failures = append(r.Failures, Failure{
 				Run: run.Index + 1, Settings: o.Space.Changes(run.Settings), Status: run.Result.Status, Reason: run.Result.Reason,
-				Output: run.Result.Output, Command: e.Plan.Target.Repeat(e.Host.Runtime.With(run.Settings)),
+				Output: run.Result.Output, Command: e.Plan.On(run.Input).Target.Repeat(e.Host.Runtime.With(run.Settings)),
+				Input: e.Plan.Each.Label(run.Input),
 			})
 		}
 	}
 	r.Runs.Failed = len(r.Failures)
-	r.Summary = summarize(e, o)
+	r.Summary = cmp.Or(r.summarizeUnproved(e, o), summarize(e, o))
 }
 
 // compare fills in the baseline's and the candidate's figures, from confirmation runs if there are any.

@@ -27,7 +27,7 @@ func section(t *testing.T, e *record.Experiment, id string) report.Section {
 
 func TestOnlyAProvedGainIsRecommended(t *testing.T) {
 	for name, e := range sample.Variants() {
-		r, proved := report.New(e), slices.Contains([]string{"improved", "rescued", "benchmark"}, name)
+		r, proved := report.New(e), slices.Contains([]string{"improved", "rescued", "benchmark", "inputs"}, name)
 		if (len(r.Settings) > 0) != proved || (r.Command != "") != proved {
 			t.Errorf("%s recommends %v, as %q", name, r.Settings, r.Command)
 		}

@@ -38,6 +38,9 @@ func Sections(e *record.Experiment, r *Report) []Section {
 	case record.CompareStudy:
 		return versusSections(e, r)
 	}
+	if len(r.Inputs) > 0 {
+		return inputSections(r)
+	}
 	v := newTuneView(e, r)
 	var sections []Section
 	for _, build := range []func() *Section{v.pairs, v.memory, v.heat, v.knobs, v.progress, v.explorer, v.why} {

@@ -105,6 +105,8 @@ func (v sweepView) summary() string {
 		text += fmt.Sprintf(", of which %d failed", failed)
 	}
 	switch {
+	case len(v.Overall) > 1:
+		return v.overallSummary(text)
 	case len(better) > 0:
 		best, _ := v.extremes(better)
 		return fmt.Sprintf("%s: %d better than the reference and %d worse. At best, %s.", text, len(better), len(worse), v.change(best))

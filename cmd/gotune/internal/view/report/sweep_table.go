@@ -56,6 +56,9 @@ func (v sweepView) tables() []sweep.Table {
 	others.addMetrics(v.Unit, func(c sweep.Cell) map[string]float64 { return c.Metrics }, metric, trial.Time, trial.CPU, trial.RSS, trial.Throttled, trial.Cost)
 	cases.addMetrics(func(string) space.Unit { return unit }, func(c sweep.Cell) map[string]float64 { return c.Cases })
 	tables := []sweep.Table{main.Table}
+	if len(v.Overall) > 0 {
+		tables = append(tables, v.overallTable())
+	}
 	for _, t := range []*cellTable{others, cases} {
 		if len(t.Rows[0]) > t.Keys {
 			tables = append(tables, t.Table)

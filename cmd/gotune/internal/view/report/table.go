@@ -3,13 +3,14 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 )
 
 // Table returns the figures of both sides as rows of equal length under a heading, or nil if there are none.
-// The name of a Go benchmark among several is indented under the objective's.
+// The name of a Go benchmark among several is indented under the objective's, and so is that of an input.
 func (r *Report) Table() [][]string {
 	if len(r.tables) > 0 {
 		return r.tables[0].Rows
@@ -19,9 +20,12 @@ func (r *Report) Table() [][]string {
 	}
 	rows := [][]string{{"", "baseline", "candidate", "change", "95% interval"}}
 	width := 4
+	if slices.ContainsFunc(r.Inputs, func(in Input) bool { return in.Ratio != nil }) {
+		width = 5
+	}
 	for _, c := range r.Metrics {
 		row := c.row("")
-		rows = append(rows, row)
+		rows = append(append(rows, row), r.inputRows(c.Name)...)
 		if c.Name != r.Objective.Metric {
 			continue
 		}

@@ -51,6 +51,9 @@ func summarize(e *record.Experiment, o *record.Outcome) string {
 	if o.Ratio != nil {
 		change, interval := confirmedChange(e, o)
 		effect = fmt.Sprintf("changes %s %s (95%% interval %s, from %d fresh pairs)", metric, change.phrase(), interval, len(pairs))
+		if n := e.Plan.Inputs(); n > 1 {
+			effect = fmt.Sprintf("changes %s %s on the geometric mean of %d inputs (95%% interval %s, from %d fresh pairs)", metric, change.phrase(), n, interval, len(pairs))
+		}
 	}
 	keep := "Keep the defaults"
 	if len(o.Space.Baseline()) > 0 {

@@ -73,7 +73,7 @@ func (m *Meter) RunFinished(e *record.Experiment, r record.Run) {
 	default:
 		line = figures(e, r.Result) + m.outlook()
 	}
-	name := report.Describe(m.now.Next)
+	name := report.Describe(m.now.Next) + report.On(e, r)
 	if e.Plan.Study() == record.CompareStudy {
 		if r.Succeeded() && r.Started.Sub(m.logged) < logInterval {
 			return
