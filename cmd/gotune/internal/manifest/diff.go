@@ -14,7 +14,17 @@ import (
 
 // Diff returns what an edit has changed, as a unified diff in which secrets are masked.
 func Diff(before, after *File) string {
-	return udiff.Unified(before.Path, after.Path, before.masked(), after.masked())
+	a, b := strings.Split(before.text, "\n"), strings.Split(after.text, "\n")
+	head, tail := 0, 0 // the lines that both begin and end with
+	for head < min(len(a), len(b)) && a[head] == b[head] {
+		head++
+	}
+	for tail < min(len(a), len(b))-head && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	// Masking is slow, so what is far from any change is left empty instead.
+	const near = 20
+	return udiff.Unified(before.Path, after.Path, before.masked(head-near, len(a)-tail+near), after.masked(head-near, len(b)-tail+near))
 }
 
 // A cover is the text to show in place of a part of the file.
@@ -31,11 +41,15 @@ var (
 	comment        = regexp.MustCompile(`(?:^|\s)#.*`)
 )
 
-// masked returns the text with newlines for its line endings, and with each line in its place.
-func (f *File) masked() string {
+// masked returns the text with newlines for its line endings, and with each line in its place. Those
+// outside the range from first to last are empty.
+func (f *File) masked(first, last int) string {
 	var covers []cover
 	var entries []string
 	for _, d := range f.documents {
+		if d.line > last || d.line+strings.Count(d.Text, "\n") < first {
+			continue
+		}
 		if d.Root == nil {
 			covers = append(covers, cover{d.start, d.start + len(d.Text), maskLines(d.Text, harmlessLine.MatchString)})
 		}
@@ -70,9 +84,13 @@ func (f *File) masked() string {
 	whole.WriteString(f.text[at:])
 
 	// A variable's secret may also stand elsewhere, and any line may hold a token or a login.
-	secrets := redact.New(entries)
+	secrets := redact.New(slices.Compact(slices.Sorted(slices.Values(entries))))
 	lines := strings.Split(strings.ReplaceAll(whole.String(), "\r", ""), "\n")
 	for i, line := range lines {
+		if i < first || i > last {
+			lines[i] = ""
+			continue
+		}
 		line = commentedValue.ReplaceAllString(secrets.Text(line), "${1}"+redact.Mask)
 		lines[i] = comment.ReplaceAllStringFunc(line, redact.MaskRandomWords)
 	}
