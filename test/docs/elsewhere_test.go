@@ -21,6 +21,7 @@ var rules = []rule{
 	{`^(go (run|test|build) |bench/|\.ci/)`, "the benchmarks and the other tests take minutes", inRepository},
 	{`^(crane|skopeo|kind|kubectl|docker) `, "it is another tool's, and needs a registry, a cluster or a daemon", nil},
 	{`^gotune advise http`, "it watches a server in production; the story advise.txtar has one", nil},
+	{`^gotune advise --(prometheus|verify)`, "it reads a server in production; test/fleet has real ones", nil},
 	{`^pip install |^sudo systemctl `, "it changes the machine", nil},
 }
 

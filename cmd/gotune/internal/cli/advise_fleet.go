@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -76,13 +77,20 @@ func (f *fleetFlags) advise(cmd *cobra.Command, access *accessFlags, givenFlags 
 	defer meter.Clear()
 	client := promapi.New(server)
 	wait := client.Wait
+	var screen sync.Mutex // the fleet is read by several goroutines
 	client.Wait = func(ctx context.Context, pause time.Duration, why error) error {
+		screen.Lock()
 		meter.Step(fmt.Sprintf("Trying again in %v: %v", pause.Round(time.Second), why))
+		screen.Unlock()
 		return wait(ctx, pause, why)
 	}
 	found, err := fleet.Read(ctx, client, fleet.Query{
 		Selector: selector, Start: r.Created.Add(-since), End: r.Created,
-		Progress: func(done, total int) { meter.Reading(server.Address(), done, total) },
+		Progress: func(done, total int) {
+			screen.Lock()
+			defer screen.Unlock()
+			meter.Reading(server.Address(), done, total)
+		},
 	})
 	if ctx.Err() != nil {
 		return exitStatus(exitInterrupt)

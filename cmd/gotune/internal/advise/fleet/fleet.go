@@ -20,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/advise/promapi"
@@ -27,15 +28,18 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
 )
 
-// batchScrapes is about how many scrapes are in memory at a time, at 30 KiB each.
+// batchScrapes is about how many scrapes are read together, at 30 KiB each.
 const batchScrapes = 200
+
+// queriesAtOnce lets one answer be decoded while the server works on the next.
+const queriesAtOnce = 2
 
 // A Query says what to read.
 type Query struct {
 	// Selector chooses among Go's series. Those of Kubernetes follow from the pods that it finds.
 	Selector   promapi.Selector
 	Start, End time.Time
-	// Progress, if set, is told how many of the scrapes have been read.
+	// Progress is told how many of the scrapes have been read.
 	Progress func(done, total int)
 }
 
@@ -72,23 +76,14 @@ func Read(ctx context.Context, client *promapi.Client, q Query) (*Fleet, error) 
 	if err != nil {
 		return nil, err
 	}
+	if len(scrapes) == 0 {
+		return nil, r.nothingFound()
+	}
 	if err := r.findOwners(ctx, scrapes); err != nil {
 		return nil, err
 	}
-	grid := promapi.NewGrid(q.Start.Unix(), q.End.Unix(), stepFor(q.End.Unix()-q.Start.Unix()))
-	groups := groupScrapes(scrapes)
-	for done := 0; len(groups) > 0; {
-		if q.Progress != nil {
-			q.Progress(done, len(scrapes))
-		}
-		n, size := 1, len(groups[0])
-		for ; n < len(groups) && size+len(groups[n]) <= batchScrapes; n++ {
-			size += len(groups[n])
-		}
-		if err := r.readGroups(ctx, groups[:n], grid, true); err != nil {
-			return nil, err
-		}
-		groups, done = groups[n:], done+size
+	if err := r.readBatches(ctx, batchesOf(groupScrapes(scrapes)), len(scrapes)); err != nil {
+		return nil, err
 	}
 	if len(r.fleet.Workloads) == 0 {
 		return nil, r.nothingFound()
@@ -96,6 +91,54 @@ func Read(ctx context.Context, client *promapi.Client, q Query) (*Fleet, error) 
 	makeNamesDistinct(r.fleet.Workloads)
 	r.warnOfTheWhole()
 	return &r.fleet, nil
+}
+
+func batchesOf(groups []group) (batches [][]group) {
+	for len(groups) > 0 {
+		n, size := 1, len(groups[0])
+		for ; n < len(groups) && size+len(groups[n]) <= batchScrapes; n++ {
+			size += len(groups[n])
+		}
+		batches, groups = append(batches, groups[:n]), groups[n:]
+	}
+	return batches
+}
+
+// readBatches adds the workloads of all batches to the fleet. It stops at the first error.
+func (r *reader) readBatches(ctx context.Context, batches [][]group, scrapes int) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	start, end := r.Start.Unix(), r.End.Unix()
+	grid, done := promapi.NewGrid(start, end, stepFor(end-start)), 0
+	queue := make(chan []group, len(batches))
+	for _, batch := range batches {
+		queue <- batch
+	}
+	close(queue)
+	r.Progress(0, scrapes)
+	var mu sync.Mutex // guards done and all
+	var wg sync.WaitGroup
+	var all []Workload
+	for range queriesAtOnce {
+		own := *r
+		own.client = r.client.Clone()
+		wg.Go(func() {
+			for batch := range queue {
+				if err := own.readGroups(ctx, batch, grid, true); err != nil {
+					fail(err)
+					return
+				}
+				mu.Lock()
+				done += len(slices.Concat(batch...))
+				all, own.fleet.Workloads = append(all, own.fleet.Workloads...), nil
+				r.Progress(done, scrapes)
+				mu.Unlock()
+			}
+		})
+	}
+	wg.Wait()
+	r.fleet.Workloads = all
+	return context.Cause(ctx)
 }
 
 // readGroups adds the groups' workloads to the fleet. Those that the grid does not suit are read on

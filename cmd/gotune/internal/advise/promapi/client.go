@@ -60,6 +60,12 @@ func New(server *remote.Server) *Client {
 	}}
 }
 
+// Clone returns a client for another goroutine. Both call the same Wait.
+func (c *Client) Clone() *Client {
+	clone := *c
+	return &clone
+}
+
 // Address returns the server's URL, without credentials.
 func (c *Client) Address() string { return c.server.Address() }
 

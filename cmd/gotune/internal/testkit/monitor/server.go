@@ -12,6 +12,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -85,6 +87,18 @@ func FreeAddress() (string, error) {
 func (s *Server) Stop() {
 	_ = s.cmd.Process.Kill() // it may have ended by itself
 	_ = s.cmd.Wait()
+}
+
+// CPUSeconds returns the processor time that the server has used, or zero if Linux does not tell.
+func (s *Server) CPUSeconds() (seconds float64) {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.cmd.Process.Pid))
+	if fields := strings.Fields(string(text)); len(fields) > 15 {
+		for _, field := range fields[13:15] { // user and system time, in hundredths
+			ticks, _ := strconv.ParseFloat(field, 64)
+			seconds += ticks / 100
+		}
+	}
+	return seconds
 }
 
 // Flush returns once queries see all that the server has taken in.
