@@ -20,11 +20,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/advise/promapi"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
 )
 
@@ -195,6 +197,15 @@ func (r *reader) warnOfTheWhole() {
 	if asked := r.End.Sub(r.Start); longest < asked*3/4 {
 		warn("The figures cover at most %v of the %v that were asked for, so a daily or weekly peak may be missing.",
 			longest.Round(time.Second), asked.Round(time.Second))
+	}
+	var gone []string
+	for _, w := range r.fleet.Workloads {
+		if r.End.Sub(w.End) > 24*time.Hour && w.Labels[advice.KindLabel] != "CronJob" {
+			gone = append(gone, w.Name)
+		}
+	}
+	if len(gone) > 0 {
+		warn("These have not run for over a day, so nothing may be at stake in them any more: %s.", shell.Shorten(strings.Join(gone, ", "), 300))
 	}
 	if !slices.ContainsFunc(r.fleet.Workloads, func(w Workload) bool { return w.Labels[advice.WorkloadLabel] != "" }) {
 		warn("No series names a pod, so workloads are told apart by their job, and their limits are not known.")

@@ -7,11 +7,13 @@ package monitor
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -28,6 +30,9 @@ type Server struct {
 	URL  string
 	kind string
 	cmd  *exec.Cmd
+	// series and samples tell what has been written.
+	series  map[string]bool
+	samples int
 }
 
 // Start starts the program at path, which is named for its kind, with its data in dir. config is
@@ -37,7 +42,7 @@ func Start(path, dir, config string, flags ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{URL: "http://" + address, kind: filepath.Base(path)}
+	s := &Server{URL: "http://" + address, kind: filepath.Base(path), series: map[string]bool{}}
 	configFile, logFile := filepath.Join(dir, "config.yaml"), filepath.Join(dir, "log")
 	if err := os.WriteFile(configFile, []byte(config), 0o600); err != nil {
 		return nil, err
@@ -65,7 +70,7 @@ func Start(path, dir, config string, flags ...string) (*Server, error) {
 		return nil, err
 	}
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if s.get("/api/v1/query?query=1") == nil {
+		if _, err := s.get("/api/v1/query?query=1"); err == nil {
 			return s, nil
 		}
 	}
@@ -106,19 +111,39 @@ func (s *Server) Flush() error {
 	if s.kind != VictoriaMetrics {
 		return nil
 	}
-	// It parses a write after it has answered it, and makes its index visible once a second.
-	time.Sleep(time.Second)
-	return s.get("/internal/force_flush")
+	// A flush does not wait for one that is already under way, so count what it has made visible.
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		_, err1 := s.get("/internal/force_flush")
+		count, err2 := s.get("/api/v1/series/count")
+		metrics, err3 := s.get("/metrics")
+		if err := errors.Join(err1, err2, err3); err != nil {
+			return err
+		}
+		if sumOf(`"data":\[(\d+)`, count) >= len(s.series) && sumOf(`vm_rows\{type="storage/\w+"\} (\d+)`, metrics) >= s.samples {
+			return nil
+		}
+	}
+	return errors.New("what was written did not become visible")
 }
 
-func (s *Server) get(path string) error {
+// sumOf adds up the numbers that a pattern's group matches.
+func sumOf(pattern, text string) (sum int) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		n, _ := strconv.Atoi(match[1])
+		sum += n
+	}
+	return sum
+}
+
+func (s *Server) get(path string) (string, error) {
 	resp, err := http.Get(s.URL + path)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return errors.New(resp.Status)
+		return "", errors.New(resp.Status)
 	}
-	return nil
+	body, err := io.ReadAll(resp.Body)
+	return string(body), err
 }

@@ -56,7 +56,13 @@ func (s *Server) Write(all []Series) error {
 		for _, name := range slices.Sorted(maps.Keys(one.Labels)) {
 			series = appendField(series, 1, appendField(appendField(item[:0], 1, []byte(name)), 2, []byte(one.Labels[name])))
 		}
+		if len(one.Times) > 0 {
+			s.series[string(series)] = true
+		}
 		for i, t := range one.Times {
+			if !math.IsNaN(one.Values[i]) { // VictoriaMetrics drops those
+				s.samples++
+			}
 			item = binary.LittleEndian.AppendUint64(append(item[:0], 1<<3|1), math.Float64bits(one.Values[i]))
 			item = binary.AppendUvarint(append(item, 2<<3), uint64(t.UnixMilli()))
 			series = appendField(series, 2, item)

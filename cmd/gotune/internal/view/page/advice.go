@@ -101,6 +101,9 @@ func (w workloadPart) Tiles() (tiles []tile) {
 		}
 		tiles = append(tiles, t)
 	}
+	if p := w.Predicted; p != nil && p.Needs > 0 {
+		tiles = append(tiles, tile{"container needed", space.Bytes.Format(float64(p.Needs)), "with room to grow"})
+	}
 	if w.Memory > 0 {
 		tiles = append(tiles, tile{"new memory limit", space.Bytes.Format(float64(w.Memory)), "the settings count on it"})
 	}
