@@ -28,7 +28,7 @@ var columns = map[string]string{
 	"Study":       "gotune lab %s --dry-run",
 }
 
-var experiment = regexp.MustCompile(`^gotune (tune|sweep|lab) `)
+var experiment = regexp.MustCompile(`^gotune (tune|sweep|lab|compare) `)
 
 func TestCommands(t *testing.T) {
 	top, pages := tree(), manual(t)
@@ -38,6 +38,10 @@ func TestCommands(t *testing.T) {
 		}
 	}
 	stock := newStock(t)
+	t.Run("workflow", func(t *testing.T) {
+		t.Parallel()
+		stock.runWorkflow(t)
+	})
 	inManual := map[string]bool{}
 	for _, p := range pages {
 		commands := p.commands(t, top)
@@ -93,6 +97,7 @@ func (b block) commands(t *testing.T) (all []command) {
 		for _, line := range b.lines() {
 			all = append(all, command{piece: line})
 		}
+	case b.isWorkflow(): // workflow_test.go runs it
 	case b.language == "http":
 		return with("targets.http", "gotune tune --url 'http://127.0.0.1:{port}' --rate 500 --targets targets.http -- ./server")
 	case b.language == "yaml" && strings.HasPrefix(b.text, "spec:"):
@@ -129,7 +134,7 @@ func isWhole(top *cobra.Command, text string) bool {
 	}
 	// Those that take an ID or a target are often named with a flag alone.
 	switch cmd.Name() {
-	case "tune", "sweep", "run":
+	case "tune", "sweep", "compare", "run":
 		return regexp.MustCompile(` (--|-f|--bench|--help|--print)( |$)`).MatchString(text)
 	}
 	return !strings.Contains(cmd.Use, " ID") || !strings.HasPrefix(words[0], "-")

@@ -5,7 +5,7 @@
 // What a block is for follows from how it is written:
 //
 //	indented, or sh   commands, each of which is run, in order, in a folder of stand-in programs
-//	yaml              an experiment file, which is run; or a pod template, if it starts with spec:
+//	yaml              an experiment file, which is run; or a pod template, if it starts with spec:; or a workflow
 //	go                lines that must also stand in an example_test.go, which compiles and runs them
 //	json              valid JSON, and a sound profile if it is one
 //	dockerfile        an ENTRYPOINT, which is run

@@ -81,6 +81,8 @@ func (s shim) run(args []string) error {
 	case given(cmd, "help") || given(cmd, "path"):
 	case name == "tune" || name == "sweep" || name == "lab" && cmd.Flags().NArg() > 0:
 		return s.experiment(cmd, args)
+	case name == "compare":
+		return s.comparison(cmd, args)
 	case name == "init" && !given(cmd, "schema"):
 		if err := os.RemoveAll(cmd.Flag("file").Value.String()); err != nil { // each example of it starts afresh
 			return err
@@ -133,11 +135,12 @@ func (s shim) experiment(cmd *cobra.Command, args []string) error {
 	}
 
 	short := map[string][]string{
-		"tune":  {"--enforce", "watch", "--runs", "4", "--confirm", "2"},
-		"sweep": {"--enforce", "watch", "--runs", "1"},
-		"lab":   {"--quick", "--full=false", "--runs", "1"},
+		"tune":    {"--enforce", "watch", "--runs", "4", "--confirm", "2"},
+		"sweep":   {"--enforce", "watch", "--runs", "1"},
+		"lab":     {"--quick", "--full=false", "--runs", "1"},
+		"compare": {"--runs", "2", "--layouts", "1", "--enforce", "watch"},
 	}[cmd.Name()]
-	if given(cmd, "fail-if-slower") {
+	if given(cmd, "fail-if-slower") && cmd.Name() == "sweep" {
 		short = append(short, "--runs", "3", "--metric", printedTime) // so that noise cannot close the gate
 	}
 	if cmd.Name() == "tune" && len(p.Target.Command) > 0 && strings.HasPrefix(p.Target.Command[0], os.Getenv("GOTUNE_HOME")) {
@@ -156,7 +159,7 @@ func (s shim) experiment(cmd *cobra.Command, args []string) error {
 			short = append(short, "--duration", "100ms", "--max-duration", "100ms")
 		}
 	}
-	if err := s.exec(with(args, short...)); err != nil {
+	if err := s.exec(with(args, short...)); err != nil || cmd.Name() == "compare" { // which fails if a run does
 		return err
 	}
 	// A sweep ends well even if its cells fail. On a busy machine a search or a service can lose a run through no fault.

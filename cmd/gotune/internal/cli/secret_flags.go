@@ -73,7 +73,7 @@ func askFor(e *record.Experiment, lacks []redact.Missing) error {
 	for _, lack := range lacks {
 		field, text := secretFields[lack.Field], lack.Texts[0]
 		switch {
-		case lack.Field == "Build" && e.Plan.Target.Benchmark != nil:
+		case lack.Field == "Build" && e.Plan.Target.Benchmark != nil && e.Plan.Study() != record.CompareStudy:
 			continue // it is made from the build flags
 		case lack.Command:
 			field.what, command = "the command", append([]string{"--"}, lack.Texts...)

@@ -26,7 +26,9 @@ func (d *Draft) SecretSources(stored record.Plan) []record.Plan {
 	given.Target.Service = d.service
 	if b := stored.Target.Benchmark; b != nil {
 		given.Target.Benchmark = &trial.Benchmark{Package: b.Package, BuildFlags: shell.Join(d.buildFlags)}
-		given.Target.Build = given.Target.Benchmark.BuildLine()
+		if stored.Study() != record.CompareStudy { // where the line is the user's own
+			given.Target.Build = given.Target.Benchmark.BuildLine()
+		}
 	}
 	given.Knobs = slices.Concat(d.knobValues, given.Knobs)
 	for _, k := range stored.Knobs { // a baseline may have come from the environment

@@ -114,11 +114,12 @@ func (s Side) Build(pkg string) (Build, bool) {
 type Build struct {
 	// Package is a test binary's folder, named from the top of the source. Dir is that folder in the side's
 	// copy, where it runs, and Digest a SHA-256 of its testdata.
-	Package   string   `json:"package,omitempty"`
-	Dir       string   `json:"dir,omitempty"`
-	Digest    string   `json:"digest,omitempty"`
-	GoVersion string   `json:"go_version,omitempty"`
-	Layouts   []Layout `json:"layouts"`
+	Package    string   `json:"package,omitempty"`
+	ImportPath string   `json:"import_path,omitempty"`
+	Dir        string   `json:"dir,omitempty"`
+	Digest     string   `json:"digest,omitempty"`
+	GoVersion  string   `json:"go_version,omitempty"`
+	Layouts    []Layout `json:"layouts"`
 }
 
 // A Layout is a program with its functions in one order.
@@ -162,6 +163,14 @@ func (p Plan) CaseTarget(index int) trial.Target {
 		return p.On(cases[index].Input).Target
 	}
 	return p.Target
+}
+
+// CaseName returns the name of a run's case, or "" if a malformed record has none.
+func (c *Comparison) CaseName(r Run) string {
+	if r.Case < 0 || r.Case >= len(c.Cases) {
+		return ""
+	}
+	return c.Cases[r.Case].Name
 }
 
 // SideTrial returns the target and the settings that make a run of a comparison, by its side, case and layout.

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
@@ -38,7 +40,9 @@ func (e *Experiment) State() State {
 // Title names the experiment's target in a line.
 func (e *Experiment) Title() string {
 	if c := e.Plan.Comparison; c != nil {
-		return c.New.Name + " against " + c.Old.Name + ": " + e.targetTitle()
+		// The sides stand for {binary}.
+		what := strings.TrimPrefix(e.targetTitle(), shell.Quote(trial.BinaryPlaceholder))
+		return strings.TrimSuffix(c.New.Name+" against "+c.Old.Name+": "+strings.TrimSpace(what), ": ")
 	}
 	return e.targetTitle()
 }

@@ -53,54 +53,70 @@ func (m *machine) Explain(ctx context.Context) (found []record.ProfileGrowth) {
 	for _, i := range slower {
 		m.Step("Profiling " + cases[i].Name)
 		length := min(max(ran/10, shortestProfile), longestProfile)
-		before, err := m.profile(ctx, record.Run{Case: i}, length)
+		before, err := m.profile(ctx, record.Run{Case: i}, cases[i], length)
 		if err != nil {
 			continue
 		}
-		if after, err := m.profile(ctx, record.Run{Case: i, Candidate: true}, length); err == nil {
+		if after, err := m.profile(ctx, record.Run{Case: i, Candidate: true}, cases[i], length); err == nil {
 			found = append(found, record.ProfileGrowth{Case: cases[i].Name, Functions: cpuprofile.Grown(before, after, cpuRatio(cases[i]))})
 		}
 	}
 	return found
 }
 
-// cpuRatio returns the new side's CPU time for the same work over the old side's.
-func cpuRatio(c record.CaseResult) float64 {
-	for _, name := range []string{trial.CPUPerRequest, trial.CPU} {
-		for _, metric := range c.Metrics {
-			if metric.Name == name && metric.Ratio != nil {
-				return metric.Ratio.Estimate
-			}
-		}
+// change returns one metric of a case. One that it lacks is 1 on both sides.
+func change(c record.CaseResult, name string) (before, after float64, found bool) {
+	i := slices.IndexFunc(c.Metrics, func(m record.MetricChange) bool { return m.Name == name && m.Old > 0 && m.New > 0 })
+	if i < 0 {
+		return 1, 1, false
 	}
-	return 1
+	return c.Metrics[i].Old, c.Metrics[i].New, true
+}
+
+// cpuRatio returns the new side's CPU time for the same work over the old side's. A benchmark's process also starts up,
+// so its ratio is that of sec/op, less whatever part of that is waiting.
+func cpuRatio(c record.CaseResult) float64 {
+	ratio := func(name string) float64 {
+		before, after, _ := change(c, name)
+		return after / before
+	}
+	if _, _, isBenchmark := change(c, trial.SecPerOp); isBenchmark {
+		return ratio(trial.SecPerOp) * ratio(trial.CPU) / ratio(trial.Time)
+	}
+	if _, _, countsRequests := change(c, trial.CPUPerRequest); countsRequests {
+		return ratio(trial.CPUPerRequest)
+	}
+	return ratio(trial.CPU)
 }
 
 // profile runs one side of a case with its profiler on, for about so long in all.
-func (m *machine) profile(ctx context.Context, run record.Run, length time.Duration) (cpuprofile.Samples, error) {
+func (m *machine) profile(ctx context.Context, run record.Run, found record.CaseResult, length time.Duration) (cpuprofile.Samples, error) {
 	p := m.Experiment.Plan
 	file, err := filepath.Abs(filepath.Join(m.Dir, "cpu.pprof"))
 	if err != nil {
 		return nil, err
 	}
-	// What the measured runs took says how many iterations fill the time, and when to give up.
-	var usual trial.Result
-	if before, after := m.Experiment.PairsOf(run.Case); len(before) > 0 && run.Candidate {
-		usual = after[0].Result
-	} else if len(before) > 0 {
-		usual = before[0].Result
+	var slowest time.Duration
+	for _, r := range m.Experiment.Runs {
+		slowest = max(slowest, r.Result.Wall)
 	}
-	spec := trial.Spec{Limits: p.Limits, Timeout: time.Minute + 10*(usual.Wall+length), Ceiling: m.Experiment.Host.FreeMemory}
+	spec := trial.Spec{Limits: p.Limits, Timeout: time.Minute + 10*(slowest+length), Ceiling: m.Experiment.Host.FreeMemory}
 	spec.Target, spec.Settings = p.ProfiledTrial(run)
 	t := &spec.Target
 	t.Check = "" // a program may say that it writes a profile
-	switch each := usual.Metrics[trial.SecPerOp]; {
+	switch {
 	case t.Benchmark != nil:
 		t.Command = append(t.Command, "-test.cpuprofile="+file)
-		// One that mostly has its timer stopped is bounded by what its calibrated run takes.
+		// The iterations take one round on the slower side, with any time that its timer is stopped.
+		rounds := float64(length) / float64(compare.BenchRound(p, len(p.Comparison.Cases)))
+		before, after, _ := change(found, trial.SecPerOp)
+		own := before
+		if run.Candidate {
+			own = after
+		}
 		c := &t.Benchmark.Cases[0]
-		most := float64(c.Iterations) * float64(length) / float64(compare.BenchRound(p, len(p.Comparison.Cases)))
-		c.Iterations = int(max(min(length.Seconds()/max(each, 1e-9), 2*most), 1))
+		timed := min(float64(c.Iterations)*rounds*max(before, after), length.Seconds())
+		c.Iterations = int(min(max(timed/own, 1), 1e9))
 	case slices.ContainsFunc(t.Command, record.HoldsProfile):
 		for i, arg := range t.Command {
 			t.Command[i] = strings.ReplaceAll(arg, record.ProfilePlaceholder, file)

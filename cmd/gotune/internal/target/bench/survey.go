@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // A Survey finds out what a built test binary holds, for one side of a comparison. Unlike [Target.Prepare] it goes on
@@ -44,7 +44,7 @@ func (s Survey) Find(ctx context.Context, box *sandbox.Sandbox) (names, failing 
 		if badPattern == nil && !top.MatchString(name) {
 			continue
 		}
-		b.Pattern = strings.TrimSuffix("^"+regexp.QuoteMeta(name)+"$/"+below, "/")
+		b.Pattern = strings.TrimSuffix(metric.ExactPattern(name)+"/"+below, "/")
 		one := s.c.Target
 		one.Benchmark = &b
 		r, err := NewSurvey(one, s.c.Options).c.try(ctx)

@@ -37,13 +37,18 @@ func Rounds(b trial.Benchmark) []Round {
 	}
 	var rounds []Round
 	for _, c := range b.Cases {
-		levels := strings.Split(c.Name, "/")
-		for i, level := range levels {
-			levels[i] = "^" + regexp.QuoteMeta(level) + "$"
-		}
-		rounds = append(rounds, Round{c.Name, args(strings.Join(levels, "/"), c.Iterations)})
+		rounds = append(rounds, Round{c.Name, args(ExactPattern(c.Name), c.Iterations)})
 	}
 	return rounds
+}
+
+// ExactPattern returns the pattern for -bench that matches the named benchmark alone.
+func ExactPattern(name string) string {
+	levels := strings.Split(name, "/")
+	for i, level := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
+	}
+	return strings.Join(levels, "/")
 }
 
 // maxLine bounds what is held of an endless line. A result is a few hundred bytes.

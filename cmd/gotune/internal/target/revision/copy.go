@@ -54,7 +54,7 @@ func (s Source) Copy(ctx context.Context, side record.Side, here, dir string) (*
 	if side.WorkingTree {
 		err = s.copyFiles(ctx, into, ".")
 	} else {
-		err = checkOut(ctx, repository(s.Root), side.Commit, t.Root, filepath.Join(dir, "index"))
+		err = checkOut(ctx, repository{dir: s.Root}, side.Commit, t.Root, filepath.Join(dir, "index"))
 	}
 	if err == nil {
 		err = s.copyShared(ctx, into)
@@ -78,8 +78,7 @@ func checkOut(ctx context.Context, repo repository, commit, dest, index string) 
 	if err != nil {
 		return err
 	}
-	env := []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + dest, "GIT_INDEX_FILE=" + index}
-	if _, err := repository(dest).gitWith(ctx, env, "read-tree", "--reset", "-u", commit); err != nil {
+	if _, err := detached(gitDir, dest, "GIT_INDEX_FILE="+index).git(ctx, "read-tree", "--reset", "-u", commit); err != nil {
 		return err
 	}
 	if err := os.Remove(index); err != nil {
@@ -95,13 +94,13 @@ func checkOut(ctx context.Context, repo repository, commit, dest, index string) 
 		if !isSubmodule {
 			continue
 		}
-		sub, found := findSubmodule(ctx, repo, gitDir, name)
+		sub, found := findSubmodule(repo, gitDir, name)
 		if !found {
 			continue // the user builds without it too
 		}
 		if sub.commit(ctx, pinned) == "" {
 			return hint.With(fmt.Errorf("its submodule %s is at %.10s, which has not been fetched", name, pinned),
-				"fetch it: %s", shell.Join([]string{"git", "-C", string(sub), "fetch", "origin", pinned}))
+				"fetch it: %s", shell.Join([]string{"git", "-C", sub.dir, "--work-tree=.", "fetch", "origin", pinned}))
 		}
 		if err := checkOut(ctx, sub, pinned, filepath.Join(dest, name), index); err != nil {
 			return err
@@ -112,12 +111,12 @@ func checkOut(ctx context.Context, repo repository, commit, dest, index string) 
 
 // findSubmodule returns the repository of the submodule at that path: its checkout, or else what git has kept of one
 // that has since been removed.
-func findSubmodule(ctx context.Context, repo repository, gitDir, name string) (repository, bool) {
-	if checkout := filepath.Join(string(repo), name); exists(filepath.Join(checkout, ".git")) {
-		return repository(checkout), true
+func findSubmodule(repo repository, gitDir, name string) (repository, bool) {
+	if checkout := filepath.Join(repo.dir, name); exists(filepath.Join(checkout, ".git")) {
+		return repository{dir: checkout}, true
 	}
-	kept := repository(filepath.Join(gitDir, "modules", name))
-	return kept, exists(filepath.Join(string(kept), "HEAD")) && kept.commit(ctx, "HEAD") != ""
+	kept := filepath.Join(gitDir, "modules", name)
+	return detached(kept, kept), exists(filepath.Join(kept, "HEAD"))
 }
 
 func exists(name string) bool {
@@ -127,7 +126,7 @@ func exists(name string) bool {
 
 // copyFiles copies the working tree of the repository in the folder sub, and those of the repositories within it.
 func (s Source) copyFiles(ctx context.Context, into *os.Root, sub string) error {
-	names, err := repository(filepath.Join(s.Root, sub)).list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	names, err := repository{dir: filepath.Join(s.Root, sub)}.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 	if err != nil {
 		return err
 	}
@@ -147,7 +146,7 @@ func (s Source) copyFiles(ctx context.Context, into *os.Root, sub string) error 
 
 // copyShared adds the files that belong to the user's machine and to no revision, where the side has their folder.
 func (s Source) copyShared(ctx context.Context, into *os.Root) error {
-	repo := repository(s.Root)
+	repo := repository{dir: s.Root}
 	workspaces, err := repo.list(ctx, "ls-files", "-z", "--others", "--", ":(glob)**/go.work", ":(glob)**/go.work.sum")
 	if err != nil {
 		return err

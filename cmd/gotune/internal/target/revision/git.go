@@ -17,8 +17,16 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 )
 
-// A repository is a folder in which to run git.
-type repository string
+// A repository is a folder in which to run git, and the variables that git needs there.
+type repository struct {
+	dir string
+	env []string
+}
+
+// detached returns the repository in gitDir, with workTree in place of any that it has been told of.
+func detached(gitDir, workTree string, env ...string) repository {
+	return repository{workTree, append(env, "GIT_DIR="+gitDir, "GIT_WORK_TREE="+workTree)}
+}
 
 // readOnly switches off the settings by which git would write into the repository, run the user's hooks, or leave
 // files out.
@@ -38,13 +46,9 @@ func Environ() []string {
 
 // git returns what a git command prints, without its last newline.
 func (r repository) git(ctx context.Context, args ...string) (string, error) {
-	return r.gitWith(ctx, nil, args...)
-}
-
-func (r repository) gitWith(ctx context.Context, env []string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(readOnly, args)...)
 	var said bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = string(r), append(Environ(), env...), &said
+	cmd.Dir, cmd.Env, cmd.Stderr = r.dir, append(Environ(), r.env...), &said
 	out, err := cmd.Output()
 	switch {
 	case ctx.Err() != nil:

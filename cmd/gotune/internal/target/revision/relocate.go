@@ -85,7 +85,7 @@ func (t *Tree) follow(ctx context.Context, written, file, from string) (place st
 	}
 	place = t.Path(original)
 	if place != original && !exists(place) && exists(original) {
-		if _, err := repository(t.source.Root).git(ctx, "check-ignore", "--quiet", "--", original); err == nil {
+		if _, err := (repository{dir: t.source.Root}).git(ctx, "check-ignore", "--quiet", "--", original); err == nil {
 			place = original
 		}
 	}

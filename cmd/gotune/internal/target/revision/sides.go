@@ -34,7 +34,7 @@ type finder struct {
 //
 // With benchmarks, a second argument that is neither of those is the first of the packages.
 func FindSides(ctx context.Context, c *record.Comparison, t trial.Target, args []string) (rest []string, err error) {
-	f := finder{here: repository(t.Dir)}
+	f := finder{here: repository{dir: t.Dir}}
 	f.root, f.noRoot = f.here.git(ctx, "rev-parse", "--show-toplevel")
 	base, tip, isRange := strings.Cut(args[0], "...")
 	switch rest = args[1:]; {
@@ -62,16 +62,16 @@ func (f finder) isPackage(ctx context.Context, name string) bool {
 	if f.isProgram(name) || f.noRoot == nil && f.here.commit(ctx, name) != "" {
 		return false
 	}
-	info, err := os.Stat(trial.InDir(string(f.here), name))
+	info, err := os.Stat(trial.InDir(f.here.dir, name))
 	first, _, hasSlash := strings.Cut(name, "/")
 	if err == nil && info.IsDir() || strings.Contains(name, "...") || hasSlash && strings.Contains(first, ".") {
 		return true
 	}
-	return isImportable(ctx, string(f.here), name)
+	return isImportable(ctx, f.here.dir, name)
 }
 
 func (f finder) isProgram(name string) bool {
-	info, err := os.Stat(trial.InDir(string(f.here), name))
+	info, err := os.Stat(trial.InDir(f.here.dir, name))
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
@@ -86,7 +86,7 @@ func (f finder) side(ctx context.Context, name string) (record.Side, error) {
 		return record.Side{}, hint.Usage(hint.With(fmt.Errorf("%s is both a program and a revision", shell.Quote(name)),
 			"write %s for the program, or %s for the revision", shell.Quote("./"+name), shell.Quote(name+"~0")))
 	case isProgram:
-		return record.Side{Name: name, Path: trial.InDir(string(f.here), name)}, nil
+		return record.Side{Name: name, Path: trial.InDir(f.here.dir, name)}, nil
 	case commit != "":
 		return record.Side{Name: name, Commit: commit}, nil
 	}
@@ -128,7 +128,7 @@ func (f finder) fork(ctx context.Context, base, tip string) (before, after recor
 // explainMissing returns the error for a name that is neither a program nor a revision.
 func (f finder) explainMissing(ctx context.Context, name string) error {
 	quoted := shell.Quote(name)
-	info, statErr := os.Stat(trial.InDir(string(f.here), name))
+	info, statErr := os.Stat(trial.InDir(f.here.dir, name))
 	before, after, isRange := strings.Cut(name, "..")
 	var err error
 	switch {

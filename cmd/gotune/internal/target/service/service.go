@@ -99,7 +99,7 @@ func (Target) Prepare(ctx context.Context, p *target.Prepared, o target.Options)
 	if strained {
 		who = "the load generator, not the server, was the bottleneck"
 	}
-	p.Warn("No rate was given: %s at %.0f requests a second, so it is tuned at %.0f%% of that, %g a second. Give your real traffic with --rate.",
+	p.Warn("No rate was given: %s at %.0f requests a second, so it is measured at %.0f%% of that, %g a second. Give your real traffic with --rate.",
 		who, most, 100*trial.SaturationShare, s.Rate)
 	return nil
 }

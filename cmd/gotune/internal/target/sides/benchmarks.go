@@ -102,6 +102,9 @@ func (p *preparation) addCases(ctx context.Context, pkg string, input int) (surv
 		case !before.mayHave(name):
 			c.Only = record.New
 		}
+		if c.Only != "" && !slices.Contains(before.names, name) && !slices.Contains(after.names, name) {
+			p.warn("%s, which only the %s side has, fails.", name, c.Only)
+		}
 		p.Cases = append(p.Cases, c)
 	}
 	return [2]bench.Survey{before.survey, after.survey}, ctx.Err()
@@ -119,9 +122,6 @@ func (p *preparation) survey(ctx context.Context, side record.SideName, pkg stri
 	f.survey = bench.NewSurvey(t, p.Options.Options)
 	if f.names, f.failing, err = f.survey.Find(ctx, p.box); err != nil && ctx.Err() == nil {
 		return f, fmt.Errorf("on the %s side, %s, %w", side, p.Side(side).Describe(), err)
-	}
-	if len(f.failing) > 0 {
-		p.warn("On the %s side, %s failed in a first run.", side, strings.Join(f.failing, ", "))
 	}
 	return f, err
 }

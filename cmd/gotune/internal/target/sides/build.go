@@ -128,7 +128,7 @@ func (c *sideCopy) findPackages(ctx context.Context) (err error) {
 	}
 	for _, pkg := range c.packages {
 		// A folder pairs a package with its other side even if the module's path has changed.
-		b := record.Build{Package: pkg.ImportPath, Dir: pkg.Dir}
+		b := record.Build{Package: pkg.ImportPath, ImportPath: pkg.ImportPath, Dir: pkg.Dir}
 		if folder, err := filepath.Rel(c.tree.Root, pkg.Dir); err == nil && filepath.IsLocal(folder) {
 			b.Package = folder
 		}

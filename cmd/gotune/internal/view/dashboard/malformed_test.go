@@ -63,6 +63,7 @@ func TestAnythingAcceptedCanBeShown(t *testing.T) {
 		sweep.Runs[i].Index, sweep.Runs[i].Stage = i, record.Swept
 	}
 	showAll(t, sweep)
+	showAll(t, sample.Comparison(2))
 }
 
 func showAll(t *testing.T, e *record.Experiment) {

@@ -37,6 +37,9 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 		return nil, fmt.Errorf("%d knobs and metrics are too many for CSV; export as json", n)
 	}
 	heading := []string{"run", "stage", "pair", "side", "started", "status", "reason", "gc_cycles", "gc_share"}
+	if e.Plan.Study() == record.CompareStudy {
+		heading = append(heading, "case", "layout", "pairing")
+	}
 	column := func(name, kind string) {
 		for slices.Contains(heading, name) {
 			name = kind + name
@@ -83,6 +86,10 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 			row = append(row, each.Inputs[r.Input].Value)
 		} else if hasInputs {
 			row = append(row, "")
+		}
+		if c := e.Plan.Comparison; c != nil {
+			row[2], row[3] = strconv.Itoa(r.Pair), string(r.Side())
+			row = append(row, c.CaseName(r), strconv.Itoa(r.Layout), string(r.Pairing))
 		}
 		for _, name := range knobs {
 			row = append(row, r.Settings[name])

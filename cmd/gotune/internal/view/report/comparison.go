@@ -11,6 +11,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/compare"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // A Versus is the part of a report that only a comparison of two versions has.
@@ -101,10 +102,10 @@ func RunNames(e *record.Experiment) func(record.Run) string {
 		knobs := OutcomeOf(e).Space
 		return func(r record.Run) string { return Describe(knobs.Changes(r.Settings)) + On(e, r) }
 	}
-	cases := e.Plan.Comparison.Cases
+	c := e.Plan.Comparison
 	return func(r record.Run) string {
-		if len(cases) > 1 && r.Case >= 0 && r.Case < len(cases) {
-			return string(r.Side()) + " " + cases[r.Case].Name
+		if len(c.Cases) > 1 {
+			return string(r.Side()) + " " + c.CaseName(r)
 		}
 		return string(r.Side())
 	}
@@ -114,6 +115,12 @@ func RunNames(e *record.Experiment) func(record.Run) string {
 func repeatSide(p record.Plan, r record.Run) string {
 	t, side := p.CaseTarget(r.Case), p.Comparison.Side(r.Side())
 	t.Command = slices.DeleteFunc(slices.Clone(t.Command), record.HoldsProfile)
+	if c := p.Comparison; t.Benchmark != nil && c.CaseName(r) != "" && c.Cases[r.Case].Benchmark != nil {
+		b, each := *t.Benchmark, c.Cases[r.Case]
+		build, _ := side.Build(each.Package)
+		b.Pattern, b.Package, b.Dir = metric.ExactPattern(each.Benchmark.Name), build.ImportPath, t.LineDir()
+		t.Benchmark = &b
+	}
 	if side.Path != "" {
 		t.Command, t.Build = trial.WithBinary(t.Command, side.Path), ""
 		if b := t.Benchmark; b != nil {

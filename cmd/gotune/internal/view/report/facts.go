@@ -58,6 +58,10 @@ func Facts(e *record.Experiment) []Fact {
 		{Name: "Started", Value: e.Created.Format("2006-01-02 15:04 -0700"), Incidental: true},
 		{Name: "Took", Value: formatDuration(e.Took()) + " for " + Count(len(e.Runs), "run"), Incidental: true},
 	}
+	if e.Plan.Study() == record.CompareStudy { // the two sides belong together
+		i := slices.IndexFunc(facts, func(f Fact) bool { return f.Name == "New" })
+		facts[i-1], facts[i] = facts[i], facts[i-1]
+	}
 	return slices.DeleteFunc(facts, func(f Fact) bool { return f.Value == "" })
 }
 
