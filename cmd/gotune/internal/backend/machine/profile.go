@@ -23,8 +23,6 @@ const (
 	mostProfiled = 3
 	// Each side is profiled for a tenth of the time that the runs took, within these bounds. Go takes 100 samples a second.
 	shortestProfile, longestProfile = 500 * time.Millisecond, 5 * time.Second
-	// mostProfiledRuns bounds the runs of a brief command, whose profiler takes far longer to stop than it does to work.
-	mostProfiledRuns = 20
 )
 
 var _ backend.Explainer = (*machine)(nil)
@@ -127,7 +125,7 @@ func (m *machine) profile(ctx context.Context, run record.Run, found record.Case
 
 	samples := cpuprofile.Samples{}
 	var spent time.Duration
-	for n := 0; n == 0 || t.KindName() == trial.CommandKind && spent < length && n < mostProfiledRuns; n++ {
+	for spent == 0 || t.KindName() == trial.CommandKind && spent < length {
 		result, err := m.feeder.Run(ctx, spec)
 		if err != nil {
 			return nil, err
@@ -139,7 +137,7 @@ func (m *machine) profile(ctx context.Context, run record.Run, found record.Case
 		if result.Status != trial.OK {
 			return nil, errors.New(result.Reason)
 		}
-		spent += result.CPU
+		spent += max(result.Wall, time.Millisecond)
 	}
 	return samples, nil
 }
