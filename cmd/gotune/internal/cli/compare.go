@@ -38,7 +38,7 @@ built or run, 2 for bad usage, and otherwise 0.`,
   gotune compare HEAD --bench . ./...
 
   # A command, between two releases
-  gotune compare v1.4.0 v1.5.0 --build 'go build -o {binary} ./cmd/app' -- {binary} input.json
+  gotune compare v1.4.0 v1.5.0 --build 'go build -o {binary} .' -- {binary} input.json
 
   # A gate for a pull request, against where the branch began
   gotune compare origin/main... --fail-if-slower 2% --bench . ./...

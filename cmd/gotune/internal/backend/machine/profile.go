@@ -91,7 +91,7 @@ func cpuRatio(c record.CaseResult) float64 {
 func (m *machine) profile(ctx context.Context, run record.Run, found record.CaseResult, length time.Duration) (cpuprofile.Samples, error) {
 	p := m.Experiment.Plan
 	file, err := filepath.Abs(filepath.Join(m.Dir, "cpu.pprof"))
-	if err != nil {
+	if err := errors.Join(err, os.MkdirAll(m.Dir, 0o700)); err != nil {
 		return nil, err
 	}
 	var slowest time.Duration
