@@ -21,7 +21,9 @@ func (m *machine) prepareSides(ctx context.Context, p record.Plan, input int, o 
 			t.Stdin = trial.InDir(t.Dir, t.Stdin) // a benchmark runs in another folder
 		}
 	}
-	ready, err := sides.Prepare(ctx, p, sides.Options{Options: o, Layouts: compare.Layouts, Round: compare.BenchRound, Store: m.SharedDir})
+	shared := o
+	shared.Progress = m.Step // these steps are for all inputs at once
+	ready, err := sides.Prepare(ctx, p, sides.Options{Options: shared, Layouts: compare.Layouts, Round: compare.BenchRound, Store: m.SharedDir})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -139,7 +139,7 @@ func (h *history) obstacleToRounds() record.Obstacle {
 
 // obstacleToWindows is obstacleToRounds for a service.
 func (h *history) obstacleToWindows() record.Obstacle {
-	first, s := h.plain.first(evidencePairs), h.Plan.Target.Service
+	first, s := h.plain.first(evidencePairs), h.target().Service
 	if slices.ContainsFunc(slices.Concat(first.before, first.after), func(r *record.Run) bool {
 		return r.Result.Window == nil || r.Result.Window.Requests < shortWindows*fewRequests || r.Result.Wall > 2*(s.Warmup+s.Duration)
 	}) {
