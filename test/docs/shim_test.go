@@ -135,7 +135,7 @@ func (s shim) experiment(cmd *cobra.Command, args []string) error {
 	}
 
 	short := map[string][]string{
-		"tune":    {"--enforce", "watch", "--runs", "4", "--confirm", "2"},
+		"tune":    {"--enforce", "watch", "--runs", fmt.Sprint(2 + 2*p.Inputs()), "--confirm", "2"},
 		"sweep":   {"--enforce", "watch", "--runs", "1"},
 		"lab":     {"--quick", "--full=false", "--runs", "1"},
 		"compare": {"--runs", "2", "--layouts", "1", "--enforce", "watch"},
