@@ -64,15 +64,16 @@ func (f *manifestFlags) read() (d deployed, err error) {
 // fillIn gives o what neither its metrics nor a flag has told. It returns the warnings.
 func (d deployed) fillIn(o *advice.Observed) (warnings []string) {
 	c := d.container
-	if d.folder != nil {
+	switch {
+	case d.folder != nil:
 		place, err := d.folder.Find(record.ContainerOf(o.Labels))
 		if err != nil {
 			return []string{"--manifest was not used: " + err.Error() + "."}
 		}
 		c = d.folder.Container(place)
-	} else if c == nil {
+	case c == nil:
 		return nil
-	} else { // so that an export finds the container again
+	default: // so that an export finds the container again
 		o.Labels = maps.Collect(maps.All(o.Labels))
 		maps.Copy(o.Labels, c.Labels())
 	}

@@ -109,7 +109,7 @@ func (a Answer) changeFor(c *Container) (want change, notes []string, err error)
 		switch {
 		case c.commandSets(name):
 			return want, nil, fmt.Errorf("the command sets %s, and would override the environment", name)
-		case now.Unknown == "" && !now.Doubtful && sameValue(name, now.Value, value) && !(c.isPatch && value == ""):
+		case now.Unknown == "" && !now.Doubtful && sameValue(name, now.Value, value) && (!c.isPatch || value != ""):
 			continue
 		case now.Unknown != "":
 			note("%s was not written out (%s), and is now fixed.", name, now.Unknown)

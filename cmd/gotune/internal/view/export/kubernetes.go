@@ -57,7 +57,7 @@ func writeKubernetes(out *bytes.Buffer, d *deployment) error {
 	if err != nil {
 		return err
 	}
-	lines := append(env, patchResources(d)...)
+	lines := slices.Concat(env, patchResources(d))
 	if len(lines) > 0 {
 		namespace := ""
 		if c.Namespace != "" {
