@@ -23,7 +23,7 @@ func (m *machine) prepareSides(ctx context.Context, p record.Plan, input int, o 
 	}
 	shared := o
 	shared.Progress = m.Step // these steps are for all inputs at once
-	ready, err := sides.Prepare(ctx, p, sides.Options{Options: shared, Layouts: compare.Layouts, Round: compare.BenchRound, Store: m.SharedDir})
+	ready, err := sides.Prepare(ctx, p, sides.Options{Options: shared, MostLayouts: compare.Layouts, Round: compare.BenchRound, Store: m.SharedDir})
 	if err != nil {
 		return nil, nil, err
 	}

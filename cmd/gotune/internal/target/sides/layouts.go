@@ -68,7 +68,7 @@ func (p *preparation) buildShuffled(ctx context.Context, wanted int) error {
 	}
 	seeds := rand.New(rand.NewPCG(p.plan.Seed, 0))
 	var deadline time.Time
-	for layout := range cmp.Or(wanted, p.Options.Layouts) {
+	for layout := range cmp.Or(wanted, p.MostLayouts) {
 		if wanted == 0 && layout >= fewestLayouts && time.Now().After(deadline) {
 			break
 		}

@@ -27,8 +27,8 @@ import (
 // Options are what [Prepare] needs beside the plan.
 type Options struct {
 	target.Options
-	// Layouts is how many each program gets if the plan does not say, and if its links are quick enough.
-	Layouts int
+	// MostLayouts is how many each program gets if the plan does not say, and if its links are quick enough.
+	MostLayouts int
 	// Round returns the length of one run of each of so many benchmarks.
 	Round func(p record.Plan, cases int) time.Duration
 	// Store is gotune's own folder, which is no part of any source.
