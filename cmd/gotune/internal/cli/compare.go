@@ -100,7 +100,7 @@ func draftComparison(cmd *cobra.Command, args []string, kube *kubeFlags) (*confi
 		err = d.Finish()
 	}
 	if err == nil {
-		err = cmp.Or(revision.CheckRelative(d.Plan), resolveStdin(cmd.Context(), d))
+		err = cmp.Or(revision.CheckRelative(cmd.Context(), d.Plan), resolveStdin(cmd.Context(), d))
 	}
 	if err != nil {
 		return nil, hint.Usage(err)

@@ -68,6 +68,9 @@ func (c *Conclusion) Failed() bool {
 // FailsGate reports whether a case breaks a constraint or the gate, which may be nil. A strict gate must be shown to hold.
 func (c *Conclusion) FailsGate(g *Gate) bool {
 	strict := g != nil && g.Strict
+	if !slices.ContainsFunc(c.Cases, func(r CaseResult) bool { return r.Only == "" }) {
+		return strict
+	}
 	return slices.ContainsFunc(c.Cases, func(r CaseResult) bool {
 		unsure := r.Gate != Passed || len(r.MayBreak) > 0
 		return r.Only == "" && (r.Gate == Slower || len(r.Breaks) > 0 || strict && unsure)

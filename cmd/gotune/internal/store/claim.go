@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/base/folder"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
@@ -51,11 +52,11 @@ func (s *Store) has(id string) (found bool, err error) {
 // It ignores errors, and so tries again the next time.
 func (s *Store) removeAbandonedBuilds() {
 	folders, _ := os.ReadDir(s.workDir(""))
-	for _, folder := range folders {
-		if found, err := s.has(folder.Name()); err != nil || found || s.claimed(folder.Name()) {
+	for _, dir := range folders {
+		if found, err := s.has(dir.Name()); err != nil || found || s.claimed(dir.Name()) {
 			continue
 		}
-		if c, err := s.Claim(folder.Name()); err == nil {
+		if c, err := s.Claim(dir.Name()); err == nil {
 			_ = c.Release()
 		}
 	}
@@ -162,7 +163,7 @@ func (c *Claim) Release() error {
 	err := c.store.writer.QueryRow("SELECT entry ->> 'state' FROM experiments WHERE id = ?", c.id).Scan(&state)
 	if errors.Is(err, sql.ErrNoRows) || record.State(state) == record.Finished {
 		// NFS keeps a removed file in its folder for as long as it is open, so the folder goes last.
-		err = errors.Join(os.RemoveAll(c.Dir()), os.RemoveAll(c.lock.Name()), c.lock.Close())
+		err = errors.Join(folder.Remove(c.Dir()), os.RemoveAll(c.lock.Name()), c.lock.Close())
 		_ = os.Remove(c.store.workDir(c.id)) // another process may be looking at the lock, or have made a new one
 		return err
 	}

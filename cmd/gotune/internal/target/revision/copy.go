@@ -132,6 +132,9 @@ func (s Source) copyFiles(ctx context.Context, into *os.Root, sub string) error 
 	}
 	for _, name := range slices.Compact(names) { // a file with a conflict is listed for each stage
 		name = path.Join(sub, name)
+		if s.isBehindLink(name) {
+			continue
+		}
 		if info, statErr := os.Lstat(filepath.Join(s.Root, name)); statErr == nil && info.IsDir() && exists(filepath.Join(s.Root, name, ".git")) {
 			err = s.copyFiles(ctx, into, name)
 		} else {
@@ -142,6 +145,16 @@ func (s Source) copyFiles(ctx context.Context, into *os.Root, sub string) error 
 		}
 	}
 	return nil
+}
+
+// isBehindLink reports whether a link has taken the place of one of a file's folders. To git, the file is then deleted.
+func (s Source) isBehindLink(name string) bool {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if info, err := os.Lstat(filepath.Join(s.Root, dir)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // copyShared adds the files that belong to the user's machine and to no revision, where the side has their folder.

@@ -85,3 +85,9 @@ func (r repository) isShallow(ctx context.Context) bool {
 	out, _ := r.git(ctx, "rev-parse", "--is-shallow-repository") // if git cannot tell, the advice is just less exact
 	return out == "true"
 }
+
+// isIgnored reports whether git ignores a place in the working tree at root.
+func isIgnored(ctx context.Context, root, place string) bool {
+	_, err := repository{dir: root}.git(ctx, "check-ignore", "--quiet", "--", place)
+	return err == nil
+}

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 )
@@ -49,6 +51,11 @@ func (t *Tree) relocate(ctx context.Context, here string) error {
 		return err
 	}
 	t.Env = []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(t.Root)}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); followsCopy(name, t.source.Root, here) {
+			t.Env = append(t.Env, name+"="+t.Path(value))
+		}
+	}
 	workspace := os.Getenv("GOWORK")
 	if workspace == "" || workspace == "auto" {
 		if hasWorkspace {
@@ -63,6 +70,17 @@ func (t *Tree) relocate(ctx context.Context, here string) error {
 	}
 	t.Env = append(t.Env, "GOWORK="+moved)
 	return err
+}
+
+// followsCopy reports whether a variable names one of those folders, as GITHUB_WORKSPACE does. A build then gets the
+// copy's in its place. HOME stays, since the caches are there.
+func followsCopy(name string, folders ...string) bool {
+	value := os.Getenv(name)
+	info, err := os.Stat(value)
+	return err == nil && filepath.IsAbs(value) && name != "HOME" && slices.ContainsFunc(folders, func(folder string) bool {
+		other, err := os.Stat(folder)
+		return err == nil && os.SameFile(info, other)
+	})
 }
 
 // workspaceAbove returns the go.work in a folder above root, or "off".
@@ -84,10 +102,8 @@ func (t *Tree) follow(ctx context.Context, written, file, from string) (place st
 		original, now = filepath.Join(from, written), filepath.Join(filepath.Dir(file), written)
 	}
 	place = t.Path(original)
-	if place != original && !exists(place) && exists(original) {
-		if _, err := (repository{dir: t.source.Root}).git(ctx, "check-ignore", "--quiet", "--", original); err == nil {
-			place = original
-		}
+	if place != original && !exists(place) && exists(original) && isIgnored(ctx, t.source.Root, original) {
+		place = original
 	}
 	return place, place == now
 }

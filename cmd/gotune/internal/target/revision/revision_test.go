@@ -265,3 +265,43 @@ func TestWhatTheArgumentsName(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderThatHasBecomeALink(t *testing.T) {
+	root := newRepository(t, "mkdir a; echo 1 >a/f; save; mv a b; ln -s b a; echo 2 >b/f")
+	before, after := copies(t, root, "HEAD")
+	if was, is := sh(t, before.Root, "cat a/f"), sh(t, after.Root, "readlink a; cat a/f"); was != "1" || is != "b\n2" {
+		t.Errorf("%q and %q", was, is)
+	}
+}
+
+func TestNoPathLeadsABuildToTheUsersFiles(t *testing.T) {
+	root := newRepository(t, "mkdir app bin; echo 1 >app/f; echo 1 >bin/tool; echo bin >.gitignore; save; echo 2 >app/f")
+	home := t.TempDir()
+	link := filepath.Join(home, "link")
+	must(t, os.Symlink(root, link))
+	for name, value := range map[string]string{"HOME": home, "WORKSPACE": link, "APP": link + "/app"} {
+		t.Setenv(name, value)
+	}
+	before, _ := copies(t, root, "HEAD")
+	read := exec.Command("sh", "-c", `cat "$WORKSPACE/app/f"`)
+	read.Env = append(os.Environ(), before.Env...)
+	if out, err := read.Output(); string(out) != "1\n" {
+		t.Errorf("by a variable, the old side reads %q, %v", out, err)
+	}
+	for line, refused := range map[string]bool{
+		`go build "` + root + `/app"`:               true,
+		"cd " + strings.ReplaceAll(root, " ", `\ `): true,
+		"go build " + link + "/...":                 true,
+		"go -C=" + link + " build":                  true,
+		"cd ~/link; make":                           true,
+		`sh -c 'go build ${HOME}/link/app'`:         true,
+		"go build $APP":                             true,
+		`cd "$WORKSPACE/app" && go build $PWD`:      false,
+		"~/link/bin/tool ./app >/dev/null":          false,
+	} {
+		plan := record.Plan{Comparison: &record.Comparison{Root: root}, Target: trial.Target{Dir: root, Build: line}}
+		if err := revision.CheckRelative(t.Context(), plan); (err != nil) != refused {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}

@@ -185,21 +185,42 @@ func (f finder) adviseFetch(ctx context.Context, err error, name string) error {
 	return hint.With(hint.With(err, "fetch it: %s", shell.Join(fetch)), "in GitHub Actions, give actions/checkout 'fetch-depth: 0'")
 }
 
-// CheckRelative refuses a build that names the working tree by its whole path, as $PWD in double quotes does. Both
-// sides would be built from it.
-func CheckRelative(p record.Plan) error {
-	c, words := p.Comparison, p.Target.Build
-	if b := p.Target.Benchmark; b != nil {
-		words += " " + b.BuildFlags + " " + shell.Join(c.Packages)
+// CheckRelative refuses a build that names a place in the working tree by its whole path, as ~/src/app does, or $PWD in
+// double quotes. Both sides would be built from it. What git ignores, such as a tool or a cache, is not source.
+func CheckRelative(ctx context.Context, p record.Plan) error {
+	c, line := p.Comparison, p.Target.Build
+	if c.Root == "" {
+		return nil
 	}
-	for _, folder := range []string{c.Root, p.Target.Dir} {
-		if c.Root != "" && regexp.MustCompile(`(^|[\s='"])`+regexp.QuoteMeta(folder)+`($|[/\s;&|)'"])`).MatchString(words) {
-			return hint.With(errors.New("the build names "+folder+", so both sides would be built from your working tree"),
+	if b := p.Target.Benchmark; b != nil {
+		line += " " + b.BuildFlags + " " + shell.Join(c.Packages)
+	}
+	line = os.Expand(homeFolder.ReplaceAllString(line, "$1$$HOME/"), func(name string) string {
+		if name == "PWD" || followsCopy(name, c.Root, p.Target.Dir) {
+			return "."
+		}
+		return os.Getenv(name)
+	})
+	// A quoted path may hold spaces, and a quoted text several paths.
+	for _, word := range slices.Concat(quotedText.FindAllString(line, -1), bareWord.FindAllString(line, -1)) {
+		place := strings.TrimSuffix(strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(word), "...")
+		if !filepath.IsAbs(place) {
+			continue
+		}
+		resolved, err := filepath.EvalSymlinks(place)
+		if _, inside := within(c.Root, resolved); err == nil && inside && !isIgnored(ctx, c.Root, resolved) {
+			return hint.With(errors.New("the build names "+place+", so both sides would be built from your working tree"),
 				"write the path from the present folder, like ./cmd/app: each side is built in its copy of that")
 		}
 	}
 	return nil
 }
+
+var (
+	homeFolder = regexp.MustCompile(`(^|[\s=])~/`)
+	quotedText = regexp.MustCompile(`"[^"]*"|'[^']*'`)
+	bareWord   = regexp.MustCompile(`(\\.|[^\s=;&|()<>'"])+`)
+)
 
 // isImportable reports whether the go command knows a package of that name.
 func isImportable(ctx context.Context, dir, name string) bool {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/folder"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
@@ -141,7 +142,7 @@ func (p *preparation) checkUnchanged(was *record.Comparison) error {
 
 // clear removes all that has been copied and built.
 func (p *preparation) clear() error {
-	return errors.Join(os.RemoveAll(p.sideDir(record.Old)), os.RemoveAll(p.sideDir(record.New)))
+	return errors.Join(folder.Remove(p.sideDir(record.Old)), folder.Remove(p.sideDir(record.New)))
 }
 
 func (p *preparation) sideDir(name record.SideName) string { return filepath.Join(p.Dir, string(name)) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
+	"github.com/gotune/gotune/cmd/gotune/internal/study/compare"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/page"
 )
@@ -57,5 +58,17 @@ func TestHundredsOfBenchmarksFitAComment(t *testing.T) {
 	inOrder(t, text, "**Slower", "| BenchmarkParse/large |", "more rows left out", "Functions that grew")
 	if len(text) > 65536 {
 		t.Errorf("%d bytes", len(text))
+	}
+}
+
+func TestNoGateHoldsWithNothingCompared(t *testing.T) {
+	e := sample.Comparison(0)
+	c := e.Plan.Comparison
+	c.Cases, e.Outcome.Profiles = []record.Case{{Name: "BenchmarkSkipped", Only: record.Old}}, nil
+	inOrder(t, markdownOf(t, e), "no benchmark in common. The runs do not show that the gate of 2% holds")
+	c.Gate.Strict = true
+	inOrder(t, markdownOf(t, e), "The strict gate of 2% fails")
+	if !compare.Analyze(e).FailsGate(c.Gate) {
+		t.Error("the strict gate passes")
 	}
 }

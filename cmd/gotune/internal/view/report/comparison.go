@@ -261,12 +261,13 @@ func (v versusView) gateSentence() string {
 	}
 	margin := fmt.Sprintf("%.3g%%", 100*gate.Margin)
 	unsure := v.where(func(c record.CaseResult) bool { return c.Gate != record.Passed || len(c.MayBreak) > 0 })
+	shown := len(unsure) == 0 && len(v.compared()) > 0
 	switch {
 	case slices.ContainsFunc(unsure, func(c record.CaseResult) bool { return c.Gate == record.Slower }):
 		return "The gate of " + margin + " fails."
-	case len(unsure) > 0 && gate.Strict:
+	case !shown && gate.Strict:
 		return "The strict gate of " + margin + " fails, since the runs do not show that it holds."
-	case len(unsure) > 0:
+	case !shown:
 		return "The runs do not show that the gate of " + margin + " holds; it passes, but with --strict it would not."
 	}
 	return "The gate of " + margin + " holds."
