@@ -109,6 +109,9 @@ func (t Target) KindName() string {
 	return CommandKind
 }
 
+// FirstIdle is the Idle of a compared benchmark's runs, until one has shown how long they take.
+const FirstIdle = time.Minute
+
 // BinaryPlaceholder stands for the file that a target's Build writes.
 const BinaryPlaceholder = "{binary}"
 

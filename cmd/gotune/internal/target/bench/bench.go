@@ -97,7 +97,7 @@ func (Target) Prepare(ctx context.Context, p *target.Prepared, o target.Options)
 	if len(b.Cases) > 0 {
 		return nil
 	}
-	return calibration{p, o}.run(ctx)
+	return calibration{Prepared: p, Options: o}.run(ctx)
 }
 
 func exists(path string) bool {

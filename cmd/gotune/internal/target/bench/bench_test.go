@@ -19,6 +19,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/bench"
 )
 
 func TestMain(m *testing.M) {
@@ -217,5 +218,21 @@ func TestCalibration(t *testing.T) {
 	}
 	if got, _ := os.ReadFile(log); string(got) != strings.Repeat("list []\ntest []\n", calls) {
 		t.Errorf("want one build for each target, with no knob set; got\n%s", got)
+	}
+}
+
+// A hang is a runner whose program never does anything. It notes whether each run would have ended.
+type hang struct{ ends []bool }
+
+func (h *hang) Run(_ context.Context, spec trial.Spec) (trial.Result, error) {
+	h.ends = append(h.ends, spec.Idle > 0 || spec.Timeout > 0)
+	return trial.Result{Status: trial.TimedOut}, nil
+}
+
+func TestASurveyDoesNotWaitForEver(t *testing.T) {
+	var h hang
+	bench.NewSurvey(benchmark(".", "."), target.Options{Runner: &h}).Iterations(t.Context(), "BenchmarkHangs", time.Second)
+	if !slices.Equal(h.ends, []bool{true}) {
+		t.Errorf("got %v", h.ends)
 	}
 }

@@ -35,6 +35,8 @@ const (
 type calibration struct {
 	*target.Prepared
 	target.Options
+	// idle is that of each run's [trial.Spec].
+	idle time.Duration
 }
 
 // run finds the matches and fixes the iterations of each, so that every run does the same work.
@@ -117,7 +119,7 @@ func (c calibration) try(ctx context.Context, cases ...trial.Case) (trial.Result
 	t, b := c.Target, *c.Target.Benchmark
 	b.Cases = cases
 	t.Benchmark, t.Check, t.Metrics = &b, "", nil
-	spec := trial.Spec{Target: t, Settings: c.Settings, Limits: c.Limits, Timeout: c.Timeout}
+	spec := trial.Spec{Target: t, Settings: c.Settings, Limits: c.Limits, Timeout: c.Timeout, Idle: c.idle}
 	r, err := c.Runner.Run(ctx, spec)
 	// A baseline that does not fit its limit is for the search to rescue, which needs the
 	// iterations all the same.

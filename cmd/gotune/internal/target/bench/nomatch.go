@@ -36,7 +36,7 @@ func (c calibration) noMatch(ctx context.Context) error {
 	default:
 		wider := b
 		wider.Pattern = top.String()
-		parents := calibration{&target.Prepared{Target: c.Target}, c.Options}
+		parents := calibration{Prepared: &target.Prepared{Target: c.Target}, Options: c.Options}
 		parents.Target.Benchmark = &wider
 		if r, err := parents.try(ctx); err == nil && len(r.Cases) > 0 {
 			all = slices.Sorted(maps.Keys(r.Cases))

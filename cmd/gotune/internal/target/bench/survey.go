@@ -20,7 +20,11 @@ type Survey struct{ c calibration }
 
 // NewSurvey returns a survey of the test binary that is t's command.
 func NewSurvey(t trial.Target, o target.Options) Survey {
-	return Survey{calibration{&target.Prepared{Target: t}, o}}
+	c := calibration{Prepared: &target.Prepared{Target: t}, Options: o}
+	if o.Timeout == 0 {
+		c.idle = trial.FirstIdle
+	}
+	return Survey{c}
 }
 
 // CheckPattern finds the mistakes in how t names its benchmarks.

@@ -295,6 +295,7 @@ func TestNoPathLeadsABuildToTheUsersFiles(t *testing.T) {
 		"go -C=" + link + " build":                  true,
 		"cd ~/link; make":                           true,
 		`sh -c 'go build ${HOME}/link/app'`:         true,
+		"go build $(pwd)" + link + " $UNSET" + link: false,
 		"go build $APP":                             true,
 		`cd "$WORKSPACE/app" && go build $PWD`:      false,
 		"~/link/bin/tool ./app >/dev/null":          false,

@@ -199,8 +199,9 @@ func CheckRelative(ctx context.Context, p record.Plan) error {
 		if name == "PWD" || followsCopy(name, c.Root, p.Target.Dir) {
 			return "."
 		}
-		return os.Getenv(name)
+		return cmp.Or(os.Getenv(name), ".") // the line itself may set it
 	})
+	line = strings.NewReplacer(`"."/`, "./", ")/", ")./").Replace(line) // no path begins at these slashes
 	// A quoted path may hold spaces, and a quoted text several paths.
 	for _, word := range slices.Concat(quotedText.FindAllString(line, -1), bareWord.FindAllString(line, -1)) {
 		place := strings.TrimSuffix(strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(word), "...")
