@@ -145,6 +145,6 @@ func (d *Draft) takeVariables(c *manifest.Container) error {
 		d.warn("%s also takes variables from %s, which gotune does not read. If that sets %s, give the value with --baseline.",
 			c, strings.Join(c.Imports, " and "), strings.Join(open, " or "))
 	}
-	d.Plan.Manifest.Variables = taken
+	d.Plan.Manifest.Variables, d.Plan.Manifest.Given = taken, slices.Sorted(maps.Keys(d.manifest.baseline))
 	return nil
 }

@@ -23,6 +23,8 @@ type Answer struct {
 	Settings space.Settings
 	// Limits holds those to set. Zero leaves one as it is.
 	Limits trial.Limits
+	// Others holds the knobs that change too, but that no edit can set, such as a flag of the command.
+	Others space.Settings
 
 	// Before holds the limits that the baseline had, and Machine those of the machine around it. Zero
 	// is none.
@@ -67,6 +69,9 @@ func (f *File) Apply(c *Container, a Answer) (edited *File, notes []string, err 
 // changeFor returns what must change in c, or why the answer does not fit it.
 func (a Answer) changeFor(c *Container) (want change, notes []string, err error) {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	if len(a.Others) > 0 { // the rest alone was never run
+		return want, nil, fmt.Errorf("the answer holds only together with %s, which gotune cannot write there", strings.Join(slices.Sorted(maps.Keys(a.Others)), " and "))
+	}
 	limits := a.Before // as they will be
 	for _, r := range Resources {
 		unchecked, err := a.checkLimit(c, r)
@@ -160,7 +165,7 @@ func (a Answer) checkLimit(c *Container, r Resource) (unchecked bool, err error)
 		return false, nil
 	case c.format == dockerfile:
 		return before > 0, nil
-	case has.Unknown != "" && (a.From.Name == c.Name || after > 0 && c.isPatch):
+	case has.Unknown != "" && (a.beganFrom(c) || after > 0 && c.isPatch):
 		return after == 0, nil // the user has told the experiment what this container has
 	case has.Unknown != "":
 		return false, fmt.Errorf("the %s limit is unknown (%s), and the answer was %s with %s", r, has.Unknown, a.basis(), r.describe(felt))
@@ -168,6 +173,11 @@ func (a Answer) checkLimit(c *Container, r Resource) (unchecked bool, err error)
 		return false, nil
 	}
 	return false, a.otherConditions(r.describe(has.Value), r.describe(felt))
+}
+
+// beganFrom reports whether the baseline was read from c. An overlay may add to a workload's name.
+func (a Answer) beganFrom(c *Container) bool {
+	return a.From.Name == c.Name && (a.From.Workload == "" || strings.Contains(a.From.Workload, c.Workload))
 }
 
 // sameAmount allows for the rounding of a limit to whole pages, or by a metric's digits.
@@ -251,6 +261,9 @@ func (a Answer) lines(in format) string {
 		default:
 			variables = append(variables, "ENV "+name+"="+stage{escape: '\\'}.quote(value, ""))
 		}
+	}
+	if len(a.Others) > 0 {
+		removals = append(removals, "# and apply "+a.Others.Line())
 	}
 	for _, r := range Resources {
 		switch amount := r.Of(a.Limits); {

@@ -69,16 +69,16 @@ func (f *File) definition(name string) *yamledit.Node {
 }
 
 // composeName matches the files that Compose reads by default, with an override file beside them.
-var composeName = regexp.MustCompile(`^((?:docker-)?compose)\.ya?ml$`)
+var composeName = regexp.MustCompile(`^(?:docker-)?compose\.ya?ml$`)
 
 // overrideFile returns the file that Compose lays over f without being asked, or nil.
 func (f *File) overrideFile() *File {
-	m := composeName.FindStringSubmatch(filepath.Base(f.Path))
-	for _, extension := range []string{".yml", ".yaml"} {
-		if m == nil {
-			break
-		}
-		if override, err := load(filepath.Join(filepath.Dir(f.Path), m[1]+".override"+extension)); err == nil {
+	if !composeName.MatchString(filepath.Base(f.Path)) {
+		return nil
+	}
+	// Compose takes the first of these, however the main file is spelled.
+	for _, name := range []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"} {
+		if override, err := load(filepath.Join(filepath.Dir(f.Path), name)); err == nil {
 			return override
 		}
 	}
@@ -124,6 +124,7 @@ func (f *File) readCompose(document int) {
 		c := &Container{
 			Container: record.Container{Name: e.Key}, format: compose, service: s,
 			image: s.get("image").Text(), command: append(words(s.get("entrypoint")), words(s.get("command"))...),
+			build:    s.get("build").Text() + s.get("build", "context").Text() + s.get("build", "dockerfile").Text() + s.get("build", "target").Text(),
 			document: document, path: []string{"services", e.Key},
 		}
 		absent := Amount{}
@@ -137,6 +138,9 @@ func (f *File) readCompose(document int) {
 		}
 		if quota := s.get("cpu_quota"); quota != nil && c.Limits[CPU] == absent {
 			c.Limits[CPU] = s.quota(quota.Text())
+		}
+		if s.get("cpuset").Text() != "" && c.Limits[CPU] == absent {
+			c.Limits[CPU].Unknown = "a cpuset holds it to some of the processors"
 		}
 		c.readEnvironment(s)
 		f.Containers = append(f.Containers, c)

@@ -27,6 +27,8 @@ type Container struct {
 
 	format format
 	image  string
+	// build says what Compose builds the image from.
+	build string
 	// command holds the words of its command and arguments.
 	command []string
 	// assignments are in the order in which they take effect.

@@ -60,7 +60,7 @@ var corpus = []sample{
 	{"compose-extends.yaml", "base", "base 500m 400Mi GOGC=60", "would also reach chat"},
 	{"compose-extends.yaml", "chat", "chat 500m 400Mi GOGC=60", ""},
 	{"compose-extends.yaml", "remote", "remote 1500m 1Gi GOGC=200 GOMAXPROCS=?", ""},
-	{"compose-variables.yaml", "proxy", "proxy 0 0 GOGC=90 GOMEMLIMIT=?", ""},
+	{"compose-variables.yaml", "=proxy", "proxy 0 0 GOGC=90 GOMEMLIMIT=?", ""},
 	{"compose-variables.yaml", "sized", "sized 0 ?", "filled in from $LIMIT"},
 	{"compose-flow.yaml", "", "edge 2 0 GOGC=30", ""},
 	{"override/compose.yaml", "", "app 0 2Gi GOGC=50", "GOGC is also set elsewhere"},

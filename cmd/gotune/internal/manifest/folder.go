@@ -91,11 +91,12 @@ func (folder *Folder) Find(want record.Container) (Place, error) {
 		same = slices.DeleteFunc(same, func(p Place) bool { return !isPatch(p) })
 	}
 	switch {
-	case len(same) == 1:
+	// A patch with no namespace has that of its base, which it would override.
+	case len(same) == 1 && (isPatch(same[0]) || !slices.ContainsFunc(unplaced, isPatch)):
 		return same[0], nil
 	case len(same)+len(unplaced) == 0:
 		return Place{}, ErrNoManifest
-	case len(paths) == 1:
+	case len(paths) == 1 && len(unplaced) == 1:
 		return unplaced[0], nil
 	}
 	// One with no namespace may be the base of the others, which an edit would then reach too.

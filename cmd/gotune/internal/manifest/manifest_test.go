@@ -145,6 +145,53 @@ func TestPickNeverGuesses(t *testing.T) {
 	}
 }
 
+func TestPickAmongTheUsersOfOneImage(t *testing.T) {
+	const stages = "FROM golang AS shop\nFROM a AS api\nCMD [\"/shop\", \"serve\"]\nFROM a AS mail\nCMD [\"/mail\"]\n"
+	shop := manifest.Choice{Program: "shop"}
+	for _, c := range []struct {
+		text   string
+		choice manifest.Choice
+		want   string // or "" for a question
+	}{
+		{"kind: Pod\nspec: {initContainers: [{name: migrate, image: x, command: [/shop, up]}], containers: [{name: web, image: x}]}", shop, "pod/web"},
+		{"services: {migrate: {build: ., command: ./shop up}, web: {build: .}}", shop, ""},
+		{"services: {shop: {image: shop, command: serve}, worker: {image: shop, command: work}}", shop, ""},
+		{"services: {shop: {build: shop}, web: {build: web}}", shop, "shop"},
+		{stages, shop, ""},
+		{stages, manifest.Choice{Program: "mail"}, "mail"},
+		{stages, manifest.Choice{Program: "shop", Earlier: record.Container{Name: "api"}}, "api"},
+		{stages, manifest.Choice{Earlier: record.Container{Name: "shop"}}, "mail"},
+	} {
+		got, err := manifest.Read(write(t, t.TempDir(), "file", c.text), c.choice)
+		if err == nil && got.String() != c.want || err != nil && (c.want != "" || !strings.Contains(hint.OneLine(err), "--name")) {
+			t.Errorf("%s with %+v: got %v, %v", c.text, c.choice, got, err)
+		}
+	}
+}
+
+func TestComposeLimitsThatAreEasyToMiss(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "docker-compose.override.yml", "services: {a: {mem_limit: 256m}}")
+	c, err := manifest.Read(write(t, dir, "compose.yaml", "services: {a: {image: a, mem_limit: 1g, cpuset: 0-1}}"), manifest.Choice{})
+	check(t, err)
+	if c.Limits[manifest.Memory].Value != 256*space.MiB || c.CheckLimit(manifest.CPU) == nil {
+		t.Errorf("%+v", c.Limits)
+	}
+}
+
+func TestAnUnprovedEditIsRefused(t *testing.T) {
+	text, gogc := pod("resources: {limits: {memory: $MEMORY}}"), settings{"GOGC": "400"}
+	for want, a := range map[string]manifest.Answer{
+		"# and apply CACHE=64": {Settings: gogc, Others: settings{"CACHE": "64"}, From: record.Container{Name: "app"}},
+		"limit is unknown":     {Settings: gogc, From: record.Container{Workload: "worker", Name: "app"}},
+	} {
+		path := write(t, t.TempDir(), "pod.yaml", text)
+		if _, err := apply(path, a); err == nil || !strings.Contains(hint.OneLine(err), want) || read(t, path) != text {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestBadFilesAreRefused(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
 	for i := range 9 {
@@ -235,6 +282,8 @@ func TestFolderFindsEachWorkloadsOwnManifest(t *testing.T) {
 	workload("base/cart.yaml", "name: cart", whole)
 	workload("prod/cart.yaml", "name: cart", "")
 	write(t, dir, "prod/kustomization.yaml", "namespace: shop\nresources: [../base]\npatches: [{path: cart.yaml}]\n")
+	workload("base/pay.yaml", "name: pay, namespace: shop", whole)
+	workload("live/pay.yaml", "name: pay", "")
 	write(t, dir, "chart/pod.yaml", "name: {{ .Values.name }}\n")
 	write(t, dir, "values.json", "[1]")
 
@@ -243,6 +292,7 @@ func TestFolderFindsEachWorkloadsOwnManifest(t *testing.T) {
 		{"shop", "", "api", "a/api.yml"},
 		{"shop", "Deployment", "cart", "prod/cart.yaml"},
 		{"test", "Deployment", "cart", "several manifests"},
+		{"shop", "Deployment", "pay", "several manifests"},
 		{"", "Deployment", "api", "several manifests"},
 		{"other", "Deployment", "api", "no manifest"},
 		{"shop", "StatefulSet", "api", "no manifest"},

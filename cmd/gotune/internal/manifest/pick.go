@@ -38,12 +38,12 @@ func (f *File) Pick(want Choice) (*Container, error) {
 	if want.Name != "" {
 		all = filter(all, func(c *Container) bool { return c.answersTo(want.Name) })
 	} else if last := all[len(all)-1]; last.format == dockerfile {
-		return last, nil // which is the one that is built
+		return f.pickStage(want)
 	}
 	if len(all) == 0 {
 		return nil, hint.With(fmt.Errorf("%s has no container named %q", f.Path, want.Name), "use --name with one of %s", list(f.Containers))
 	}
-	for _, prefer := range want.preferences() {
+	for _, prefer := range want.preferences(f.Containers) {
 		if some := filter(all, prefer); len(some) > 0 {
 			all = some
 		}
@@ -54,20 +54,50 @@ func (f *File) Pick(want Choice) (*Container, error) {
 	return all[0], nil
 }
 
-// preferences returns the tests that narrow the choice, the weightiest first.
-func (want Choice) preferences() []func(*Container) bool {
-	is := func(name string) bool { return name != "" && simplify(name) == simplify(want.Program) }
-	isProgram := func(c *Container) bool { return is(c.Name) || is(c.imageName()) || c.runs(is) }
+// pickStage returns the last stage, which is the one that is built, unless another image of the file
+// is the program's.
+func (f *File) pickStage(want Choice) (*Container, error) {
+	last := f.Containers[len(f.Containers)-1]
+	runnable := filter(f.Containers, func(c *Container) bool { return len(c.command) > 0 })
+	if earlier := filter(runnable, func(c *Container) bool { return c.Container == want.Earlier }); len(earlier) == 1 {
+		return earlier[0], nil
+	}
+	rivals := filter(runnable, want.isProgram)
+	if len(rivals) == 0 || want.isProgram(last) {
+		return last, nil
+	}
+	return nil, hint.With(fmt.Errorf("%s has several stages that may be the program's", f.Path), "use --name with one of %s", list(append(rivals, last)))
+}
+
+// preferences returns the tests that narrow the choice among a file's containers, the weightiest first.
+func (want Choice) preferences(all []*Container) []func(*Container) bool {
+	// One image often serves several containers, of which only some spell the program out. One that is
+	// also named after the program tells nothing of the others.
+	known := filter(all, func(c *Container) bool { return want.names(c.program()) && !want.names(c.Name) })
+	mayRun := func(c *Container) bool {
+		return want.isProgram(c) || slices.ContainsFunc(known, c.sharesImage)
+	}
 	return []func(*Container) bool{
 		func(c *Container) bool { return want.Name != "" && c.Name == path.Base(want.Name) },
 		func(c *Container) bool { return c.Container == want.Earlier },
 		func(c *Container) bool { return c.Name == want.Earlier.Name && c.Workload == want.Earlier.Workload },
-		isProgram,
-		func(c *Container) bool { return isProgram(c) || is(c.Workload) },
+		mayRun,
+		func(c *Container) bool { return mayRun(c) || want.names(c.Workload) },
 		// An init container may run the same image to migrate a database.
 		func(c *Container) bool { return !c.Init || c.isSidecar },
-		func(c *Container) bool { return is(c.Name) },
 	}
+}
+
+func (want Choice) names(name string) bool {
+	return name != "" && simplify(name) == simplify(want.Program)
+}
+
+func (want Choice) isProgram(c *Container) bool {
+	return want.names(c.Name) || want.names(c.imageName()) || want.names(c.program())
+}
+
+func (c *Container) sharesImage(other *Container) bool {
+	return c.image == other.image && c.build == other.build && c.image+c.build != ""
 }
 
 func simplify(name string) string {
@@ -81,9 +111,13 @@ func (c *Container) imageName() string {
 	return name
 }
 
-func (c *Container) runs(is func(string) bool) bool {
-	words := strings.Fields(strings.Join(c.command, " "))
-	return len(words) > 0 && is(path.Base(words[0]))
+// program returns the name of the file that the command begins with, or "".
+func (c *Container) program() string {
+	words := strings.FieldsFunc(strings.Join(c.command, " "), func(r rune) bool { return strings.ContainsRune(" \t\n[]\",", r) })
+	if len(words) == 0 {
+		return ""
+	}
+	return path.Base(words[0])
 }
 
 func (c *Container) answersTo(name string) bool {

@@ -18,6 +18,8 @@ type Manifest struct {
 	Container Container `json:"container"`
 	// Variables holds the baseline's runtime variables and knobs. An empty value is unset.
 	Variables space.Settings `json:"variables,omitempty"`
+	// Given names those of the variables whose values are the user's, and not the file's.
+	Given []string `json:"given,omitempty"`
 	// Requests are zero where there is none, or the file does not tell.
 	Requests trial.Limits `json:"requests,omitzero"`
 }

@@ -80,6 +80,12 @@ func advisedDeployment(r *advice.Record, o Options) (deployment, error) {
 	}
 	d.lacksLimits = container.CPULimit.IsZero() || container.MemoryLimit.IsZero()
 	d.origin.heap.Live, d.origin.heap.Roots = float64(d.proved.LiveHeap), w.Observed.Metrics[advice.Stacks].Peak
+	d.origin.percent = pacingUnder(nil).Percent
+	if percent, isSet := w.Observed.GOGC.Finite(); isSet {
+		d.origin.percent = percent
+	} else if !w.Observed.GOGC.IsZero() {
+		d.origin.percent = math.Inf(1)
+	}
 	return d, nil
 }
 

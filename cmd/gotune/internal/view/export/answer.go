@@ -27,7 +27,7 @@ func experimentAnswer(e *record.Experiment, baseline, candidate space.Settings) 
 	a := manifest.Answer{
 		Settings: space.Settings{}, Limits: trial.Limits{}.Under(candidate),
 		Before: e.Plan.Limits.Under(baseline), Machine: trial.Limits{CPUs: e.Host.CPUQuota, Memory: e.Host.MemoryLimit},
-		Beside: space.Settings{},
+		Beside: space.Settings{}, Others: space.Settings{},
 	}
 	if m := e.Plan.Manifest; m != nil {
 		a.From, a.Requests = m.Container, m.Requests
@@ -36,6 +36,9 @@ func experimentAnswer(e *record.Experiment, baseline, candidate space.Settings) 
 	for name, value := range unset.With(e.Plan.Manifest.Environment()).With(baseline).With(candidate) {
 		switch _, changed := candidate[name]; {
 		case !e.Plan.Target.IsVariable(name) || strings.Contains(value, redact.Mask):
+			if changed && !trial.IsLimit(name) {
+				a.Others[name] = value
+			}
 		case changed:
 			a.Settings[name] = value
 		default:

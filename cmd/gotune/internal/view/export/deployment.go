@@ -43,8 +43,8 @@ type deployment struct {
 
 	// answer tells what was decided from what that rests on.
 	answer manifest.Answer
-	// deployed holds the variables that the deployment is known to have.
-	deployed space.Settings
+	// manifest is what the experiment began from, or nil.
+	manifest *record.Manifest
 	// givenName is the user's word for the container, if there is one.
 	givenName string
 }
@@ -56,7 +56,7 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 	d := deployment{name: cmp.Or(o.Name, programName(e)), summary: fmt.Sprintf("From gotune experiment %s. %s", e.ID, r.Summary)}
 	d.givenName = o.Name
 	if m := e.Plan.Manifest; m != nil {
-		d.name, d.answer.From, d.deployed = cmp.Or(o.Name, m.Container.Name), m.Container, m.Variables
+		d.name, d.answer.From, d.manifest = cmp.Or(o.Name, m.Container.Name), m.Container, m
 	}
 	switch {
 	case r.Sweep != nil:
@@ -98,6 +98,7 @@ func newDeployment(e *record.Experiment, o Options) deployment {
 	d.limits = e.Plan.Limits.Under(settings)
 	d.proved = profileConditions(e, r.Candidate, settings)
 	d.settingNotes, d.origin = slices.Clone(d.notes), originOf(e, d.proved.LiveHeap)
+	d.origin.percent = pacingUnder(e.Host.Runtime.With(r.Knobs.Baseline())).Percent
 	d.sizeMemory(r)
 	if d.limits.CPUs == 0 && e.Host.CPUQuota > 0 {
 		d.note("The settings were measured under gotune's own quota of %s.", report.Count(e.Host.CPUQuota, "CPU"))

@@ -84,7 +84,7 @@ func TestDeploymentIsWhatWasMeasured(t *testing.T) {
 		}, `limits:\s+memory: "192Mi"\s+requests:\s+memory: "192Mi"\n$`},
 		"a variable that the manifest has": {func(e *record.Experiment) {
 			e.Host.Runtime = space.Settings{space.GOMEMLIMIT: "400MiB"}
-			e.Plan.Manifest = &record.Manifest{Variables: e.Host.Runtime}
+			e.Plan.Manifest = &record.Manifest{Container: record.Container{Kind: "Deployment", Workload: "api", Name: "api"}, Variables: e.Host.Runtime}
 		}, `env:\s+- name: "GOGC"\s+value: "400"\s+valueFrom: null\n$`},
 		"an argument": {func(e *record.Experiment) {
 			e.Plan.Target.Command[1], e.Outcome.Candidate["BUF"] = "{BUF}", "64"

@@ -14,10 +14,11 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 )
 
-// apiVersions holds those of the kinds of workload that are not in apps/v1.
+// apiVersions holds those of Kubernetes's own kinds of workload. In any other kind, a patch would replace
+// the whole list of containers.
 var apiVersions = map[string]string{
 	"Pod": "v1", "ReplicationController": "v1", "Job": "batch/v1", "CronJob": "batch/v1",
-	"Rollout": "argoproj.io/v1alpha1", "DeploymentConfig": "apps.openshift.io/v1",
+	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "ReplicaSet": "apps/v1",
 }
 
 // patchTarget returns the container that a patch is for. The name is [KIND/][[NAMESPACE/]WORKLOAD/]CONTAINER.
@@ -53,7 +54,10 @@ func writeKubernetes(out *bytes.Buffer, d *deployment) error {
 	if err != nil {
 		return err
 	}
-	env, err := patchEnv(d)
+	if apiVersions[c.Kind] == "" {
+		return hint.With(fmt.Errorf("a patch would replace all the containers of a %s, and not merge with one", c.Kind), "edit its manifest with --into")
+	}
+	env, err := patchEnv(d, c)
 	if err != nil {
 		return err
 	}
@@ -67,7 +71,7 @@ func writeKubernetes(out *bytes.Buffer, d *deployment) error {
 			strings.ToLower(c.Kind), c.Workload, namespace)
 	}
 	d.comment(out)
-	fmt.Fprintf(out, "apiVersion: %s\nkind: %s\nmetadata:\n  name: %s\n", cmp.Or(apiVersions[c.Kind], "apps/v1"), c.Kind, quoted(c.Workload))
+	fmt.Fprintf(out, "apiVersion: %s\nkind: %s\nmetadata:\n  name: %s\n", apiVersions[c.Kind], c.Kind, quoted(c.Workload))
 	if c.Namespace != "" {
 		fmt.Fprintf(out, "  namespace: %s\n", quoted(c.Namespace))
 	}
@@ -93,10 +97,18 @@ func writeKubernetes(out *bytes.Buffer, d *deployment) error {
 
 // patchEnv returns the lines of the container's env. It has the variables that were decided, and
 // those of the baseline that the deployment is not known to have.
-func patchEnv(d *deployment) (lines []string, err error) {
-	settings := space.Settings{}
+func patchEnv(d *deployment, c record.Container) (lines []string, err error) {
+	settings, deployed := space.Settings{}, space.Settings{}
+	if m := d.manifest; m != nil {
+		if m.Container == c {
+			deployed = m.Variables
+		}
+		for _, name := range m.Given {
+			settings[name] = m.Variables[name]
+		}
+	}
 	for _, v := range d.variables {
-		if d.deployed[v.name] != v.value {
+		if deployed[v.name] != v.value {
 			settings[v.name] = v.value
 		}
 	}

@@ -26,6 +26,8 @@ var sourceTemplate string
 type origin struct {
 	// heap is the largest process. Its Live is the runtime's figure under the settings, or zero if that is unknown.
 	heap gcmodel.Process
+	// percent is the baseline's GOGC.
+	percent float64
 	// ownGOGC says that the program sets GOGC in its code.
 	ownGOGC bool
 	// repeat is the command line that measures again, without its folder.
@@ -64,9 +66,8 @@ func writeSource(out *bytes.Buffer, d *deployment) error {
 			leftOut[v.name] = v.value
 		}
 	}
-	usual := gcmodel.Defaults()
-	tuned := search.Runtime{Percent: usual.Percent, Limit: usual.Limit}.Under(collector).Pacing()
-	if err := checkShippable(tuned); err != nil {
+	usual, tuned := gcmodel.Defaults(), pacingUnder(collector)
+	if err := d.origin.checkShippable(tuned); err != nil {
 		return err
 	}
 
@@ -90,6 +91,9 @@ func writeSource(out *bytes.Buffer, d *deployment) error {
 	if len(leftOut) > 0 {
 		d.note("The file leaves out %s, which may not suit another machine, so it may gain less. 'gotune compare' measures what it gains alone.", report.Describe(leftOut))
 	}
+	if limits := record.DescribeLimits(d.answer.Limits.CPUs, d.answer.Limits.Memory); limits != "" {
+		d.note("The answer also counts on a new limit of %s, which this file cannot set.", limits)
+	}
 	if d.origin.ownGOGC {
 		d.note("The program sets GOGC in its own code. Take that call out, or this file has no effect.")
 	}
@@ -106,14 +110,25 @@ func writeSource(out *bytes.Buffer, d *deployment) error {
 	return template.Must(template.New("").Parse(sourceTemplate)).Execute(out, file)
 }
 
-// checkShippable refuses settings of which a source file could hold nothing.
-func checkShippable(tuned gcmodel.Settings) error {
-	switch {
-	case tuned.Percent == gcmodel.Defaults().Percent:
+func pacingUnder(settings space.Settings) gcmodel.Settings {
+	usual := gcmodel.Defaults()
+	return search.Runtime{Percent: usual.Percent, Limit: usual.Limit}.Under(settings).Pacing()
+}
+
+// checkShippable refuses settings whose gain a source file would not carry.
+func (o origin) checkShippable(tuned gcmodel.Settings) error {
+	const deploy = "set them where the program is deployed, with --format env"
+	switch usual := gcmodel.Defaults(); {
+	case tuned.Percent == usual.Percent || tuned.Percent == o.percent:
 		return hint.With(errors.New("the answer leaves GOGC as it is, and its other settings may not suit another machine"),
-			"set them where the program is deployed, with --format env, or tune again with --knob GOGC")
+			deploy+", or tune again with --knob GOGC")
+	case o.percent != usual.Percent:
+		return hint.With(errors.New("the gain is over a GOGC other than Go's own, which is what the program's users have"),
+			"tune with no GOGC in the baseline or the environment, and export that")
 	case math.IsInf(tuned.Percent, 1) && math.IsInf(tuned.Limit, 1):
 		return hint.With(errors.New("GOGC=off lets the heap grow without bound, so it is not safe to build in"), "tune again with --knob GOGC")
+	case tuned.Percent > usual.Percent && o.heap.GoalAfter(o.heap.Live, tuned) <= o.heap.GoalAfter(o.heap.Live, usual):
+		return hint.With(errors.New("the settings work by their GOMEMLIMIT, which may not suit another input or machine"), deploy)
 	}
 	return nil
 }

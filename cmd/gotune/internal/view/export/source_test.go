@@ -60,10 +60,23 @@ func TestSourceLeavesOutWhatSuitsOneMachine(t *testing.T) {
 }
 
 func TestSourceWithNothingToShipIsRefused(t *testing.T) {
+	over := func(gogc string, settings space.Settings) *record.Experiment {
+		e := recommending(settings)
+		e.Host.Runtime = space.Settings{space.GOGC: gogc}
+		for i, k := range e.Plan.Knobs {
+			if k.Name == space.GOGC {
+				e.Plan.Knobs[i].Baseline = gogc
+			}
+		}
+		return e
+	}
 	for name, e := range map[string]*record.Experiment{
-		"no gain":         sample.Variants()["no-gain"],
-		"only GOMAXPROCS": recommending(space.Settings{space.GOMAXPROCS: "1"}),
-		"no bound":        recommending(space.Settings{space.GOGC: "off"}),
+		"no gain":             sample.Variants()["no-gain"],
+		"only GOMAXPROCS":     recommending(space.Settings{space.GOMAXPROCS: "1"}),
+		"the baseline's GOGC": over("400", space.Settings{space.GOMAXPROCS: "1"}),
+		"a gain over GOGC=25": over("25", space.Settings{space.GOGC: "80"}),
+		"no more room":        recommending(space.Settings{space.GOGC: "400", space.GOMEMLIMIT: "24MiB"}),
+		"no bound":            recommending(space.Settings{space.GOGC: "off"}),
 	} {
 		if source, _, err := try("go", e, export.Options{}); source != "" || len(hint.Steps(err)) == 0 {
 			t.Errorf("%s: %v\n%s", name, err, source)
