@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"embed"
 	"io/fs"
 	"os"
@@ -44,7 +45,7 @@ func enterRepository() string {
 	check(err)
 	check(os.CopyFS(filepath.Join(root, "source"), files))
 	check(os.Chdir(filepath.Join(root, "source")))
-	check(os.Setenv("GOTUNE_HOME", filepath.Join(root, "store")))
+	check(os.Setenv("GOTUNE_HOME", cmp.Or(os.Getenv("GOTUNE_HOME"), filepath.Join(root, "store"))))
 	check(os.WriteFile("go.mod", []byte("module subject\n\ngo 1.25\n"), 0o644))
 	original, err := os.ReadFile("change.go")
 	check(err)

@@ -50,8 +50,6 @@ type turns struct {
 	given chan token
 	// cpu is the processor on which the last turn ended.
 	cpu int
-	// ballast is what a stand-in for the other side works on.
-	ballast []byte
 	// own is the sum of the finished turns, and since the start of the present one, if stopped is false.
 	own, since time.Duration
 	stopped    bool
@@ -85,9 +83,6 @@ func (t *turns) leave() {
 	for range t.given { //nolint:revive // the reader must end before its socket is closed
 	}
 	unix.Close(t.socket)
-	if t.ballast != nil {
-		_ = unix.Munmap(t.ballast)
-	}
 }
 
 // next returns the channel that starts the next turn, or nil during one. A nil t never has one.
@@ -115,33 +110,15 @@ func (t *turns) stop(group int, o *observer) {
 	t.pass()
 }
 
-// resume begins a turn, after the other side's if that is still there.
+// resume begins a turn. Once the other side has ended, that is at once: the process still pays for
+// being stopped, and so gains nothing by finishing last.
 //
 // A thread wakes on the processor that it last had, if that is free. Each side would so keep to one of
 // its own, and meet only that one's noise. So the supervisor stands in the way, until both share one.
 func (t *turns) resume(group int, theirs token, present bool) {
-	if !present {
-		undo := moveSelf(t.cpu, true)
-		t.standIn()
-		undo()
-	}
 	defer moveSelf(t.cpu, present && theirs != token(t.cpu))()
 	t.since, t.stopped = monotonic(), false
 	_ = unix.Kill(-group, unix.SIGCONT)
-}
-
-// standIn takes the turn of a side that has ended, and fills the processor's caches as that did.
-// Otherwise the side that has more to do would do the rest of it about a tenth faster.
-func (t *turns) standIn() {
-	const size, cacheLine = 8 << 20, 64
-	if t.ballast == nil { // if this fails, there is nothing to go through
-		t.ballast, _ = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-	}
-	for end := monotonic() + turn; monotonic() < end; {
-		for i := 0; i < len(t.ballast); i += cacheLine {
-			t.ballast[i]++
-		}
-	}
 }
 
 // elapsed returns the sum of the turns up to a time of the clock.

@@ -26,7 +26,7 @@ const (
 	// evidencePairs plain pairs come before any other kind. After that, plain pairs get one part of
 	// the time for sharpPerPlain parts that the sharper ones get.
 	evidencePairs = 2
-	sharpPerPlain = 7
+	sharpPerPlain = 11
 	// doubtPerSizing is how much more time a case in doubt gets than one whose change is only to be sized.
 	doubtPerSizing = 3
 	// batchTime is the work that is stored in one step. Storing takes a few milliseconds.

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -105,11 +106,13 @@ func (c *sideCopy) shuffle(ctx context.Context, layout, index int, script string
 	return nil
 }
 
+var plainGoBuild = regexp.MustCompile("^go build [^;&|<>$`\n]*$")
+
 // eachProgram calls build for each program of each copy, and returns the first one's error. Test binaries are built
-// side by side. The user's build lines are not, since they may share a file.
+// side by side. The user's build lines may share a file, unless they are one plain go build.
 func (p *preparation) eachProgram(build func(c *sideCopy, index int) error) error {
 	room := make(chan struct{}, 1)
-	if p.plan.Target.Benchmark != nil {
+	if p.plan.Target.Benchmark != nil || plainGoBuild.MatchString(p.plan.Target.Build) {
 		room = make(chan struct{}, runtime.GOMAXPROCS(0))
 	}
 	var all sync.WaitGroup

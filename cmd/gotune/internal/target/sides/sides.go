@@ -172,6 +172,6 @@ func (p *preparation) warnOfLikeness() {
 
 // linkTime returns how long the links of further layouts may take.
 func (p *preparation) linkTime() time.Duration {
-	const usual = 15 * time.Second
-	return min(usual, cmp.Or(p.plan.Budget/4, usual))
+	const usual = 10 * time.Second
+	return min(usual, cmp.Or(p.plan.Budget/6, usual))
 }
