@@ -19,35 +19,60 @@ type Grouped struct {
 	within []float64
 }
 
-// Group puts pair i into groups[i]. A group's difference is the mean of its pairs, or if trim is
-// set, of their middle half.
-func (p Paired) Group(groups []int, trim bool) Grouped {
+// Group puts pair i into groups[i]. A group's difference is the mean of its pairs. If robust is set,
+// no pair counts as further from that than one robust standard deviation of all the pairs (Huber,
+// "Robust estimation of a location parameter", 1964).
+func (p Paired) Group(groups []int, robust bool) Grouped {
 	members := map[int][]float64{}
 	for i, d := range p.differences {
 		members[groups[i]] = append(members[groups[i]], d)
 	}
+	reach := math.Inf(1)
+	if deviation := robustDeviation(p.differences); robust && deviation > 0 {
+		reach = deviation
+	}
 	g := Grouped{Paired: Paired{logs: p.logs}}
 	for _, group := range slices.Sorted(maps.Keys(members)) {
-		values, cut := members[group], 0
-		n := len(values)
-		if trim {
-			slices.Sort(values)
-			cut = (n + 1) / 4
+		values := members[group]
+		centre, variance := huber(values, reach)
+		if g.differences = append(g.differences, centre); len(values) > 1 {
+			g.within = append(g.within, variance)
 		}
-		kept := values[cut : n-cut]
-		g.differences = append(g.differences, stat.Mean(kept, nil))
-		if len(kept) < 2 {
-			continue
-		}
-		// Yuen's variance of a trimmed mean (Biometrika, 1974) comes from the winsorized values.
-		for i, v := range values {
-			if cut > 0 {
-				values[i] = min(max(v, kept[0]), kept[len(kept)-1])
-			}
-		}
-		g.within = append(g.within, stat.Variance(values, nil)*float64(n-1)/float64(len(kept)*(len(kept)-1)))
 	}
 	return g
+}
+
+// huber returns the point about which the values balance if none pulls by more than reach, and its variance.
+func huber(values []float64, reach float64) (centre, variance float64) {
+	const mostSteps, tolerance = 50, 1e-7
+	n := float64(len(values))
+	centre = Median(values)
+	for range mostSteps {
+		var pull, squares, near float64
+		for _, v := range values {
+			d := min(max(v-centre, -reach), reach)
+			if pull, squares = pull+d, squares+d*d; d == v-centre {
+				near++
+			}
+		}
+		centre, variance = centre+pull/n, squares*n/(n-1)/math.Pow(max(near, 1), 2)
+		if math.Abs(pull/n) < tolerance {
+			break
+		}
+	}
+	return centre, variance
+}
+
+// normalMAD makes a median absolute deviation a standard one.
+const normalMAD = 1.4826
+
+// robustDeviation returns the standard deviation that the values' median absolute deviation stands for.
+func robustDeviation(values []float64) float64 {
+	median, deviations := Median(values), make([]float64, len(values))
+	for i, v := range values {
+		deviations[i] = math.Abs(v - median)
+	}
+	return normalMAD * Median(deviations)
 }
 
 // Len returns the number of differences.

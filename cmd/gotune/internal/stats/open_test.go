@@ -27,7 +27,7 @@ func TestAnOpenTestHoldsItsErrorRate(t *testing.T) {
 		"drift":       func(r *rand.Rand, run int, _ float64) float64 { return float64(run) + r.NormFloat64() },
 		"layouts":     func(r *rand.Rand, _ int, layout float64) float64 { return layout + r.NormFloat64() },
 	} {
-		for _, trim := range []bool{false, true} {
+		for _, robust := range []bool{false, true} {
 			r, missed := rand.New(rand.NewPCG(1, 2)), 0
 			for range tests {
 				var layouts [groups]float64
@@ -46,14 +46,14 @@ func TestAnOpenTestHoldsItsErrorRate(t *testing.T) {
 					levels[n] = EarlyLevel
 				}
 				for n, level := range levels {
-					if ratio := (Paired{differences: all.differences[:n]}).Group(in, trim).Ratio(level); ratio.Low > 1 || ratio.High < 1 {
+					if ratio := (Paired{differences: all.differences[:n]}).Group(in, robust).Ratio(level); ratio.Low > 1 || ratio.High < 1 {
 						missed++
 						break
 					}
 				}
 			}
 			if missed > Alpha*tests {
-				t.Errorf("%s, trim %v: %d of %d tests missed the truth at some look", name, trim, missed, tests)
+				t.Errorf("%s, robust %v: %d of %d tests missed the truth at some look", name, robust, missed, tests)
 			}
 		}
 	}

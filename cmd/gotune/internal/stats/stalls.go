@@ -105,7 +105,6 @@ func skew(costs []float64) float64 { return stat.Mean(costs, nil) / stat.Geometr
 // findStalls returns the stalls among all runs of a side, and the test for one. The paired runs say
 // what is usual.
 func findStalls(paired, other []float64) (s Stalls, stalled func(float64) bool) {
-	const normalMAD = 1.4826 // makes a median absolute deviation a standard one
 	usual := Median(paired)
 	deviations := make([]float64, len(paired))
 	for i, cost := range paired {

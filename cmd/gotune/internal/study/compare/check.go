@@ -56,7 +56,7 @@ func (h *history) check() record.Obstacle {
 	switch {
 	case inTurns && (change.Low > 1+largeChange || change.High < 1/(1+largeChange)):
 		return record.DiffersMuch
-	case h.disagree(rejectLevel) || h.trimmingHides():
+	case h.disagree(rejectLevel) || h.outliersMatter():
 		return record.Disagrees
 	}
 	return ""
@@ -100,15 +100,12 @@ func (h *history) disagree(level float64) bool {
 	})
 }
 
-// trimmingHides reports whether the rounds that are trimmed are mostly one side's slow ones. Those
+// outliersMatter reports whether the pairs that count for less are mostly one side's slow ones. Those
 // are then the program's doing, and not the machine's.
-func (h *history) trimmingHides() bool {
-	if h.sharper() != trial.ShortRounds {
-		return false
-	}
+func (h *history) outliersMatter() bool {
 	metric := h.Plan.Objective.Metric
-	whole, trimmed := h.sharp.of(metric).Ratio(rejectLevel), h.grouped(h.sharp, metric).Ratio(rejectLevel).Estimate
-	return trimmed < whole.Low-slack || trimmed > whole.High+slack
+	whole, robust := h.sharp.of(metric).Ratio(rejectLevel), h.grouped(h.sharp, metric).Ratio(rejectLevel).Estimate
+	return robust < whole.Low-slack || robust > whole.High+slack
 }
 
 // needsChecking reports whether the plain pairs do not yet bear the sharper ones out.

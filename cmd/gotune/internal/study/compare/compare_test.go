@@ -242,6 +242,8 @@ func TestEachObstacleLeadsToPlainPairsAndTheRightSize(t *testing.T) {
 		ratio float64
 	}{
 		{want: "", change: inNew(func(s *sample) { s.wait(s.Wall / 25) }), tried: true, ratio: 1.04},
+		{want: "", change: func(s *sample) { s.Activity.Files = s.GC != nil }, tried: true, ratio: 1},
+		{want: record.WritesFiles, change: inNew(func(s *sample) { s.Activity.Files = true }), ratio: 1},
 		{want: record.HasQuota, plan: func(m *machine) { m.Host.CPUQuota = 1 }, change: none, ratio: 1},
 		{want: record.HasLines, plan: func(m *machine) { m.Plan.Target.Check = "true" }, change: none, ratio: 1},
 		{want: record.OwnMetric, plan: func(m *machine) { m.Plan.Target.Metrics = []trial.Metric{{Name: "time"}} }, change: none, ratio: 1},
@@ -282,16 +284,18 @@ func TestEachObstacleLeadsToPlainPairsAndTheRightSize(t *testing.T) {
 	}
 }
 
-func TestRareSlowRoundsAreNotTrimmedAway(t *testing.T) {
-	m := newMachine(1, 1, nil)
-	m.change = func(s *sample) {
-		if s.isNew && m.random.IntN(6) == 0 {
-			s.scale(3)
+func TestRareStallsOfOneSideAreNotTakenForNoise(t *testing.T) {
+	for benchmarks := range 2 {
+		m := newMachine(1, benchmarks, nil)
+		m.change = func(s *sample) {
+			if s.isNew && m.random.IntN(6) == 0 {
+				s.scale(3)
+			}
 		}
-	}
-	m.Plan.Budget = 5 * time.Minute
-	if c := m.compare(t); c.Verdict != record.Slower {
-		t.Errorf("got %+v", c.Cases[0])
+		m.Plan.Budget = time.Duration(15-10*benchmarks) * time.Minute
+		if c := m.compare(t); c.Verdict != record.Slower {
+			t.Errorf("got %+v", c.Cases[0])
+		}
 	}
 }
 

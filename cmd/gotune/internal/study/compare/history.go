@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"slices"
 	"sync"
 	"time"
 
@@ -151,11 +150,10 @@ func (h *history) outputs(newSide bool) (results []trial.Result) {
 	return results
 }
 
-// grouped compares a metric by layouts, so that its interval includes what those differ by. Short
-// rounds are trimmed: the machine spoils a few of them entirely, and leaves the others alone.
+// grouped compares a metric by layouts, so that its interval includes what those differ by. The far
+// ones of sharper pairs count for less: in those the two sides have not met the same noise.
 func (h *history) grouped(p pairs, metric string) stats.Grouped {
-	trim := slices.ContainsFunc(p.before, func(r *record.Run) bool { return r.Pairing == trial.ShortRounds })
-	return p.of(metric).Group(h.groups(p), trim)
+	return p.of(metric).Group(h.groups(p), p.len() > 0 && p.before[0].Pairing != trial.Plain)
 }
 
 func (h *history) groups(p pairs) []int {

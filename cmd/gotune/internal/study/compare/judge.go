@@ -102,8 +102,10 @@ func (h *history) judge(p pairs, level float64) record.CaseResult {
 	}
 	r.Ratio = r.Metrics[0].Ratio
 	if h.pairing != trial.Plain && h.disagree(widenLevel) {
-		plain := h.plain.of(h.Plan.Objective.Metric).Ratio(level).Estimate
-		r.Ratio.Low, r.Ratio.High = min(r.Ratio.Low, plain), max(r.Ratio.High, plain)
+		cover(r.Ratio, h.plain.of(h.Plan.Objective.Metric))
+	}
+	if h.pairing == trial.InTurns { // a command's far pairs may be rare stalls of its own
+		cover(r.Ratio, p.of(h.Plan.Objective.Metric))
 	}
 	cost := asCost(*r.Ratio, h.Plan.Objective)
 	r.Verdict = verdict(cost, margin(h.Plan))
@@ -118,6 +120,12 @@ func (h *history) judge(p pairs, level float64) record.CaseResult {
 		r.Gate = record.Passed
 	}
 	return r
+}
+
+// cover widens an interval to hold the mean ratio of some pairs.
+func cover(r *stats.Interval, p stats.Paired) {
+	mean := p.Ratio(stats.Alpha).Estimate
+	r.Low, r.High = min(r.Low, mean), max(r.High, mean)
 }
 
 // asCost turns a ratio of rates into one of the time that the same work takes.

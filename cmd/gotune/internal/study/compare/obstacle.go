@@ -95,7 +95,7 @@ func (h *history) obstacleToTurns() record.Obstacle {
 			return record.TooLarge
 		case a.Sockets:
 			return record.OpensSockets
-		case a.Files || a.Wrote:
+		case a.Wrote || a.Files && r.Stage != record.Warmup: // a first read changes the disk too, by its access time
 			return record.WritesFiles
 		case a.LeftGroup:
 			return record.LeavesGroup
