@@ -162,7 +162,7 @@ func (h *history) changes(p pairs, level float64) []record.MetricChange {
 	for _, name := range slices.Sorted(maps.Keys(p.before[0].Result.Metrics)) {
 		if name != objective && p.of(name).Len() > 0 {
 			c := h.change(p, name, level)
-			if c.Old == 0 && c.New != 0 {
+			if c.Old == 0 && c.New != 0 || c.Ratio != nil && saysNothing(*c.Ratio) {
 				c.Ratio = nil
 			}
 			changes = append(changes, c)
@@ -170,6 +170,9 @@ func (h *history) changes(p pairs, level float64) []record.MetricChange {
 	}
 	return changes
 }
+
+// saysNothing reports whether an interval allows both half and twice as much, as one from two pairs may.
+func saysNothing(r stats.Interval) bool { return r.Low < 0.5 && r.High > 2 }
 
 func (h *history) change(p pairs, metric string, level float64) record.MetricChange {
 	before, after := p.before.Values(metric), p.after.Values(metric)
@@ -192,16 +195,17 @@ func (h *history) breaks(changes []record.MetricChange) (broken, doubtful []stri
 		}
 		c := changes[i]
 		holds, fails := bound.Absolute(c.Old).Holds(c.New), !bound.Absolute(c.Old).Holds(c.New)
+		// Every service has this bound, which two equal sides could never be shown to keep.
+		noMoreErrors := bound.Metric == trial.Errors && bound.Bound == 1
 		switch {
 		case !bound.Relative && bound.PerRun():
 			fails = slices.ContainsFunc(h.runs, func(r *record.Run) bool { return r.Candidate && !bound.Holds(r.Result.MeasuredRSS()) })
 		case !bound.Relative || c.Old == 0:
 		case c.Ratio == nil:
-			holds, fails = false, false
+			holds, fails = noMoreErrors, false
 		default:
 			low, high := bound.Holds(c.Ratio.Low), bound.Holds(c.Ratio.High)
-			// Every service has the bound of no more errors, which two equal sides could never be shown to keep.
-			holds, fails = low && high || bound.Metric == trial.Errors && bound.Bound == 1, !low && !high
+			holds, fails = low && high || noMoreErrors, !low && !high
 		}
 		if fails {
 			broken = append(broken, bound.String())
