@@ -37,7 +37,7 @@ func Workload(name string, o advice.Observed, growth float64) advice.Workload {
 	switch {
 	case p.leak != nil:
 		w.Verdict = advice.FixFirst
-		w.Summary = "No settings: the live heap keeps growing, and none would hold it."
+		w.Summary = "No settings: its memory keeps growing, and none would hold it."
 	case len(w.Gaps) > 0:
 		w.Verdict = advice.TooLittle
 		w.Summary = "No settings: there is too little to go by."

@@ -168,10 +168,100 @@ func TestALeakGetsNoTuning(t *testing.T) {
 		}
 		w := adviseOn(o)
 		want(t, w, advice.FixFirst, advice.HeapGrowing)
-		if text := w.Findings[0].Text; !strings.Contains(text, "last 3 runs") {
+		if text := w.Findings[0].Text; !strings.Contains(text, "in 3 runs") {
 			t.Error(text)
 		}
 	})
+}
+
+func TestALeakInShortRuns(t *testing.T) {
+	s := busy()
+	s.seconds, s.shape = week, func(at float64) float64 { return 1 + math.Mod(math.Round(47*at), 6) }
+	o := defaultSeries(s)
+	for i := range o.History {
+		o.History[i].Uptime = float64(1+i%6) * hour
+	}
+	o.Container.OOMKills = advice.Known(7)
+	want(t, adviseOn(o), advice.FixFirst, advice.HeapGrowing, advice.OOMRisk, "no-gomemlimit")
+
+	// One short run among others may have risen by chance, but a log of a few cycles has no others.
+	for i := range o.History[:42] {
+		o.History[i].Goal = o.History[47].Goal
+	}
+	if f := finding(adviseOn(o), advice.HeapGrowing); f != nil {
+		t.Error(f.Text)
+	}
+	o.History = o.History[42:]
+	if w := adviseOn(o); w.Verdict != advice.FixFirst {
+		t.Error(w.Summary)
+	}
+}
+
+func TestALeakOutsideTheHeap(t *testing.T) {
+	s := busy()
+	s.seconds, s.memory = week, 8*gib
+	o := defaultSeries(s)
+	for i := range o.History {
+		o.History[i].RSS += float64(i) * 5 * mib
+	}
+	w := adviseOn(o)
+	want(t, w, advice.FixFirst, advice.HeapGrowing)
+	if text := w.Findings[0].Text; !strings.Contains(text, "outside the heap") {
+		t.Error(text)
+	}
+
+	for i := range o.History { // a heap that is still filling up to its goal
+		o.History[i].RSS = 20*mib + o.History[i].Goal*float64(i)/48
+	}
+	want(t, adviseOn(o), advice.Change)
+}
+
+func TestAnUnknownGOGCBehindALimit(t *testing.T) {
+	for name, series := range map[string]func(service) advice.Observed{"all series": service.observed, "default series": defaultSeries} {
+		t.Run(name, func(t *testing.T) {
+			s := busy()
+			s.percent, s.limit, s.memory = off, 400*mib, 2*gib
+			o := series(s)
+			o.GOGC = advice.Value{}
+			w := adviseOn(o)
+			want(t, w, advice.Keep)
+			near(t, "the live heap", w.LiveHeap.Or(0), s.live, 0.05)
+
+			s.limit = 50 * mib
+			o = series(s)
+			o.GOGC = advice.Value{}
+			if w = adviseOn(o); s.under(w).percent != 100 {
+				t.Errorf("the heap would fill the new limit: %s", w.Summary)
+			}
+		})
+	}
+}
+
+func TestAHigherGOGCKeepsNoLimitThatIsTooHigh(t *testing.T) {
+	s := busy()
+	s.limit, s.memory = 4*gib, 4*gib
+	if w := adviseOn(defaultSeries(s)); s.under(w).percent <= 100 || s.under(w).limit > 0.85*s.memory {
+		t.Error(w.Summary)
+	}
+}
+
+func TestALimitLeavesRoomForTheRestOfTheContainer(t *testing.T) {
+	const files = 300 * mib
+	s := busy()
+	s.live, s.limit = 120*mib, 140*mib
+	o := defaultSeries(s)
+	o.Metrics[advice.WorkingSet] = advice.Stat{Mean: s.rss(s.live) + files, Peak: s.rss(s.live) + files}
+	w := adviseOn(o)
+	if after := s.under(w); after.limit <= s.limit || after.rss(1.5*s.live)+files > after.memory {
+		t.Error(w.Summary)
+	}
+}
+
+func TestOnlyWhatRunsIsAtStake(t *testing.T) {
+	o := defaultSeries(busy())
+	always := adviseOn(o).Stake.Cores
+	o.Absent = 0.75
+	near(t, "the cores", adviseOn(o).Stake.Cores, always/4, 0.05)
 }
 
 func TestWhatIsNoLeak(t *testing.T) {

@@ -52,6 +52,9 @@ func (p *program) memoryFix(c *choice, otherwise string) string {
 	if settings := p.variables(&choice{Settings: c.Settings}); len(settings) > 0 {
 		steps = append(steps, "set "+settings.Line())
 	}
+	if p.Container.MemoryLimit.IsZero() && c.Limit > p.now.Limit {
+		steps = append(steps, "see first that the container has at least "+size(p.needs(c.Settings)))
+	}
 	return cmp.Or(strings.Join(steps, ", and "), otherwise)
 }
 
@@ -61,8 +64,15 @@ func (p *program) checkLeak(*choice) *advice.Finding {
 		return nil
 	}
 	text := fmt.Sprintf("the live heap grew from %s to %s in %s, and has not settled", size(l.from), size(l.to), span(l.seconds))
+	if l.outside {
+		text = fmt.Sprintf("the RSS grew from %s to %s in %s, mostly outside the heap, and has not settled", size(l.from), size(l.to), span(l.seconds))
+	}
 	if l.runs > 1 {
-		text += fmt.Sprintf("; it did so in each of the last %d runs between restarts", l.runs)
+		text += fmt.Sprintf("; it did so in %d runs between restarts", l.runs)
+	}
+	if l.outside {
+		return problem(advice.HeapGrowing, text,
+			"look for goroutines that never end, and for memory of cgo's that is not freed; if it is a mapped file, ask again once that has stopped growing")
 	}
 	if memory := p.memory(); memory > 0 {
 		room := p.scenario(p.peak, p.now, memory).GrowthWithin(memory)
@@ -123,7 +133,7 @@ func (p *program) checkOOM(c *choice) *advice.Finding {
 	}
 	otherwise := "raise the container's memory, and keep GOMEMLIMIT below it by what lives outside Go"
 	if p.leak != nil {
-		otherwise = "stop the heap's growth; more memory only puts the kill off"
+		otherwise = "stop its growth; more memory only puts the kill off"
 	}
 	return problem(advice.OOMRisk, strings.Join(evidence, "; "), p.memoryFix(c, otherwise))
 }

@@ -42,17 +42,19 @@ func (p *program) recommend(w *advice.Workload, c *choice) {
 	if c.memory != p.memory() {
 		w.Memory = int64(c.memory)
 	}
+	replicas := p.Replicas * (1 - p.Absent)
 	w.Stake = advice.Stake{
-		Cores: round(p.Replicas * p.cores.Estimate * (1 - ratio)),
-		GiB:   round(p.Replicas * (p.memory() - c.memory) / space.GiB),
+		Cores: round(replicas * p.cores.Estimate * (1 - ratio)),
+		GiB:   round(replicas * (p.memory() - c.memory) / space.GiB),
 	}
 	w.Summary, w.Prove = summary(w), p.proof(c, settings)
 }
 
-// variables returns what to set. A GOMEMLIMIT goes with any change of GOGC, which counts on it.
+// variables returns what to set. A GOMEMLIMIT goes with any change of GOGC, which counts on it. An
+// unknown GOGC is set with a higher limit, since the old one may have hidden that it is off.
 func (p *program) variables(c *choice) space.Settings {
 	settings := space.Settings{}
-	if c.Percent != p.now.Percent || p.squeezed && p.GOGC.IsZero() && c.Limit != p.now.Limit {
+	if c.Percent != p.now.Percent || p.GOGC.IsZero() && (c.Limit > p.now.Limit || p.squeezed && c.Limit != p.now.Limit) {
 		settings[space.GOGC] = formatPercent(c.Percent)
 	}
 	if (c.Limit != p.now.Limit || len(settings) > 0 && !p.squeezed) && !math.IsInf(c.Limit, 1) {

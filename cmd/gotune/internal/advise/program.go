@@ -194,7 +194,8 @@ func (p *program) inferSettings() bool {
 	switch {
 	case p.squeezed:
 		p.now.Limit = max(p.mean(advice.GoMemory), gcmodel.Process{Live: goal, Roots: p.roots()}.LimitFor(0))
-	case !p.GOGC.IsZero(), p.nearLimit(goal):
+	case !p.GOGC.IsZero():
+	case p.nearLimit(goal) && apparent <= likeDefaultHigh: // a limit can only make GOGC seem lower than it is
 	case apparent < likeDefaultLow || apparent > likeDefaultHigh:
 		p.now.Percent = max(math.Round(apparent), 1)
 	}

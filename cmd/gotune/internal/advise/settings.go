@@ -150,8 +150,12 @@ func (p *program) hasRoom(process gcmodel.Process, s gcmodel.Settings) bool {
 // outside returns the memory that a GOMEMLIMIT must leave free, once the program has grown.
 func (p *program) outside() float64 {
 	// The limit counts the stacks itself.
-	return p.peak.Outside - p.peak.Stacks + (p.growth-1)*p.other
+	return p.peak.Outside - p.peak.Stacks + (p.growth-1)*p.other + p.beside()
 }
+
+// beside returns what the container is known to hold beside the process: other processes, files in
+// memory and the active page cache.
+func (p *program) beside() float64 { return max(p.Metrics[advice.WorkingSet].Peak-p.resident, 0) }
 
 // safeLimit returns the highest GOMEMLIMIT that is safe in a container, or zero if what lies outside
 // the heap leaves room for none.
@@ -176,8 +180,8 @@ func (p *program) containerFor(limit float64) float64 {
 func (p *program) cheapest(start choice) choice {
 	limits := []float64{start.Limit}
 	if safe := p.safeLimit(start.memory); start.memory > 0 && p.honoursLimit() && (p.resident > 0 || safe < start.Limit) {
-		if math.IsInf(start.Limit, 1) {
-			limits = nil // in a container, a higher GOGC always comes with a limit
+		if start.Limit > doctor.MaxLimitShare*start.memory {
+			limits = nil // in a container, a higher GOGC always comes with a limit that can act in time
 		}
 		limits = append(limits, safe)
 	}
@@ -236,8 +240,8 @@ func (p *program) safetyRule(start choice) func(choice) bool {
 	}
 }
 
-// unseenMemory returns what a container holds beside the process: other processes, files in memory
-// and the active page cache. Where even the RSS is unknown, it is half of what seems free.
+// unseenMemory returns what a container holds beside the process. Where even the RSS is unknown, it
+// is half of what seems free.
 func (p *program) unseenMemory(memory float64) float64 {
 	switch {
 	case memory == 0:
@@ -245,12 +249,12 @@ func (p *program) unseenMemory(memory float64) float64 {
 	case p.resident == 0:
 		return max(memory-p.peak.Peak(p.now), 0) / 2
 	}
-	return max(p.Metrics[advice.WorkingSet].Peak-p.resident, 0)
+	return p.beside()
 }
 
 // needs returns the smallest container for some settings, with room to grow.
 func (p *program) needs(s gcmodel.Settings) float64 {
-	beside := max(p.Metrics[advice.WorkingSet].Peak-p.resident, 0)
+	beside := p.beside()
 	peak := p.scenario(p.peak, s, 0).Peak(p.growth) + beside
 	return containerSize(max(peak/record.GuardShare, p.growth*(p.resident+beside)))
 }

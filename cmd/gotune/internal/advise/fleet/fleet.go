@@ -200,12 +200,12 @@ func (r *reader) warnOfTheWhole() {
 	}
 	var gone []string
 	for _, w := range r.fleet.Workloads {
-		if r.End.Sub(w.End) > 24*time.Hour && w.Labels[advice.KindLabel] != "CronJob" {
+		if w.Absent == 1 {
 			gone = append(gone, w.Name)
 		}
 	}
 	if len(gone) > 0 {
-		warn("These have not run for over a day, so nothing may be at stake in them any more: %s.", shell.Shorten(strings.Join(gone, ", "), 300))
+		warn("These have not run for over a day, so nothing is counted as at stake in them: %s.", shell.Shorten(strings.Join(gone, ", "), 300))
 	}
 	if !slices.ContainsFunc(r.fleet.Workloads, func(w Workload) bool { return w.Labels[advice.WorkloadLabel] != "" }) {
 		warn("No series names a pod, so workloads are told apart by their job, and their limits are not known.")

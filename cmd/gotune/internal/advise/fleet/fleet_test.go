@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/advise/promapi"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
 )
 
 func TestGuessedOwners(t *testing.T) {
@@ -58,6 +59,29 @@ func TestParseSince(t *testing.T) {
 	for text, want := range map[string]time.Duration{"7d": 168 * time.Hour, "1d12h": 36 * time.Hour, "1.5h": 90 * time.Minute, "0s": 0, "1y": 0, "-1d": 0} {
 		if got, err := ParseSince(text); got != want || (err == nil) != (want > 0) {
 			t.Errorf("%s gave %v, %v", text, got, err)
+		}
+	}
+}
+
+func TestAbsence(t *testing.T) {
+	const hour, week = 3600, 7 * 24 * 3600
+	r := reader{Query: Query{End: time.Unix(week, 0)}}
+	for name, c := range map[string]struct {
+		kind                 string
+		first, last, seconds int64
+		want                 float64
+	}{
+		"always running": {"Deployment", 2 * hour, week, week - hour, 0},
+		"new":            {"Deployment", week, week, 600, 0},
+		"stopped":        {"Deployment", 2 * hour, week / 2, week / 2, 1},
+		"now and then":   {"CronJob", 0, week / 2, week / 4, 0.75},
+	} {
+		o := advice.Observed{
+			Labels: map[string]string{advice.KindLabel: c.kind}, Seconds: float64(c.seconds), End: time.Unix(c.last, 0),
+			History: []advice.Point{{At: float64(c.first)}},
+		}
+		if got := r.absence(o); got != c.want {
+			t.Errorf("%s: got %g, want %g", name, got, c.want)
 		}
 	}
 }

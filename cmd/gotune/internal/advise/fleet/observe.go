@@ -38,6 +38,7 @@ func (r *reader) observe(w *workload, grid promapi.Grid) advice.Observed {
 		o.History = append(o.History, r.pointOf(moments, grid))
 	}
 	o.Replicas, o.Seconds = rounded(o.Replicas/o.Seconds), math.Round(o.Seconds)
+	o.Absent = r.absence(o)
 	o.History = o.History[max(len(o.History)-advice.MaxPoints, 0):]
 
 	for _, row := range series.Table {
@@ -54,6 +55,20 @@ func (r *reader) observe(w *workload, grid promapi.Grid) advice.Observed {
 	}
 	o.Container = r.containerOf(all)
 	return o
+}
+
+// absence works out [advice.Observed.Absent], from the end of the first step, which may be only partly filled.
+func (r *reader) absence(o advice.Observed) float64 {
+	// Rollouts and missed scrapes take a little from the time of a workload that always runs.
+	const always = 0.9
+	share := o.Seconds / max(float64(r.End.Unix())-o.History[0].At, 1)
+	switch {
+	case r.End.Sub(o.End) > 24*time.Hour && o.Labels[advice.KindLabel] != "CronJob":
+		return 1
+	case share >= always:
+		return 0
+	}
+	return 1 - rounded(share)
 }
 
 // A tally gathers a quantity's mean and its peak.

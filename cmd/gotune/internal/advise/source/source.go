@@ -54,6 +54,14 @@ type reading struct {
 	age float64
 }
 
+// live returns the live heap, or what the heap goal implies of it, or zero if neither is known.
+func (r reading) live() float64 {
+	if percent := r.values[series.GOGC]; r.values[advice.Live] == 0 && percent > 0 {
+		return math.Round(r.values[advice.Goal] / (1 + percent/100))
+	}
+	return r.values[advice.Live]
+}
+
 // ReadFile reads a saved scrape, expvar's JSON, or a log with the lines of a GC trace.
 func ReadFile(path string) (Result, error) {
 	data, err := textfile.Bytes(path, maxFile)

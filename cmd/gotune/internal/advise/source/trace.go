@@ -37,6 +37,7 @@ var writerPrefix = regexp.MustCompile(`^\[pod/([^\]]+)\] |^(\S+) +\| |(?:^| )(\S
 type writer struct {
 	latest, longest *run
 	restarts        int
+	mostLive        float64 // in any run
 	// jumps counts the lines that belong to no run: their cycle is neither later nor a first one.
 	jumps int
 }
@@ -91,13 +92,21 @@ func parseTrace(text string) (Result, error) {
 	return result, nil
 }
 
+// setRestarts adds to the figures of one run what the others have shown.
+func setRestarts(o *advice.Observed, restarts int, mostLive float64) {
+	o.Container.Restarts = advice.Known(float64(restarts))
+	if restarts > 0 && mostLive > 0 {
+		o.EarlierLive = advice.Known(mostLive)
+	}
+}
+
 func restartWarning(name string, restarts int) string {
 	who := "The process"
 	if name != "" {
 		who = name
 	}
-	return fmt.Sprintf("%s started afresh, or was replaced by another (restarts: %d). The figures are of one run. "+
-		"If it was killed for memory, its peak is higher than they show.", who, restarts)
+	return fmt.Sprintf("%s started afresh, or was replaced by another (restarts: %d). The rates are of one run. "+
+		"If it was killed for memory, its peak is higher than was seen.", who, restarts)
 }
 
 func (w *writer) add(c gctrace.Cycle) {
@@ -115,6 +124,7 @@ func (w *writer) add(c gctrace.Cycle) {
 		}
 		w.latest = &run{newTally(c.At, cycleReading(c)), c, c}
 	}
+	w.mostLive = max(w.mostLive, w.latest.tally.last.live())
 	if w.longest == nil || w.latest.seconds() > w.longest.seconds() {
 		w.longest = w.latest
 	}
@@ -126,7 +136,7 @@ func (w *writer) observed() advice.Observed {
 		r = w.longest
 	}
 	o := r.observed(false, min(startShare*r.end, startSeconds))
-	o.Container.Restarts = advice.Known(float64(w.restarts))
+	setRestarts(&o, w.restarts, w.mostLive)
 	return o
 }
 

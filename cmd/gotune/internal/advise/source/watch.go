@@ -137,6 +137,7 @@ type watch struct {
 type watched struct {
 	latest, longest *tally
 	restarts        int
+	mostLive        float64 // in any run
 }
 
 func (w *watch) add(at float64, readings []reading) {
@@ -156,6 +157,7 @@ func (w *watch) add(at float64, readings []reading) {
 			}
 			p.latest.add(at, r)
 		}
+		p.mostLive = max(p.mostLive, r.live())
 		if p.latest.seconds() >= p.longest.seconds() {
 			p.longest = p.latest
 		}
@@ -186,7 +188,7 @@ func (w *watch) result() Result {
 	for _, name := range slices.Sorted(maps.Keys(w.processes)) {
 		p := w.processes[name]
 		o := p.longest.observed(true, 0)
-		o.Container.Restarts = advice.Known(float64(p.restarts))
+		setRestarts(&o, p.restarts, p.mostLive)
 		if cpu, known := o.Metrics[advice.CPU]; known && w.ownCPU() > maxOwnShare*cpu.Mean && cpu.Mean > 0 {
 			o.Gaps = append(o.Gaps, advice.Gap{
 				Text:    "Answering gotune's scrapes is much of the program's work.",

@@ -105,7 +105,7 @@ func Workload(advised advice.Workload, now *advice.Workload) Check {
 		return c
 	}
 	c.Observed = measure(advised.Observed, now.Observed)
-	c.Outcome, c.Summary = judge(advised.Predicted, *c.Observed, now.Observed)
+	c.Outcome, c.Summary = judge(advised.Predicted, *c.Observed, now)
 	if len(untold) > 0 {
 		c.Summary += " The metrics do not tell whether these are in force: " + strings.Join(untold, ", ") + "."
 	}
@@ -153,18 +153,21 @@ func compareSettings(advised advice.Workload, now advice.Observed) (list []Setti
 
 // judge returns the outcome for settings that are not known to differ from the advised ones. Bad
 // news counts on any data, and good news only on enough.
-func judge(predicted *advice.Prediction, after After, now advice.Observed) (Outcome, string) {
+func judge(predicted *advice.Prediction, after After, now *advice.Workload) (Outcome, string) {
 	if kills := after.OOMKills.Or(0); kills > 0 {
 		return Worse, fmt.Sprintf("It has been killed for its memory under these settings (OOM kills: %g).", kills)
 	}
-	if len(now.Gaps) > 0 {
-		return CannotTell, now.Gaps[0].Text + " " + now.Gaps[0].Collect
+	if gaps := now.Observed.Gaps; len(gaps) > 0 {
+		return CannotTell, gaps[0].Text + " " + gaps[0].Collect
 	}
 	if predicted == nil {
 		return CannotTell, "The advice predicted nothing to compare with."
 	}
 	if rss, want := after.RSS.Or(0), predicted.RSS.Or(math.Inf(1)); rss > rssMargin*want {
 		return Worse, fmt.Sprintf("Its RSS reached %s, and %s was predicted.", space.Bytes.Format(rss), space.Bytes.Format(want))
+	}
+	if gaps := now.Gaps; now.Verdict == advice.TooLittle && len(gaps) > 0 {
+		return CannotTell, gaps[0].Text + " " + gaps[0].Collect
 	}
 	cpu, known := after.CPU.Finite()
 	switch load, hasLoad := after.Load.Finite(); {

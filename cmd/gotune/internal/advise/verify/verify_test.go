@@ -60,6 +60,10 @@ func TestOutcomes(t *testing.T) {
 			t.Errorf("%s: %s at a CPU ratio of %g: %s", name, c.Outcome, cpu, c.Summary)
 		}
 	}
+	brief := &advice.Workload{Observed: observed(300, 0.8, 4, 4), Verdict: advice.TooLittle, Gaps: []advice.Gap{{Text: "Only 1 s."}}}
+	if c := Workload(advised, brief); c.Outcome != CannotTell || !strings.Contains(c.Summary, "Only 1 s.") {
+		t.Errorf("too little data is %s: %s", c.Outcome, c.Summary)
+	}
 	if c := Workload(advised, nil); c.Outcome != NotSeen {
 		t.Errorf("a workload that is gone is %s", c.Outcome)
 	}

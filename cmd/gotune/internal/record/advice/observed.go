@@ -11,6 +11,9 @@ type Observed struct {
 	GoVersion string            `json:"go_version,omitempty"` // as in go1.24.4; the oldest, if they differ
 	// Replicas is the mean number that ran at a time.
 	Replicas float64 `json:"replicas"`
+	// Absent is the share of the time, since it was first seen, in which none ran. It is 1 for a
+	// workload that has stopped.
+	Absent float64 `json:"absent,omitempty"`
 
 	// Seconds is the time that the rates cover, and End is when it ended, if that is known.
 	Seconds float64   `json:"seconds"`
@@ -32,8 +35,8 @@ type Observed struct {
 	Metrics map[Quantity]Stat `json:"metrics"`
 	Profile *Profile          `json:"profile,omitempty"`
 
-	// EarlierLive is the largest live heap under the settings that were in force before these. The
-	// other figures leave that time out, but its load may come again.
+	// EarlierLive is the largest live heap under the settings that were in force before these, or in
+	// another run of the process. The other figures leave that time out, but its load may come again.
 	EarlierLive Value `json:"earlier_live,omitzero"`
 
 	// History has at most [MaxPoints] points, oldest first.

@@ -67,6 +67,13 @@ func advisedDeployment(r *advice.Record, o Options) (deployment, error) {
 	for _, name := range slices.Sorted(maps.Keys(w.Settings)) {
 		d.variables = append(d.variables, variable{name, w.Settings[name]})
 	}
+	if p := w.Predicted; p != nil && container.MemoryLimit.IsZero() {
+		if p.Needs > 0 {
+			d.note("The container's memory limit was unknown. It must be at least %s, or the program may be killed.", space.Bytes.Format(float64(p.Needs)))
+		} else if p.RSSChange > 0 {
+			d.note("The container's memory limit was unknown. It must have %s to spare, or the program may be killed.", space.Bytes.Format(p.RSSChange))
+		}
+	}
 	d.settingNotes = slices.Clone(d.notes)
 
 	d.limits.Memory = cmp.Or(w.Memory, bytesOf(container.MemoryLimit))

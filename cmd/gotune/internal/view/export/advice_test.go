@@ -7,6 +7,7 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
 	"github.com/gotune/gotune/cmd/gotune/internal/view/export"
 )
@@ -60,6 +61,17 @@ func TestLabelsStayText(t *testing.T) {
 		rows, err := csv.NewReader(strings.NewReader(write(t, "csv", e))).ReadAll()
 		if err != nil || len(rows) != 2 || strings.IndexAny(rows[1][0], "=+-@") == 0 {
 			t.Errorf("CSV of %q: %q, %v", text, rows, err)
+		}
+	}
+}
+
+func TestAdviceForAnUnknownContainerSaysWhatItNeeds(t *testing.T) {
+	e := sample.Advice(1, "")
+	w := e.Runs[0].Workload
+	w.Memory, w.Observed.Container.MemoryLimit, w.Predicted.Needs = 0, advice.Value{}, 640<<20
+	for _, f := range export.Formats() {
+		if _, notes, err := try(f.Name, e, export.Options{}); f.ForDeployment() && !strings.Contains(notes, "at least 640 MiB") {
+			t.Errorf("%s: %q, %v", f.Name, notes, err)
 		}
 	}
 }
