@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os/exec"
@@ -65,6 +66,13 @@ func (r *result) advice(source string, memory float64) advice.Workload {
 	o := r.Observed[source]
 	o.Container.MemoryLimit = advice.Known(memory)
 	return advise.Workload(r.name, o, advise.DefaultGrowth)
+}
+
+// tunedCollector returns tune's pick without its GOMAXPROCS, which advise changes only under a quota.
+func (r *result) tunedCollector() space.Settings {
+	settings := maps.Clone(r.Tuned)
+	delete(settings, space.GOMAXPROCS)
+	return settings
 }
 
 func (r *result) krrMemory() float64 { return math.Ceil(krrMargin*r.Peak/space.MiB) * space.MiB }
@@ -149,7 +157,7 @@ func tune(s server, r *result) error {
 
 // pairs keeps one process for each of the settings, and loads one at a time, in a new order each round.
 func pairs(s server, r *result) error {
-	all := []space.Settings{{}, r.Tuned, r.advice(defaultSeries, r.krrMemory()).Settings}
+	all := []space.Settings{{}, r.Tuned, r.tunedCollector(), r.advice(defaultSeries, r.krrMemory()).Settings}
 	for _, source := range sources {
 		all = append(all, r.advice(source, container).Settings)
 	}

@@ -19,7 +19,7 @@ func printTables(results []*result) {
 		rows    func(*result) [][]string
 	}{
 		{"Source | Advice | Predicted CPU | Measured CPU | Off by | Held | Predicted RSS | Measured RSS | Off by", accuracyRows},
-		{"`tune`'s pick | Its CPU | The advice's CPU | Share of the saving", tuneRows},
+		{"`tune`'s pick | Its CPU | The advice's CPU | Share of the saving | Its CPU without GOMAXPROCS | Share of that saving", tuneRows},
 		{"KRR's limit | Advice | Its limit | Its CPU | Live heap | Peak under KRR | Peak under the advice | Peak under that for 512 MiB", krrRows},
 	} {
 		fmt.Printf("| Server | %s |\n|%s\n", table.heading, strings.Repeat(" --- |", strings.Count(table.heading, "|")+2))
@@ -85,12 +85,17 @@ func accuracyRows(r *result) (rows [][]string) {
 
 func tuneRows(r *result) [][]string {
 	advised := r.advice(defaultSeries, container).Settings
-	tuned, _ := r.ratio(r.Tuned)
-	share := "no saving to share"
-	if ratio, measured := r.ratio(advised); measured && tuned.High < 1 {
-		share = fmt.Sprintf("%.0f%%", 100*(1-ratio.Estimate)/(1-tuned.Estimate))
+	share := func(of space.Settings) string {
+		tuned, _ := r.ratio(of)
+		if ratio, measured := r.ratio(advised); measured && tuned.High < 1 && tuned.Estimate > 0 {
+			return fmt.Sprintf("%.0f%%", 100*(1-ratio.Estimate)/(1-tuned.Estimate))
+		}
+		return "no saving"
 	}
-	return [][]string{{cmp.Or(r.Tuned.Line(), "none"), r.describeRatio(r.Tuned), r.describeRatio(advised), share}}
+	return [][]string{{
+		cmp.Or(r.Tuned.Line(), "none"), r.describeRatio(r.Tuned), r.describeRatio(advised), share(r.Tuned),
+		r.describeRatio(r.tunedCollector()), share(r.tunedCollector()),
+	}}
 }
 
 func krrRows(r *result) [][]string {
