@@ -149,6 +149,9 @@ func fetchProfile(cmd *cobra.Command, address, metrics string, access *accessFla
 	}
 	if isURL(metrics) && !sameOrigin(address, metrics) {
 		given = remote.Access{CA: given.CA}
+	} else if u, err := url.Parse(metrics); err == nil && u.User != nil {
+		password, _ := u.User.Password()
+		given.User = u.User.Username() + ":" + password
 	}
 	server, err := remote.New(address, given)
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/version"
 	"github.com/gotune/gotune/cmd/gotune/internal/inspect/doctor"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
 	"github.com/gotune/gotune/cmd/gotune/internal/store"
 	"github.com/gotune/gotune/cmd/gotune/internal/store/upload"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/sample"
@@ -89,6 +90,7 @@ func (m module) commandPromises() (lines []string) {
 		{"profile", profileDocument{}, []string{"export", "last", "--format", "profile"}},
 		{"limits", limitsView{}, []string{"limits", "--json", "--root", root}},
 		{"doctor", doctor.Report{}, []string{"doctor", "--json", "--root", root}},
+		{"advise", advice.Record{}, []string{"advise", "--json", "../advise/source/testdata/caddy.txt"}},
 		{"version", version.Info{}, []string{"version", "--json"}},
 	} {
 		var stdout, stderr bytes.Buffer

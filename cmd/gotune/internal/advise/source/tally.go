@@ -62,7 +62,7 @@ func (t *tally) add(at float64, r reading) {
 		switch kind, listed := kinds[q]; {
 		case !had || !listed:
 		case kind == series.Counter:
-			next.sums[q] = sum{seconds, now - before, (now - before) / seconds}
+			next.sums[q] = sum{seconds: seconds, total: now - before}
 		case kind == series.Gauge:
 			next.sums[q] = sum{seconds, seconds * (before + now) / 2, max(before, now)}
 		case now != before && (q == series.GOGC || q == series.GOMEMLIMIT):
@@ -104,7 +104,7 @@ func (t *tally) append(next step) {
 }
 
 // observed returns the sums. Times are Unix seconds if dated is set, and else since the process
-// started. The means leave out the time up to settled, but the peaks do not.
+// started. The means leave out the time up to settled, but the peaks of sizes do not.
 func (t *tally) observed(dated bool, settled float64) advice.Observed {
 	o := advice.Observed{Labels: t.last.labels, GoVersion: t.last.version, Replicas: 1, Uptime: advice.Known(t.end)}
 	if dated {
@@ -119,8 +119,13 @@ func (t *tally) observed(dated bool, settled float64) advice.Observed {
 	for _, s := range t.steps {
 		early := from < settled
 		for q, part := range s.sums {
-			if early {
+			switch isCounter := kinds[q] == series.Counter; {
+			case early && isCounter:
+				continue
+			case early:
 				part = sum{peak: part.peak}
+			case isCounter: // two cycles in quick succession are not yet a rate
+				part.peak = part.mean()
 			}
 			all[q] = all[q].plus(part)
 		}
