@@ -86,11 +86,15 @@ func accuracyRows(r *result) (rows [][]string) {
 func tuneRows(r *result) [][]string {
 	advised := r.advice(defaultSeries, container).Settings
 	share := func(of space.Settings) string {
-		tuned, _ := r.ratio(of)
-		if ratio, measured := r.ratio(advised); measured && tuned.High < 1 && tuned.Estimate > 0 {
-			return fmt.Sprintf("%.0f%%", 100*(1-ratio.Estimate)/(1-tuned.Estimate))
+		tuned, tunedRan := r.ratio(of)
+		ratio, advisedRan := r.ratio(advised)
+		switch {
+		case !tunedRan || !advisedRan:
+			return "not run"
+		case tuned.High >= 1:
+			return "no saving"
 		}
-		return "no saving"
+		return fmt.Sprintf("%.0f%%", 100*(1-ratio.Estimate)/(1-tuned.Estimate))
 	}
 	return [][]string{{
 		cmp.Or(r.Tuned.Line(), "none"), r.describeRatio(r.Tuned), r.describeRatio(advised), share(r.Tuned),

@@ -324,11 +324,19 @@ func TestThrashingOnlyAtThePeakOrFromStacks(t *testing.T) {
 
 func TestOOMRisk(t *testing.T) {
 	s := busy()
-	s.live, s.memory = 200*mib, 512*mib
+	s.live, s.allocation = 200*mib, 60*mib
 	w := adviseOn(defaultSeries(s))
 	want(t, w, advice.Change, advice.OOMRisk, "no-gomemlimit")
 	if after := s.under(w); w.Memory != 0 || after.rss(1.5*s.live) > 0.85*s.memory {
 		t.Errorf("a GOMEMLIMIT is enough here: %s", w.Summary)
+	}
+
+	// A GOMEMLIMIT that fits here would cost too much CPU time.
+	tight := busy()
+	tight.live, tight.allocation = 205*mib, 800*mib
+	w = adviseOn(tight.observed())
+	if after := tight.under(w); w.Memory == 0 || after.cpu(tight.live) > 1.05*tight.cpu(tight.live) {
+		t.Error(w.Summary)
 	}
 
 	s.outside, s.live = 250*mib, 110*mib // cgo's memory leaves too little for any GOMEMLIMIT

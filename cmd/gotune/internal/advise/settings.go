@@ -26,9 +26,9 @@ const (
 
 	// fullShare of a container, taken by the process, leaves the kernel nothing for itself.
 	fullShare = 0.97
-	// tightWork is how much more often a GOMEMLIMIT may make the collector run today, to spare a
-	// larger container.
-	tightWork = 1.6
+	// To spare a larger container, a GOMEMLIMIT may make the collector run tightWork times as often
+	// today, if that adds no more than tightCost to the CPU time.
+	tightWork, tightCost = 1.6, 0.05
 
 	// A container is oversized if it could lose half of its memory, and at least leastExcess.
 	leastExcess = 256 * space.MiB
@@ -144,7 +144,8 @@ func (p *program) repaired() choice {
 // hasRoom reports whether a process does well under s today, and does not thrash once it has grown.
 func (p *program) hasRoom(process gcmodel.Process, s gcmodel.Settings) bool {
 	free := gcmodel.Settings{Percent: min(s.Percent, gcmodel.Defaults().Percent), Limit: math.Inf(1)}
-	return !process.Grown(p.growth).Thrashes(s) && process.Work(s) <= tightWork*process.Work(free)
+	costly := p.cpu > 0 && p.cores.Estimate*(p.cycleRatio(s)-p.cycleRatio(free)) > tightCost*p.cpu
+	return !process.Grown(p.growth).Thrashes(s) && process.Work(s) <= tightWork*process.Work(free) && !costly
 }
 
 // outside returns the memory that a GOMEMLIMIT must leave free, once the program has grown.
