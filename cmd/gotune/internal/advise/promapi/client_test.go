@@ -68,7 +68,7 @@ func number(r *http.Request, name string) int64 {
 func reply(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	}
 }
 
@@ -102,7 +102,7 @@ func TestBadAnswers(t *testing.T) {
 			w.WriteHeader(429)
 		}, 1, []string{"429"}},
 		"a lost end":      {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "99") }, tries, []string{"cut off"}},
-		"no end to body":  {func(w http.ResponseWriter, _ *http.Request) { io.Copy(w, zeros{}) }, 1, []string{"too large", "32"}},
+		"no end to body":  {func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, zeros{}) }, 1, []string{"too large", "32"}},
 		"an error as 200": {reply(200, `{"status":"error","error":"no tenant"}`), 1, []string{"no tenant"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -14,7 +14,10 @@ const (
 )
 
 // Info is the series whose label VersionLabel holds the release of Go.
-const Info, VersionLabel = "go_info", "version"
+const (
+	Info         = "go_info"
+	VersionLabel = "version"
+)
 
 // A Kind says how a quantity's readings are summed up.
 type Kind int

@@ -60,7 +60,8 @@ func parseTrace(text string) (Result, error) {
 			continue
 		}
 		name := ""
-		if m := writerPrefix.FindStringSubmatch(line[:strings.Index(line, " ms clock, ")]); m != nil {
+		start, _, _ := strings.Cut(line, " ms clock, ")
+		if m := writerPrefix.FindStringSubmatch(start); m != nil {
 			name = m[1] + m[2] + strings.Replace(m[3], " ", "/", 1)
 		}
 		if writers[name] == nil {
