@@ -80,7 +80,7 @@ func (t *turns) pass() { _, _ = unix.Write(t.socket, []byte{byte(t.cpu)}) }
 // leave lets the other side go on alone.
 func (t *turns) leave() {
 	_ = unix.Shutdown(t.socket, unix.SHUT_RDWR)
-	for range t.given { //nolint:revive // the reader must end before its socket is closed
+	for range t.given { // the reader must end before its socket is closed
 	}
 	unix.Close(t.socket)
 }

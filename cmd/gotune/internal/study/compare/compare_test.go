@@ -207,9 +207,9 @@ func TestOneSlowerBenchmarkDecidesAndGetsTheTime(t *testing.T) {
 		c.Verdict != record.Slower || c.Ratio.High > 1 {
 		t.Errorf("got %s %+v from %v, the last %+v", c.Verdict, c.Ratio, verdicts, c.Cases[3].Ratio)
 	}
-	if clear, doubtful := c.Cases[0], c.Cases[2]; doubtful.Pairs < 4*clear.Pairs || doubtful.Gate != record.Inconclusive ||
-		clear.Gate != record.Passed || clear.Pairing != trial.ShortRounds {
-		t.Errorf("the clear case is %+v, and the one at the gate %+v", clear, doubtful)
+	if obvious, doubtful := c.Cases[0], c.Cases[2]; doubtful.Pairs < 4*obvious.Pairs || doubtful.Gate != record.Inconclusive ||
+		obvious.Gate != record.Passed || obvious.Pairing != trial.ShortRounds {
+		t.Errorf("the clear case is %+v, and the one at the gate %+v", obvious, doubtful)
 	}
 }
 

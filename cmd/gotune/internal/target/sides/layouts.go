@@ -31,7 +31,7 @@ var errNotShuffled = errors.New("the build did not shuffle its program")
 // buildAll builds both sides, in several layouts if it can. Both are shuffled or neither is: the linker's own order
 // keeps related functions close, which may be faster.
 func (p *preparation) buildAll(ctx context.Context) error {
-	wanted := p.Comparison.Layouts
+	wanted := p.Layouts
 	if wanted == 1 || !p.Old.FromSource() || !p.New.FromSource() {
 		return p.buildPlain(ctx)
 	}
@@ -54,7 +54,7 @@ func (p *preparation) buildPlain(ctx context.Context) error {
 	if err := p.start(ctx); err != nil {
 		return err
 	}
-	p.Comparison.Layouts = 1
+	p.Layouts = 1
 	if len(p.copies) > 0 {
 		p.Tell("Building")
 	}
@@ -81,7 +81,7 @@ func (p *preparation) buildShuffled(ctx context.Context, wanted int) error {
 		if layout == 0 { // the first one compiles too
 			deadline = time.Now().Add(p.linkTime())
 		}
-		p.Comparison.Layouts = layout + 1
+		p.Layouts = layout + 1
 	}
 	return nil
 }
