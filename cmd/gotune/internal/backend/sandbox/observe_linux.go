@@ -23,6 +23,8 @@ type observer struct {
 	pids []int
 	// busy is the thread that was last seen to run. It is the likeliest to run now.
 	busy thread
+	// stopped are the processes that stopRunning has stopped.
+	stopped []int
 	// looked is the clock at the last look.
 	looked time.Duration
 }
@@ -107,9 +109,20 @@ func (o *observer) stopRunning() (cpu int) {
 	for t := range o.threads {
 		if t.runs() {
 			_ = unix.Tgkill(t.pid, t.id, unix.SIGSTOP) // it may be gone
+			o.stopped = append(o.stopped, t.pid)
 		}
 	}
 	return cpu
+}
+
+// continueStopped undoes stopRunning for the processes that have left the group, and so get none of its signals.
+func (o *observer) continueStopped() {
+	for _, pid := range o.stopped {
+		if group, err := unix.Getpgid(pid); err == nil && group != o.leader {
+			_ = unix.Kill(pid, unix.SIGCONT) // it may be gone
+		}
+	}
+	o.stopped = o.stopped[:0]
 }
 
 // moveSelf keeps the calling thread on a processor, or else off it, until undo is called. Where that

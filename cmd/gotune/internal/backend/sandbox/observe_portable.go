@@ -20,6 +20,7 @@ func (*observer) look() (waiting bool)   { return false }
 func (*observer) follow(*tree)           {}
 func (*observer) hasExited() bool        { return false }
 func (*observer) stopRunning() (cpu int) { return 0 }
+func (*observer) continueStopped()       {}
 func (*observer) lookAtFiles()           {}
 
 func moveSelf(int, bool) (undo func()) { return func() {} }

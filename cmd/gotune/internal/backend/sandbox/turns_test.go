@@ -98,6 +98,19 @@ func TestTheOtherSideGoesOnAlone(t *testing.T) {
 	}
 }
 
+func TestAProcessOutsideTheGroupIsContinuedToo(t *testing.T) {
+	if _, err := exec.LookPath("setsid"); err != nil {
+		t.Skip(err)
+	}
+	c := sh(`setsid sh -c '` + count + `'; :`)
+	c.Timeout = 20 * time.Second
+	for _, p := range startInTurns(open(t), c, c) {
+		if exit, err := p.Wait(); err != nil || !exit.Success() {
+			t.Errorf("got %+v, %v", exit, err)
+		}
+	}
+}
+
 func TestNothingIsLeftStopped(t *testing.T) {
 	for _, victim := range []string{"gotune", "all", "suspended"} {
 		self, _ := os.Executable()

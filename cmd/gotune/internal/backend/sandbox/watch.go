@@ -89,6 +89,7 @@ func (w *watch) run(exits <-chan childExit, requests <-chan receivedRequest) Exi
 		case theirs, present := <-w.turns.next():
 			w.turns.resume(w.Pid, theirs, present)
 			w.observer.looked = w.turns.since
+			w.observer.continueStopped()
 			look.Reset(turn)
 		case <-timeout:
 			w.timeOut()
