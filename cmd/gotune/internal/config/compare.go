@@ -29,7 +29,7 @@ var compareUsage = map[string]string{
 	"url":         "compare the command as a server, under load on `URL`; {port} is a free port",
 	"accept-exit": "the command may exit with `STATUS`, as a linter or a diff does; repeatable",
 	"check":       "fail a run if the shell `LINE`, reading its stdout, fails",
-	"minimize":    "judge by the metric `NAME`, of which less is better (default time; sec/op with --bench, cpu/request with --url)",
+	"minimize":    "judge by the metric `NAME`, of which less is better (default time; sec/op with --bench, cpu/request and p50 with --url)",
 	"maximize":    "judge by the metric `NAME`, of which more is better",
 	"require":     "exit with 3 if NEW breaks `'NAME<=VALUE'` or >=; 1.1x is relative to OLD; repeatable",
 	"manifest":    "take the limits and the runtime's variables, for both sides, from the Kubernetes workload or Compose service in `FILE`",
@@ -108,10 +108,14 @@ func (d *Draft) checkSides() error {
 
 // finishComparison completes the plan of a comparison.
 func (d *Draft) finishComparison() error {
+	p := &d.Plan
+	chosen := p.Objective.Metric != ""
 	if err := d.finishObjective(); err != nil {
 		return err
 	}
-	p := &d.Plan
+	if !chosen && p.Objective.Metric == trial.CPUPerRequest {
+		p.Comparison.Latency = trial.P50
+	}
 	if p.Objective.Metric == "" {
 		return hint.With(errors.New("there is no metric to judge by"), "name one with --minimize or --maximize")
 	}

@@ -65,6 +65,9 @@ type Comparison struct {
 	// Cases are what is compared: each Go benchmark, or else the one command. They are known after the build.
 	Cases []Case `json:"cases,omitempty"`
 	Gate  *Gate  `json:"gate,omitempty"`
+	// Latency, if set, is a metric that makes a case slower when it grows by more than the objective does. A service's
+	// CPU time does not show its waiting.
+	Latency string `json:"latency,omitempty"`
 	// Extensions counts the times that the comparison was given more after it had shown its result.
 	Extensions int `json:"extensions,omitempty"`
 }

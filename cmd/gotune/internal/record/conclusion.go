@@ -14,8 +14,9 @@ import (
 type Conclusion struct {
 	// Verdict is [Faster], [Slower], [Same] or [Inconclusive]. It is Slower if any case is.
 	Verdict Verdict `json:"verdict"`
-	// Ratio is that of the objective. For several cases it is their geometric mean.
-	Ratio *stats.Interval `json:"ratio"`
+	// Ratio is the geometric mean of the cases'. Metric names what those are of: the objective, or else a latency.
+	Ratio  *stats.Interval `json:"ratio"`
+	Metric string          `json:"metric"`
 	// Margin is the share within which a change counts as [Same].
 	Margin float64 `json:"margin"`
 	// Cases has an entry for each of the plan's, in the same order.
@@ -47,11 +48,11 @@ type CaseResult struct {
 	MayBreak []string `json:"may_break,omitempty"`
 	// OutputDiffers says how the new side's output, answers or exit status differ from the old side's, if they do.
 	OutputDiffers string `json:"output_differs,omitempty"`
-	// Metrics has the objective first.
+	// Metrics begins with the one that the verdict and the Ratio are of.
 	Metrics []MetricChange `json:"metrics,omitempty"`
 }
 
-// A MetricChange is one metric's typical value on both sides. Only the objective's ratio decides a verdict.
+// A MetricChange is one metric's typical value on both sides.
 type MetricChange struct {
 	Name  string          `json:"name"`
 	Unit  space.Unit      `json:"unit"`

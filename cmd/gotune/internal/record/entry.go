@@ -101,7 +101,7 @@ func (e *Experiment) Entry() Entry {
 	}
 	if o := e.Outcome; entry.State == Finished {
 		entry.Verdict, entry.Ratio, entry.Most = o.Verdict, o.Ratio, 0
-		entry.Absolute = o.Absolute
+		entry.Absolute, entry.Objective = o.Absolute, cmp.Or(o.Metric, entry.Objective)
 		if o.Verdict.Recommends() {
 			entry.Settings = entry.Settings.With(o.Candidate)
 		}

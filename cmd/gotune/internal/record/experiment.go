@@ -184,6 +184,8 @@ type Outcome struct {
 	// that its interval was drawn at, which is below 5% to pay for the looks.
 	Ratio *stats.Interval `json:"ratio"`
 	Level float64         `json:"level,omitempty"`
+	// Metric is that of a comparison's [Conclusion].
+	Metric string `json:"metric,omitempty"`
 	// Absolute goes with a Ratio against a baseline of zero or less, for lists, which read no runs.
 	Absolute *AbsoluteChange `json:"absolute,omitempty"`
 	// PairsNeeded says how many pairs would settle an inconclusive verdict.

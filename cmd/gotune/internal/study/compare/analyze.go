@@ -1,9 +1,11 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
@@ -32,7 +34,8 @@ func analyze(e *record.Experiment, ended bool) *record.Conclusion {
 			level = stats.EndLevel(plan.Extensions)
 		}
 		r := h.judge(h.counted, level)
-		if len(r.Failed) == 0 && (r.Verdict == record.Inconclusive || r.Gate == record.Inconclusive) {
+		hopeless := len(r.Failed) > 0 || r.Ratio != nil && h.gainsByFailing(r, asCost(*r.Ratio, e.Plan.Objective))
+		if !hopeless && (r.Verdict == record.Inconclusive || r.Gate == record.Inconclusive) {
 			needed += h.secondsNeeded(r)
 		}
 		c.Cases = append(c.Cases, r)
@@ -50,9 +53,20 @@ func analyze(e *record.Experiment, ended bool) *record.Conclusion {
 		c.Warnings = append(c.Warnings, fmt.Sprintf(
 			"The %d code layouts differ too much for more time to tell. Compare again with more --layouts.", plan.Layouts))
 	}
-	c.Ratio = geoMean(c.Cases)
+	c.Ratio, c.Metric = geoMean(c.Cases), metricOf(c.Cases, e.Plan.Objective)
 	c.Verdict, c.Method = overall(c, e.Plan.Objective), method(e, c)
 	return c
+}
+
+// metricOf names what the cases' ratios are of.
+func metricOf(cases []record.CaseResult, objective trial.Objective) string {
+	var names []string
+	for _, c := range cases {
+		if c.Ratio != nil && !slices.Contains(names, c.Metrics[0].Name) {
+			names = append(names, c.Metrics[0].Name)
+		}
+	}
+	return cmp.Or(strings.Join(names, " or "), objective.Metric)
 }
 
 // geoMean averages the ends of the intervals too. Those all hold at once, so the result does.

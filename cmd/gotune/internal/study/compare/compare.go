@@ -75,6 +75,9 @@ func (c *comparer) Spec(r record.Run) trial.Spec {
 	case h.sharper() == trial.InTurns && c.Fleet.Turns && h.runs.Obstacle() == "":
 		spec.Observe, spec.Trace = true, r.Stage == record.Warmup
 	}
+	if spec.Timeout == 0 && spec.Target.Benchmark != nil {
+		spec.Idle = trial.FirstIdle
+	}
 	if spec.Timeout == 0 && h.slowest > 0 && spec.Target.Service == nil {
 		spec.Timeout, spec.Idle = hangFactor*h.slowest+hangGrace, idleFactor*h.slowest+idleGrace
 		if !slices.ContainsFunc(h.runs, func(past *record.Run) bool { return past.Candidate }) {
@@ -119,5 +122,7 @@ func (c *comparer) Accept(batches []study.Ended) error {
 // Conclude implements [study.Study].
 func (c *comparer) Conclude(interrupted bool) *record.Outcome {
 	found := analyze(c.Experiment, !interrupted)
-	return &record.Outcome{Verdict: found.Verdict, Ratio: found.Ratio, Interrupted: interrupted, Constraints: c.Plan.Constraints}
+	return &record.Outcome{
+		Verdict: found.Verdict, Ratio: found.Ratio, Metric: found.Metric, Interrupted: interrupted, Constraints: c.Plan.Constraints,
+	}
 }

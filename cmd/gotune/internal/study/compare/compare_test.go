@@ -18,6 +18,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/work"
+	"github.com/gotune/gotune/cmd/gotune/internal/study"
 )
 
 // A sample is one simulated run, which a test may change before it is returned.
@@ -309,6 +310,65 @@ func TestASideThatFailsIsNeverFaster(t *testing.T) {
 		}
 		if c := m.compare(t); c.Verdict != record.Inconclusive || c.Failed() != (status == trial.Crashed) {
 			t.Errorf("%s: got %+v", status, c.Cases[0])
+		}
+	}
+}
+
+func TestAFailureInASharperPairIsNotForgotten(t *testing.T) {
+	for benchmarks := range 2 {
+		m := newMachine(1, benchmarks, func(s *sample) {
+			if slowerBy(-0.5)(s); s.isNew && s.pairing != trial.Plain {
+				s.Status = trial.Crashed
+			}
+		})
+		if c := m.compare(t); c.Verdict != record.Inconclusive || c.Needed != 0 || c.Failed() != (benchmarks > 0) {
+			t.Errorf("%d benchmarks: got %+v", benchmarks, c)
+		}
+	}
+}
+
+func TestABenchmarksFirstRunCannotHang(t *testing.T) {
+	m := newMachine(1, 1, nil)
+	if spec := Kind.New(&study.State{Experiment: m.Experiment}).Spec(record.Run{Stage: record.Paired}); spec.Idle == 0 {
+		t.Errorf("got %+v", spec)
+	}
+}
+
+// newService returns a machine with a gated service, whose new side has so many times the latency and this share of errors.
+func newService(seed uint64, cpu, latency, errors float64) *machine {
+	m := newMachine(seed, 0, nil)
+	m.change = func(s *sample) {
+		s.Metrics[trial.P50], s.Metrics[trial.Errors] = math.Exp(0.03*m.random.NormFloat64()), 0
+		if slowerBy(cpu - 1)(s); s.isNew {
+			s.Metrics[trial.P50], s.Metrics[trial.Errors] = latency*s.Metrics[trial.P50], errors
+		}
+	}
+	m.noise, m.Plan.Target.Service, m.Plan.Objective.Metric = 0.02, trial.NewService(), trial.CPUPerRequest
+	m.Plan.Constraints = []trial.Constraint{{Metric: trial.Errors, Bound: 1, Relative: true}}
+	m.Plan.Comparison.Latency, m.Plan.Comparison.Gate = trial.P50, &record.Gate{Margin: 0.02}
+	return m
+}
+
+func TestAServiceIsJudgedByItsWaitingAndItsErrorsToo(t *testing.T) {
+	for _, want := range []struct {
+		cpu, latency, errors float64
+		verdict              record.Verdict
+		metric               string
+		ratio                float64
+	}{
+		{1, 1.3, 0, record.Slower, trial.P50, 1.3},
+		{0.8, 1.3, 0, record.Slower, trial.P50, 1.3},
+		{1.2, 10, 0, record.Slower, trial.P50, 10},
+		{1.2, 1.1, 0, record.Slower, trial.CPUPerRequest, 1.2},
+		{0.8, 1, 0, record.Faster, trial.CPUPerRequest, 0.8},
+		{0.8, 1, 0.3, record.Inconclusive, trial.CPUPerRequest, 0.8},
+		{1, 1, 0, record.Same, trial.CPUPerRequest, 1},
+	} {
+		m := newService(1, want.cpu, want.latency, want.errors)
+		c := m.compare(t)
+		if c.Verdict != want.verdict || m.Entry().Objective != want.metric || math.Abs(c.Ratio.Estimate/want.ratio-1) > 0.03 || c.Needed != 0 ||
+			c.FailsGate(m.Plan.Comparison.Gate) != (want.verdict == record.Slower || want.errors > 0) {
+			t.Errorf("%+v: got %+v, %+v", want, c, c.Ratio)
 		}
 	}
 }

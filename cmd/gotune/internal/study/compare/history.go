@@ -47,6 +47,8 @@ type history struct {
 	failed []record.SideName
 	// moreVoid says that the new side has had more void runs. Those may have been its slow ones.
 	moreVoid bool
+	// failsInSharp says that the new side alone has failed in sharper pairs, which may or may not be their doing.
+	failsInSharp bool
 	// standing returns what the last early look showed.
 	standing func() standing
 }
@@ -85,15 +87,20 @@ func cost(e *record.Experiment, r *record.Run) time.Duration {
 	return r.Took
 }
 
-// countFailures goes by the plain runs, since a sharper pairing may itself be the cause of a failure.
+// countFailures goes by the plain runs, since a sharper pairing may itself be the cause of a failure. A benchmark's
+// short rounds cannot be: it must work for any number of iterations.
 func (h *history) countFailures() {
 	// A hiccup of the machine can make a run void, but not a third of them.
 	const fewVoid, voidShare = 2, 3
-	void := map[record.SideName]int{}
+	void, inSharp := map[record.SideName]int{}, map[record.SideName]bool{}
 	for _, side := range []record.SideName{record.Old, record.New} {
 		runs, crashed := 0, false
 		for _, r := range h.runs {
-			if r.Side() != side || r.Pairing != trial.Plain {
+			if r.Side() != side {
+				continue
+			}
+			if r.Pairing != trial.Plain {
+				inSharp[side] = inSharp[side] || !r.Succeeded() && !r.Void()
 				continue
 			}
 			if runs++; r.Void() {
@@ -102,11 +109,12 @@ func (h *history) countFailures() {
 				crashed = true
 			}
 		}
-		if crashed || void[side] > max(fewVoid, runs/voidShare) {
+		if crashed || inSharp[side] && h.Plan.Target.Benchmark != nil || void[side] > max(fewVoid, runs/voidShare) {
 			h.failed = append(h.failed, side)
 		}
 	}
 	h.moreVoid = void[record.New] > void[record.Old]
+	h.failsInSharp = inSharp[record.New] && !inSharp[record.Old]
 }
 
 // target returns what the case runs on the old side.

@@ -22,6 +22,8 @@ const (
 	leastPairs = 3
 	// A change has been sized once twice its standard error is under sizeWithin, or under sizeShare of itself.
 	sizeWithin, sizeShare = 0.01, 0.05
+	// latencyShare is the part of a service's error rate that goes to its latency.
+	latencyShare = 0.1
 )
 
 func margin(p record.Plan) float64 {
@@ -66,7 +68,7 @@ func (h *history) lookEarly() standing {
 	case p.len() < h.counted.len() || h.needsChecking():
 		return unsized
 	case r.Verdict != record.Same &&
-		2*h.grouped(p, h.Plan.Objective.Metric).StdErr() > max(sizeWithin, sizeShare*distance(r.Ratio.Estimate)):
+		2*h.grouped(p, r.Metrics[0].Name).StdErr() > max(sizeWithin, sizeShare*distance(r.Ratio.Estimate)):
 		return unsized
 	}
 	return settled
@@ -94,6 +96,11 @@ func (h *history) judge(p pairs, level float64) record.CaseResult {
 		return r
 	}
 	level /= float64(compared(h.Plan))
+	latencyLevel := 0.0
+	if h.Plan.Comparison.Latency != "" {
+		// Only one end of the latency's interval can give a verdict.
+		level, latencyLevel = (1-latencyShare)*level, 2*latencyShare*level
+	}
 	r.Metrics = h.changes(p, level)
 	r.Breaks, r.MayBreak = h.breaks(r.Metrics)
 	if p.len() < leastPairs || r.Metrics[0].Ratio == nil {
@@ -108,15 +115,16 @@ func (h *history) judge(p pairs, level float64) record.CaseResult {
 		cover(r.Ratio, p.of(h.Plan.Objective.Metric))
 	}
 	cost := asCost(*r.Ratio, h.Plan.Objective)
+	mayWait := h.weighLatency(&r, &cost, p, latencyLevel)
 	r.Verdict = verdict(cost, margin(h.Plan))
-	if h.moreVoid && r.Verdict != record.Slower {
+	if (h.moreVoid || mayWait || h.gainsByFailing(r, cost)) && r.Verdict != record.Slower {
 		r.Verdict = record.Inconclusive
 	}
 	switch {
 	case gate == nil:
 	case cost.Low > 1+gate.Margin:
 		r.Gate = record.Slower
-	case cost.High <= 1+gate.Margin && !h.moreVoid:
+	case cost.High <= 1+gate.Margin && !h.moreVoid && !mayWait:
 		r.Gate = record.Passed
 	}
 	return r
@@ -126,6 +134,32 @@ func (h *history) judge(p pairs, level float64) record.CaseResult {
 func cover(r *stats.Interval, p stats.Paired) {
 	mean := p.Ratio(stats.Alpha).Estimate
 	r.Low, r.High = min(r.Low, mean), max(r.High, mean)
+}
+
+// weighLatency puts the latency in the objective's place, in r and in cost, if it is shown to have grown by more than
+// that and by more than the margin. It reports whether that is only suspected.
+func (h *history) weighLatency(r *record.CaseResult, cost *stats.Interval, p pairs, level float64) (suspected bool) {
+	name := h.Plan.Comparison.Latency
+	g := h.grouped(p, name)
+	if g.Len() < leastPairs {
+		return false
+	}
+	latency, beyond := h.change(p, name, level), max(cost.Estimate, 1+margin(h.Plan))
+	if latency.Ratio.Low <= beyond {
+		return g.Ratio(suspectLevel).Low > beyond
+	}
+	others := slices.DeleteFunc(r.Metrics, func(c record.MetricChange) bool { return c.Name == name })
+	r.Metrics, r.Ratio = slices.Insert(others, 0, latency), latency.Ratio
+	*cost = stats.Interval{Estimate: r.Ratio.Estimate, Low: r.Ratio.Low, High: max(r.Ratio.High, cost.High)}
+	return false
+}
+
+// gainsByFailing reports whether the new side's cost may be so low because some of its runs or requests fail.
+func (h *history) gainsByFailing(r record.CaseResult, cost stats.Interval) bool {
+	return h.failsInSharp && verdict(cost, margin(h.Plan)) == record.Faster ||
+		slices.ContainsFunc(h.Plan.Constraints, func(c trial.Constraint) bool {
+			return c.Metric == trial.Errors && slices.Contains(r.Breaks, c.String())
+		})
 }
 
 // asCost turns a ratio of rates into one of the time that the same work takes.

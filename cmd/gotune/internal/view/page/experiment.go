@@ -74,7 +74,7 @@ func (d *document) Tiles() []tile {
 func (d *document) versusTiles() (tiles []tile) {
 	v := d.Versus
 	if d.Ratio != nil {
-		label := d.Objective.Metric
+		label := v.Metric
 		if len(v.Cases) > 1 {
 			label += ", geometric mean"
 		}

@@ -150,9 +150,17 @@ func (v versusView) compared() []record.CaseResult {
 	return v.where(func(record.CaseResult) bool { return true })
 }
 
-// effect says what the new side does to a case's objective.
+// metric returns the one that a case is judged by.
+func (v versusView) metric(c record.CaseResult) string {
+	if len(c.Metrics) > 0 {
+		return c.Metrics[0].Name
+	}
+	return v.Plan.Objective.Metric
+}
+
+// effect says what the new side does to a case's metric.
 func (v versusView) effect(c record.CaseResult) string {
-	metric := v.Plan.Objective.Metric
+	metric := v.metric(c)
 	if v.Plan.Target.Benchmark != nil {
 		metric += " of " + c.Name
 	} else if v.Plan.Each != nil {

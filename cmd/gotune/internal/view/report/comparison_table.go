@@ -57,6 +57,9 @@ func (v versusView) caseTable() sweep.Table {
 	rows := [][]string{{v.Plan.Objective.Metric, "old", "new", "change", "95% interval", "verdict"}}
 	for _, c := range v.cases {
 		row := []string{c.Name, "-", "-", "", "", ""}
+		if name := v.metric(c); name != v.Plan.Objective.Metric {
+			row[0] += " (" + name + ")"
+		}
 		if len(c.Metrics) > 0 {
 			copy(row[1:], changeCells(c.Metrics[0]))
 		}

@@ -19,6 +19,7 @@ type versusData struct {
 	Old       record.Side     `json:"old"`
 	New       record.Side     `json:"new"`
 	Objective trial.Objective `json:"objective"`
+	Metric    string          `json:"metric"`
 	Margin    float64         `json:"margin"`
 	// Regression says that the gate fails, and SecondsNeeded how much longer an inconclusive comparison would take.
 	Regression    bool                   `json:"regression"`
@@ -43,7 +44,7 @@ func (r *Report) Data(e *record.Experiment) any {
 	before.Builds, after.Builds = nil, nil // their files are gone by the time that anyone reads this
 	return versusData{
 		ID: r.ID, Verdict: r.Verdict, Ratio: r.Ratio, Cases: v.Cases, Warnings: r.Warnings,
-		State: r.State, Summary: r.Summary, Old: before, New: after, Objective: r.Objective, Margin: v.Margin,
+		State: r.State, Summary: r.Summary, Old: before, New: after, Objective: r.Objective, Metric: v.Metric, Margin: v.Margin,
 		Regression: r.State == record.Finished && v.FailsGate(v.Gate), SecondsNeeded: v.Needed.Seconds(), Method: v.Method,
 		Profiles: v.Growths, Failures: r.Failures, Seed: r.Seed, Experiment: e,
 	}

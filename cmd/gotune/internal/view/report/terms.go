@@ -39,7 +39,7 @@ func (r *Report) Terms() (terms []Term) {
 		}
 	}
 	if r.Versus != nil {
-		terms = append(terms, Term{"change", "the new side against the old; that of " + r.Objective.Metric + " decides the verdict"})
+		terms = append(terms, Term{"change", "the new side against the old; that of " + r.Versus.Metric + " decides the verdict"})
 	}
 	if r.Ratio != nil && len(r.Metrics) > 1 {
 		terms = append(terms, Term{"change", "that of " + r.Objective.Metric + " decides the verdict; the others have no interval, and may be noise"})
