@@ -344,6 +344,13 @@ func TestOOMRisk(t *testing.T) {
 		t.Error(w.Summary)
 	}
 
+	// A small heap beside much other memory would just fit once it has grown, if the model were exact.
+	narrow := busy()
+	narrow.live, narrow.outside, narrow.memory = 5*mib, 50*mib, 75*mib
+	if w = adviseOn(defaultSeries(narrow)); finding(w, advice.OOMRisk) == nil || w.Memory <= 75*mib {
+		t.Error(w.Summary)
+	}
+
 	// The scrapes saw a small heap, but the kill shows that it was once far larger.
 	o := defaultSeries(busy())
 	o.Container.OOMKills = advice.Known(2)

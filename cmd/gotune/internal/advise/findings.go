@@ -120,7 +120,7 @@ func (p *program) checkOOM(c *choice) *advice.Finding {
 		evidence = append(evidence, fmt.Sprintf("its RSS reached %s, %.0f%% of the limit", size(p.resident), 100*p.resident/memory))
 	}
 	if memory > 0 && p.marked > 0 {
-		switch room := p.scenario(p.peak, p.now, memory).GrowthWithin(fullShare * memory); {
+		switch room := p.scenario(p.peak, p.now, memory).GrowthWithin(p.full()); {
 		case room < 1.01:
 			evidence = append(evidence, fmt.Sprintf("it is predicted to fill the container's %s with the live heap that it has", size(memory)))
 		case room < p.growth:

@@ -24,8 +24,9 @@ const (
 	// today's settings. It is tune's default.
 	checkedGrowth = 10
 
-	// fullShare of a container, taken by the process, leaves the kernel nothing for itself.
-	fullShare = 0.97
+	// A container counts as full at a predicted fullShare, which allows for the model's error. Where
+	// a GOMEMLIMIT holds the peak there is little error, and heldShare leaves only the kernel its part.
+	fullShare, heldShare = 0.9, 0.97
 	// To spare a larger container, a GOMEMLIMIT may make the collector run tightWork times as often
 	// today, if that adds no more than tightCost to the CPU time.
 	tightWork, tightCost = 1.6, 0.05
@@ -90,7 +91,15 @@ func (p *program) atRisk() bool {
 		return true
 	}
 	memory := p.memory()
-	return memory > 0 && p.marked > 0 && p.scenario(p.peak, p.now, memory).Peak(p.growth) > fullShare*memory
+	return memory > 0 && p.marked > 0 && p.scenario(p.peak, p.now, memory).Peak(p.growth) > p.full()
+}
+
+// full returns the RSS at which the container counts as full.
+func (p *program) full() float64 {
+	if p.now.Limit < p.memory() {
+		return heldShare * p.memory()
+	}
+	return fullShare * p.memory()
 }
 
 // sized returns the process that memory must be found for. All that was marked counts as live, since
