@@ -100,7 +100,7 @@ func counterpart(w advice.Workload, wasAlone bool, now *advice.Record) *advice.W
 		},
 		func(other advice.Workload) bool { return other.Name == w.Name },
 		func(other advice.Workload) bool {
-			return wasAlone && len(now.Workloads) == 1 && !(isInFleet(w) && isInFleet(other))
+			return wasAlone && len(now.Workloads) == 1 && (!isInFleet(w) || !isInFleet(other))
 		},
 	} {
 		if i := slices.IndexFunc(now.Workloads, isSame); i >= 0 {
