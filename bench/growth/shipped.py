@@ -1,7 +1,8 @@
 #!/usr/bin/env -S PYTHONPATH=bench python3
 """Build each program with its exported tuned.go, and measure what that keeps of the gain, and its memory.
 
-Run it from the repository's root, after programs.py. A program is tuned as in run.py, unless that result is there. Then, in steps:
+Run it from the repository's root, after programs.py. A program is tuned once, with no confirmation, since the
+comparisons take its place. Then, in steps:
 
   gain    gotune compare, of the build without the file against the tuned variables, and against the build with it
   memory  the peak RSS of both builds on ten times the input
@@ -60,15 +61,17 @@ def wrapper(path: Path, program: Path, settings: Settings) -> Path:
 
 def judge(name: str, commands: dict[str, list[str]], args: argparse.Namespace) -> None:
     benchmark = Benchmark(name, commands, seed=1, again=[])
-    settings = benchmark.tune("tune", args.gotune)
+    benchmark.tune("search", args.gotune, "--confirm", "0")
+    report = json.loads(benchmark.path("search").read_text())["report"]
+    settings = report["candidate"]
     if "GOGC" not in settings:
         return
-    report = json.loads(benchmark.path("tune").read_text())["report"]
     folder = Path("shipped", name).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     source, plain, shipped = folder / "tuned.go", folder / "plain", folder / "tuned"
-    home = environment({"GOTUNE_HOME": str(Path("homes", "tune").resolve())})
-    subprocess.run([args.gotune, "export", report["id"], "--format", "go", "-o", source], env=home, check=True)
+    home = environment({"GOTUNE_HOME": str(Path("homes", "search").resolve())})
+    export = [args.gotune, "export", report["id"], "--candidate", "--format", "go", "-o", source]
+    subprocess.run(export, env=home, check=True)
     program = next(word for word in commands["small"] if word.startswith("bin/"))
     build(Path(program).name, plain, None)
     build(Path(program).name, shipped, source)
@@ -79,7 +82,6 @@ def judge(name: str, commands: dict[str, list[str]], args: argparse.Namespace) -
     if "gain" in args.steps:
         old = wrapper(folder / "old.sh", plain, {})
         sides = {label(settings): (plain, settings), "the file": (shipped, {})}
-        print(f"{name}: tune measured {report['ratio']['estimate']:.3f}", flush=True)
         for side, (binary, variables) in sides.items():
             new = wrapper(folder / "new.sh", binary, variables)
             print(f"{name}, {side}: {compare(args.gotune, old, new, using('{binary}', 'small'), args.budget)}", flush=True)
