@@ -43,7 +43,17 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0") // or every run of a program built for the race detector takes a second
 			return nil
 		},
+		Condition: condition,
 	})
+}
+
+// condition decides [disk]: whether Linux counts what the scripts write to their files, which it does not on a tmpfs.
+func condition(name string) (bool, error) {
+	if name != "disk" {
+		return false, errors.New("unknown condition")
+	}
+	kind, err := exec.Command("stat", "--file-system", "--format=%T", os.TempDir()).Output()
+	return err == nil && string(kind) != "tmpfs\n", nil
 }
 
 // exits runs a program that must end with the given status: exits 2 gotune tune.
