@@ -8,8 +8,8 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 )
 
-// WithInput returns t with value in place of {name}, wherever a run can differ by its input. In a shell line the value
-// is quoted, and ${name} is always left alone. filled reports whether there was such a place.
+// WithInput returns the target with an input's value in the place of {name}. It reports whether that changed what the
+// program itself is given, and not only the lines and metrics around it.
 func (t Target) WithInput(name, value string) (_ Target, filled bool) {
 	replacer := strings.NewReplacer("${"+name+"}", "${"+name+"}", "{"+name+"}", value)
 	was := t
@@ -39,5 +39,6 @@ func (t Target) WithInput(name, value string) (_ Target, filled bool) {
 	for _, line := range lines {
 		*line = shell.Fill(*line, map[string]string{name: value})
 	}
-	return t, !reflect.DeepEqual(t, was)
+	given := func(t Target) []any { return []any{t.Command, t.Stdin, t.Benchmark, t.Service} }
+	return t, !reflect.DeepEqual(given(t), given(was))
 }
