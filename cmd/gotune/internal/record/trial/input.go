@@ -8,8 +8,9 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 )
 
-// WithInput returns the target with an input's value in the place of {name}. It reports whether that changed what the
-// program itself is given, and not only the lines and metrics around it.
+// WithInput returns t with value in place of {name}, wherever a run can differ by its input. In a shell line the value
+// is quoted, and ${name} is always left alone. filled reports whether there was such a place in what the program itself
+// is given, and not only in the lines and metrics around it.
 func (t Target) WithInput(name, value string) (_ Target, filled bool) {
 	replacer := strings.NewReplacer("${"+name+"}", "${"+name+"}", "{"+name+"}", value)
 	was := t
