@@ -23,7 +23,7 @@ MIB = 2**20
 
 
 def source_of(tool: str) -> Path:
-    """Return the folder of a tool's package main. That of a module is a copy, since Go overlays no file of its cache."""
+    """Return the folder of a tool's package main. A module is copied, since Go overlays no file of its cache."""
     named = [package for package in PACKAGES if f"/{tool}@" in package or f"/{tool}/v" in package.split("/cmd/")[0]]
     if not named:
         return Path(subprocess.check_output(["go", "env", "GOROOT"], text=True).strip(), "src", "cmd", tool)
@@ -84,11 +84,18 @@ def judge(name: str, commands: dict[str, list[str]], args: argparse.Namespace) -
         sides = {label(settings): (plain, settings), "the file": (shipped, {})}
         for side, (binary, variables) in sides.items():
             new = wrapper(folder / "new.sh", binary, variables)
-            print(f"{name}, {side}: {compare(args.gotune, old, new, using('{binary}', 'small'), args.budget)}", flush=True)
+            print(
+                f"{name}, {side}: {compare(args.gotune, old, new, using('{binary}', 'small'), args.budget)}", flush=True
+            )
     for way in ("longer", "larger"):
         if "memory" in args.steps and way in commands:
-            usual, peak = (measure(using(binary, way), {}, folder / "stderr.txt").rss / MIB for binary in (plain, shipped))
-            print(f"{name}, {way}: {peak:.0f} MiB against {usual:.0f}, of {max(2 * usual, usual + 256):.0f} allowed", flush=True)
+            usual, peak = (
+                measure(using(binary, way), {}, folder / "stderr.txt").rss / MIB for binary in (plain, shipped)
+            )
+            print(
+                f"{name}, {way}: {peak:.0f} MiB against {usual:.0f}, of {max(2 * usual, usual + 256):.0f} allowed",
+                flush=True,
+            )
 
 
 def main() -> None:
@@ -96,7 +103,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="the folder that programs.py filled")
     parser.add_argument("--gotune", type=executable, required=True, metavar="BIN", help="the gotune to judge")
     parser.add_argument("--only", metavar="NAMES", help="programs, with commas between them; by default all")
-    parser.add_argument("--steps", nargs="*", choices=("gain", "memory"), default=("gain", "memory"), help="default both")
+    parser.add_argument(
+        "--steps", nargs="*", choices=("gain", "memory"), default=("gain", "memory"), help="default both"
+    )
     parser.add_argument("--budget", default="30s", help="for each comparison (default 30s)")
     args = parser.parse_args()
     os.chdir(args.folder)
