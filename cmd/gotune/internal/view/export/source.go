@@ -121,12 +121,12 @@ func (o origin) checkShippable(tuned gcmodel.Settings) error {
 	switch usual := gcmodel.Defaults(); {
 	case tuned.Percent == usual.Percent || tuned.Percent == o.percent:
 		return hint.With(errors.New("the answer leaves GOGC as it is, and its other settings may not suit another machine"),
-			deploy+", or tune again with --knob GOGC")
+			deploy+", or tune again with --knob GOGC=auto")
 	case o.percent != usual.Percent:
 		return hint.With(errors.New("the gain is over a GOGC other than Go's own, which is what the program's users have"),
 			"tune with no GOGC in the baseline or the environment, and export that")
 	case math.IsInf(tuned.Percent, 1) && math.IsInf(tuned.Limit, 1):
-		return hint.With(errors.New("GOGC=off lets the heap grow without bound, so it is not safe to build in"), "tune again with --knob GOGC")
+		return hint.With(errors.New("GOGC=off lets the heap grow without bound, so it is not safe to build in"), "tune again with --knob GOGC=auto")
 	case tuned.Percent > usual.Percent && o.heap.GoalAfter(o.heap.Live, tuned) <= o.heap.GoalAfter(o.heap.Live, usual):
 		return hint.With(errors.New("the settings work by their GOMEMLIMIT, which may not suit another input or machine"), deploy)
 	}
