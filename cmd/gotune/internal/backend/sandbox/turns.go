@@ -100,8 +100,8 @@ func (t *turns) stop(group int, o *observer) {
 	_ = unix.Kill(-group, unix.SIGSTOP) // the group may be gone
 	// A process cannot be stopped while it exits, and freeing its memory may take many turns.
 	for o.anyRuns() && monotonic()-at < longestHold {
-		pause := unix.NsecToTimespec(100_000)
-		_ = unix.Nanosleep(&pause, nil)
+		pause := unix.NsecToTimeval(100_000)
+		_, _ = unix.Select(0, nil, nil, nil, &pause) // time.Sleep can take a whole millisecond
 	}
 	if o.hasExited() {
 		return
