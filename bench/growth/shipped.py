@@ -48,6 +48,8 @@ def compare(gotune: Path, old: Path, new: Path, command: list[str], budget: str)
     line = [str(gotune), "compare", "--json", "--budget", budget, "--seed", "1", str(old), str(new), "--", *command]
     env = environment({"GOTUNE_HOME": str(Path("homes", "shipped").resolve())})
     ratio = json.loads(subprocess.check_output(line, env=env, stdin=subprocess.DEVNULL))["ratio"]
+    if ratio is None:
+        return "too few pairs; raise --budget"
     return f"{ratio['estimate']:.3f} ({ratio['low']:.3f} to {ratio['high']:.3f})"
 
 
