@@ -16,12 +16,14 @@ import (
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend"
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/local"
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/inspect/host"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/sweep"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/sides"
 )
 
 // Kind registers the backend with the engine. It takes any plan, so it must be the last in the list.
@@ -35,8 +37,9 @@ type machine struct {
 	// Prepare sets these as it goes, and Close undoes as much as it has done.
 	undo     *local.UndoLog
 	prepared *target.Prepared
-	// sideWarnings are those from building a comparison's sides.
-	sideWarnings []string
+	// copies holds the source and the programs of a comparison's sides.
+	copies *sandbox.Scratch
+	sides  sides.Ready
 }
 
 func open(_ context.Context, o backend.Options) (backend.Backend, error) {
@@ -158,5 +161,9 @@ func (m *machine) Close(failed bool) (err error) {
 	if e := m.Experiment; failed && e.Outcome == nil && !e.WorthResuming() {
 		os.Remove(m.feeder.Spool.Path) // the input is kept only for a resume
 	}
-	return cmp.Or(err, m.feeder.Close())
+	err = cmp.Or(err, m.feeder.Close())
+	if m.copies != nil {
+		err = cmp.Or(err, m.copies.Close())
+	}
+	return err
 }

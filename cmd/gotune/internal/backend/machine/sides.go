@@ -3,8 +3,10 @@ package machine
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
+	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/study/compare"
@@ -21,28 +23,35 @@ func (m *machine) prepareSides(ctx context.Context, p record.Plan, input int, o 
 			t.Stdin = trial.InDir(t.Dir, t.Stdin) // a benchmark runs in another folder
 		}
 	}
-	shared := o
-	shared.Progress = m.Step // these steps are for all inputs at once
-	ready, err := sides.Prepare(ctx, p, sides.Options{Options: shared, MostLayouts: compare.Layouts, Round: compare.BenchRound, Store: m.SharedDir})
-	if err != nil {
-		return nil, nil, err
+	if input == 0 {
+		if err := m.buildSides(ctx, p, o); err != nil {
+			return nil, nil, err
+		}
 	}
-	p.Comparison, p.Target = ready.Comparison, p.On(input).Target
+	p.Comparison, p.Target = m.sides.Comparison, p.On(input).Target
 	prepared := &target.Prepared{Target: p.Target}
 	if p.Target.Benchmark == nil {
 		// Whatever is found for the old side, such as a service's rate, holds for both.
 		t, _ := p.SideTrial(record.Run{Case: input})
+		var err error
 		if prepared, err = target.Prepare(ctx, t, o); err != nil {
 			return nil, nil, err
 		}
 		prepared.Target.Command, prepared.Target.Build = p.Target.Command, p.Target.Build
 		prepared.Program.Path, prepared.Program.Hash = "", "" // the sides name their own
 	}
-	if input == 0 {
-		m.sideWarnings = ready.Warnings // only the call that builds has them, and they concern every input
+	prepared.Warnings = slices.Concat(m.sides.Warnings, prepared.Warnings)
+	return p.Comparison, prepared, nil
+}
+
+// buildSides builds both sides, for all inputs at once.
+func (m *machine) buildSides(ctx context.Context, p record.Plan, o target.Options) (err error) {
+	if m.copies, err = sandbox.NewScratch(filepath.Join(m.Dir, "sides")); err != nil {
+		return err
 	}
-	prepared.Warnings = slices.Concat(m.sideWarnings, prepared.Warnings)
-	return ready.Comparison, prepared, nil
+	o.Dir, o.Progress = m.copies.Dir, m.Step
+	m.sides, err = sides.Prepare(ctx, p, sides.Options{Options: o, MostLayouts: compare.Layouts, Round: compare.BenchRound, Store: m.SharedDir})
+	return err
 }
 
 // warnOfChangedSide warns if the user has rebuilt a side while it was being measured.

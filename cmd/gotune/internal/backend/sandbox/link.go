@@ -22,7 +22,9 @@ type request struct {
 	Signal syscall.Signal
 	// Parent is what the supervisor must clean up if the sandbox goes away without a Quit.
 	Parent *parentCgroup
-	Quit   bool
+	// Scratch is a folder that it must remove in that case. It comes with an open file, which is kept open.
+	Scratch string
+	Quit    bool
 }
 
 // A job is a process to start.

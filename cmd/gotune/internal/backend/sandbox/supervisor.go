@@ -59,17 +59,23 @@ func supervise(l *link) {
 	// A send fails only when the sandbox is gone, which the end of the requests tells as well.
 	_ = l.send(launch{Pid: os.Getpid()})
 	var claimed parentCgroup
+	var scratch string
 	for o := range requests {
 		switch {
 		case o.Quit:
 			return
 		case o.Parent != nil:
 			claimed = *o.Parent
+		case o.Scratch != "":
+			scratch = o.Scratch
 		case o.Job != nil:
 			serve(l, o, requests)
 		}
 	}
 	_ = claimed.release() // nobody is left to tell
+	if scratch != "" {
+		removeScratch(scratch)
+	}
 }
 
 // serve starts a job, sees it to its end, and reports both.

@@ -25,6 +25,15 @@ func NewSeats() (first, second *Seat, err error) { return nil, nil, errUnsupport
 // Close does nothing.
 func (*Seat) Close() {}
 
+// A Scratch is never made on this system.
+type Scratch struct{ Dir string }
+
+// NewScratch fails on this system.
+func NewScratch(string) (*Scratch, error) { return nil, errUnsupported }
+
+// Close does nothing.
+func (*Scratch) Close() error { return nil }
+
 // Open fails on this system.
 func Open() (*Sandbox, error) { return nil, errUnsupported }
 

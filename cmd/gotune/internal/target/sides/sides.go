@@ -1,7 +1,7 @@
 // Package sides gets the two sides of a comparison ready to run: it copies their source, builds each program in
 // several code layouts, and finds the benchmarks that they have. Call [Prepare] before the first run, and again on a resume.
 //
-// All of it is kept in the experiment's folder, where the paths of the two sides differ only in the words old and new:
+// All of it goes into one folder, where the paths of the two sides differ only in the words old and new:
 //
 //	old/src/               the copy of the source
 //	old/bin/03/0/program   the first program, in layout 3
@@ -12,7 +12,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -53,23 +52,17 @@ type preparation struct {
 	copies []*sideCopy
 }
 
-// Prepare returns the plan's comparison with its builds and cases. If it has them already, Prepare finds the same
-// programs, or builds them again.
+// Prepare returns the plan's comparison with its builds and cases. If it has them already, Prepare builds the same
+// programs again. The folder in o must have an absolute path, and the same one each time.
 func Prepare(ctx context.Context, plan record.Plan, o Options) (_ Ready, err error) {
 	was, c := plan.Comparison, *plan.Comparison
 	plan.Comparison = &c
 	p := &preparation{Ready: Ready{Comparison: &c}, Options: o, plan: plan}
-	if p.Dir, err = filepath.Abs(o.Dir); err != nil {
-		return Ready{}, err
-	}
 	resumed := len(c.Cases) > 0
 	if plan.Target.Benchmark != nil {
 		if err := bench.CheckPattern(plan.Target); err != nil {
 			return Ready{}, err
 		}
-	}
-	if resumed && isIntact(c.Old) && isIntact(c.New) {
-		return p.Ready, nil
 	}
 	if p.box, err = sandbox.Open(); err != nil {
 		return Ready{}, err
@@ -95,23 +88,10 @@ func (p *preparation) warn(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
 }
 
-// isIntact reports whether every program of a side is still what and where it was.
-func isIntact(side record.Side) bool {
-	for _, b := range side.Builds {
-		if _, err := os.Stat(cmp.Or(b.Dir, ".")); err != nil {
-			return false
-		}
-		if slices.ContainsFunc(b.Layouts, func(l record.Layout) bool { return target.Hash(l.Path) != l.Hash }) {
-			return false
-		}
-	}
-	return true
-}
-
 // Changed returns the path of a program of the user's that is no longer the one that c began with, or "".
 func Changed(c *record.Comparison) string {
 	for _, side := range []record.Side{c.Old, c.New} {
-		if side.Path != "" && !isIntact(side) {
+		if side.Path != "" && target.Hash(side.Path) != side.Builds[0].Layouts[0].Hash {
 			return side.Path
 		}
 	}
@@ -135,7 +115,7 @@ func (p *preparation) checkUnchanged(was *record.Comparison) error {
 		if then.FromSource() && !then.WorkingTree {
 			what = then.Describe() + " no longer builds into the same program"
 		}
-		return errors.Join(hint.With(errors.New("cannot resume: "+what), "start a new comparison"), p.clear())
+		return hint.With(errors.New("cannot resume: "+what), "start a new comparison")
 	}
 	return nil
 }
