@@ -51,7 +51,7 @@ func invocation(cmd *cobra.Command, args []string, p record.Plan, from string) s
 	secrets.Learn(p)
 	line := shell.Line(secrets.Words(baseline.Entries()), secrets.Words(append(argv, args...)))
 	if dir, err := os.Getwd(); err == nil {
-		line = "cd " + shell.Quote(dir) + " && " + line
+		line = shell.InDir(dir, line)
 	}
 	return line
 }

@@ -106,3 +106,11 @@ func Shorten(text string, most int) string {
 	}
 	return text
 }
+
+// InDir returns a line that goes to a folder first.
+func InDir(dir, line string) string { return "cd " + Quote(dir) + " && " + line }
+
+var leadingCd = regexp.MustCompile(`^cd (?:[^ '\\]|'[^']*'|\\')+ && `)
+
+// WithoutDir undoes [InDir].
+func WithoutDir(line string) string { return leadingCd.ReplaceAllString(line, "") }

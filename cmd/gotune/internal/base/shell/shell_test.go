@@ -46,3 +46,15 @@ func TestPrintable(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestWithoutDir(t *testing.T) {
+	const line = "gotune tune -- sh -c 'cd a && b'"
+	for _, dir := range []string{"/src", "/a && b", "/it's && it's", "/a\\", "/bell\a && 'b'"} {
+		if got := WithoutDir(InDir(dir, line)); got != line {
+			t.Errorf("in %q: got %s", dir, got)
+		}
+	}
+	if got := WithoutDir(line); got != line {
+		t.Errorf("with no folder: got %s", got)
+	}
+}

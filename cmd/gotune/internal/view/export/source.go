@@ -11,6 +11,7 @@ import (
 	"text/template"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
+	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
 	"github.com/gotune/gotune/cmd/gotune/internal/search"
@@ -35,10 +36,7 @@ type origin struct {
 }
 
 func originOf(e *record.Experiment, live int64) origin {
-	o := origin{ownGOGC: report.OutcomeOf(e).OwnGOGC, repeat: e.Invocation}
-	if _, command, found := strings.Cut(o.repeat, " && "); found && strings.HasPrefix(o.repeat, "cd ") {
-		o.repeat = command
-	}
+	o := origin{ownGOGC: report.OutcomeOf(e).OwnGOGC, repeat: shell.WithoutDir(e.Invocation)}
 	if live > 0 {
 		o.heap.Live = float64(live + space.MiB) // the trace rounds down to whole MiB
 	}

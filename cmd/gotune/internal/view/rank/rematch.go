@@ -38,7 +38,7 @@ func rematch(a, b answer) (advice, command string) {
 		dir = bench.Dir
 	}
 	if dir != "" {
-		command = "cd " + shell.Quote(dir) + " && " + command
+		command = shell.InDir(dir, command)
 	}
 	return advice, command
 }
