@@ -41,6 +41,16 @@ var (
 	comment        = regexp.MustCompile(`(?:^|\s)#.*`)
 )
 
+// Each program has its own way to take a password, as in mysql -pWORD. So no command's arguments are shown.
+var (
+	commandKeys         = []string{"command", "entrypoint", "test"}
+	commandInstructions = []string{"RUN", "CMD", "ENTRYPOINT", "HEALTHCHECK", "ONBUILD"}
+)
+
+func hasArguments(command string) bool {
+	return strings.ContainsAny(strings.TrimSpace(command), " \t\n,")
+}
+
 // masked returns the text with newlines for its line endings, and with each line in its place. Those
 // outside the range from first to last are empty.
 func (f *File) masked(first, last int) string {
@@ -59,6 +69,9 @@ func (f *File) masked(first, last int) string {
 	}
 	for _, s := range f.stages {
 		for _, in := range s.instructions {
+			if slices.Contains(commandInstructions, in.keyword) && hasArguments(in.arguments) {
+				covers = append(covers, cover{in.offsets[0], in.end, maskLines(f.text[in.offsets[0]:in.end], nil)})
+			}
 			for _, p := range in.pairs {
 				if text := f.text[p.value:p.end]; isSecret(p.name, cmp.Or(p.Value, text)) {
 					covers = append(covers, cover{p.value, p.end, maskLines(text, nil)})
@@ -121,6 +134,8 @@ func secretsIn(d *yamledit.Document) (covers []cover) {
 			parent.Kind() == yamledit.Map && redact.HoldsSecret(e.Key, text):
 			hide(e.Value)
 		case e.Value.IsAlias():
+		case e.Key == "args", slices.Contains(commandKeys, e.Key) && hasArguments(strings.Join(words(e.Value), " ")):
+			hide(e.Value)
 		case e.Key == "environment" && e.Value.Kind() == yamledit.Map:
 			for _, variable := range e.Value.Entries() {
 				if isSecret(variable.Key, variable.Value.Text()) {

@@ -318,3 +318,19 @@ func TestFolderFindsEachWorkloadsOwnManifest(t *testing.T) {
 		}
 	}
 }
+
+func TestADiffShowsNoCommandsArguments(t *testing.T) {
+	for name, text := range map[string]string{
+		"pod.yaml":     pod("env: [], command: [sh, -c, 'mysql -phunter2'], args: [-phunter2]"),
+		"compose.yaml": "services:\n  app:\n    image: app\n    command: |\n      app -a hunter2\n    environment:\n      A: b\n    entrypoint:\n      - app\n      - hunter2\n",
+		"Dockerfile":   "FROM scratch\nRUN mysql \\\n  -phunter2\nENV GOGC=100\nCMD [\"/app\",\"hunter2\"]\n",
+	} {
+		f, err := manifest.Open(write(t, t.TempDir(), name, text))
+		check(t, err)
+		edited, _, err := f.Apply(f.Containers[0], manifest.Answer{Settings: settings{"GOGC": "400"}})
+		check(t, err)
+		if diff := manifest.Diff(f, edited); secret.MatchString(diff) || !strings.Contains(diff, "400") {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}
