@@ -18,6 +18,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/work"
+	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 	"github.com/gotune/gotune/cmd/gotune/internal/study"
 )
 
@@ -403,5 +404,19 @@ func TestAResumedComparisonMakesTheSameRuns(t *testing.T) {
 	b, _ := json.Marshal(parts.Experiment)
 	if string(a) != string(b) {
 		t.Errorf("%d runs at one go differ from %d in parts", len(whole.Runs), len(parts.Runs))
+	}
+}
+
+func TestAProvedLossWithinTheMarginIsNotTheSame(t *testing.T) {
+	for cost, want := range map[stats.Interval]record.Verdict{
+		{Estimate: 1.009, Low: 1.001, High: 1.018}: record.Slower,
+		{Estimate: 1.009, Low: 0.999, High: 1.018}: record.Same,
+		{Estimate: 1.004, Low: 1.001, High: 1.007}: record.Same,
+		{Estimate: 0.991, Low: 0.982, High: 0.999}: record.Same,
+		{Estimate: 0.989, Low: 0.982, High: 0.999}: record.Faster,
+	} {
+		if got := verdict(cost, usualMargin); got != want {
+			t.Errorf("%+v is %s, want %s", cost, got, want)
+		}
 	}
 }

@@ -15,9 +15,11 @@ import (
 )
 
 const (
-	// usualMargin is the change within which two sides are the same, unless a gate is tighter. A change
-	// of under half the margin is never called slower or faster.
+	// usualMargin is the change within which two sides are the same, unless a gate is tighter.
 	usualMargin = 0.02
+	// A change must be this share of the margin to be called slower, or faster. Noise often halves a
+	// loss as large as the margin, and that must not then pass for the same.
+	leastLoss, leastGain = 0.25, 0.5
 	// leastPairs is the fewest that give a verdict.
 	leastPairs = 3
 	// A change has been sized once twice its standard error is under sizeWithin, or under sizeShare of itself.
@@ -172,9 +174,9 @@ func asCost(r stats.Interval, objective trial.Objective) stats.Interval {
 
 func verdict(cost stats.Interval, margin float64) record.Verdict {
 	switch {
-	case cost.Low > 1 && cost.Estimate >= 1+margin/2:
+	case cost.Low > 1 && cost.Estimate >= 1+leastLoss*margin:
 		return record.Slower
-	case cost.High < 1 && cost.Estimate <= 1-margin/2:
+	case cost.High < 1 && cost.Estimate <= 1-leastGain*margin:
 		return record.Faster
 	case cost.Low >= 1-margin && cost.High <= 1+margin:
 		return record.Same
