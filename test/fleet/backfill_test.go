@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -240,6 +242,42 @@ func TestBackfilledFleet(t *testing.T) {
 		}
 		if patch := u.run("export", r.ID, "--workload", "rolled", "--format", "kubernetes"); !strings.Contains(patch, "GOMEMLIMIT") || !strings.Contains(patch, "prediction") {
 			t.Errorf("the patch is:\n%s", patch)
+		}
+	})
+}
+
+// A folder of manifests tells the limits that the metrics lack, and then takes the advice.
+func TestAFolderOfManifests(t *testing.T) {
+	onBoth(t, func(t *testing.T, kind string) {
+		server, u, c := start(t, kind, ""), newUser(t), &cluster{now: time.Now()}
+		c.add(pod{name: "api-7d9f8b6c54-x2x4z"})
+		c.add(pod{name: "lost-7d9f8b6c54-bq7lm"})
+		fill(t, server, c.series)
+		const manifest = `kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  template:
+    spec:
+      containers:
+        - name: app
+          image: api
+          resources:
+            limits: {cpu: 2, memory: 512Mi}
+`
+		file := filepath.Join(t.TempDir(), "api.yaml")
+		must(t, os.WriteFile(file, []byte(manifest), 0o600))
+
+		r := u.advise(server, "--since", "1d", "--manifest", filepath.Dir(file))
+		api, lost := find(t, r, "shop/api"), find(t, r, "shop/lost")
+		checkUsual(t, api.Observed, 1)
+		if !lost.Observed.Container.MemoryLimit.IsZero() {
+			t.Errorf("a workload with no manifest got %+v", lost.Observed.Container)
+		}
+		diff := u.run("export", r.ID, "--workload", "api", "--into", filepath.Dir(file))
+		edited, err := os.ReadFile(file)
+		must(t, err)
+		if limit := api.Settings["GOMEMLIMIT"]; limit == "" || !strings.Contains(diff, limit) || !strings.Contains(string(edited), limit) {
+			t.Errorf("the settings are %v, and the file is:\n%s", api.Settings, edited)
 		}
 	})
 }

@@ -69,7 +69,8 @@ func (m module) jsonPromises() []string {
 	if err := errors.Join(claim.Save(sample.Improved()), claim.Release()); err != nil {
 		m.Fatal(err)
 	}
-	return slices.Concat(m.commandPromises(), m.routePromises(s))
+	comparison := reflect.TypeOf(report.New(sample.Comparison(6)).Data(nil))
+	return slices.Concat(m.commandPromises(), m.routePromises(s), m.fieldPromises("json compare ", comparison))
 }
 
 func (m module) commandPromises() (lines []string) {
