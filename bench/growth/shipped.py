@@ -4,7 +4,7 @@
 Run it from the repository's root, after programs.py. A program is tuned once, with no confirmation, since the
 comparisons take its place. Then, in steps:
 
-  gain    gotune compare, of the build without the file against the tuned variables, and against the build with it
+  gain    gotune compare, of Go's defaults against the tuned variables, and of those against the build with the file
   memory  the peak RSS of both builds on ten times the input
 """
 
@@ -44,13 +44,18 @@ def build(tool: str, output: Path, tuned: Path | None) -> None:
     subprocess.run(["go", "build", "-C", folder, "-overlay", overlay, "-o", output], check=True)
 
 
-def compare(gotune: Path, old: Path, new: Path, command: list[str], budget: str) -> str:
+def compare(gotune: Path, old: Path, new: Path, command: list[str], budget: str) -> list[float]:
+    """Return the time of new over that of old, and the ends of its interval."""
     line = [str(gotune), "compare", "--json", "--budget", budget, "--seed", "1", str(old), str(new), "--", *command]
     env = environment({"GOTUNE_HOME": str(Path("homes", "shipped").resolve())})
     ratio = json.loads(subprocess.check_output(line, env=env, stdin=subprocess.DEVNULL))["ratio"]
     if ratio is None:
-        return "too few pairs; raise --budget"
-    return f"{ratio['estimate']:.3f} ({ratio['low']:.3f} to {ratio['high']:.3f})"
+        raise SystemExit("too few pairs; raise --budget")
+    return [ratio["estimate"], ratio["low"], ratio["high"]]
+
+
+def describe(ratio: list[float]) -> str:
+    return "{:.3f} [{:.3f}, {:.3f}]".format(*ratio)
 
 
 def wrapper(path: Path, program: Path, settings: Settings) -> Path:
@@ -66,14 +71,14 @@ def judge(name: str, commands: dict[str, list[str]], args: argparse.Namespace) -
     benchmark.tune("search", args.gotune, "--confirm", "0")
     report = json.loads(benchmark.path("search").read_text())["report"]
     settings = report["candidate"]
-    if "GOGC" not in settings:
-        return
     folder = Path("shipped", name).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     source, plain, shipped = folder / "tuned.go", folder / "plain", folder / "tuned"
     home = environment({"GOTUNE_HOME": str(Path("homes", "search").resolve())})
     export = [args.gotune, "export", report["id"], "--candidate", "--format", "go", "-o", source]
-    subprocess.run(export, env=home, check=True)
+    if subprocess.run(export, env=home, check=False).returncode:
+        print(f"{name}, {label(settings)}: no file to ship", flush=True)
+        return
     program = next(word for word in commands["small"] if word.startswith("bin/"))
     build(Path(program).name, plain, None)
     build(Path(program).name, shipped, source)
@@ -82,13 +87,17 @@ def judge(name: str, commands: dict[str, list[str]], args: argparse.Namespace) -
         return [str(path) if word == program else word for word in commands[way]]
 
     if "gain" in args.steps:
-        old = wrapper(folder / "old.sh", plain, {})
-        sides = {label(settings): (plain, settings), "the file": (shipped, {})}
-        for side, (binary, variables) in sides.items():
-            new = wrapper(folder / "new.sh", binary, variables)
-            print(
-                f"{name}, {side}: {compare(args.gotune, old, new, using('{binary}', 'small'), args.budget)}", flush=True
-            )
+        usual_side = wrapper(folder / "one.sh", plain, {})
+        tuned_side = wrapper(folder / "two.sh", plain, settings)
+        file_side = wrapper(folder / "new.sh", shipped, {})
+        gain = compare(args.gotune, usual_side, tuned_side, using("{binary}", "small"), args.budget)
+        # These two collect about equally often, so they can take turns, which is much sharper than plain pairs.
+        loss = compare(args.gotune, tuned_side, file_side, using("{binary}", "small"), args.budget)
+        kept = f"{(1 - gain[0] * loss[0]) / (1 - gain[0]):.0%}" if gain[2] < 1 else "no gain shown"
+        print(
+            f"{name}, {label(settings)}: {describe(gain)}; the file over that: {describe(loss)}; kept: {kept}",
+            flush=True,
+        )
     for way in ("longer", "larger"):
         if "memory" in args.steps and way in commands:
             usual, peak = (
