@@ -56,12 +56,25 @@ func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	check(b.t, chromedp.Do(b.ctx, steps...))
 }
 
-func (b tab) click(selector string) { b.t.Helper(); b.do(chromedp.Click(chromedp.CSS(selector))) }
+// click finds an element by a script, as press does. chromedp's own way keeps IDs that go stale while a page loads.
+func (b tab) click(selector string) {
+	b.t.Helper()
+	middle := b.expect(fmt.Sprintf(`document.readyState == "complete" && ((e) => {
+		e.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+		const box = e.getClientRects()[0];
+		return (box.x + box.width / 2) + " " + (box.y + box.height / 2);
+	})($(%q))`, selector), `^\S+ \S+$`)
+	var x, y float64
+	_, err := fmt.Sscan(middle, &x, &y)
+	check(b.t, err)
+	b.do(chromedp.MouseClickXY(x, y))
+}
 
 // press gives an element the focus, and types.
 func (b tab) press(selector, keys string) {
 	b.t.Helper()
-	b.do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent(keys))
+	b.expect(fmt.Sprintf(`document.readyState == "complete" && ($(%q).focus(), $(%[1]q) == document.activeElement)`, selector), "^true$")
+	b.do(chromedp.KeyEvent(keys))
 }
 
 // value returns a JavaScript expression as text. In it, $ finds the first element that fits, and $$ all of them.
