@@ -25,7 +25,7 @@ import (
 
 // Actors play the kubelets of many nodes, which one machine could not hold. All else is real: the scheduler places
 // the pods, and the API server fetches their logs. A trial takes 20 s plus its node's number, or half that
-// with MODE=fast.
+// with MODE=fast. The new side of a comparison takes a tenth longer.
 type actors struct {
 	*plane
 	client *http.Client
@@ -137,6 +137,9 @@ func (p pod) log() []byte {
 		_, _ = fmt.Sscanf(p.Spec.NodeName, "node-%g", &seconds)
 		if seconds += 20; spec.Settings["MODE"] == "fast" {
 			seconds /= 2
+		}
+		if spec.Settings[record.SideKnob] == string(record.New) {
+			seconds *= 1.1
 		}
 		_ = agent.Event{Began: time.Now()}.Write(&log)
 		_ = agent.Event{Result: &trial.Result{Status: trial.OK, Wall: time.Minute, Metrics: map[string]float64{trial.Time: seconds, trial.RSS: 1 << 20}}}.Write(&log)

@@ -29,6 +29,7 @@ func TestControlPlane(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *user, *actors){
 		"manifests": testManifests, "spread": testSpread, "interrupt": testInterrupt, "queue": testQueue, "eviction": testEviction,
 		"workload": testWorkload, "admission": testAdmission, "proxy": testProxy, "kuberc": testKuberc,
+		"compare": testCompare, "each": testEach,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, p.newUser(t, built, name), a) })
 	}
@@ -69,6 +70,23 @@ func testSpread(t *testing.T, u *user, _ *actors) {
 	checkPairs(t, e, 6)
 	if o := e.Outcome; o.Verdict != record.Improved || o.Ratio.Low < 0.49 || o.Ratio.High > 0.51 {
 		t.Errorf("verdict %s, ratio %+v", o.Verdict, o.Ratio)
+	}
+	u.leftNothing()
+}
+
+func testCompare(t *testing.T, u *user, _ *actors) {
+	u.start(slices.Concat([]string{"compare", "--kube", "localhost/app:1", "localhost/app:2", "--cpus", "1", "--memory", "128Mi"}, patient,
+		[]string{"--parallel", "4", "--runs", "8", "--fail-if-slower", "2%", "--", "/app"})...).exits(3)
+	if o := u.stored().Outcome; o.Verdict != record.Slower || o.Ratio.Low < 1.09 || o.Ratio.High > 1.11 {
+		t.Errorf("verdict %s, ratio %+v", o.Verdict, o.Ratio)
+	}
+	u.leftNothing()
+}
+
+func testEach(t *testing.T, u *user, _ *actors) {
+	u.start(args("tune", append(patient, "--each", "SIZE=1,2", "--parallel", "4", "--runs", "16", "--confirm", "6")...)...).exits(0)
+	if o := u.stored().Outcome; o.Verdict != record.Improved || len(o.Inputs) != 2 || o.Ratio.Low < 0.49 || o.Ratio.High > 0.51 {
+		t.Errorf("verdict %s, ratio %+v, inputs %+v", o.Verdict, o.Ratio, o.Inputs)
 	}
 	u.leftNothing()
 }
