@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -25,7 +26,7 @@ import (
 
 // Actors play the kubelets of many nodes, which one machine could not hold. All else is real: the scheduler places
 // the pods, and the API server fetches their logs. A trial takes 20 s plus its node's number, or half that
-// with MODE=fast. The new side of a comparison takes a tenth longer.
+// with MODE=fast. With the image localhost/app:2 it takes a tenth longer.
 type actors struct {
 	*plane
 	client *http.Client
@@ -42,12 +43,15 @@ type pod struct {
 		Labels                             map[string]string
 	}
 	Spec struct {
-		NodeName   string
-		Containers []struct {
-			Env []struct{ Name, Value string }
-		}
+		NodeName                   string
+		InitContainers, Containers []container
 	}
 	Status struct{ Phase string }
+}
+
+type container struct {
+	Name, Image string
+	Env         []struct{ Name, Value string }
 }
 
 func (p *plane) startActors(t *testing.T, nodes int) *actors {
@@ -111,7 +115,9 @@ func (a *actors) act(p pod) {
 	path := "namespaces/" + m.Namespace + "/pods/" + m.Name
 	a.mu.Lock()
 	held := a.held[m.Namespace] && m.Labels["gotune/batch"] != "0"
-	a.logs["/containerLogs/"+m.Namespace+"/"+m.Name+"/trial"] = p.log()
+	for _, c := range slices.Concat(p.Spec.InitContainers, p.Spec.Containers) {
+		a.logs["/containerLogs/"+m.Namespace+"/"+m.Name+"/"+c.Name] = p.log(c)
+	}
 	a.mu.Unlock()
 	switch {
 	case m.DeletionTimestamp != "":
@@ -119,13 +125,23 @@ func (a *actors) act(p pod) {
 	case p.Status.Phase == "Pending":
 		a.call("PATCH", path+"/status", `{"status": {"phase": "Running"}}`)
 	case p.Status.Phase == "Running" && !held:
-		a.call("PATCH", path+"/status", `{"status": {"phase": "Succeeded", "containerStatuses": [{"name": "trial", "state": {"terminated": {"exitCode": 0, "reason": "Completed"}}}]}}`)
+		a.call("PATCH", path+"/status", fmt.Sprintf(`{"status": {"phase": "Succeeded", "initContainerStatuses": [%s], "containerStatuses": [%s]}}`,
+			completed(p.Spec.InitContainers), completed(p.Spec.Containers)))
 	}
 }
 
-func (p pod) log() []byte {
+// completed returns the statuses of containers that have ended well.
+func completed(containers []container) string {
+	var statuses []string
+	for _, c := range containers {
+		statuses = append(statuses, fmt.Sprintf(`{"name": %q, "state": {"terminated": {"exitCode": 0, "reason": "Completed"}}}`, c.Name))
+	}
+	return strings.Join(statuses, ", ")
+}
+
+func (p pod) log(c container) []byte {
 	var order agent.Order
-	for _, v := range p.Spec.Containers[0].Env {
+	for _, v := range c.Env {
 		if v.Name == agent.OrderVariable {
 			_ = json.Unmarshal([]byte(v.Value), &order) // with no trials, the test fails
 		}
@@ -138,7 +154,7 @@ func (p pod) log() []byte {
 		if seconds += 20; spec.Settings["MODE"] == "fast" {
 			seconds /= 2
 		}
-		if spec.Settings[record.SideKnob] == string(record.New) {
+		if c.Image == "localhost/app:2" {
 			seconds *= 1.1
 		}
 		_ = agent.Event{Began: time.Now()}.Write(&log)
