@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"embed"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -25,16 +26,18 @@ func init() {
 }
 `
 
-// revisions holds, by its tag, what each revision replaces in change.go.
-var revisions = map[string][]string{
-	"base":          nil,
-	"more":          {"units = 250", "units = 255"},
-	"comment":       {"package main", "// A comment.\n\npackage main"},
-	"dead":          {"import \"time\"\n", "import \"time\"\n" + deadCode},
-	"pause":         {"Duration = 0", "Duration = 6 * time.Millisecond"},
-	"brief":         {"units = 250", "units = 80"},
-	"brief-more":    {"units = 250", "units = 86"},
-	"brief-garbage": {"units = 250", "units = 80", "garbage = 0", "garbage = 200 << 10"},
+// revisions returns, by its tag, what each revision replaces in change.go.
+func revisions() map[string][]string {
+	return map[string][]string{
+		"base":          nil,
+		"more":          {"units = 250", fmt.Sprint("units = ", 250*(100+*percent)/100)},
+		"comment":       {"package main", "// A comment.\n\npackage main"},
+		"dead":          {"import \"time\"\n", "import \"time\"\n" + deadCode},
+		"pause":         {"Duration = 0", "Duration = 6 * time.Millisecond"},
+		"brief":         {"units = 250", "units = 80"},
+		"brief-more":    {"units = 250", "units = 86"},
+		"brief-garbage": {"units = 250", "units = 80", "garbage = 0", "garbage = 200 << 10"},
+	}
 }
 
 // enterRepository makes a repository with all the revisions, goes there, and returns the folder to remove.
@@ -50,7 +53,7 @@ func enterRepository() string {
 	original, err := os.ReadFile("change.go")
 	check(err)
 	run("git", "init")
-	for tag, edits := range revisions {
+	for tag, edits := range revisions() {
 		check(os.WriteFile("change.go", []byte(strings.NewReplacer(edits...).Replace(string(original))), 0o644))
 		run("git", "add", ".")
 		run("git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-m", tag)

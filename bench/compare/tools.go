@@ -84,7 +84,7 @@ func tally[T any](measure func(program string) T, judge func(before, after T) in
 			falseAlarms++
 		}
 	}
-	fmt.Printf("in %d tries: 2%% found %d, called faster %d; dead code called a change %d\n", *count, found, wrongWay, falseAlarms)
+	fmt.Printf("in %d tries: %d%% found %d, called faster %d; dead code called a change %d\n", *count, *percent, found, wrongWay, falseAlarms)
 }
 
 // byHyperfine applies Student's test at 5% to its runs. hyperfine itself always names a winner.
