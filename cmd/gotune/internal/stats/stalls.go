@@ -180,6 +180,21 @@ func (c Comparison) Ratio(level float64) Interval {
 	return Interval{charged.Estimate, min(plain.Low, charged.Low), max(plain.High, charged.High)}
 }
 
+// CautiousRatio is [Comparison.Ratio] for a candidate that may well have stalls of its own. A few
+// stalls tell little about how often they come. So if the baseline has had none like them, the
+// interval reaches to the highest rate that fits their count: Garwood's limit for a Poisson count.
+func (c Comparison) CautiousRatio(level float64) Interval {
+	ratio := c.Ratio(level)
+	if c.BaselineStallsToo() {
+		return ratio
+	}
+	seen := float64(len(c.Candidate.Factors))
+	most := distuv.Gamma{Alpha: seen + 1, Beta: 1}.Quantile(1 - Alpha/2)
+	worstMean := 1 + (c.Candidate.mean()-1)*most/seen
+	worst := c.scaled(c.RatioWithoutPenalty(level), worstMean/c.Baseline.mean())
+	return Interval{ratio.Estimate, min(ratio.Low, worst.Low), max(ratio.High, worst.High)}
+}
+
 // scaled returns a ratio for a candidate that costs so many times as much.
 func (c Comparison) scaled(ratio Interval, factor float64) Interval {
 	if c.higherIsBetter {

@@ -347,7 +347,7 @@ func (c *jointConfirmation) scheduleSingles() (done bool) {
 	isCharged := func(p *part) bool { return p.compared.Penalty > 1 && !stallAlike(p.compared) }
 	charged := func(p *part, level float64) stats.Interval {
 		if isCharged(p) {
-			return p.compared.Ratio(level)
+			return p.withStalls(p.compared, level)
 		}
 		return p.compared.RatioWithoutPenalty(level)
 	}

@@ -48,8 +48,13 @@ func TestTheBudgetHoldsAndConfirmationKeepsItsShare(t *testing.T) {
 
 func TestAHungTrialIsEndedAndTheSearchGoesOn(t *testing.T) {
 	r := modes(0.02, 1, 1e6, 0.8)
-	if o := r.finish(t); o.Candidate["MODE"] != "c" || r.machine.Elapsed > 2*time.Minute || !r.warned("1 of the search's") {
-		t.Errorf("%+v after %v", o, r.machine.Elapsed)
+	o := r.finish(t)
+	var searched time.Duration
+	for _, run := range r.Stage(record.Search) {
+		searched += run.Took
+	}
+	if o.Candidate["MODE"] != "c" || searched < 30*time.Second || searched > time.Minute || !r.warned("1 of the search's") {
+		t.Errorf("%+v after a search of %v", o, searched)
 	}
 }
 

@@ -100,11 +100,15 @@ func TestAFleetSeesThroughItsNodes(t *testing.T) {
 }
 
 func TestShortRunsShareAPod(t *testing.T) {
-	for seconds, want := range map[float64]int{0.2: 8, 60: 2} {
+	for seconds, want := range map[float64]int{0.2: 16, 60: 2} {
 		e, f := onFleet(1, seconds, seconds/2)
 		runOnFleet(t, e, f)
-		if got := len(f.batches[e.Launched].Specs); got != want {
-			t.Errorf("the last pod has %d runs of %g s, want %d", got, seconds, want)
+		got := 0
+		for _, b := range f.batches {
+			got = max(got, len(b.Specs))
+		}
+		if got != want {
+			t.Errorf("the fullest pod has %d runs of %g s, want %d", got, seconds, want)
 		}
 	}
 }

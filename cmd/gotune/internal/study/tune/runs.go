@@ -17,6 +17,8 @@ type queue struct {
 	*subject
 	// warmupKilled says that a warm-up has taken its machine down. Later batches go without.
 	warmupKilled bool
+	// aloneLeft is the most runs that were wanted at the last call of launchAlone.
+	aloneLeft int
 }
 
 // launch queues a batch. A disposable machine begins cold, so there each batch begins with the plan's warm-ups.
@@ -33,6 +35,7 @@ func (q *queue) launch(runs ...record.Run) {
 // batch is slow to start, it holds the run up to most times.
 func (q *queue) launchAlone(r record.Run, attempt, most int) {
 	r.Attempt, r.Allowed = attempt, q.RunLimit()
+	q.aloneLeft = most
 	if len(q.InFlight(r.Stage)) == 0 {
 		q.launch(slices.Repeat([]record.Run{r}, min(most, q.FullBatch()))...)
 	}

@@ -2,6 +2,7 @@ package tune
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/search"
@@ -35,7 +36,7 @@ func (c *confirmation) scheduleSingles() (done bool) {
 		return true
 	}
 	compared := c.compare(runs)
-	ratio := compared.Ratio(o.Level)
+	ratio := c.withStalls(compared, o.Level)
 	gain := gainOf(&ratio, c.Plan.Objective.Maximize)
 	// Stalls that chance can well explain need only leave the mean a gain. Any others must leave it a proved one.
 	alike := stallAlike(compared)
@@ -61,6 +62,20 @@ func (c *confirmation) scheduleSingles() (done bool) {
 	return true
 }
 
+// changesOwnKnob reports whether the candidate differs from a command's baseline in a knob of the user's. Such a knob may
+// well buy its speed with a rare stall, as a larger buffer does with its flush. A service's soak looks for those.
+func (c *confirmation) changesOwnKnob() bool {
+	return ownKnobs(c.candidate) != ownKnobs(c.outcome.Space.Baseline()) && c.Plan.Target.Service == nil
+}
+
+// withStalls returns the ratio of the two sides' means, with the candidate's stalls counted.
+func (c *confirmation) withStalls(compared stats.Comparison, level float64) stats.Interval {
+	if c.changesOwnKnob() {
+		return compared.CautiousRatio(level)
+	}
+	return compared.Ratio(level)
+}
+
 // stallAlike reports whether chance can well explain the candidate's stalls.
 func stallAlike(compared stats.Comparison) bool {
 	return compared.BaselineStallsToo() && compared.PValue >= alikeStalls
@@ -70,6 +85,8 @@ func (c *confirmation) warnOfStalls(compared stats.Comparison) {
 	counted := "The change is that of the mean, which counts them."
 	if stallAlike(compared) {
 		counted = "That may well be chance, so the change is that of the other runs."
+	} else if c.changesOwnKnob() && !compared.BaselineStallsToo() {
+		counted += " Its interval allows for their being more frequent than these runs showed."
 	}
 	c.warn("stalls", "The candidate stalled in %d of its %d runs, at up to %.1f times its usual cost, and the baseline in %d of %d. %s",
 		len(compared.Candidate.Factors), compared.Candidate.Runs, slices.Max(compared.Candidate.Factors), len(compared.Baseline.Factors), compared.Baseline.Runs, counted)
@@ -79,24 +96,26 @@ const (
 	// stallRuns is how many times the planned pairs it takes to tell whether a side stalls. Ninety runs meet a stall that
 	// comes once in 25 nearly every time.
 	stallRuns = 3
+	// stallWatch is the most time for the runs beyond the planned pairs, while no stall has been seen. It gives a program
+	// of a second all of them. More would protect slower programs too, and make every win of theirs take longer.
+	stallWatch = time.Minute
 	// alikeStalls is the least chance at which the candidate's stalls are put down to chance. Higher would lose more
 	// gains of programs that stall under any setting.
-	alikeStalls = 0.05
+	alikeStalls = stats.Alpha / 2
 )
 
 // nextSingle returns the single run that a win calls for, and at most how many like it.
 //
-// A knob of the user's may well buy its speed with a rare stall, as a larger buffer does with its flush. Such a
-// candidate must have as many runs as there are planned pairs, which a clear win does not give it. If stalls then put
-// its win in doubt, both sides run on. With Go's knobs alone there is less ground for suspicion, and only the runs that
-// the pairs have left are used.
+// A clear win takes too few pairs to meet a rare stall. So a candidate that changes a knob of the user's runs on alone. If
+// stalls then put its win in doubt, both sides run on. With Go's knobs alone there is less ground for suspicion, and only
+// the runs that the pairs have left are used.
 func (c *confirmation) nextSingle(o *record.Outcome, compared stats.Comparison, doubted bool) (next record.Run, wanted int) {
 	if o.Verdict != record.Improved || compared.Candidate.Runs == 0 || compared.StallsMore() && doubted {
 		return next, 0
 	}
 	pairs, baseline := c.runs(), o.Space.Baseline()
 	candidate, planned := baseline.With(o.Candidate), pairs[0].Planned
-	ownKnob := ownKnobs(candidate) != ownKnobs(baseline) && c.Plan.Target.Service == nil // a service has had its soak
+	ownKnob := c.changesOwnKnob()
 	left := c.runsPerPair()*planned - len(pairs) - len(c.singles())
 	if ownKnob {
 		left = 2*stallRuns*planned - len(c.singles())
@@ -109,7 +128,8 @@ func (c *confirmation) nextSingle(o *record.Outcome, compared stats.Comparison, 
 	case doubted:
 		wanted = stallRuns*planned - compared.Candidate.Runs
 	case ownKnob:
-		wanted = ceilDiv(planned, len(c.whole.inputs)) - compared.Candidate.Runs
+		further := min((stallRuns-1)*planned, int(stallWatch/max(c.budget.pace(), 1)))
+		wanted = ceilDiv(planned+further, len(c.whole.inputs)) - compared.Candidate.Runs
 	}
 	return next, min(wanted, left)
 }

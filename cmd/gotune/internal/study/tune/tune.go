@@ -266,7 +266,7 @@ func (t *tuner) Progress(next record.Run) study.Progress {
 			toCome = joint.runsLeft()
 		}
 	case record.Single:
-		toCome = max(t.runsPerPair()*next.Planned-len(attempt.runs())-len(attempt.singles()), 1)
+		toCome = max(t.queue.aloneLeft, 1)
 	}
 	p := study.Progress{
 		Stage: next.Stage, Done: len(t.Runs), Most: len(t.Runs) + toCome, Left: time.Duration(toCome) * t.budget.pace(),
