@@ -61,7 +61,7 @@ func (f *File) Apply(c *Container, a Answer) (edited *File, notes []string, err 
 		err = hint.With(err, "make the change by hand:\n%s", a.lines(c.format))
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s is left as it is: in %s, %w", f.Path, c, err)
+		return nil, nil, fmt.Errorf("%s is left as it is: in %s, %w", f.Path, c.title(), err)
 	}
 	return edited, notes, nil
 }
@@ -79,7 +79,7 @@ func (a Answer) changeFor(c *Container) (want change, notes []string, err error)
 			return want, nil, err
 		}
 		if unchecked {
-			note("Check that %s runs with %s, as the answer was %s: %s.", c, r.describe(r.Of(a.Before)), a.basis(), c.Limits[r].Unknown)
+			note("Check that %s runs with %s, as the answer was %s: %s.", c.title(), r.describe(r.Of(a.Before)), a.basis(), c.Limits[r].Unknown)
 		}
 		amount := r.Of(a.Limits)
 		if amount == 0 {
@@ -200,11 +200,11 @@ func (a Answer) checkVariable(c *Container, name string, limits trial.Limits) (n
 	case has == (Variable{}) && a.Advised, has.Unknown == "" && sameValue(name, has.Value, had):
 		return "", nil
 	case has.Unknown != "":
-		return fmt.Sprintf("Check that %s runs with %s, as the answer was %s: %s.", c, describe(had), a.basis(), has.Unknown), nil
+		return fmt.Sprintf("Check that %s runs with %s, as the answer was %s: %s.", c.title(), describe(had), a.basis(), has.Unknown), nil
 	case heapRoom(name, has.Value) > heapRoom(name, had):
 		return "", a.otherConditions(describe(has.Value), describe(had))
 	}
-	return fmt.Sprintf("%s has %s, although the answer was %s with %s. The gain may differ.", c, describe(has.Value), a.basis(), describe(had)), nil
+	return fmt.Sprintf("%s has %s, although the answer was %s with %s. The gain may differ.", c.title(), describe(has.Value), a.basis(), describe(had)), nil
 }
 
 // heapRoom returns a number that rises with the heap that a value of GOGC or GOMEMLIMIT allows, and

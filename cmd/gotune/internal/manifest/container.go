@@ -118,7 +118,7 @@ func Known(amounts [2]Amount) (l trial.Limits) {
 func (c *Container) CheckLimit(r Resource) error {
 	switch limit := c.Limits[r]; {
 	case limit.Unknown != "" && c.format != dockerfile:
-		return hint.With(fmt.Errorf("the %s limit of %s is unknown: %s", r, c, limit.Unknown),
+		return hint.With(fmt.Errorf("the %s limit of %s is unknown: %s", r, c.title(), limit.Unknown),
 			"give it with --%s, or name the file as it is deployed, such as the output of 'kubectl kustomize' or 'docker compose config'", r.Flag())
 	case r == Memory && limit.Value > 0 && limit.Value < space.MiB:
 		return hint.With(fmt.Errorf("the memory limit of %s is under 1 MiB, less than any program needs", c),

@@ -234,6 +234,14 @@ func (f *File) stageContainer(i int) *Container {
 	return c
 }
 
+// title returns c's name for a sentence. A Dockerfile's stage may have only a number.
+func (c *Container) title() string {
+	if c.format == dockerfile {
+		return "the image of stage " + c.Name
+	}
+	return c.String()
+}
+
 // setStageVariable returns the text of a Dockerfile in which a stage leaves the variable with that
 // value.
 func (f *File) setStageVariable(index int, name, value string) (string, error) {

@@ -334,3 +334,11 @@ func TestADiffShowsNoCommandsArguments(t *testing.T) {
 		}
 	}
 }
+
+func TestAStageWithNoNameIsCalledOne(t *testing.T) {
+	path := write(t, t.TempDir(), "Dockerfile", "FROM golang\nFROM scratch\n")
+	notes, err := apply(path, manifest.Answer{Settings: settings{"GOGC": "400"}, Before: trial.Limits{Memory: space.GiB}})
+	if want := "Check that the image of stage 1 runs with a memory limit of 1Gi"; err != nil || !strings.Contains(notes, want) {
+		t.Errorf("got %q, %v; want %q", notes, err, want)
+	}
+}
