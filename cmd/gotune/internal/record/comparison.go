@@ -11,7 +11,7 @@ import (
 
 // Paired is the stage of a comparison's measured runs. Such a run names its Case, its Pair and its Layout, and
 // Candidate says that it is of the new side.
-const Paired Stage = "pair"
+const Paired Stage = "compare"
 
 // The verdicts of a comparison, beside [Slower] and [Inconclusive].
 const (
@@ -194,6 +194,7 @@ func (p Plan) ProfiledTrial(r Run) (trial.Target, space.Settings) {
 	c := p.Comparison.Cases[r.Case]
 	build, _ := p.Comparison.Side(r.Side()).Build(c.Package)
 	binary := build.Layouts[r.Layout].Path
+	t = t.WithBinaryInLines(binary)
 	if c.Benchmark == nil {
 		t.Command = trial.WithBinary(t.Command, binary)
 		return t, settings

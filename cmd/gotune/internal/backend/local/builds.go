@@ -105,5 +105,6 @@ func (r *run) build(ctx context.Context) (err error) {
 		r.Result.Output = failed.Output
 		return nil
 	}
+	r.Spec.Target = r.Spec.Target.WithBinaryInLines(r.Binary)
 	return err
 }

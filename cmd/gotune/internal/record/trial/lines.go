@@ -63,6 +63,16 @@ func WithBinary(argv []string, binary string) []string {
 	return argv
 }
 
+// WithBinaryInLines returns t with a build's file in its place in the prepare line and the check.
+// The clean-up line does not get it, since that may have to run after a kill, with the file gone.
+func (t Target) WithBinaryInLines(binary string) Target {
+	if binary != "" {
+		values := map[string]string{"binary": binary}
+		t.Prepare, t.Check = shell.Fill(t.Prepare, values), shell.Fill(t.Check, values)
+	}
+	return t
+}
+
 // Line returns the variables and the line that give a script's knob this value.
 func (s Script) Line(value string) (env []string, line string) {
 	return []string{"KNOB_VAL=" + value}, shell.Fill(s.Set, map[string]string{"value": value})

@@ -21,7 +21,7 @@ func TestAComparisonHasNothingToDeploy(t *testing.T) {
 
 func TestAComparisonsRowsNameTheirSideAndCase(t *testing.T) {
 	lines := strings.Split(write(t, "csv", sample.Comparison(1)), "\n")
-	if !strings.Contains(lines[0], ",case,layout,pairing,") || !regexp.MustCompile(`^4,pair,1,new,.*,BenchmarkParse/large,0,`).MatchString(lines[4]) {
+	if !strings.Contains(lines[0], ",case,layout,pairing,") || !regexp.MustCompile(`^4,compare,1,new,.*,BenchmarkParse/large,0,`).MatchString(lines[4]) {
 		t.Error(lines[0], lines[4])
 	}
 }
