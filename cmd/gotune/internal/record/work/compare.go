@@ -44,31 +44,39 @@ func (o *Output) Differs(baseline []*Output) string {
 		written = min(written, b.Saved)
 	}
 	lostWrites := written >= minWritten && float64(o.Written) < looseShare*float64(written)+runtimeWrites
+	const zeroCount = "a count in its output is 0, and the baseline's is not"
+	hasZero := hasNewZero(o, baseline, (*Output).stdout)
 	switch {
 	// A program that still prints its result may only have done without a temporary file.
 	case lostWrites && (!first.hasResult() || o.reportsNewError(baseline)):
 		return fmt.Sprintf("it wrote at most %s to files, and the baseline %s", size(o.Written), size(written))
-	case !first.hasResult() && hasNewZero(o, baseline, func(o *Output) []Line { return o.Stderr }):
+	case !first.hasResult() && hasNewZero(o, baseline, (*Output).stderr):
 		return "a count on its stderr is 0, and the baseline's is not"
+	case hasOtherTotal(o, baseline, (*Output).stderr):
+		return "a count on its stderr differs from the baseline's, which is the same in every run"
 	case !first.hasResult() && o.lacksFindings(baseline):
 		return fmt.Sprintf("it printed %d lines on stderr, and the baseline %d", o.Findings, first.Findings)
+	case o.matches(first) && hasZero:
+		return zeroCount
 	case o.matches(first):
 		return ""
 	case repeats && o.Lines == first.Lines:
 		return "its output differs from the baseline's, which is the same in every run"
 	case repeats:
 		return fmt.Sprintf("it printed %d lines, and the baseline prints %d in every run", o.Lines, first.Lines)
-	case hasNewZero(o, baseline, func(o *Output) []Line { return o.Edges }):
-		return "a count in its output is 0, and the baseline's is not"
+	case hasZero:
+		return zeroCount
+	case hasOtherTotal(o, baseline, (*Output).stdout):
+		return "a count in its output differs from the baseline's, which is the same in every run"
 	}
 	return o.lacksStablePart(baseline)
 }
 
 // Suspect returns why o may have given up although it does not differ, or "". That is a program
-// that prints no result, and has written something new to stderr. A transient fault can cause that
-// too, so the caller should count it only if it happens again.
+// that prints little, and a new error; or no result, and anything new on stderr. A transient fault can
+// cause that too, so the caller should count it only if it happens again.
 func (o *Output) Suspect(baseline []*Output) string {
-	if len(baseline) == 0 || baseline[0].hasResult() {
+	if len(baseline) == 0 || baseline[0].Bytes > briefOutput {
 		return ""
 	}
 	hasStderr := func(o *Output) bool {
@@ -77,7 +85,7 @@ func (o *Output) Suspect(baseline []*Output) string {
 	switch {
 	case o.reportsNewError(baseline):
 		return "it printed an error that the baseline does not"
-	case hasStderr(o) && !slices.ContainsFunc(baseline, func(b *Output) bool { return len(b.Stderr) > 0 }):
+	case !baseline[0].hasResult() && hasStderr(o) && !slices.ContainsFunc(baseline, func(b *Output) bool { return len(b.Stderr) > 0 }):
 		return "it wrote to stderr where the baseline is silent, and printed no result"
 	}
 	return ""
@@ -107,16 +115,20 @@ func (o *Output) hasResult() bool {
 
 // hasNewZero reports whether one of o's lines has a 0 where similar lines of the baseline always
 // have another number. Whatever else varies in that line, such a count says that nothing was done.
+// Among lines about workers or progress it does so only if they all have it.
 func hasNewZero(o *Output, baseline []*Output, lines func(*Output) []Line) bool {
 	for _, l := range lines(o) {
 		for i, w := range l.Words {
-			if w.kind() != zero || l.Incidental {
+			if w.kind() != zero {
 				continue
 			}
 			has := func(b *Output, kind Word) bool {
 				return slices.ContainsFunc(lines(b), func(other Line) bool {
 					return l.resembles(other) && other.Words[i].kind() == kind
 				})
+			}
+			if l.Incidental && (w != l.Total || has(o, number)) {
+				continue
 			}
 			if !slices.ContainsFunc(baseline, func(b *Output) bool { return !has(b, number) || has(b, zero) }) {
 				return true
@@ -197,7 +209,7 @@ func equivalent(a, b Line) bool {
 
 // mayVary reports whether the line holds a measurement or a setting.
 func (l Line) mayVary() bool {
-	return slices.ContainsFunc(l.Words, func(w Word) bool { return w.kind() == measurement || w.kind() == setting })
+	return slices.ContainsFunc(l.Words, Word.mayVary)
 }
 
 // isOptional reports whether a line needs no counterpart among others: it is incidental, or it is

@@ -35,6 +35,8 @@ type Line struct {
 	Rounded bool `json:"r,omitempty"`
 	// Inner marks a line that is nearer to the middle of a long output than to its end.
 	Inner bool `json:"i,omitempty"`
+	// Total is the first word that counts the work done, as in "imported 500 rows", or else zero.
+	Total Word `json:"t,omitempty"`
 }
 
 // A Word is a word or a number: its kind in the high byte, and in the low one a hash that is too
@@ -50,9 +52,15 @@ const (
 	// value.
 	measurement
 	setting
+	// A settingTotal counts the work done, and equals a knob's value. The knob may be the input's size,
+	// or the program may have stopped after one batch.
+	settingTotal
 )
 
 func (w Word) kind() Word { return w &^ 0xff }
+
+// mayVary reports whether another run that does the same work may have another word of this kind.
+func (w Word) mayVary() bool { return w.kind() >= measurement }
 
 func (w Word) same(other Word) bool { return w&0xff == other&0xff }
 
@@ -74,7 +82,9 @@ var (
 	// measured are the names that a measurement follows, and counted those that follow one.
 	measured = lazy(`^(?i:gc|heap|alloc|allocated|malloc|mem|memory|rss|sys|pause|` +
 		`cycle|collection|goroutine|thread|proc|maxproc|worker|cpu|core|parallelism|concurrency|pid|time|` +
-		`took|elapsed|duration|latency|uptime|wall|rate|speed|throughput|qps|rps|second|ms|ns|real|user)s?$`)
+		`took|elapsed|duration|latency|uptime|wall|rate|speed|throughput|qps|rps|second|ms|ns)s?$`)
+	// timed matches what comes before a time with no unit, if that has a fraction.
+	timed   = lazy(`(?i)^(?:real|user|in|after)$`)
 	counted = lazy(`^(?i:gc|cycle|collection|goroutine|thread|proc|processor|worker|cpu|core)s?$`)
 	// incidentalLine matches a line about one worker, a report of progress, and a bar or a row of
 	// dots.
@@ -126,10 +136,11 @@ func (e Expected) line(line string, heading []string, isMetric func(from, to int
 		w, kind := at(i), text
 		numeric := '0' <= w[0] && w[0] <= '9'
 		previous, next := at(i-1), at(i+1)
+		total := numeric && !e.isName(previous) && isTotal(line[:span[0]], line[span[1]:])
 		switch {
 		case unit().MatchString(w) && len(l.Words) > 0 && l.Words[len(l.Words)-1].kind() == measurement:
 			continue // 950 ms and 1.2 s are alike
-		case e.isValue(w), strings.HasPrefix(w, "go1."),
+		case e.isValue(w) && !total, strings.HasPrefix(w, "go1."),
 			e.isName(previous) && (numeric || slices.Contains(noValue, strings.ToLower(w))):
 			kind = setting
 		case isMetric(span[0], span[1]):
@@ -140,17 +151,22 @@ func (e Expected) line(line string, heading []string, isMetric func(from, to int
 			withUnit().MatchString(w), isTime().MatchString(next), // 1.2s, 950 ms
 			perTime().MatchString(line[span[1]:]), // 300 rows/s
 			(isSize().MatchString(w) || isSize().MatchString(next)) && aboutMemory().MatchString(line),
-			namesMeasurement(previous), finished().MatchString(line[:span[0]]), // NumGC=7, done in 3
-			len(heading) == len(spans) && namesMeasurement(heading[i]),
+			namesMeasurement(previous, w), finished().MatchString(line[:span[0]]), // NumGC=7, done in 3
+			len(heading) == len(spans) && namesMeasurement(heading[i], w),
 			counted().MatchString(next) && strings.TrimSpace(line[span[1]:spans[i+1][0]]) == "" &&
 				!assigned(line[spans[i+1][1]:]): // 8 workers
 			kind = measurement
+		case e.isValue(w):
+			kind = settingTotal
 		default:
 			kind, w = result(w)
 			hasResult = true
 			l.Rounded = l.Rounded || w != at(i)
 		}
 		l.Words = append(l.Words, kind|Word(lineHash(crc32.Checksum([]byte(w), table))&0xff))
+		if total && l.Total == 0 && kind != measurement && kind != setting {
+			l.Total = l.Words[len(l.Words)-1]
+		}
 	}
 	l.Incidental = namesKnob && !hasResult || incidentalLine().MatchString(line)
 	return l
@@ -174,9 +190,11 @@ func result(w string) (Word, string) {
 // workers=2".
 func assigned(rest string) bool { return strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":") }
 
-// namesMeasurement reports whether a part of a name such as NumGC or elapsed_ms is a measurement's.
-func namesMeasurement(name string) bool {
-	return slices.ContainsFunc(namePart().FindAllString(name, -1), measured().MatchString)
+// namesMeasurement reports whether a name such as NumGC or elapsed_ms makes a number a measurement.
+func namesMeasurement(name, number string) bool {
+	parts := namePart().FindAllString(name, -1)
+	return slices.ContainsFunc(parts, measured().MatchString) ||
+		strings.Contains(number, ".") && slices.ContainsFunc(parts, timed().MatchString)
 }
 
 // isName reports whether w names one of the run's knobs, or of Go's.
@@ -228,7 +246,7 @@ func alike(a, b []Word) bool {
 }
 
 func wordsAlike(a, b Word) bool {
-	return a.same(b) || a.kind() == setting || b.kind() == setting || a.kind() == measurement && b.kind() == measurement
+	return a.same(b) || a.kind() == setting || b.kind() == setting || a.kind() == b.kind() && a.mayVary()
 }
 
 // lazy compiles a pattern when it is first used. These would add a millisecond to every start of 'gotune run'.

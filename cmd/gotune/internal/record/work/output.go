@@ -48,6 +48,10 @@ type Output struct {
 // isComplete reports whether the edges hold every line.
 func (o *Output) isComplete() bool { return int64(len(o.Edges)) == o.Lines }
 
+func (o *Output) stdout() []Line { return o.Edges }
+
+func (o *Output) stderr() []Line { return o.Stderr }
+
 // A Recorder sums up what is written to it, in bounded memory.
 type Recorder struct {
 	out Output
@@ -93,6 +97,13 @@ func (r *Recorder) endLine() {
 var errorWords = lazy(`(?im)(^|level=|level":\s*"|[\[ ])(error|fatal|panic)($|[:"\]]| [a-z])|` +
 	`\b(failed to|cannot|could not|unable to|giving up|aborting)\b`)
 
+// warningLine matches the line of a program that goes on in spite of something.
+var warningLine = lazy(`(?im)^.*\bwarn(?:ing)?\b.*$`)
+
+func reportsError(text string) bool {
+	return errorWords().MatchString(warningLine().ReplaceAllString(text, ""))
+}
+
 // Output returns what was recorded of a run that has ended. Stderr is the end of that stream.
 func (r *Recorder) Output(expected Expected, stderr string) *Output {
 	if r.open {
@@ -106,14 +117,14 @@ func (r *Recorder) Output(expected Expected, stderr string) *Output {
 	}
 	stderrLines := expected.lines(stderr[max(len(stderr)-edgeSize, 0):])
 	out.Stderr = stderrLines[max(len(stderrLines)-maxStderrLines, 0):]
-	out.ReportsError = errorWords().MatchString(stderr)
+	out.ReportsError = reportsError(stderr)
 	for i, part := range parts {
 		lines := expected.lines(string(part))
 		for j := range lines { // the half of each edge that faces the middle
 			lines[j].Inner = len(parts) > 1 && (i == 0) == (2*j >= len(lines))
 		}
 		out.Edges = append(out.Edges, lines...)
-		out.ReportsError = out.ReportsError || errorWords().Match(part)
+		out.ReportsError = out.ReportsError || reportsError(string(part))
 	}
 	return &out
 }

@@ -71,6 +71,19 @@ func TestOutputs(t *testing.T) {
 		"a map's keys":                  {twice("keys red green blue\n"), "keys blue red green\n", false},
 		"a warning beside a result":     {twice("sum 5\n"), "sum 5\n\fwarning: could not use huge pages", false},
 		"memory":                        {twice("sum 5, peak 30 MiB\n"), "sum 5, peak 120 MiB\n", false},
+		"a time with no unit":           {twice("sum 5\nsorted in 0.1\n"), "sum 5\nsorted in 0.0\n", false},
+		"the size of a batch":           {twice("batches of 100 rows\n"), "batches of 400 rows\n", false},
+		"rows at a time":                {twice("read 100 rows at a time\n"), "read 400 rows at a time\n", false},
+		"fewer batches, on stderr":      {twice("\fwrote 90 batches\nread 900 rows in 90 steps"), "\fwrote 3 batches\nread 900 rows in 3 steps", false},
+		"a last batch, on stderr":       {twice("\fwrote 100 rows\nwrote 37 rows"), "\fwrote 137 rows", false},
+		"an idle worker":                {twice("worker 1: 9 rows\nworker 2: 7 rows\n"), "worker 1: 16 rows\nworker 2: 0 rows\n", false},
+		"a count that varies":           {[]string{"\fsent 91 messages", "\fsent 95 messages"}, "\fsent 88 messages", false},
+		"only the first batch":          {twice("processed 10000 rows\n"), "processed 400 rows\n", true},
+		"no users":                      {twice("imported users: 10000\n"), "imported users: 0\n", true},
+		"nothing in any shard":          {twice("shard 1: 900 rows\ndone\n"), "shard 1: 0 rows\ndone\n", true},
+		"fewer rows, in a log":          {twice("\f09:14:13 processed 900 rows"), "\f09:14:15 processed 312 rows", true},
+		"fewer rows, beside an ID":      {[]string{"job a3f: read 900 rows\n", "job b7c: read 900 rows\n"}, "job d11: read 312 rows\n", true},
+		"giving up after a banner":      {twice("importer 2.1\n\fall done"), "importer 2.1\n\ferror: batch too large", true},
 		"a wrong row of a table":        {twice("rows  NumGC\n5000  31\n"), "rows  NumGC\n4000  3\n", true},
 		"nothing copied":                {twice("copied 512 MB\n"), "copied 0 MB\n", true},
 		"no jobs":                       {twice("processed 1000 jobs\n"), "processed 0 jobs\n", true},
@@ -100,6 +113,14 @@ func TestOutputs(t *testing.T) {
 		if got := candidate.Differs(baseline) + candidate.Suspect(baseline); got != "" != c.differs {
 			t.Errorf("%s: %q", name, got)
 		}
+	}
+}
+
+func TestAKnobMayBeTheSizeOfTheInput(t *testing.T) {
+	baseline := record("sorted 1000 items\n\fread 1000 items", space.Settings{"N": "1000"})
+	larger := record("sorted 4000 items\n\fread 4000 items", space.Settings{"N": "4000"})
+	if got := larger.Differs([]*work.Output{baseline, baseline}); got != "" {
+		t.Error(got)
 	}
 }
 
