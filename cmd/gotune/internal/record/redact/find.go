@@ -205,7 +205,10 @@ var (
 		`(?:redis|valkey)-(?:cli|benchmark)'?\s(?:[^;&|\n]*?\s)??-a +|` +
 		`sqlcmd'?\s(?:[^;&|\n]*?\s)??-P *|ldap\w+'?\s(?:[^;&|\n]*?\s)??-w +)|` +
 		`\s-pass(?:in|out)? +'?pass:`)
-	inSQL = compile(`(?i)\b(?:identified by|(?:with|encrypted|login) password) +`)
+	// echoed ends where a password starts that is piped to a login.
+	echoed     = compile(`\b(?:echo(?: -n)?|printf(?: ['"]?%s['"]?)?) +`)
+	pipedLogin = compile(`^['"]?\s*\|[^;&|\n]*--password-stdin\b`)
+	inSQL      = compile(`(?i)\b(?:identified by|(?:with|encrypted|login) password) +`)
 )
 
 // findLogins finds the passwords that no suspect name stands before.
@@ -224,6 +227,11 @@ func findLogins(text string) (spans []span) {
 	}
 	for _, m := range passwordFlag().FindAllStringIndex(text, -1) {
 		if word := readWord(text, m[1]); certain.isSecret(word.in(text)) && text[word.from] != '-' {
+			spans = append(spans, word)
+		}
+	}
+	for _, m := range echoed().FindAllStringIndex(text, -1) {
+		if word := readWord(text, m[1]); pipedLogin().MatchString(text[word.to:]) && certain.isSecret(word.in(text)) {
 			spans = append(spans, word)
 		}
 	}

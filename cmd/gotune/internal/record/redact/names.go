@@ -32,17 +32,30 @@ func (s suspicion) evidence() evidence { return evidence{maybeSetting: s < certa
 var (
 	nameWord   = compile(`[A-Z]+[a-z]*|[a-z]+`)
 	certainEnd = compile(`(?:passw(?:or)?d|passphrase|requirepass|storepass|keypass)$`)
+	gluedPass  = compile(`^(?:db|pg|sql|mysql|redis|ssh|smtp|mail|ftp|ldap|proxy|admin|root|user)pass$|^passcode$`)
 	likelyEnd  = compile(`(?:token|secret|credentials?|authorization|cookie|webhook(?:url)?|secretkeybase|` +
 		`(?:api|access|secret|private|signing|encryption|master|license|account|auth|app|client)key)$`)
 	possibleEnd = strings.Fields("key keys sig signature session sessionid salt pat jwt bearer tokens secrets passwords")
-	// A name that begins with one of these is a switch or a bound, as --no-password and MAX_TOKEN
-	// are.
+	// switchWords begin the name of a switch or a bound.
 	switchWords = strings.Fields("no use ask prompt skip print show hide enable disable max min num")
 	// A last word of these adds nothing to the name, as in SECRET_VALUE.
 	fillerWords = strings.Fields("value val string str text plain plaintext")
-	// After one of these, a key or a token is a piece of data.
-	dataWords = strings.Fields("sort cache primary foreign partition public group row join idempotency eos bos pad stop page")
+	// A last word of these says whose password it is, or for where.
+	placeWords = strings.Fields("prod production staging stage dev test qa db database redis admin root old new")
+	// dataWords lists the words after which a key or a token is a piece of data.
+	dataWords = map[string][]string{
+		"key": dataKeys, "keys": dataKeys, "token": dataTokens, "tokens": dataTokens,
+	}
+	dataKeys   = strings.Fields("sort cache primary foreign partition public group row join idempotency page")
+	dataTokens = strings.Fields("idempotency eos bos pad stop page")
 )
+
+// isSwitch reports whether a name is that of a switch or a bound, as --no-password and MAX_TOKEN are.
+// In a longer one, such as PRINT_SERVER_PASSWORD, the first word may well be a noun.
+func isSwitch(words []string) bool {
+	return len(words) == 2 && slices.Contains(switchWords, words[0]) ||
+		len(words) > 2 && slices.Contains([]string{"no", "ask", "skip", "enable", "disable"}, words[0])
+}
 
 // suspicionOf judges the name of a variable, a flag or a field. Its last word says what the value
 // is: DB_PASSWORD holds a password, and PASSWORD_FILE or TOKEN_LIMIT does not.
@@ -60,23 +73,26 @@ func suspicionOf(name string) suspicion {
 	last, whole := words[len(words)-1], strings.Join(words, "")
 	isSecretWord := func(w string) bool { return certainEnd().MatchString(w) || likelyEnd().MatchString(w) }
 	switch {
-	case len(words) > 1 && slices.Contains(switchWords, words[0]),
-		len(words) > 1 && slices.Contains(dataWords, words[len(words)-2]):
+	case isSwitch(words), len(words) > 1 && slices.Contains(dataWords[last], words[len(words)-2]):
 		return harmless
 	case certainEnd().MatchString(whole), last == "pwd", last == "pw":
 		return certain
-	case strings.HasSuffix(whole, "secret"), last == "pass", last == "dbpass":
+	case strings.HasSuffix(whole, "secret"), last == "pass", gluedPass().MatchString(last):
 		return probable
 	case likelyEnd().MatchString(whole):
 		return likely
+	case whole == "rediscliauth", whole == "redisauth":
+		return probable
 	case last == "auth", last == "creds":
 		return plausible
 	case slices.Contains(possibleEnd, last), strings.HasSuffix(whole, "sessionid"):
 		return possible
 	case last == "id" || last == "name":
 		return harmless
+	case slices.ContainsFunc(words, certainEnd().MatchString) && slices.Contains(placeWords, last):
+		return probable // as in DB_PASSWORD_PROD
 	case slices.ContainsFunc(words, isSecretWord), strings.Contains(whole, "apikey"):
-		return possible // as in DB_PASSWORD_PROD
+		return possible
 	}
 	return harmless
 }
