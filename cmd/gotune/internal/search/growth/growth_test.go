@@ -92,6 +92,19 @@ func TestARunAboveTheModelRaisesThePrediction(t *testing.T) {
 	}
 }
 
+// One late cycle can take a heap of a MiB to many times its goal. Ten times the heap does not overshoot ten times as far.
+func TestAnOvershootOfASmallBaselineDoesNotWidenTheGuard(t *testing.T) {
+	p := Program{Process: gcmodel.Process{Live: 2 * mib, Floating: 4 * mib, Outside: 3 * mib}, Shares: []float64{1}, Traced: true}
+	baseline := p.Under(gcmodel.Defaults(), 0, []Run{runWith(gcmodel.Defaults(), 48*mib)})
+	checker := NewChecker(Rule{Factor: 10, Baseline: baseline})
+	if f := checker.Check(p.Under(settings(600, math.Inf(1)), 0, nil)); f.Violation <= 0 || f.Allowed > 360*mib {
+		t.Errorf("GOGC=600 is predicted at %.0f MiB, and allowed %.0f", f.Peak/mib, f.Allowed/mib)
+	}
+	if f := checker.Check(baseline); f.Violation > 0 {
+		t.Errorf("the baseline's own settings break the rule: %+v", f)
+	}
+}
+
 func TestMemoryOutsideGoMayGrowOrNot(t *testing.T) {
 	fixed, growing := program(), program()
 	fixed.Outside, growing.Outside, growing.Other = 110*mib, 110*mib, 100*mib

@@ -30,6 +30,11 @@ const (
 	// the lower figure.
 	peakShortfall = 0.05
 
+	// lastingExcess is the most by which a baseline is trusted to stay above the model as it grows.
+	// More than that is usually a small heap that one late cycle has overshot, which a large one does
+	// not repeat. A higher figure would widen the guard for such a program.
+	lastingExcess = 1.5
+
 	// step is the ratio between two sizes of input at which a rule is checked. A smaller one misses
 	// less between them, and takes longer.
 	step = 1.1
@@ -104,7 +109,9 @@ type Checker struct {
 // A point is the baseline on one size of input.
 type point struct {
 	growth, peak, work float64
-	allowed            float64 // the most RSS that the guard or the user's bound allows there
+	// allowed is the most RSS that the guard or the user's bound allows there. allowedAsIs is that for
+	// the baseline's own settings of the collector, whose prediction errs as the baseline's does.
+	allowed, allowedAsIs float64
 }
 
 // NewChecker computes the baseline's part of r, once for all candidates.
@@ -131,8 +138,10 @@ func NewChecker(r Rule) *Checker {
 	if base.LimitTooTight() && !math.IsInf(base.Settings.Percent, 1) {
 		reference = base.unlimited()
 	}
+	modest := reference
+	modest.excess = min(reference.excess, lastingExcess)
 	for _, g := range growths {
-		ch.points = append(ch.points, point{g, base.Peak(g), base.work(g), r.allowed(reference, g)})
+		ch.points = append(ch.points, point{g, base.Peak(g), base.work(g), r.allowed(modest, g), r.allowed(reference, g)})
 	}
 	return ch
 }
@@ -196,6 +205,9 @@ func (ch *Checker) Check(c Scenario) Finding {
 			continue // the baseline does not survive this input either
 		}
 		peak := c.Peak(at.growth)
+		if c.Settings == ch.Baseline.Settings {
+			at.allowed = at.allowedAsIs
+		}
 		note := func(cause Cause, taken, most, allowed float64) {
 			if violation := math.Log(taken / most); violation > worst.Violation {
 				worst = Finding{violation, cause, at.growth, peak, allowed}
