@@ -95,6 +95,17 @@ func TestServiceMetrics(t *testing.T) {
 	}
 }
 
+// The server answers one request in 20 ms, so those that wait when the window ends take over a second more.
+func TestWaitingRequestsAreNoThroughput(t *testing.T) {
+	t.Parallel()
+	spec := service("slow")
+	spec.Target.Service.ClosedLoop, spec.Target.Service.Connections = true, 64
+	r := expect(t, spec, trial.OK, "")
+	if answered, most := r.Metrics[trial.Throughput]*r.Window.Length.Seconds(), r.Window.Requests-32; answered > float64(most) {
+		t.Errorf("the throughput stands for %.0f of %d requests", answered, r.Window.Requests)
+	}
+}
+
 func TestWindowWaitsForCollections(t *testing.T) {
 	t.Parallel()
 	spec := service("seldom")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -34,8 +35,31 @@ type Responses struct {
 	// and count with their compressed size.
 	Bytes   int64 `json:"bytes"`
 	Encoded bool  `json:"encoded,omitempty"`
+	// Sizes is empty if only their sum is known.
+	Sizes Sizes `json:"sizes,omitempty"`
 	// Resent counts those whose first try was lost.
 	Resent int64 `json:"resent,omitempty"`
+}
+
+// Sizes counts responses by their size. Each class holds sizes twice as large as the one before.
+type Sizes []int64
+
+// Add counts a response of so many bytes.
+func (s *Sizes) Add(bytes int64) {
+	class := bits.Len64(uint64(bytes + sizeSlack))
+	for len(*s) <= class {
+		*s = append(*s, 0)
+	}
+	(*s)[class]++
+}
+
+// shareUpTo returns the share of the responses that are in that class or a smaller one.
+func (a *Responses) shareUpTo(class int) float64 {
+	var n int64
+	for _, count := range a.Sizes[:min(class+1, len(a.Sizes))] {
+		n += count
+	}
+	return float64(n) / a.count()
 }
 
 func (a *Responses) count() (n float64) {
@@ -67,12 +91,16 @@ func (a *Responses) Differs(baseline []*Responses) string {
 		}
 		return low, high
 	}
+	// exceeds compares a share of a's responses with the baseline's, and returns the highest of those.
+	exceeds := func(own float64, share func(*Responses) float64) (high float64, does bool) {
+		const deviations = 5
+		low, high := spread(share)
+		chance := deviations * math.Sqrt(high*(1-high)/min(a.count(), baseline[0].count()))
+		return high, own > high+(high-low)+chance+statusSlack
+	}
 	for _, kind := range slices.Sorted(maps.Keys(a.Kinds)) {
 		share := func(a *Responses) float64 { return float64(a.Kinds[kind]) / a.count() }
-		low, high := spread(share)
-		const deviations = 5
-		chance := deviations * math.Sqrt(high*(1-high)/min(a.count(), baseline[0].count()))
-		if share(a) > high+(high-low)+chance+statusSlack {
+		if high, does := exceeds(share(a), share); does {
 			return fmt.Sprintf("%.0f%% of its responses were \"%s\", and %.0f%% of the baseline's",
 				100*share(a), kind, 100*high)
 		}
@@ -102,6 +130,14 @@ func (a *Responses) Differs(baseline []*Responses) string {
 	if mean(a) > most+briefOutput {
 		return fmt.Sprintf("its responses had %s on average, and the baseline's at most %s",
 			size(int64(mean(a))), size(int64(high)))
+	}
+	// A mean hides one small endpoint that answers with next to nothing. Sizes may cross into the
+	// next class by chance, so the baseline is given one more.
+	for class := 0; class < len(a.Sizes) && !a.Encoded && len(baseline[0].Sizes) > 0; class++ {
+		if high, does := exceeds(a.shareUpTo(class), func(b *Responses) float64 { return b.shareUpTo(class + 1) }); does {
+			return fmt.Sprintf("%.0f%% of its responses had under %s, and %.0f%% of the baseline's",
+				100*a.shareUpTo(class), size(1<<class), 100*high)
+		}
 	}
 	return ""
 }

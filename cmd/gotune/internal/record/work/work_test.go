@@ -188,6 +188,26 @@ func TestResponses(t *testing.T) {
 	}
 }
 
+func TestOneEndpointOfSeveralMustStillAnswer(t *testing.T) {
+	mix := func(sizes ...int64) *work.Responses {
+		r := &work.Responses{Kinds: map[string]int64{"200": 1000}}
+		for i := range 1000 {
+			r.Bytes += sizes[i%len(sizes)]
+			r.Sizes.Add(sizes[i%len(sizes)])
+		}
+		return r
+	}
+	baseline := []*work.Responses{mix(20000, 1020), mix(20000, 1020)}
+	for size, want := range map[int64]string{
+		1020: "", 1000: "", 1100: "",
+		2: "50% of its responses had under 16 B, and 0% of the baseline's",
+	} {
+		if got := mix(20000, size).Differs(baseline); got != want {
+			t.Errorf("%d bytes: got %q", size, got)
+		}
+	}
+}
+
 func TestDroppedRequestsAreNotHiddenByASecondTry(t *testing.T) {
 	window := func(resent int64) *work.Responses {
 		return &work.Responses{Kinds: map[string]int64{"200": 1000}, Bytes: 5000, Resent: resent}

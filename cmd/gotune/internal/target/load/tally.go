@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record/work"
 )
 
 // Counts are numbers of requests.
@@ -33,11 +35,14 @@ type Tally struct {
 	Counts
 	// Elapsed is the span in which requests were planned.
 	Elapsed time.Duration
+	// Drained counts the requests that succeeded after that span, while the generator stopped.
+	Drained int64
 	// Answers counts the requests that succeeded by their status, as in "200", or "200 empty" for
 	// one with no body. Bytes adds up their bodies, unpacked. Encoded says that some could not be.
 	Answers map[string]int64
 	Bytes   int64
 	Encoded bool
+	Sizes   work.Sizes
 
 	began        time.Time
 	causes       map[string]int64
@@ -76,6 +81,10 @@ func (t *Tally) add(a answer, timeout time.Duration) {
 	t.Succeeded++
 	t.Answers[kind]++
 	t.Bytes += a.size
+	t.Sizes.Add(a.size)
+	if t.Elapsed > 0 {
+		t.Drained++
+	}
 	t.Encoded = t.Encoded || a.encoded
 	if a.status >= http.StatusMultipleChoices && a.status != http.StatusNotModified {
 		t.Redirected++

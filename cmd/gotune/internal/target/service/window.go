@@ -154,7 +154,7 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 	if tally.Redirected > 0 {
 		s.Warn("The server answers with redirects. They count as successes and are never followed, so give the URL that does the work.")
 	}
-	s.Result.Answers = &work.Responses{Kinds: tally.Answers, Bytes: tally.Bytes, Encoded: tally.Encoded, Resent: tally.Resent}
+	s.Result.Answers = &work.Responses{Kinds: tally.Answers, Bytes: tally.Bytes, Sizes: tally.Sizes, Encoded: tally.Encoded, Resent: tally.Resent}
 	if s.Result.Answers.OftenResent() {
 		s.Warn("The server closed connections without answering. Those requests were sent again, and count as errors only if that failed too.")
 	}
@@ -167,7 +167,7 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 	}
 	m := s.Result.Metrics
 	m[trial.CPUPerRequest] = (to.CPU - from.CPU).Seconds() / float64(to.succeeded-from.succeeded)
-	m[trial.Throughput] = float64(tally.Succeeded) / w.Length.Seconds()
+	m[trial.Throughput] = float64(s.answeredInWindow(tally)) / w.Length.Seconds()
 	m[trial.CPU] = m[trial.CPUPerRequest] * m[trial.Throughput] * s.Duration.Seconds()
 	m[trial.Errors] = float64(tally.Failed) / float64(total)
 	for _, p := range trial.Percentiles {
@@ -176,6 +176,16 @@ func (s *server) summarize(tally *load.Tally, open, closed mark, ends []mark) {
 	if w.Traced {
 		m[trial.Collections] *= s.Duration.Seconds() / w.Length.Seconds()
 	}
+}
+
+// answeredInWindow returns the requests that count toward the throughput. A closed loop has one under
+// way on each connection when it stops. Counting those would let more connections make any server
+// seem faster.
+func (s *server) answeredInWindow(tally *load.Tally) int64 {
+	if s.ClosedLoop {
+		return max(tally.Succeeded-tally.Drained, 1)
+	}
+	return tally.Succeeded
 }
 
 // window records what any kind of load shows between two marks.
