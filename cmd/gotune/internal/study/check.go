@@ -27,6 +27,9 @@ func (s *State) Check(run *record.Run, like *record.Run) {
 			fail(trial.BadMetric, "it reported no %s", name)
 		}
 	}
+	if err := metric.CheckHidden(*r, s.Plan.Target, s.Plan.Metrics()); err != nil {
+		fail(trial.BadMetric, "%v", err)
+	}
 	if like == nil {
 		return
 	}

@@ -206,6 +206,7 @@ func (r *run) Record(exit sandbox.Exit) {
 	r.written.All += exit.Written.All
 	r.written.Disk += exit.Written.Disk
 	r.recordActivity(exit)
+	res.FillsBenchtime = res.FillsBenchtime || metric.FillsBenchtime(exit.Go.TestArgs)
 	if slices.Compare(exit.Go.Sizes, res.Processes) > 0 { // of a benchmark's rounds, the largest counts
 		res.Processes, res.GoVersion = exit.Go.Sizes, exit.Go.Oldest
 	}
@@ -227,8 +228,14 @@ func (r *run) Record(exit sandbox.Exit) {
 	case !exit.Success():
 		r.judgeExit(exit)
 	}
-	if exit.Leftovers > 0 && !r.Failed() {
+	switch {
+	case r.Failed():
+	case exit.Leftovers > 0 && exit.Outlived:
+		r.Warn("The program left processes behind that had a file open, and did not finish. They were ended, so that file may be cut off.")
+	case exit.Leftovers > 0:
 		r.Warn("The program left processes behind. They were ended when it exited, so work that they had yet to do is not measured.")
+	case exit.Outlived:
+		r.Warn("The program left processes behind that were writing files. They were let finish, which counts in cpu but not in time.")
 	}
 	if exit.Survivors > 0 {
 		r.Warn("A process of a run could not be ended, and may disturb later runs. It may belong to another user, as under sudo.")

@@ -101,6 +101,9 @@ type Exit struct {
 	// Leftovers counts the descendants that outlived the process and were ended, and Survivors
 	// those that could not be.
 	Leftovers, Survivors int
+	// Outlived says that descendants had a file open for writing when the process ended, and were
+	// given time to finish. Only Linux shows that.
+	Outlived bool
 	// Written is what it and its descendants wrote. It is zero where the system does not count that.
 	Written Writes
 	// Go is what the samples of RSS showed of the Go processes among it and its descendants.
@@ -129,6 +132,8 @@ type GoProcesses struct {
 	// Oldest is the earliest Go that one of them was built with, such as go1.26.8, or empty if none
 	// told.
 	Oldest string
+	// TestArgs is the command line of the first test binary among them.
+	TestArgs string
 }
 
 // Success reports whether the process exited by itself with status 0, within all its bounds.

@@ -19,19 +19,24 @@ type program struct {
 	path string
 	// own is the resident memory that it shares with no other.
 	own int64
+	// args returns its command line, with spaces between the words.
+	args func() string
 }
 
 // add takes in the processes of one sample.
 func (c *GoProcesses) add(programs []program) {
 	var sizes []int64
 	for _, p := range programs {
-		release, isGo := builtWith(p.path)
+		b, isGo := buildOf(p.path)
 		if !isGo {
 			continue
 		}
+		if b.isTest && c.TestArgs == "" {
+			c.TestArgs = p.args()
+		}
 		sizes = append(sizes, p.own)
-		if version.IsValid(release) && (c.Oldest == "" || version.Compare(release, c.Oldest) < 0) {
-			c.Oldest = release
+		if version.IsValid(b.release) && (c.Oldest == "" || version.Compare(b.release, c.Oldest) < 0) {
+			c.Oldest = b.release
 		}
 	}
 	slices.Sort(sizes)
@@ -50,32 +55,38 @@ type fileID struct {
 	size, changed int64
 }
 
-// releases holds the Go version of each executable that the supervisor has met, and "" for one that
-// is not Go.
-var releases = map[fileID]string{}
+// A build is what an executable tells of itself. Its release is empty if it is not Go.
+type build struct {
+	release string
+	isTest  bool
+}
 
-// builtWith returns the Go release of an executable. One that cannot be looked at counts as Go of
+// builds holds each executable that the supervisor has met.
+var builds = map[fileID]build{}
+
+// buildOf returns how an executable was built. One that cannot be looked at counts as Go of
 // no known release, since a process too many only makes a recommendation more careful.
-func builtWith(path string) (release string, isGo bool) {
+func buildOf(path string) (b build, isGo bool) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return "", path == "" || errors.Is(err, fs.ErrPermission) // or else the process has ended
+		return b, path == "" || errors.Is(err, fs.ErrPermission) // or else the process has ended
 	}
 	id := fileID{size: info.Size(), changed: info.ModTime().UnixNano()}
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
 		id.inode = stat.Ino
 	}
-	release, known := releases[id]
+	b, known := builds[id]
 	if !known {
-		build, err := buildinfo.ReadFile(path)
+		read, err := buildinfo.ReadFile(path)
 		if err == nil {
-			release, _, _ = strings.Cut(build.GoVersion, " ") // experiments may follow
+			b.release, _, _ = strings.Cut(read.GoVersion, " ") // experiments may follow
+			b.isTest = strings.HasSuffix(read.Path, ".test")
 		} else if now, statErr := os.Stat(path); statErr != nil || !os.SameFile(info, now) {
-			return "", false // it ended, or became another program, while it was being read
+			return b, false // it ended, or became another program, while it was being read
 		} else if errors.Is(err, fs.ErrPermission) {
-			return "", true
+			return b, true
 		}
-		releases[id] = release
+		builds[id] = b
 	}
-	return release, release != ""
+	return b, b.release != ""
 }

@@ -137,3 +137,18 @@ func TestWhatDescendantsWriteIsCounted(t *testing.T) {
 		}
 	}
 }
+
+func TestABackgroundWriterMayFinishItsFile(t *testing.T) {
+	s := open(t)
+	c := sh(`exec 3>data; (for i in 1 2 3 4 5; do sleep 0.02; echo $i >&3; done) &`)
+	c.Dir = t.TempDir()
+	exit, _ := run(t, s, c)
+	if data, err := os.ReadFile(filepath.Join(c.Dir, "data")); string(data) != "1\n2\n3\n4\n5\n" || exit.Leftovers != 0 {
+		t.Errorf("got %q, %v and %+v", data, err, exit)
+	}
+
+	c.Args = sh(`exec 3>log; sleep 1000 & echo $!`).Args
+	if exit, pid := run(t, s, c); !exit.Outlived || exit.Leftovers != 1 || living(pid) != nil {
+		t.Errorf("an idle one: got %+v, and %v live", exit, living(pid))
+	}
+}

@@ -149,19 +149,23 @@ func moveSelf(cpu int, onto bool) (undo func()) {
 // lookAtFiles notes the sockets, and the files that are open for writing.
 func (o *observer) lookAtFiles() {
 	for _, pid := range o.pids {
-		folder := "/proc/" + strconv.Itoa(pid) + "/fd/"
-		for _, fd := range numbersIn(folder) {
-			link := folder + strconv.Itoa(fd)
-			info, err := os.Lstat(link) // the link's mode is that of the open file
-			if err != nil || info.Mode()&0o200 == 0 {
-				continue
-			}
-			switch name, _ := os.Readlink(link); {
-			case strings.HasPrefix(name, "socket:"):
-				o.Sockets = true
-			case strings.HasPrefix(name, "/") && name != os.DevNull:
-				o.Files = true
-			}
-		}
+		files, sockets := openForWriting(pid)
+		o.Files, o.Sockets = o.Files || files, o.Sockets || sockets
 	}
+}
+
+// openForWriting reports whether a process has any files, and any sockets, that it can write to.
+func openForWriting(pid int) (files, sockets bool) {
+	folder := "/proc/" + strconv.Itoa(pid) + "/fd/"
+	for _, fd := range numbersIn(folder) {
+		link := folder + strconv.Itoa(fd)
+		info, err := os.Lstat(link) // the link's mode is that of the open file
+		if err != nil || info.Mode()&0o200 == 0 {
+			continue
+		}
+		name, _ := os.Readlink(link)
+		sockets = sockets || strings.HasPrefix(name, "socket:")
+		files = files || strings.HasPrefix(name, "/") && name != os.DevNull
+	}
+	return files, sockets
 }

@@ -4,7 +4,9 @@ package sandbox
 
 import (
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -81,6 +83,14 @@ func (t *tree) signal(sig syscall.Signal) {
 // await has nothing to do: the supervisor waits for its descendants as their parent.
 func (*tree) await() {}
 
+// writesFiles reports whether a descendant has a file open for writing.
+func (t *tree) writesFiles() bool {
+	return slices.ContainsFunc(t.list(), func(pid int) bool {
+		files, _ := openForWriting(pid)
+		return files
+	})
+}
+
 // memory returns what the descendants hold together, and each one that runs a program of its own.
 // What they may share counts once: the pages of files, which are often the same program, and those
 // that a fork still has in common with its parent.
@@ -93,9 +103,14 @@ func (t *tree) memory() (rss int64, programs []program) {
 		}
 		resident, files := readMemory(pid)
 		own, shared = own+resident-files, max(shared, files)
-		programs = append(programs, program{"/proc/" + strconv.Itoa(pid) + "/exe", resident - files})
+		programs = append(programs, program{"/proc/" + strconv.Itoa(pid) + "/exe", resident - files, func() string { return commandLine(pid) }})
 	}
 	return own + shared, programs
+}
+
+func commandLine(pid int) string {
+	words, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline") // one that has ended has none
+	return strings.ReplaceAll(string(words), "\x00", " ")
 }
 
 // forkedMemory returns what a process that has not executed anything adds to its parent's memory.

@@ -25,6 +25,8 @@ func (t *tree) await() {
 	}
 }
 
+func (*tree) writesFiles() bool { return false }
+
 func (t *tree) memory() (rss int64, programs []program) {
 	u, programs := t.look()
 	return u.RSS, programs
@@ -44,7 +46,7 @@ func (t *tree) look() (u Usage, programs []program) {
 			kib, _ := strconv.ParseInt(f[1], 10, 64)
 			u.RSS += kib << 10
 			path, _ := exec.LookPath(f[3]) // one that is not found is not known to be anything but Go
-			programs = append(programs, program{path, kib << 10})
+			programs = append(programs, program{path, kib << 10, func() string { return strings.Join(f[3:], " ") }})
 			var seconds float64
 			for part := range strings.SplitSeq(f[2], ":") { // as in 1:02.35 or 00:01:02
 				n, _ := strconv.ParseFloat(part, 64)

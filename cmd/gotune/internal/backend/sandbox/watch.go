@@ -23,6 +23,10 @@ const (
 	// killTimeout is how long a killed process may take to go. Freeing many gigabytes takes
 	// seconds; one that is stuck in the kernel, or belongs to another user, never goes.
 	killTimeout = 20 * time.Second
+
+	// Descendants that outlive the process with a file open for writing get up to writersGrace to
+	// finish, unless they are idle for writersIdle, as a daemon with a log is. Every run may pay that.
+	writersGrace, writersIdle = 10 * time.Second, time.Second
 )
 
 // An origin is the clock, the process's CPU time and the bytes that it has written at its exec. What
@@ -77,6 +81,7 @@ func (w *watch) run(exits <-chan childExit, requests <-chan receivedRequest) Exi
 		case d := <-exits:
 			w.count(d)
 			if d.pid == w.Pid {
+				w.awaitWriters(exits, requests)
 				w.killLeftovers(exits)
 				return w.finish(d)
 			}
@@ -162,6 +167,32 @@ func (w *watch) count(d childExit) {
 	w.exit.RSS = max(w.exit.RSS, d.peak())
 	if w.observer != nil {
 		w.observer.Switches += int64(d.usage.Nvcsw) //nolint:unconvert // it is narrower on 32-bit systems
+	}
+}
+
+// awaitWriters lets the descendants finish a file that they are writing, such as the end of a
+// pipeline in the background. Killed at once, they would leave it cut off.
+func (w *watch) awaitWriters(exits <-chan childExit, requests <-chan receivedRequest) {
+	began := time.Now()
+	worked, cpu := began, time.Duration(0)
+	for !w.killed && w.turns == nil && descendants.writesFiles() {
+		w.exit.Outlived = true
+		if now := descendants.usage().CPU; now != cpu {
+			worked, cpu = time.Now(), now
+		}
+		if time.Since(worked) > writersIdle || time.Since(began) > writersGrace {
+			return
+		}
+		select {
+		case d, open := <-exits:
+			if !open {
+				return
+			}
+			w.count(d)
+		case <-time.After(w.sample()):
+		case <-requests:
+			return
+		}
 	}
 }
 

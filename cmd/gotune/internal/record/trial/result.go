@@ -92,6 +92,8 @@ type Result struct {
 	// them, if any told.
 	Processes []int64 `json:"processes,omitempty"`
 	GoVersion string  `json:"go_version,omitempty"`
+	// FillsBenchtime says that one of them ran Go benchmarks for a set time.
+	FillsBenchtime bool `json:"fills_benchtime,omitempty"`
 	// Periods and Throttled count the CPU quota's periods, and those in which the run was stopped.
 	Periods   int64 `json:"periods,omitempty"`
 	Throttled int64 `json:"throttled,omitempty"`

@@ -116,6 +116,22 @@ func TestGate(t *testing.T) {
 	}
 }
 
+func TestACellThatOftenStallsAloneFailsTheGate(t *testing.T) {
+	for stalls, fails := range map[[2]int]bool{{0, 4}: true, {0, 1}: false, {1, 4}: false} {
+		e, f, runs := planned(t, 10, "A=0,1"), newFake(0.01, 1, flat), map[string]int{}
+		e.Plan.Sweep.Gate = &record.Gate{Margin: 0.05}
+		f.spoil = func(spec trial.Spec, r *trial.Result) {
+			cell := spec.Settings["A"]
+			if runs[cell]++; runs[cell] > 2 && runs[cell] <= 2+stalls[cell[0]-'0'] {
+				r.Metrics[trial.Time] *= 20
+			}
+		}
+		if g := f.sweep(t, e).Gate; g.Verdict != record.Inconclusive || g.Fails != fails {
+			t.Errorf("%v stalls: got %+v", stalls, g)
+		}
+	}
+}
+
 func TestADoubtfulBoundHoldsUpTheGate(t *testing.T) {
 	for _, c := range []struct {
 		metric string

@@ -72,13 +72,25 @@ func (a *Analysis) judge(e *record.Experiment) *Judgment {
 	case len(j.Slower)+len(j.Broken) > 0:
 		j.Verdict, j.Fails, j.RunsNeeded = record.Slower, true, 0
 	case len(j.Unsure) > 0:
-		// A cell with too few runs to compare may be so slow that it spent the budget.
-		j.Verdict, j.Fails = record.Inconclusive, j.Strict || slices.ContainsFunc(j.Unsure, func(i int) bool { return a.Cells[i].Change == nil })
+		j.Verdict, j.Fails = record.Inconclusive, j.Strict || slices.ContainsFunc(j.Unsure, func(i int) bool {
+			// A cell with too few runs to compare may be so slow that it spent the budget.
+			c := a.Cells[i]
+			return c.Change == nil || !within.Holds(c.Change.Estimate) && a.stallsAlone(c, e.Plan.Objective)
+		})
 	}
 	if j.RunsNeeded > study.MaxRuns/max(len(a.Cells), 1) {
 		j.RunsNeeded = 0
 	}
 	return j
+}
+
+// stallsAlone reports whether c stalled time and again, and its reference never. Ten rounds are too few for the
+// interval to show that. Whatever the rate at which two equal cells stall, it happens at most 1 time in 50.
+func (a *Analysis) stallsAlone(c Cell, goal trial.Objective) bool {
+	const often = 4
+	before, after := Paired(a.Cells[c.Reference], c, goal.Metric)
+	compared := stats.Compare(before, after, nil, nil, goal.Maximize)
+	return len(compared.Candidate.Factors) >= often && len(compared.Baseline.Factors) == 0
 }
 
 // doubtful returns the relative bounds that c was shown neither to keep nor to break.

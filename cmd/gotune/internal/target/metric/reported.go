@@ -39,6 +39,31 @@ func FixesIterations(t trial.Target) bool {
 	return fixedCount.MatchString(strings.Join(t.Command, " "))
 }
 
+// FillsBenchtime reports whether a test binary with that command line runs benchmarks for a set time.
+func FillsBenchtime(line string) bool {
+	return testBenchFlag.MatchString(line) && !fixedCount.MatchString(line)
+}
+
+// CheckHidden refuses to judge a command by how long it took, if it ran benchmarks for a set time and
+// kept their results to itself.
+func CheckHidden(r trial.Result, t trial.Target, metrics []string) error {
+	if name := timing(t, metrics); name != "" && r.FillsBenchtime && len(r.Cases) == 0 && t.KindName() == trial.CommandKind {
+		return fmt.Errorf("it ran Go benchmarks until their -benchtime was up, so its %s says nothing of their speed; "+
+			"print their results on stdout and use --minimize %s, or fix the work with -test.benchtime=1000x", name, trial.SecPerOp)
+	}
+	return nil
+}
+
+// timing returns the first of the metrics that is gotune's own measure of a run's length, or "".
+func timing(t trial.Target, metrics []string) string {
+	for _, name := range metrics {
+		if (name == trial.Time || name == trial.CPU) && !t.Defines(name) {
+			return name
+		}
+	}
+	return ""
+}
+
 // iterations stands among the units of a benchmark that was run by a command of the user's.
 const iterations = "iterations"
 
@@ -138,16 +163,15 @@ func MatchReported(r *trial.Result, like trial.Result, t trial.Target, metrics [
 	if t.KindName() != trial.CommandKind {
 		return nil
 	}
-	timed := slices.IndexFunc(metrics,
-		func(name string) bool { return (name == trial.Time || name == trial.CPU) && !t.Defines(name) })
+	timed := timing(t, metrics)
 	reported := slices.ContainsFunc(t.Metrics, trial.Metric.IsReported)
 	for _, name := range slices.Sorted(maps.Keys(like.Cases)) {
 		was, is := like.Cases[name][iterations], r.Cases[name][iterations]
 		switch {
 		case r.Cases[name] == nil && reported:
 			return fmt.Errorf("it has no result for %s; name the benchmarks that both have in -test.bench", name)
-		case is != 0 && is != was && timed >= 0:
-			return fmt.Errorf("%s ran %.0f times, and before %.0f, so its %s does not compare; use --minimize %s", name, is, was, metrics[timed], trial.SecPerOp)
+		case is != 0 && is != was && timed != "":
+			return fmt.Errorf("%s ran %.0f times, and before %.0f, so its %s does not compare; use --minimize %s", name, is, was, timed, trial.SecPerOp)
 		}
 	}
 	if !reported || len(r.Cases) == len(like.Cases) {

@@ -171,6 +171,8 @@ func (v sweepView) gateSummary() string {
 	}
 	if !g.Fails {
 		text += " The gate lets it pass; --strict would not."
+	} else if !g.Strict {
+		text += " The gate fails, since that may hide a large loss."
 	}
 	return text
 }
