@@ -6,7 +6,6 @@ package backend
 
 import (
 	"context"
-	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/redact"
@@ -68,8 +67,6 @@ type Options struct {
 	// Experiment is the one to run. Resumed says that it comes from the store.
 	Experiment *record.Experiment
 	Resumed    bool
-	// BenchTime is the length of a round of benchmarks, if the user chose one.
-	BenchTime time.Duration
 	// Secrets are the texts that must not be stored or shown.
 	Secrets *redact.Set
 

@@ -48,6 +48,6 @@ func (f *startFlags) start(cmd *cobra.Command, args []string, d *config.Draft) e
 		if err != nil {
 			return err
 		}
-		return runSession(cmd, session, engine.Options{Server: server, BenchTime: d.BenchTime}, f.asJSON)
+		return runSession(cmd, session, engine.Options{Server: server}, f.asJSON)
 	})
 }

@@ -21,7 +21,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/shell"
@@ -35,12 +34,11 @@ const ServerVariable = "GOTUNE_SERVER"
 
 // A Draft is a plan under construction.
 type Draft struct {
-	Plan      record.Plan
-	BenchTime time.Duration
-	From      string   // an earlier experiment whose best settings are tried first
-	Server    string   // where to send the trials
-	Layout    Layout   // for a sweep
-	Warnings  []string // whole sentences for the user
+	Plan     record.Plan
+	From     string   // an earlier experiment whose best settings are tried first
+	Server   string   // where to send the trials
+	Layout   Layout   // for a sweep
+	Warnings []string // whole sentences for the user
 
 	service      *trial.Service // becomes Plan.Target.Service if a URL is given
 	manifest     manifestOptions

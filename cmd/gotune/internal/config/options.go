@@ -106,7 +106,7 @@ var Options = []Option{
 		set:   text(func(d *Draft) *string { return &d.benchPackage })},
 	{Name: "benchtime", Type: Quantity,
 		Usage: "the `TIME` that one round of the benchmarks takes",
-		set:   into(func(d *Draft) *time.Duration { return &d.BenchTime }, space.ParseDuration)},
+		set:   into(func(d *Draft) *time.Duration { return &d.Plan.BenchTime }, space.ParseDuration)},
 	{Name: "build-flags", Type: List, FlagOnly: true, set: (*Draft).setBuildFlags,
 		Usage: "build the benchmarks with the go command's `FLAGS`; they may also stand alone, as in -tags integration; repeatable"},
 	{Name: "each", Type: List, FlagOnly: true, set: (*Draft).setEach,

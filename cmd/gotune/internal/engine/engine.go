@@ -13,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
@@ -31,8 +30,6 @@ type Options struct {
 	Secrets *redact.Set
 	// Server, if set, is sent each run as it is stored.
 	Server *upload.Client
-	// BenchTime is the length of a round of benchmarks, if the user chose one.
-	BenchTime time.Duration
 	// Force lets a resumed experiment go on with another binary, or on another machine.
 	Force bool
 }
@@ -93,7 +90,6 @@ func (s *Session) runOn(ctx context.Context, machines backend.Backend) error {
 		return err
 	}
 	s.Plan = prepared.Plan
-	s.Plan.BenchTime = cmp.Or(s.options.BenchTime, s.Plan.BenchTime)
 	if kind.Resolve != nil {
 		s.Plan = kind.Resolve(s.Experiment)
 	}

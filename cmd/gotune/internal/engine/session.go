@@ -106,7 +106,7 @@ func (s *Session) save() error {
 
 func (s *Session) backendOptions() backend.Options {
 	return backend.Options{
-		Experiment: s.Experiment, Resumed: s.resumed, BenchTime: s.options.BenchTime, Secrets: s.options.Secrets,
+		Experiment: s.Experiment, Resumed: s.resumed, Secrets: s.options.Secrets,
 		Dir: s.claim.Dir(), SharedDir: s.store.SharedDir(), Save: s.save, Others: s.visitOthers,
 		Step: s.options.Screen.Step, Say: func(text string) { s.say(study.Message{Text: text}) },
 		Alert: s.alert, Warn: s.warn, Changed: s.changed,

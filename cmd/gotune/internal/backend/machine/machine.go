@@ -126,7 +126,7 @@ func (m *machine) Prepare(ctx context.Context) (_ backend.Prepared, err error) {
 	}
 	o := target.Options{
 		Runner: m.feeder, Limits: plan.Limits, Settings: deployedVariables(plan).With(plan.Knobs.Baseline()), Timeout: plan.Timeout,
-		BenchTime: m.BenchTime, Dir: m.Dir, Progress: m.Step, NoteTeardown: m.undo.NoteTeardown,
+		BenchTime: plan.BenchTime, Dir: m.Dir, Progress: m.Step, NoteTeardown: m.undo.NoteTeardown,
 	}
 	m.prepared, plan.Each, err = target.PrepareEach(plan.Each, o, func(input int, o target.Options) (p *target.Prepared, err error) {
 		switch plan.Study() {
