@@ -138,6 +138,8 @@ type Case struct {
 	// Package chooses the [Build]. Benchmark has the name within it, and the iterations that both sides run.
 	Package   string      `json:"package,omitempty"`
 	Benchmark *trial.Case `json:"benchmark,omitempty"`
+	// OneOff is the share of the old side's sec/op that comes from a cost that a run pays once.
+	OneOff float64 `json:"one_off,omitempty"`
 	// Input is its place among the plan's inputs. With several, Name ends in that one's label.
 	Input int `json:"input,omitempty"`
 	// Only is set for a benchmark that one side lacks or skips. It is listed, and not run.

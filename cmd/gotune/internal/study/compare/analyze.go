@@ -14,6 +14,9 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/stats"
 )
 
+// notableOneOff is the share of a benchmark's time beyond which a one-off cost gets a warning.
+const notableOneOff = 0.25
+
 // Analyze returns what the runs of a comparison show so far.
 func Analyze(e *record.Experiment) *record.Conclusion {
 	return analyze(e, e.State() == record.Finished)
@@ -37,6 +40,10 @@ func analyze(e *record.Experiment, ended bool) *record.Conclusion {
 		hopeless := len(r.Failed) > 0 || r.Ratio != nil && h.gainsByFailing(r, asCost(*r.Ratio, e.Plan.Objective))
 		if !hopeless && (r.Verdict == record.Inconclusive || r.Gate == record.Inconclusive) {
 			needed += h.secondsNeeded(r)
+		}
+		if each.OneOff > notableOneOff && h.Plan.Objective.Metric == trial.SecPerOp {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("About %.0f%% of the time of %s is a cost that each run pays once, "+
+				"which hides as much of any change. Its interval allows for that. Do such work before the loop.", 100*each.OneOff, r.Name))
 		}
 		c.Cases = append(c.Cases, r)
 	}
@@ -117,7 +124,7 @@ func (h *history) secondsNeeded(r record.CaseResult) float64 {
 		away = min(away, max(math.Abs(change-1-h.Plan.Comparison.Gate.Margin), margin/2))
 	}
 	level := stats.EndLevel(h.Plan.Comparison.Extensions+1) / float64(compared(h.Plan))
-	times := h.grouped(h.counted, h.Plan.Objective.Metric).TimesFor(away, level, h.groupsAtMost())
+	times := h.grouped(h.counted, h.Plan.Objective.Metric).TimesFor(away*h.undiluted(), level, h.groupsAtMost())
 	return max(times-1, 0.5) * h.allSpent().Seconds()
 }
 

@@ -28,8 +28,10 @@ const (
 	// Turns make both sides a little slower, and so can shrink a change by a tenth of itself. Beyond
 	// largeChange that is over a point, and plain pairs can prove such a change anyway.
 	largeChange = 0.1
-	// coldFactor is how much more a short round may cost than a full one, for the same work.
-	coldFactor = 1.2
+	// coldFactor is how much more a short round may cost than a full one, for the same work. It takes
+	// coldPairs to tell that from noise. Before those, the bound is roughColdFactor.
+	coldFactor, roughColdFactor = 1.2, 1.5
+	coldPairs                   = 2 * usualPairs
 )
 
 // misbehaved reports whether a run of a sharper pair failed, or did other work than its side does
@@ -48,9 +50,9 @@ func (h *history) check() record.Obstacle {
 		if inTurns && goesByTime(plain, h.sharp.sides()[i]) {
 			return record.GoesByTime
 		}
-		if !inTurns && h.startsCold(plain, h.sharp.sides()[i]) {
-			return record.TooSlow
-		}
+	}
+	if h.startsCold(roughColdFactor) || h.sharp.len() >= coldPairs && h.startsCold(coldFactor) {
+		return record.TooSlow
 	}
 	change := h.sharp.of(h.Plan.Objective.Metric).Ratio(stats.Alpha)
 	switch {
@@ -62,9 +64,9 @@ func (h *history) check() record.Obstacle {
 	return ""
 }
 
-// startsCold reports whether even the best of one side's short rounds cost much more than its full
+// startsCold reports whether even the best of one side's short rounds cost so many times as much as its full
 // ones. Their ratio would then be mostly that of the two starts.
-func (h *history) startsCold(full, short record.CaseRuns) bool {
+func (h *history) startsCold(factor float64) bool {
 	best := func(runs record.CaseRuns) float64 {
 		values := runs.Values(h.Plan.Objective.Metric)
 		if h.Plan.Objective.Maximize {
@@ -72,7 +74,8 @@ func (h *history) startsCold(full, short record.CaseRuns) bool {
 		}
 		return slices.Min(values)
 	}
-	return len(short) >= 2*usualPairs && best(short) > coldFactor*best(full)
+	return h.sharper() == trial.ShortRounds && h.sharp.len() > 0 &&
+		(best(h.sharp.before) > factor*best(h.plain.before) || best(h.sharp.after) > factor*best(h.plain.after))
 }
 
 // goesByTime reports whether one side works or waits for another length of time in turns. That is
@@ -110,5 +113,5 @@ func (h *history) outliersMatter() bool {
 
 // needsChecking reports whether the plain pairs do not yet bear the sharper ones out.
 func (h *history) needsChecking() bool {
-	return h.pairing != trial.Plain && (h.plain.len() < leastChecks || h.disagree(suspectLevel))
+	return h.pairing != trial.Plain && (h.plain.len() < leastChecks || h.disagree(suspectLevel) || h.startsCold(coldFactor))
 }

@@ -286,6 +286,27 @@ func TestEachObstacleLeadsToPlainPairsAndTheRightSize(t *testing.T) {
 	}
 }
 
+func TestAOneOffCostHidesNoChange(t *testing.T) {
+	for _, c := range []struct {
+		about  string
+		oneOff time.Duration
+		runs   int
+		slower float64
+	}{
+		{"it fills a short round", 50 * time.Millisecond, 0, 0.03},
+		{"it fills a short round, with few pairs", 50 * time.Millisecond, 6, 0.03},
+		{"it is a third of a short round", 8 * time.Millisecond, 0, 0.03},
+		{"it fills a full round", 50 * time.Second, 12, 0.1},
+	} {
+		m := newMachine(1, 1, func(s *sample) { slowerBy(c.slower)(s); s.wait(c.oneOff) })
+		m.noise, m.layoutNoise, m.Plan.Runs, m.Plan.Comparison.Gate = 0.002, 0, c.runs, &record.Gate{Margin: 0.02}
+		m.Plan.Comparison.Cases[0].OneOff = c.oneOff.Seconds() / (c.oneOff.Seconds() + 0.5)
+		if got := m.compare(t).Cases[0]; got.Verdict == record.Same || got.Gate == record.Passed || got.Ratio.High < 1+0.95*c.slower {
+			t.Errorf("%s: got %+v, %+v", c.about, got, got.Ratio)
+		}
+	}
+}
+
 func TestRareStallsOfOneSideAreNotTakenForNoise(t *testing.T) {
 	for benchmarks := range 2 {
 		m := newMachine(1, benchmarks, nil)

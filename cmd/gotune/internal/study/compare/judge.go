@@ -214,12 +214,31 @@ func (h *history) change(p pairs, metric string, level float64) record.MetricCha
 	before, after := p.before.Values(metric), p.after.Values(metric)
 	c := record.MetricChange{Name: metric, Unit: h.Unit(metric), Old: stats.GeoMean(before), New: stats.GeoMean(after)}
 	if g := h.grouped(p, metric); g.Len() >= 2 {
-		ratio := g.Ratio(level)
+		ratio := h.coverOneOff(g.Ratio(level), metric)
 		if c.Ratio = &ratio; stats.AllPositive(before) && stats.AllPositive(after) {
 			c.New = c.Old * ratio.Estimate // so that the three figures agree
 		}
 	}
 	return c
+}
+
+// undiluted returns the share of a change in a benchmark's iterations that shows in its sec/op. The rest is hidden by a
+// one-off cost.
+func (h *history) undiluted() float64 {
+	const least = 0.001
+	return max(1-h.Plan.Comparison.Cases[h.index].OneOff, least)
+}
+
+// coverOneOff widens a metric's interval to hold the ratio of the iterations alone, if both sides have the same one-off
+// cost. Where that is half of the time, +1% to +3% becomes +1% to +6%.
+func (h *history) coverOneOff(r stats.Interval, metric string) stats.Interval {
+	share, direction := h.undiluted(), trial.Objective{Maximize: metric == "MB/s"}
+	if share == 1 || metric != trial.SecPerOp && !direction.Maximize {
+		return r
+	}
+	r = asCost(r, direction)
+	r.Low, r.High = min(r.Low, max(1+(r.Low-1)/share, r.Low*share)), max(r.High, 1+(r.High-1)/share)
+	return asCost(r, direction)
 }
 
 // breaks returns the constraints that the new side is shown to break, and those that are in doubt.

@@ -5,6 +5,7 @@ package bench_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -161,8 +162,9 @@ func TestBenchmarkMistakes(t *testing.T) {
 	}
 }
 
-// A model is a benchmark whose costs are known, in seconds and bytes.
-type model struct{ setUp, timed, untimed, bytes float64 }
+// A model is a benchmark whose costs are known, in seconds and bytes. Every run's timer counts oneOff, as in a b.Loop.
+// Only a run of one iteration counts first, as in a loop over b.N.
+type model struct{ setUp, timed, untimed, bytes, oneOff, first float64 }
 
 // models runs benchmarks without waiting for them. Under a memory limit they need a GOMEMLIMIT.
 type models map[string]model
@@ -177,7 +179,13 @@ func (ms models) Run(_ context.Context, spec trial.Spec) (trial.Result, error) {
 	}
 	for _, c := range spec.Target.Benchmark.Cases {
 		m, n := ms[c.Name], float64(c.Iterations)
-		r.Wall += time.Duration(1e9 * (min(n, 2)*m.setUp + n*(m.timed+m.untimed)))
+		r.Wall += time.Duration(1e9 * (min(n, 2)*m.setUp + m.oneOff + m.first + n*(m.timed+m.untimed)))
+		if r.Cases[c.Name][trial.SecPerOp] += m.oneOff / n; n == 1 {
+			r.Cases[c.Name][trial.SecPerOp] += m.first
+		}
+	}
+	if spec.Timeout > 0 && r.Wall > spec.Timeout {
+		r.Status = trial.TimedOut
 	}
 	return r, nil
 }
@@ -202,6 +210,10 @@ func TestCalibration(t *testing.T) {
 		{about: "slower than a round", ms: models{"A": {timed: 3}}, want: []int{1}},
 		{about: "a long set-up", ms: models{"A": {setUp: 5, timed: 1e-3}}, want: []int{500}},
 		{about: "the timer mostly stopped", ms: models{"A": {timed: 1e-8, untimed: 1e-4}}, want: []int{20_000}},
+		{about: "a one-off cost", ms: models{"A": {oneOff: 0.15, timed: 1e-6}}, want: []int{1_350_000}},
+		{about: "a long one-off cost", ms: models{"A": {oneOff: 5, timed: 1e-6}}, want: []int{10_000_000}},
+		{about: "a one-off cost, and the user's length", ms: models{"A": {oneOff: 0.15, timed: 1e-6}}, benchTime: time.Second, want: []int{1_000_000}},
+		{about: "a long first call", ms: models{"A": {first: 5, timed: 1e-6}}, want: []int{500_000}},
 		{about: "optimised away", ms: models{"A": {timed: 1e-12}}, want: []int{1e9}},
 		{about: "a baseline that is killed", ms: models{"A": {timed: 1e-3}}, memory: space.GiB, want: []int{500}},
 	} {
@@ -221,6 +233,28 @@ func TestCalibration(t *testing.T) {
 	}
 }
 
+func TestBothSidesOutweighAOneOffCost(t *testing.T) {
+	for _, c := range []struct {
+		before, after model
+		n             int
+		share         float64
+	}{
+		{model{timed: 1e-3}, model{timed: 2e-3}, 200, 0},
+		{model{timed: 40}, model{timed: 50}, 1, 0}, // a second iteration would time out
+		{model{oneOff: 0.15, timed: 1e-3}, model{oneOff: 0.15, timed: 1e-3}, 1350, 0.1},
+		{model{oneOff: 0.15, timed: 1e-3}, model{oneOff: 0.15, timed: 20e-3}, 150, 0.5},
+		{model{oneOff: 0.15}, model{oneOff: 0.15}, 1e9, 1},
+	} {
+		survey := func(m model) bench.Survey {
+			return bench.NewSurvey(benchmark(".", "."), target.Options{Runner: models{"A": m}, Timeout: time.Minute})
+		}
+		n, share := bench.Iterations(t.Context(), survey(c.before), survey(c.after), "A", 400*time.Millisecond)
+		if n != c.n || math.Abs(share-c.share) > 0.001 {
+			t.Errorf("%+v: got %d iterations and a share of %v", c, n, share)
+		}
+	}
+}
+
 // A hang is a runner whose program never does anything. It notes whether each run would have ended.
 type hang struct{ ends []bool }
 
@@ -231,7 +265,8 @@ func (h *hang) Run(_ context.Context, spec trial.Spec) (trial.Result, error) {
 
 func TestASurveyDoesNotWaitForEver(t *testing.T) {
 	var h hang
-	bench.NewSurvey(benchmark(".", "."), target.Options{Runner: &h}).Iterations(t.Context(), "BenchmarkHangs", time.Second)
+	s := bench.NewSurvey(benchmark(".", "."), target.Options{Runner: &h})
+	bench.Iterations(t.Context(), s, s, "BenchmarkHangs", time.Second)
 	if !slices.Equal(h.ends, []bool{true}) {
 		t.Errorf("got %v", h.ends)
 	}

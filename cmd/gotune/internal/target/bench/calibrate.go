@@ -27,6 +27,10 @@ const (
 	wantedBytes = 1 << 30
 	leastBytes  = 2 << 20
 	mostStretch = 1.5
+	// A one-off cost within the timer, such as lazy set-up in a b.Loop, hides a change in the iterations. They are made
+	// to last oneOffFactor times as long as it, but for that no longer than longestRun, or twice the one-off cost.
+	oneOffFactor = 9
+	longestRun   = 3 * time.Second
 	// mostIterations is the testing package's own bound.
 	mostIterations = 1e9
 )
@@ -63,13 +67,13 @@ func (c calibration) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		n := share / each.seconds
-		if bytes := n * each.bytes; c.BenchTime <= 0 && bytes >= leastBytes {
-			n *= min(max(wantedBytes/bytes, 1), mostStretch)
+		length := share
+		if bytes := share / each.seconds * each.bytes; c.BenchTime <= 0 && bytes >= leastBytes {
+			length *= min(max(wantedBytes/bytes, 1), mostStretch)
 		}
-		n = min(max(math.Round(n), 1), mostIterations)
+		n := c.iterations(length, each)
 		cases = append(cases, trial.Case{Name: name, Iterations: int(n)})
-		total += n * each.seconds
+		total += each.oneOff + n*each.seconds
 	}
 	c.Target.Benchmark.Cases = cases
 	if len(names) > 1 && total > 2*mostStretch*round.Seconds() {
@@ -79,15 +83,36 @@ func (c calibration) run(ctx context.Context) error {
 	return nil
 }
 
-// A cost is what one iteration takes.
-type cost struct{ seconds, bytes float64 }
+// A cost is what one iteration takes. oneOff is the further seconds that a run counts, however many it has.
+type cost struct{ seconds, bytes, oneOff float64 }
 
-// estimate runs a case with more and more iterations, until they take a good part of goal seconds.
+// iterations returns how many take length seconds at the highest of the costs. Unless the user chose that length, it
+// is stretched to outweigh their one-off parts.
+func (c calibration) iterations(length float64, costs ...cost) float64 {
+	var slowest, wanted, oneOff float64
+	for _, each := range costs {
+		slowest, oneOff = max(slowest, each.seconds), max(oneOff, each.oneOff)
+		wanted = max(wanted, oneOffFactor*each.oneOff/each.seconds)
+	}
+	n := length / slowest
+	if c.BenchTime <= 0 {
+		n = max(n, min(wanted, max(longestRun.Seconds(), 2*oneOff)/slowest))
+	}
+	return min(max(math.Round(n), 1), mostIterations)
+}
+
+// estimate runs a case with more and more iterations, until those that were added to its shortest run take a good
+// part of goal seconds, and of that run. An iteration costs the slope between the two.
 func (c calibration) estimate(ctx context.Context, name string, goal float64) (cost, error) {
+	const mostGrowth, safeGrowth = 30, 4
 	var once float64 // the real time of a process that does one iteration, which is mostly set-up
+	var found cost
+	shortest, shortestN := math.Inf(1), 0.0
 	for n := 1.0; ; {
 		r, err := c.try(ctx, trial.Case{Name: name, Iterations: int(n)})
-		if err != nil {
+		if r.Status == trial.TimedOut && n == 2 && shortest >= goal {
+			return found, nil // the time-out has room for one iteration, and one is enough
+		} else if err != nil {
 			return cost{}, err
 		}
 		if n == 1 {
@@ -103,13 +128,25 @@ func (c calibration) estimate(ctx context.Context, name string, goal float64) (c
 			spent = untimed
 		}
 		spent = max(spent, 1e-9)
-		// A first iteration may do what no later one does, so it stands alone only if a second
-		// would take too long.
-		if spent >= goal/4 && (n > 1 || spent >= max(goal, 1)) || n >= mostIterations {
-			return cost{spent / n, r.Cases[name]["B/op"]}, nil
+		found = cost{seconds: spent / n, bytes: r.Cases[name]["B/op"]}
+		if spent < shortest {
+			shortest, shortestN = spent, n
+		}
+		added, enough := max(spent-shortest, 1e-9), max(goal/4, shortest*2/3)
+		if added >= enough || n >= mostIterations {
+			slope := added / max(n-shortestN, n/2)
+			// Less than half an iteration may be noise.
+			if oneOff := shortest - shortestN*slope; oneOff > slope/2 {
+				found.seconds, found.oneOff = slope, oneOff
+			}
+			return found, nil
 		}
 		// The first iterations are the least typical, so no step relies on them for long.
-		n = min(max(math.Ceil(n*min(goal/2/spent, 30)), n+1), mostIterations)
+		growth := goal / 2 / spent
+		if n > 1 {
+			growth = min(2*enough/added, max(longestRun.Seconds()/spent, safeGrowth))
+		}
+		n = min(max(math.Ceil(n*min(growth, mostGrowth)), n+1), mostIterations)
 	}
 }
 

@@ -65,11 +65,17 @@ func (s Survey) Find(ctx context.Context, box *sandbox.Sandbox) (names, failing 
 	return names, failing, nil
 }
 
-// Iterations returns how many of a benchmark's take about so long. For one that fails it is 1.
-func (s Survey) Iterations(ctx context.Context, name string, round time.Duration) int {
-	each, err := s.c.estimate(ctx, name, round.Seconds())
+// Iterations returns how many of a benchmark's both sides are to run, so that the slower takes about so long. If one
+// fails, that is 1. It also returns the share of the old side's time that is then a one-off cost.
+func Iterations(ctx context.Context, before, after Survey, name string, round time.Duration) (n int, oneOff float64) {
+	old, err := before.c.estimate(ctx, name, round.Seconds())
 	if err != nil {
-		return 1
+		return 1, 0
 	}
-	return int(min(max(round.Seconds()/each.seconds, 1), mostIterations))
+	changed, err := after.c.estimate(ctx, name, round.Seconds())
+	if err != nil {
+		return 1, 0
+	}
+	iterations := before.c.iterations(round.Seconds(), old, changed)
+	return int(iterations), old.oneOff / (old.oneOff + iterations*old.seconds)
 }

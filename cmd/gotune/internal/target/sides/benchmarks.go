@@ -53,10 +53,10 @@ func (p *preparation) findBenchmarks(ctx context.Context) error {
 		}
 	}
 	round := p.Round(p.plan, len(p.Cases))
-	for _, c := range p.Cases {
-		if both, name := surveys[c.Input][c.Package], c.Benchmark.Name; c.Only == "" {
+	for i, c := range p.Cases {
+		if both := surveys[c.Input][c.Package]; c.Only == "" {
 			p.Tell("Calibrating " + c.Name)
-			c.Benchmark.Iterations = min(both[0].Iterations(ctx, name, round), both[1].Iterations(ctx, name, round))
+			c.Benchmark.Iterations, p.Cases[i].OneOff = bench.Iterations(ctx, both[0], both[1], c.Benchmark.Name, round)
 		}
 	}
 	if err := ctx.Err(); err != nil {
