@@ -38,6 +38,7 @@ func (m *machine) prepareSides(ctx context.Context, p record.Plan, input int, o 
 			return nil, nil, err
 		}
 		prepared.Target.Command, prepared.Target.Build = p.Target.Command, p.Target.Build
+		prepared.Target.Prepare, prepared.Target.Check = p.Target.Prepare, p.Target.Check
 		prepared.Program.Path, prepared.Program.Hash = "", "" // the sides name their own
 	}
 	prepared.Warnings = slices.Concat(m.sides.Warnings, prepared.Warnings)
