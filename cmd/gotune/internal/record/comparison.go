@@ -133,14 +133,15 @@ type Layout struct {
 
 // A Case is one thing that both sides do. Each of its runs is one process.
 type Case struct {
-	// Name is unique: a benchmark's has its package in front if another package has one of that name.
+	// Name is a benchmark's, with its package in front if another package has one of that name. It does not tell the
+	// input, whose value may hold a secret: [Plan.CaseName] adds that.
 	Name string `json:"name"`
 	// Package chooses the [Build]. Benchmark has the name within it, and the iterations that both sides run.
 	Package   string      `json:"package,omitempty"`
 	Benchmark *trial.Case `json:"benchmark,omitempty"`
 	// OneOff is the share of the old side's sec/op that comes from a cost that a run pays once.
 	OneOff float64 `json:"one_off,omitempty"`
-	// Input is its place among the plan's inputs. With several, Name ends in that one's label.
+	// Input is its place among the plan's inputs.
 	Input int `json:"input,omitempty"`
 	// Only is set for a benchmark that one side lacks or skips. It is listed, and not run.
 	Only SideName `json:"only,omitempty"`
@@ -157,7 +158,7 @@ func (c *Comparison) Side(name SideName) *Side {
 // CommandCases returns the cases of a comparison that is not of benchmarks: one for each input.
 func (p Plan) CommandCases() (cases []Case) {
 	for i := range p.Inputs() {
-		cases = append(cases, Case{Name: cmp.Or(p.Each.Label(i), p.Target.KindName()), Input: i})
+		cases = append(cases, Case{Name: p.Target.KindName(), Input: i})
 	}
 	return cases
 }
@@ -170,12 +171,18 @@ func (p Plan) CaseTarget(index int) trial.Target {
 	return p.Target
 }
 
-// CaseName returns the name of a run's case, or "" if a malformed record has none.
-func (c *Comparison) CaseName(r Run) string {
-	if r.Case < 0 || r.Case >= len(c.Cases) {
+// CaseName returns the unique name of a case, which ends in its input's label. It is "" if a malformed record has no
+// such case.
+func (p Plan) CaseName(index int) string {
+	if index < 0 || index >= len(p.Comparison.Cases) {
 		return ""
 	}
-	return c.Cases[r.Case].Name
+	c := p.Comparison.Cases[index]
+	label := p.Each.Label(c.Input)
+	if label != "" && c.Benchmark != nil {
+		return c.Name + "/" + label
+	}
+	return cmp.Or(label, c.Name)
 }
 
 // SideTrial returns the target and the settings that make a run of a comparison, by its side, case and layout.

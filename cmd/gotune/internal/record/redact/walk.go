@@ -18,7 +18,7 @@ var (
 		"Hash", "TemplateHash", "Digest", "Programs", "Unset", "Dir", "Path", "File", "Stdin",
 		"BodyFile", "BodyDir", "TargetsFile", "Template", "Kubeconfig", "Context", "Namespace", "Root", "Binary",
 		"Package", "Pattern", "JSON", "Method", "Image", "AgentImage", "Socket", "Secrets",
-		"ImagePrograms", "PipedInput", "RequestsHash", "Commit", "ImportPath", "Packages", "Case", "Workload",
+		"ImagePrograms", "PipedInput", "RequestsHash", "Commit", "ImportPath", "Packages", "Workload",
 	}
 	// messageFields, and all within them, are masked but never restored. Only people read them.
 	messageFields = []string{

@@ -29,7 +29,7 @@ func analyze(e *record.Experiment, ended bool) *record.Conclusion {
 	var needed float64
 	for i, each := range plan.Cases {
 		if each.Only != "" {
-			c.Cases = append(c.Cases, record.CaseResult{Name: each.Name, Only: each.Only, Verdict: record.Inconclusive})
+			c.Cases = append(c.Cases, record.CaseResult{Name: e.Plan.CaseName(i), Only: each.Only, Verdict: record.Inconclusive})
 			continue
 		}
 		h, level := newHistory(e, i), stats.EarlyLevel

@@ -87,7 +87,7 @@ func distance(ratio float64) float64 {
 // judge returns what some of the counted pairs show, at an error rate that all cases share.
 func (h *history) judge(p pairs, level float64) record.CaseResult {
 	r := record.CaseResult{
-		Name: h.Plan.Comparison.Cases[h.index].Name, Verdict: record.Inconclusive, Failed: h.failed,
+		Name: h.Plan.CaseName(h.index), Verdict: record.Inconclusive, Failed: h.failed,
 		Pairs: p.len(), Pairing: h.pairing, Obstacle: h.runs.Obstacle(), OutputDiffers: h.outputDiffers(),
 	}
 	gate := h.Plan.Comparison.Gate

@@ -55,7 +55,7 @@ func (p *preparation) findBenchmarks(ctx context.Context) error {
 	round := p.Round(p.plan, len(p.Cases))
 	for i, c := range p.Cases {
 		if both := surveys[c.Input][c.Package]; c.Only == "" {
-			p.Tell("Calibrating " + c.Name)
+			p.Tell("Calibrating " + p.plan.CaseName(i))
 			c.Benchmark.Iterations, p.Cases[i].OneOff = bench.Iterations(ctx, both[0], both[1], c.Benchmark.Name, round)
 		}
 	}
@@ -63,11 +63,11 @@ func (p *preparation) findBenchmarks(ctx context.Context) error {
 		return err
 	}
 	count := map[string]int{}
-	for _, c := range p.Cases {
-		count[c.Name]++
+	for i := range p.Cases {
+		count[p.plan.CaseName(i)]++
 	}
 	for i, c := range p.Cases {
-		if count[c.Name] > 1 && c.Package != "." {
+		if count[p.plan.CaseName(i)] > 1 && c.Package != "." {
 			p.Cases[i].Name = c.Package + "." + c.Name
 		}
 	}
@@ -93,9 +93,6 @@ func (p *preparation) addCases(ctx context.Context, pkg string, input int) (surv
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		c := record.Case{Name: name, Package: pkg, Benchmark: &trial.Case{Name: name}, Input: input}
-		if label := p.plan.Each.Label(input); label != "" {
-			c.Name += "/" + label
-		}
 		switch {
 		case !after.mayHave(name):
 			c.Only = record.Old

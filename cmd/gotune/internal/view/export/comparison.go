@@ -34,9 +34,7 @@ func writeSides(out *bytes.Buffer, e *record.Experiment) (notes []string, err er
 				runs = after
 			}
 			name := cmp.Or(c.Name, trial.CommandKind)
-			if w.setInput(e.Plan.Each, c.Input); e.Plan.Each != nil {
-				name = e.Plan.Target.KindName()
-			}
+			w.setInput(e.Plan.Each, c.Input)
 			if c.Benchmark != nil && len(runs) > 0 {
 				name = cmp.Or(c.Benchmark.Name, name)
 				// With several packages, benchstat gives each a table of its own.

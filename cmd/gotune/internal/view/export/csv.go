@@ -89,7 +89,7 @@ func writeCSV(out *bytes.Buffer, e *record.Experiment) ([]string, error) {
 		}
 		if c := e.Plan.Comparison; c != nil {
 			row[2], row[3] = strconv.Itoa(r.Pair), string(r.Side())
-			row = append(row, c.CaseName(r), strconv.Itoa(r.Layout), string(r.Pairing))
+			row = append(row, e.Plan.CaseName(r.Case), strconv.Itoa(r.Layout), string(r.Pairing))
 		}
 		for _, name := range knobs {
 			row = append(row, r.Settings[name])

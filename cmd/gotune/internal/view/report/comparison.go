@@ -105,7 +105,7 @@ func RunNames(e *record.Experiment) func(record.Run) string {
 	c := e.Plan.Comparison
 	return func(r record.Run) string {
 		if len(c.Cases) > 1 {
-			return string(r.Side()) + " " + c.CaseName(r)
+			return string(r.Side()) + " " + e.Plan.CaseName(r.Case)
 		}
 		return string(r.Side())
 	}
@@ -115,7 +115,7 @@ func RunNames(e *record.Experiment) func(record.Run) string {
 func repeatSide(p record.Plan, r record.Run) string {
 	t, side := p.CaseTarget(r.Case), p.Comparison.Side(r.Side())
 	t.Command = slices.DeleteFunc(slices.Clone(t.Command), record.HoldsProfile)
-	if c := p.Comparison; t.Benchmark != nil && c.CaseName(r) != "" && c.Cases[r.Case].Benchmark != nil {
+	if c := p.Comparison; t.Benchmark != nil && p.CaseName(r.Case) != "" && c.Cases[r.Case].Benchmark != nil {
 		b, each := *t.Benchmark, c.Cases[r.Case]
 		build, _ := side.Build(each.Package)
 		b.Pattern, b.Package, b.Dir = metric.ExactPattern(each.Benchmark.Name), build.ImportPath, t.LineDir()

@@ -35,7 +35,7 @@ func versusSections(e *record.Experiment, r *Report) (sections []Section) {
 }
 
 func (v versusView) pairPlot(c record.CaseResult) chart.Plot {
-	index := slices.IndexFunc(v.Plan.Comparison.Cases, func(each record.Case) bool { return each.Name == c.Name })
+	index := slices.IndexFunc(v.found.Cases, func(each record.CaseResult) bool { return each.Name == c.Name })
 	metric := v.metric(c)
 	unit := v.Unit(metric)
 	plot := chart.Plot{Title: c.Name, Rules: []chart.Rule{{At: 1, Style: chart.Guide, Label: "no change"}}}
