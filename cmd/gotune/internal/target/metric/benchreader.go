@@ -42,9 +42,18 @@ func Rounds(b trial.Benchmark) []Round {
 	return rounds
 }
 
-// ExactPattern returns the pattern for -bench that matches the named benchmark alone.
+// Declared returns the name that a benchmark has in a test binary. A package and its _test package may each have one
+// of that name. The second is then called BenchmarkX#01, as the testing package calls a second sub-benchmark.
+func Declared(name string) string {
+	if !strings.Contains(name, "/") {
+		name, _, _ = strings.Cut(name, "#")
+	}
+	return name
+}
+
+// ExactPattern returns the pattern for -bench that matches the named benchmark, and no other but its namesake.
 func ExactPattern(name string) string {
-	levels := strings.Split(name, "/")
+	levels := strings.Split(Declared(name), "/")
 	for i, level := range levels {
 		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
 	}
@@ -71,12 +80,14 @@ type BenchReader struct {
 	// figures come next.
 	announced map[string]int
 	running   string
-	cases     map[string]map[string]float64
+	// results counts those of each name.
+	results map[string]int
+	cases   map[string]map[string]float64
 }
 
 // NewBenchReader returns a reader that adds the round's results to cases: by name, then by unit.
 func NewBenchReader(round Round, cases map[string]map[string]float64) *BenchReader {
-	return &BenchReader{round: round, announced: map[string]int{round.Name: 1}, cases: cases}
+	return &BenchReader{round: round, announced: map[string]int{Declared(round.Name): 1}, results: map[string]int{}, cases: cases}
 }
 
 // Write never fails.
@@ -123,9 +134,19 @@ func (r *BenchReader) readFigures(line []byte) {
 		return
 	}
 	_, values, _ := bytes.Cut(benchFigures.Find(line), []byte("\t"))
-	if metrics := parseValues(string(values)); metrics != nil {
-		r.cases[r.running], r.running = metrics, ""
+	metrics := parseValues(string(values))
+	if metrics == nil {
+		return
 	}
+	name := r.running
+	if earlier := r.results[name]; earlier > 0 && !strings.Contains(name, "/") {
+		name = fmt.Sprintf("%s#%02d", name, earlier)
+	}
+	if r.round.Name == "" || r.round.Name == name {
+		r.cases[name] = metrics
+	}
+	r.results[r.running]++
+	r.running = ""
 }
 
 // parseValues reads the values and units of a result line, or returns nil.

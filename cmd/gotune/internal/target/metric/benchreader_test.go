@@ -11,6 +11,7 @@ type cases = map[string]map[string]float64
 
 func TestBenchReader(t *testing.T) {
 	const figures = "     100\t      2000 ns/op\t       8 B/op\t       1 allocs/op\n"
+	other := strings.Replace(figures, "2000", "9000", 1)
 	usual := map[string]float64{"sec/op": 2e-6, "B/op": 8, "allocs/op": 1}
 	for _, c := range []struct {
 		about, round, text string
@@ -22,6 +23,9 @@ func TestBenchReader(t *testing.T) {
 		{"another benchmark", "BenchmarkA", "BenchmarkAB-2\t" + figures, cases{}},
 		{"the benchmark prints", "BenchmarkA", "hiBenchmarkA-2\tone\n3\t4 apples\ntwo 22" + figures, cases{"BenchmarkA": usual}},
 		{"an endless line", "BenchmarkA", "BenchmarkA-2\t" + strings.Repeat("x", 3*maxLine) + figures, cases{"BenchmarkA": usual}},
+		{"the first of two", "BenchmarkA", "BenchmarkA-2\t" + figures + "BenchmarkA-2\t" + other, cases{"BenchmarkA": usual}},
+		{"the second of two", "BenchmarkA#01", "BenchmarkA-2\t" + other + "BenchmarkA-2\t" + figures, cases{"BenchmarkA#01": usual}},
+		{"finding both", "", strings.Repeat("BenchmarkA\nBenchmarkA-2\t"+figures, 2), cases{"BenchmarkA": usual, "BenchmarkA#01": usual}},
 		{"it dies", "BenchmarkA", "BenchmarkA-2\t     100\t 20", cases{}},
 		{
 			"other units", "BenchmarkA", "BenchmarkA\t 5\t 2.5 MB/s\t 7 p99-ns\t NaN hits\t 0 B/op\t 0 allocs/op\n",

@@ -11,6 +11,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/bench"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // A finding is what one side's test binary of a package holds. It is empty if the side lacks the package.
@@ -22,7 +23,7 @@ type finding struct {
 
 // mayHave reports whether the side has a benchmark, or failed before it could tell.
 func (f finding) mayHave(name string) bool {
-	top, _, _ := strings.Cut(name, "/")
+	top, _, _ := strings.Cut(metric.Declared(name), "/")
 	return slices.Contains(f.names, name) || slices.Contains(f.failing, top)
 }
 
@@ -98,6 +99,11 @@ func (p *preparation) addCases(ctx context.Context, pkg string, input int) (surv
 			c.Only = record.Old
 		case !before.mayHave(name):
 			c.Only = record.New
+		}
+		if first := metric.Declared(name); c.Only != "" && before.mayHave(first) && after.mayHave(first) {
+			return surveys, hint.Usage(hint.With(
+				fmt.Errorf("the %s side has two benchmarks named %s in one folder, and the other side's one could be either", c.Only, first),
+				"give them names of their own, or leave them out of the pattern"))
 		}
 		if c.Only != "" && !slices.Contains(before.names, name) && !slices.Contains(after.names, name) {
 			p.warn("%s, which only the %s side has, fails.", name, c.Only)
