@@ -78,6 +78,9 @@ func (g goTool) run(ctx context.Context, verb string, args ...string) ([]byte, e
 type goPackage struct {
 	ImportPath, Dir                                                    string
 	GoFiles, TestGoFiles, XTestGoFiles, IgnoredGoFiles, InvalidGoFiles []string
+	CgoFiles                                                           []string
+	// Match holds the patterns that name the package, in go list's own spelling.
+	Match []string
 }
 
 // list runs go list.

@@ -30,22 +30,46 @@ func NewCompiler(box *sandbox.Sandbox, t trial.Target, dir string, env []string)
 	return Compiler{g}, err
 }
 
-// Packages returns those that the patterns name, and whose source has a benchmark that may match. A package that this
-// side does not have is passed over.
-func (c Compiler) Packages(ctx context.Context, benchmarks string, patterns []string) (found []Package, err error) {
+// Packages returns those that the patterns name, and whose source has a benchmark that may match one of benchmarks.
+// It also returns the patterns that name no package on this side.
+func (c Compiler) Packages(ctx context.Context, benchmarks, patterns []string) (found []Package, absent []string, err error) {
 	all, err := c.g.list(ctx, append([]string{"-e", "--"}, patterns...)...)
 	if err != nil {
-		return nil, fmt.Errorf("go list fails:\n%w", err)
+		return nil, nil, fmt.Errorf("go list fails:\n%w", err)
 	}
 	for _, pkg := range all {
 		if pkg.ImportPath == "command-line-arguments" {
-			return nil, hint.Usage(hint.With(fmt.Errorf("%s names files, not packages", shell.Join(patterns)), "name their folder"))
+			return nil, nil, hint.Usage(hint.With(fmt.Errorf("%s names files, not packages", shell.Join(patterns)), "name their folder"))
 		}
-		if mayMatch(pkg, benchmarks) {
+		if slices.ContainsFunc(benchmarks, func(pattern string) bool { return mayMatch(pkg, pattern) }) {
 			found = append(found, Package{pkg.ImportPath, pkg.Dir})
 		}
 	}
-	return found, nil
+	for _, pattern := range patterns {
+		if slices.ContainsFunc(all, func(pkg goPackage) bool { return hasFiles(pkg) && slices.Contains(pkg.Match, pattern) }) {
+			continue
+		}
+		own, _ := c.g.list(ctx, "-e", "--", pattern) // it may have another spelling in Match, as ./parser/ has
+		if !slices.ContainsFunc(own, hasFiles) {
+			absent = append(absent, pattern)
+		}
+	}
+	return found, absent, ctx.Err()
+}
+
+// hasFiles tells a package from what go list -e prints for a name that it cannot find.
+func hasFiles(pkg goPackage) bool {
+	return len(slices.Concat(pkg.GoFiles, pkg.CgoFiles, pkg.TestGoFiles, pkg.XTestGoFiles, pkg.InvalidGoFiles)) > 0
+}
+
+// NoPackage returns the error for a pattern that names no package on either side.
+func (c Compiler) NoPackage(ctx context.Context, b trial.Benchmark, pattern string) error {
+	b.Package = pattern
+	err := fmt.Errorf("on neither side does %s name a package", shell.Quote(pattern))
+	if _, said := c.g.list(ctx, "--", pattern); errors.As(said, new(goError)) {
+		err = hint.With(err, "go list says: %s", strings.ReplaceAll(strings.TrimSpace(said.Error()), c.g.dir, "."))
+	}
+	return hint.Usage(hint.With(err, "%s", cmp.Or(likelyCause(ctx, c.g, b), "see what there is: go list ./...")))
 }
 
 var benchmarkFunc = regexp.MustCompile(`\bfunc\s+(Benchmark[^\s(]*)`)

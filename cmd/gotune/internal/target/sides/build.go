@@ -34,6 +34,8 @@ type sideCopy struct {
 	// For benchmarks, packages goes with the side's Builds.
 	compiler bench.Compiler
 	packages []bench.Package
+	// absent holds the patterns that name no package on this side.
+	absent []string
 }
 
 // start begins afresh: it copies the sides that are source, and links those that are programs.
@@ -53,6 +55,24 @@ func (p *preparation) start(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+	}
+	return p.checkPackages(ctx)
+}
+
+// checkPackages refuses a pattern that names no package on either side, and packages with nothing to build.
+func (p *preparation) checkPackages(ctx context.Context) error {
+	b := p.plan.Target.Benchmark
+	if b == nil || len(p.copies) == 0 {
+		return nil
+	}
+	first, last := p.copies[0], p.copies[len(p.copies)-1]
+	for _, pattern := range first.absent {
+		if slices.Contains(last.absent, pattern) {
+			return last.compiler.NoPackage(ctx, *b, pattern)
+		}
+	}
+	if len(p.Old.Builds)+len(p.New.Builds) == 0 {
+		return last.compiler.NoMatch(ctx, *b, p.patterns())
 	}
 	return nil
 }
@@ -123,7 +143,11 @@ func (c *sideCopy) findPackages(ctx context.Context) (err error) {
 	if c.compiler, err = bench.NewCompiler(c.box, t, c.dir, c.env); err != nil {
 		return err
 	}
-	if c.packages, err = c.compiler.Packages(ctx, t.Benchmark.Pattern, c.patterns()); err != nil {
+	var benchmarks []string
+	for input := range c.plan.Inputs() {
+		benchmarks = append(benchmarks, c.plan.On(input).Target.Benchmark.Pattern)
+	}
+	if c.packages, c.absent, err = c.compiler.Packages(ctx, benchmarks, c.patterns()); err != nil {
 		return c.blame(ctx, err)
 	}
 	for _, pkg := range c.packages {
