@@ -51,10 +51,11 @@ func (s Source) Copy(ctx context.Context, side record.Side, here, dir string) (*
 		return nil, err
 	}
 	defer into.Close()
+	index := filepath.Join(dir, "index")
 	if side.WorkingTree {
-		err = s.copyFiles(ctx, into, ".")
+		err = s.copyFiles(ctx, into, ".", index)
 	} else {
-		err = checkOut(ctx, repository{dir: s.Root}, side.Commit, t.Root, filepath.Join(dir, "index"))
+		err = checkOut(ctx, repository{dir: s.Root}, side.Commit, t.Root, index)
 	}
 	if err == nil {
 		err = s.copyShared(ctx, into)
@@ -90,23 +91,29 @@ func checkOut(ctx context.Context, repo repository, commit, dest, index string) 
 	}
 	for _, entry := range entries {
 		about, name, _ := strings.Cut(entry, "\t")
-		pinned, isSubmodule := strings.CutPrefix(about, "160000 commit ")
-		if !isSubmodule {
-			continue
-		}
-		sub, found := findSubmodule(repo, gitDir, name)
-		if !found {
-			continue // the user builds without it too
-		}
-		if sub.commit(ctx, pinned) == "" {
-			return hint.With(fmt.Errorf("its submodule %s is at %.10s, which has not been fetched", name, pinned),
-				"fetch it: %s", shell.Join([]string{"git", "-C", sub.dir, "--work-tree=.", "fetch", "origin", pinned}))
-		}
-		if err := checkOut(ctx, sub, pinned, filepath.Join(dest, name), index); err != nil {
-			return err
+		if pinned, isSubmodule := strings.CutPrefix(about, submoduleMode+" commit "); isSubmodule {
+			if err := checkOutSubmodule(ctx, repo, gitDir, name, pinned, dest, index); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// submoduleMode is the mode of a submodule in a tree or an index.
+const submoduleMode = "160000"
+
+// checkOutSubmodule writes repo's submodule of that name, at the pinned commit, into its place below dest.
+func checkOutSubmodule(ctx context.Context, repo repository, gitDir, name, pinned, dest, index string) error {
+	sub, found := findSubmodule(repo, gitDir, name)
+	if !found {
+		return nil // the user builds without it too
+	}
+	if sub.commit(ctx, pinned) == "" {
+		return hint.With(fmt.Errorf("its submodule %s is at %.10s, which has not been fetched", name, pinned),
+			"fetch it: %s", shell.Join([]string{"git", "-C", sub.dir, "--work-tree=.", "fetch", "origin", pinned}))
+	}
+	return checkOut(ctx, sub, pinned, filepath.Join(dest, name), index)
 }
 
 // findSubmodule returns the repository of the submodule at that path: its checkout, or else what git has kept of one
@@ -125,7 +132,7 @@ func exists(name string) bool {
 }
 
 // copyFiles copies the working tree of the repository in the folder sub, and those of the repositories within it.
-func (s Source) copyFiles(ctx context.Context, into *os.Root, sub string) error {
+func (s Source) copyFiles(ctx context.Context, into *os.Root, sub, index string) error {
 	names, err := repository{dir: filepath.Join(s.Root, sub)}.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 	if err != nil {
 		return err
@@ -136,7 +143,7 @@ func (s Source) copyFiles(ctx context.Context, into *os.Root, sub string) error 
 			continue
 		}
 		if info, statErr := os.Lstat(filepath.Join(s.Root, name)); statErr == nil && info.IsDir() && exists(filepath.Join(s.Root, name, ".git")) {
-			err = s.copyFiles(ctx, into, name)
+			err = s.copyFiles(ctx, into, name, index)
 		} else {
 			err = s.copyFile(into, name)
 		}
@@ -144,7 +151,48 @@ func (s Source) copyFiles(ctx context.Context, into *os.Root, sub string) error 
 			return err
 		}
 	}
-	return nil
+	return s.copyAbsent(ctx, into, sub, index)
+}
+
+// copyAbsent adds what git has left out of the folder sub, and does not count as deleted: the files beyond a sparse
+// checkout, and the submodules that are not checked out. A commit's copy has them too.
+func (s Source) copyAbsent(ctx context.Context, into *os.Root, sub, index string) error {
+	repo, dest := repository{dir: filepath.Join(s.Root, sub)}, filepath.Join(into.Name(), sub)
+	entries, err := repo.list(ctx, "ls-files", "-z", "-t", "--stage")
+	if err != nil {
+		return err
+	}
+	var absent []string
+	for _, entry := range entries {
+		tag, entry, _ := strings.Cut(entry, " ")
+		_, name, _ := strings.Cut(entry, "\t")
+		file := filepath.Join(repo.dir, name)
+		isSparse := tag == "S" && !exists(file)
+		isEmpty := strings.HasPrefix(entry, submoduleMode) && exists(file) && !exists(filepath.Join(file, ".git"))
+		if (isSparse || isEmpty) && !s.isBehindLink(path.Join(sub, name)) {
+			absent = append(absent, entry)
+		}
+	}
+	if len(absent) == 0 {
+		return nil
+	}
+	gitDir, err := repo.git(ctx, "rev-parse", "--absolute-git-dir")
+	if err := errors.Join(err, into.MkdirAll(sub, 0o700)); err != nil {
+		return err
+	}
+	own := detached(gitDir, dest, "GIT_INDEX_FILE="+index)
+	if _, err := own.feed(ctx, strings.Join(absent, "\x00")+"\x00", "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	_, err = own.git(ctx, "checkout-index", "--all", "--force")
+	err = errors.Join(err, os.Remove(index))
+	for _, entry := range absent {
+		about, name, _ := strings.Cut(entry, "\t")
+		if words := strings.Fields(about); err == nil && words[0] == submoduleMode {
+			err = checkOutSubmodule(ctx, repo, gitDir, name, words[1], dest, index)
+		}
+	}
+	return err
 }
 
 // isBehindLink reports whether a link has taken the place of one of a file's folders. To git, the file is then deleted.

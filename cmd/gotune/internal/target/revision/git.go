@@ -46,9 +46,15 @@ func Environ() []string {
 
 // git returns what a git command prints, without its last newline.
 func (r repository) git(ctx context.Context, args ...string) (string, error) {
+	return r.feed(ctx, "", args...)
+}
+
+// feed is git with a text on the command's stdin.
+func (r repository) feed(ctx context.Context, input string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(readOnly, args)...)
 	var said bytes.Buffer
 	cmd.Dir, cmd.Env, cmd.Stderr = r.dir, append(Environ(), r.env...), &said
+	cmd.Stdin = strings.NewReader(input)
 	out, err := cmd.Output()
 	switch {
 	case ctx.Err() != nil:

@@ -132,10 +132,22 @@ func TestACleanTreeHasTheDigestOfItsCommit(t *testing.T) {
 	sh(t, after.Root, "./run")
 }
 
-func TestASparseCheckoutDoesNotThinTheRevision(t *testing.T) {
-	root := newRepository(t, "mkdir a b; echo 1 >a/f; echo 1 >b/f; save; git sparse-checkout set a")
-	if before, _ := copies(t, root, "HEAD"); files(t, before) != "a/f=1 b/f=1" {
-		t.Error(files(t, before))
+func TestASparseCheckoutThinsNeitherSide(t *testing.T) {
+	for _, flags := range []string{"--no-cone", "--cone", "--cone --sparse-index"} {
+		root := newRepository(t, `mkdir a b; echo 1 >a/f; echo 1 >a/gone; echo 1 >b/f; ln -s f b/link; save
+			git sparse-checkout set `+flags+` a; echo 2 >a/f; rm a/gone`)
+		before, after := copies(t, root, "HEAD")
+		if files(t, before) != "a/f=1 a/gone=1 b/f=1 b/link=1" || files(t, after) != "a/f=2 b/f=1 b/link=1" {
+			t.Errorf("%s: %s against %s", flags, files(t, before), files(t, after))
+		}
+	}
+}
+
+func TestBothSidesHaveASubmoduleThatIsNotCheckedOut(t *testing.T) {
+	root := newRepository(t, `git init -q ../dep; (cd ../dep; echo 1 >f; save)
+		git submodule -q add ../dep dep; save; git submodule -q deinit dep`)
+	if before, after := copies(t, root, "HEAD"); before.Digest != after.Digest {
+		t.Errorf("%s against %s", files(t, before), files(t, after))
 	}
 }
 
