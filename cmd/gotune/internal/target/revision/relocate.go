@@ -38,7 +38,7 @@ func (t *Tree) relocate(ctx context.Context, here string) error {
 		case entry.Type()&fs.ModeSymlink != 0:
 			return t.relink(ctx, file, from)
 		case entry.IsDir():
-		case entry.Name() == "go.mod" && !exists(filepath.Join(filepath.Dir(file), "vendor", "modules.txt")):
+		case entry.Name() == "go.mod" && !t.isVendored(file):
 			return t.rewriteModule(ctx, file, from)
 		case entry.Name() == "go.work":
 			_, above := within(filepath.Dir(file), t.Path(here))
@@ -83,9 +83,27 @@ func followsCopy(name string, folders ...string) bool {
 	})
 }
 
-// workspaceAbove returns the go.work in a folder above root, or "off".
-func workspaceAbove(root string) string {
-	for dir := root; dir != filepath.Dir(dir); {
+// isVendored reports whether the go command takes what a go.mod or go.work in the copy replaces from a vendor folder:
+// the workspace's, or else the module's. It then follows no replacement, but each must be written as it is listed there.
+func (t *Tree) isVendored(file string) bool {
+	workspace := os.Getenv("GOWORK")
+	if workspace == "" || workspace == "auto" {
+		workspace = workspaceAbove(file)
+	} else {
+		workspace = t.Path(workspace)
+	}
+	if _, inCopy := within(t.Root, workspace); inCopy {
+		list, err := os.ReadFile(filepath.Join(filepath.Dir(workspace), "vendor", "modules.txt"))
+		if err == nil && strings.HasPrefix(string(list), "## workspace") {
+			return true
+		}
+	}
+	return filepath.Base(file) == "go.mod" && exists(filepath.Join(filepath.Dir(file), "vendor", "modules.txt"))
+}
+
+// workspaceAbove returns the go.work in a folder above a place, or "off".
+func workspaceAbove(place string) string {
+	for dir := place; dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)
 		if file := filepath.Join(dir, "go.work"); exists(file) {
 			return file
@@ -162,7 +180,7 @@ func (t *Tree) rewriteWorkspace(ctx context.Context, source, file, from string) 
 	} else if err != nil {
 		return err
 	}
-	changed := t.rewriteReplacements(ctx, work.Replace, file, from) || source != file
+	changed := !t.isVendored(file) && t.rewriteReplacements(ctx, work.Replace, file, from) || source != file
 	for _, use := range work.Use {
 		switch place, right := t.follow(ctx, use.Path, file, from); {
 		case !exists(filepath.Join(place, "go.mod")):

@@ -235,6 +235,26 @@ func TestTheGoCommandFindsTheRightModules(t *testing.T) {
 	}
 }
 
+func TestAVendoredSideBuildsFromItsOwnVendorFolder(t *testing.T) {
+	const modules = `
+		export GOFLAGS= GOPROXY=off
+		mkdir app ../outer; printf 'module outer\ngo 1.22\n' >../outer/go.mod; echo 'package p' >../outer/p.go
+		printf 'module app\ngo 1.22\nrequire outer v0.0.0\n' >app/go.mod; echo 'package p; import _ "outer"' >app/p.go
+	`
+	for _, script := range []string{
+		"cd app; go mod edit -replace outer=../../outer; go mod vendor",
+		"go -C app mod edit -replace outer=../../outer; go work init app; go work vendor",
+		"go work init app; go work edit -replace outer=../outer; go work vendor",
+	} {
+		root := newRepository(t, modules+script+"; save")
+		before, _ := copies(t, filepath.Join(root, "app"), "HEAD")
+		dir := sh(t, before.Root, "cd app; GOFLAGS= GOPROXY=off go list -f '{{.Dir}}' outer")
+		if !strings.HasSuffix(dir, "/vendor/outer") || strings.HasPrefix(dir, root) {
+			t.Errorf("%s: it is built from %s", script, dir)
+		}
+	}
+}
+
 func TestWhatTheArgumentsName(t *testing.T) {
 	root := newRepository(t, `mkdir pkg; echo 1 >pkg/f; save; git tag v1; git branch both; git branch pkg; git branch side
 		echo 2 >pkg/f; save; git checkout -q side; echo 1 >g; save; git checkout -q main; git update-ref refs/remotes/origin/far HEAD
