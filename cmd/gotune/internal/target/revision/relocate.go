@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
@@ -52,8 +51,9 @@ func (t *Tree) relocate(ctx context.Context, here string) error {
 	}
 	t.Env = []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(t.Root)}
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); followsCopy(name, t.source.Root, here) {
-			t.Env = append(t.Env, name+"="+t.Path(value))
+		name, value, _ := strings.Cut(entry, "=")
+		if moved := movedVariable(ctx, name, t.source.Root, t.Root); moved != value && !strings.HasPrefix(name, "GIT_") {
+			t.Env = append(t.Env, name+"="+moved)
 		}
 	}
 	workspace := os.Getenv("GOWORK")
@@ -70,17 +70,6 @@ func (t *Tree) relocate(ctx context.Context, here string) error {
 	}
 	t.Env = append(t.Env, "GOWORK="+moved)
 	return err
-}
-
-// followsCopy reports whether a variable names one of those folders, as GITHUB_WORKSPACE does. A build then gets the
-// copy's in its place. HOME stays, since the caches are there.
-func followsCopy(name string, folders ...string) bool {
-	value := os.Getenv(name)
-	info, err := os.Stat(value)
-	return err == nil && filepath.IsAbs(value) && name != "HOME" && slices.ContainsFunc(folders, func(folder string) bool {
-		other, err := os.Stat(folder)
-		return err == nil && os.SameFile(info, other)
-	})
 }
 
 // isVendored reports whether the go command takes what a go.mod or go.work in the copy replaces from a vendor folder:

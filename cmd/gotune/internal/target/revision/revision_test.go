@@ -321,20 +321,52 @@ func TestNoPathLeadsABuildToTheUsersFiles(t *testing.T) {
 		t.Errorf("by a variable, the old side reads %q, %v", out, err)
 	}
 	for line, refused := range map[string]bool{
-		`go build "` + root + `/app"`:               true,
-		"cd " + strings.ReplaceAll(root, " ", `\ `): true,
-		"go build " + link + "/...":                 true,
-		"go -C=" + link + " build":                  true,
-		"cd ~/link; make":                           true,
-		`sh -c 'go build ${HOME}/link/app'`:         true,
-		"go build $(pwd)" + link + " $UNSET" + link: false,
-		"go build $APP":                             true,
-		`cd "$WORKSPACE/app" && go build $PWD`:      false,
-		"~/link/bin/tool ./app >/dev/null":          false,
+		`go build "` + root + `/app"`:                   true,
+		"cd " + strings.ReplaceAll(root, " ", `\ `):     true,
+		"go build " + link + "/...":                     true,
+		"go -C=" + link + " build":                      true,
+		"cd ~/link; make":                               true,
+		`sh -c 'go build ${HOME}/link/app'`:             true,
+		"go build $(pwd)" + link + " $UNSET" + link:     false,
+		"go build $APP":                                 false,
+		"CGO_CFLAGS=-I" + link + "/app go build":        true,
+		`CGO_LDFLAGS="-O2 -Wl,-L` + root + `" go build`: true,
+		"LIBS=/usr/lib:" + root + "/app make":           true,
+		"go build " + link + "/app/*.go":                true,
+		"go build ./app >" + link + "/build.log":        false,
+		"CGO_CFLAGS=-I$PWD/app go build /other" + link:  false,
+		`cd "$WORKSPACE/app" && go build $PWD`:          false,
+		"~/link/bin/tool ./app >/dev/null":              false,
 	} {
 		plan := record.Plan{Comparison: &record.Comparison{Root: root}, Target: trial.Target{Dir: root, Build: line}}
 		if err := revision.CheckRelative(t.Context(), plan); (err != nil) != refused {
 			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
+func TestAVariableLeadsToTheCopyOfTheSource(t *testing.T) {
+	root := newRepository(t, "mkdir app bin cache; echo 1 >app/f; printf 'bin\\n.later/\\n' >.gitignore; save")
+	wanted := map[string][2]string{
+		"APP_DIR":    {"ROOT/app/", "COPY/app/"},
+		"CGO_CFLAGS": {"-IROOT/app -O2 -isystemROOT -I/usr/include", "-ICOPY/app -O2 -isystemCOPY -I/usr/include"},
+		"LIST":       {"/usr:ROOT/app:ROOT/bin,file://ROOT/app/new", "/usr:COPY/app:ROOT/bin,file://COPY/app/new"},
+		"OTHERS":     {"ROOT-old /mntROOT ROOT/../x", "ROOT-old /mntROOT ROOT/../x"},
+		"LATER":      {"ROOT/.later", "ROOT/.later"},
+		"GOCACHE":    {"ROOT/cache", "ROOT/cache"},
+		"GOPATH":     {"ROOT/cache", "ROOT/cache"},
+		"PATH":       {"ROOT/bin:ROOT/app:" + os.Getenv("PATH"), "ROOT/bin:COPY/app:ROOT/app:" + os.Getenv("PATH")},
+	}
+	for name, values := range wanted {
+		t.Setenv(name, strings.ReplaceAll(values[0], "ROOT", root))
+	}
+	before, _ := copies(t, root, "HEAD")
+	for name, values := range wanted {
+		show := exec.Command("printenv", name)
+		show.Env = append(os.Environ(), before.Env...)
+		got, err := show.Output()
+		if want := strings.NewReplacer("ROOT", root, "COPY", before.Root).Replace(values[1]); string(got) != want+"\n" {
+			t.Errorf("%s is %s, %v, want %s", name, got, err, want)
 		}
 	}
 }

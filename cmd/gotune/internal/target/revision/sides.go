@@ -3,7 +3,6 @@ package revision
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -184,44 +183,6 @@ func (f finder) adviseFetch(ctx context.Context, err error, name string) error {
 	}
 	return hint.With(hint.With(err, "fetch it: %s", shell.Join(fetch)), "in GitHub Actions, give actions/checkout 'fetch-depth: 0'")
 }
-
-// CheckRelative refuses a build that names a place in the working tree by its whole path, as ~/src/app does, or $PWD in
-// double quotes. Both sides would be built from it. What git ignores, such as a tool or a cache, is not source.
-func CheckRelative(ctx context.Context, p record.Plan) error {
-	c, line := p.Comparison, p.Target.Build
-	if c.Root == "" {
-		return nil
-	}
-	if b := p.Target.Benchmark; b != nil {
-		line += " " + b.BuildFlags + " " + shell.Join(c.Packages)
-	}
-	line = os.Expand(homeFolder.ReplaceAllString(line, "$1$$HOME/"), func(name string) string {
-		if name == "PWD" || followsCopy(name, c.Root, p.Target.Dir) {
-			return "."
-		}
-		return cmp.Or(os.Getenv(name), ".") // the line itself may set it
-	})
-	line = strings.NewReplacer(`"."/`, "./", ")/", ")./").Replace(line) // no path begins at these slashes
-	// A quoted path may hold spaces, and a quoted text several paths.
-	for _, word := range slices.Concat(quotedText.FindAllString(line, -1), bareWord.FindAllString(line, -1)) {
-		place := strings.TrimSuffix(strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(word), "...")
-		if !filepath.IsAbs(place) {
-			continue
-		}
-		resolved, err := filepath.EvalSymlinks(place)
-		if _, inside := within(c.Root, resolved); err == nil && inside && !isIgnored(ctx, c.Root, resolved) {
-			return hint.With(errors.New("the build names "+place+", so both sides would be built from your working tree"),
-				"write the path from the present folder, like ./cmd/app: each side is built in its copy of that")
-		}
-	}
-	return nil
-}
-
-var (
-	homeFolder = regexp.MustCompile(`(^|[\s=])~/`)
-	quotedText = regexp.MustCompile(`"[^"]*"|'[^']*'`)
-	bareWord   = regexp.MustCompile(`(\\.|[^\s=;&|()<>'"])+`)
-)
 
 // isImportable reports whether the go command knows a package of that name.
 func isImportable(ctx context.Context, dir, name string) bool {
