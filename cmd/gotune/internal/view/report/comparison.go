@@ -158,13 +158,21 @@ func (v versusView) metric(c record.CaseResult) string {
 	return v.Plan.Objective.Metric
 }
 
+// noun returns what one of several cases is called.
+func (v versusView) noun() string {
+	if v.Plan.Target.Benchmark != nil {
+		return "benchmark"
+	}
+	return "input"
+}
+
 // effect says what the new side does to a case's metric.
 func (v versusView) effect(c record.CaseResult) string {
 	metric := v.metric(c)
 	if v.Plan.Target.Benchmark != nil {
 		metric += " of " + c.Name
-	} else if v.Plan.Each != nil {
-		metric += " on " + c.Name
+	} else {
+		metric += v.in(c.Name)
 	}
 	if c.Ratio == nil {
 		return metric + " has too few pairs for an interval"
@@ -238,7 +246,7 @@ func (v versusView) verdictSentence() string {
 				counts = append(counts, fmt.Sprint(n, " ", each.phrase))
 			}
 		}
-		text += fmt.Sprintf("of %s, %s", Count(len(ran), "benchmark"), strings.Join(counts, ", "))
+		text += fmt.Sprintf("of %s, %s", Count(len(ran), v.noun()), strings.Join(counts, ", "))
 		if slower := v.with(record.Slower); len(slower) > 0 {
 			text += ". At worst, " + v.effect(slower[0])
 		} else if faster := v.with(record.Faster); len(faster) > 0 {
@@ -292,8 +300,12 @@ func (v versusView) differingOutput() (warnings []string) {
 func (v versusView) notes() []string {
 	c := v.Plan.Comparison
 	notes := []string{fmt.Sprintf("Old is %s, and new is %s.", c.Old.Describe(), c.New.Describe())}
-	if n := len(v.compared()); n > 1 && v.found.Ratio != nil {
-		notes = append(notes, fmt.Sprintf("The geometric mean of the %d changes by %s (95%% interval %s).", n, Percent(v.found.Ratio.Estimate), Range(*v.found.Ratio)))
+	if n := len(v.where(func(c record.CaseResult) bool { return c.Ratio != nil })); n > 1 {
+		which := fmt.Sprint("the ", n)
+		if all := len(v.compared()); n < all {
+			which = fmt.Sprintf("%d of the %d", n, all)
+		}
+		notes = append(notes, fmt.Sprintf("The geometric mean of %s changes by %s (95%% interval %s).", which, Percent(v.found.Ratio.Estimate), Range(*v.found.Ratio)))
 	}
 	for _, each := range v.where(func(c record.CaseResult) bool { return len(c.MayBreak) > 0 }) {
 		notes = append(notes, fmt.Sprintf("The runs cannot tell whether the new side keeps to %s%s.", strings.Join(each.MayBreak, " and "), v.in(each.Name)))

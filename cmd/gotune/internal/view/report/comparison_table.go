@@ -80,9 +80,22 @@ func (v versusView) caseTable() sweep.Table {
 	return sweep.Table{Keys: 1, Rows: rows}
 }
 
-// costTable shows what else each benchmark takes: the new value, and its change if the interval shows one.
+// costTable shows what else each case takes: the new value, and its change if the interval shows one.
 func (v versusView) costTable() sweep.Table {
-	names := slices.DeleteFunc([]string{trial.SecPerOp, "B/op", "allocs/op", trial.CPU, trial.RSS}, func(name string) bool { return name == v.Plan.Objective.Metric })
+	names := []string{trial.Time, trial.CPU, trial.RSS}
+	if v.Plan.Target.Benchmark != nil {
+		names = []string{trial.SecPerOp, "B/op", "allocs/op", trial.CPU, trial.RSS}
+	} else if v.Plan.Target.Service != nil {
+		names = []string{trial.CPUPerRequest, trial.P50, trial.P99, trial.Errors, trial.RSS}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return name == v.Plan.Objective.Metric || !slices.ContainsFunc(v.cases, func(c record.CaseResult) bool {
+			return slices.ContainsFunc(c.Metrics, func(m record.MetricChange) bool { return m.Name == name })
+		})
+	})
+	if len(names) == 0 {
+		return sweep.Table{}
+	}
 	rows := [][]string{{""}}
 	for _, name := range names {
 		rows[0] = append(rows[0], metricLabel(name))
@@ -117,12 +130,15 @@ func (v versusView) growthTable(g record.ProfileGrowth) sweep.Table {
 	return sweep.Table{Title: title, Keys: 1, Rows: rows}
 }
 
-// in returns the words that say which benchmark is meant, or "" for any other case.
+// in returns the words that say which benchmark or input is meant, or "" for any other case.
 func (v versusView) in(name string) string {
-	if v.Plan.Target.Benchmark == nil {
-		return ""
+	switch {
+	case v.Plan.Target.Benchmark != nil:
+		return " in " + name
+	case v.Plan.Each != nil:
+		return " on " + name
 	}
-	return " in " + name
+	return ""
 }
 
 // profileNotes says why a slower case has no table of functions.
