@@ -128,6 +128,11 @@ func (m *machine) Prepare(ctx context.Context) (_ backend.Prepared, err error) {
 		Runner: m.feeder, Limits: plan.Limits, Settings: deployedVariables(plan).With(plan.Knobs.Baseline()), Timeout: plan.Timeout,
 		BenchTime: plan.BenchTime, Dir: m.Dir, Progress: m.Step, NoteTeardown: m.undo.NoteTeardown,
 	}
+	if plan.Study() == record.CompareStudy {
+		if err := m.buildSides(ctx, plan, o); err != nil {
+			return backend.Prepared{}, err
+		}
+	}
 	m.prepared, plan.Each, err = target.PrepareEach(plan.Each, o, func(input int, o target.Options) (p *target.Prepared, err error) {
 		switch plan.Study() {
 		case record.SweepStudy:

@@ -17,17 +17,7 @@ import (
 // prepareSides is [target.Prepare] for one input of a comparison. The comparison that it returns names the programs,
 // and the cases of all inputs.
 func (m *machine) prepareSides(ctx context.Context, p record.Plan, input int, o target.Options) (*record.Comparison, *target.Prepared, error) {
-	p.Each = p.Each.Clone()
-	for _, t := range p.Targets() {
-		if t.Stdin != "" && !trial.IsPiped(t.Stdin) {
-			t.Stdin = trial.InDir(t.Dir, t.Stdin) // a benchmark runs in another folder
-		}
-	}
-	if input == 0 {
-		if err := m.buildSides(ctx, p, o); err != nil {
-			return nil, nil, err
-		}
-	}
+	p = withWholeStdin(p)
 	p.Comparison, p.Target = m.sides.Comparison, p.On(input).Target
 	prepared := &target.Prepared{Target: p.Target}
 	if p.Target.Benchmark == nil {
@@ -45,13 +35,24 @@ func (m *machine) prepareSides(ctx context.Context, p record.Plan, input int, o 
 	return p.Comparison, prepared, nil
 }
 
+// withWholeStdin returns the plan with each file for stdin named by its whole path, since a benchmark runs in another folder.
+func withWholeStdin(p record.Plan) record.Plan {
+	p.Each = p.Each.Clone()
+	for _, t := range p.Targets() {
+		if t.Stdin != "" && !trial.IsPiped(t.Stdin) {
+			t.Stdin = trial.InDir(t.Dir, t.Stdin)
+		}
+	}
+	return p
+}
+
 // buildSides builds both sides, for all inputs at once.
 func (m *machine) buildSides(ctx context.Context, p record.Plan, o target.Options) (err error) {
 	if m.copies, err = sandbox.NewScratch(filepath.Join(m.Dir, "sides")); err != nil {
 		return err
 	}
-	o.Dir, o.Progress = m.copies.Dir, m.Step
-	m.sides, err = sides.Prepare(ctx, p, sides.Options{Options: o, MostLayouts: compare.Layouts, Round: compare.BenchRound, Store: m.SharedDir})
+	o.Dir = m.copies.Dir
+	m.sides, err = sides.Prepare(ctx, withWholeStdin(p), sides.Options{Options: o, MostLayouts: compare.Layouts, Round: compare.BenchRound, Store: m.SharedDir})
 	return err
 }
 

@@ -65,6 +65,16 @@ func (s Survey) Find(ctx context.Context, box *sandbox.Sandbox) (names, failing 
 	return names, failing, nil
 }
 
+// HasFunction reports whether the binary lists a top-level benchmark that matches.
+func (s Survey) HasFunction(ctx context.Context, box *sandbox.Sandbox) bool {
+	functions, _ := s.c.listBenchmarks(ctx, box) // one that cannot be run lists none
+	top, err := topLevel(s.c.Target.Benchmark.Pattern)
+	return err == nil && slices.ContainsFunc(functions, top.MatchString)
+}
+
+// NoMatch says why [Survey.Find] found nothing, and what there is to choose from.
+func (s Survey) NoMatch(ctx context.Context) error { return s.c.noMatch(ctx) }
+
 // Iterations returns how many of a benchmark's both sides are to run, so that the slower takes about so long. If one
 // fails, that is 1. It also returns the share of the old side's time that is then a one-off cost.
 func Iterations(ctx context.Context, before, after Survey, name string, round time.Duration) (n int, oneOff float64) {

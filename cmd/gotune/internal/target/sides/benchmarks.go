@@ -1,6 +1,7 @@
 package sides
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -37,20 +38,11 @@ func (p *preparation) findBenchmarks(ctx context.Context) error {
 	packages = slices.Compact(packages)
 	surveys := make([]map[string][2]bench.Survey, p.plan.Inputs())
 	for input := range surveys {
-		surveys[input] = map[string][2]bench.Survey{}
-		found := len(p.Cases)
-		for _, pkg := range packages {
-			var err error
-			if surveys[input][pkg], err = p.addCases(ctx, pkg, input); err != nil {
-				return err
-			}
-		}
-		b := *p.plan.On(input).Target.Benchmark
-		if len(p.Cases) == found && len(p.copies) > 0 {
-			return p.copies[len(p.copies)-1].compiler.NoMatch(ctx, b, p.patterns())
-		} else if len(p.Cases) == found {
-			return hint.Usage(hint.With(fmt.Errorf("neither program has a benchmark that matches %s", shell.Quote(b.Pattern)),
-				"see what there is: %s -test.list Benchmark", shell.Quote(p.New.Path)))
+		var err error
+		if surveys[input], err = p.addInput(ctx, packages, input); err != nil && p.plan.Each != nil {
+			return fmt.Errorf("%s: %w", p.plan.Each.Label(input), err)
+		} else if err != nil {
+			return err
 		}
 	}
 	round := p.Round(p.plan, len(p.Cases))
@@ -73,6 +65,31 @@ func (p *preparation) findBenchmarks(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// addInput adds the cases of one input, and returns the surveys of each package. It is an error if there are none.
+func (p *preparation) addInput(ctx context.Context, packages []string, input int) (surveys map[string][2]bench.Survey, err error) {
+	surveys = map[string][2]bench.Survey{}
+	earlier := len(p.Cases)
+	for _, pkg := range packages {
+		if surveys[pkg], err = p.addCases(ctx, pkg, input); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.Cases) > earlier {
+		return surveys, nil
+	}
+	b := *p.plan.On(input).Target.Benchmark
+	if len(p.copies) == 0 {
+		return nil, hint.Usage(hint.With(fmt.Errorf("neither program has a benchmark that matches %s", shell.Quote(b.Pattern)),
+			"see what there is: %s -test.list Benchmark", shell.Quote(p.New.Path)))
+	}
+	for _, build := range p.New.Builds {
+		if s := surveys[build.Package][1]; s.HasFunction(ctx, p.box) {
+			return nil, s.NoMatch(ctx)
+		}
+	}
+	return nil, p.copies[len(p.copies)-1].compiler.NoMatch(ctx, b, p.patterns())
 }
 
 func (p *preparation) addCases(ctx context.Context, pkg string, input int) (surveys [2]bench.Survey, err error) {
@@ -120,7 +137,7 @@ func (p *preparation) survey(ctx context.Context, side record.SideName, pkg stri
 	}
 	t := p.plan.On(input).Target
 	b := *t.Benchmark
-	b.Dir = t.LineDir()
+	b.Dir, b.Package = t.LineDir(), cmp.Or(build.ImportPath, b.Package)
 	t.Benchmark, t.Command, t.Dir, t.Build = &b, []string{build.Layouts[0].Path}, build.Dir, ""
 	f.survey = bench.NewSurvey(t, p.Options.Options)
 	if f.names, f.failing, err = f.survey.Find(ctx, p.box); err != nil && ctx.Err() == nil {
