@@ -2,6 +2,7 @@ package revision
 
 import (
 	"context"
+	"debug/elf"
 	"errors"
 	"os"
 	"path/filepath"
@@ -66,8 +67,8 @@ func staysShared(ctx context.Context, root, place string) bool {
 	return isIgnored(ctx, root, place) || !exists(place) && isIgnored(ctx, root, place+"/")
 }
 
-// sharedVariables name caches and tools, which stay where they are even if git does not ignore them.
-var sharedVariables = []string{"HOME", "XDG_CACHE_HOME", "GOCACHE", "GOMODCACHE", "GOROOT", "GOTUNE_HOME"}
+// sharedVariables name caches, which stay where they are even if git does not ignore them.
+var sharedVariables = []string{"HOME", "XDG_CACHE_HOME", "GOCACHE", "GOMODCACHE", "GOTUNE_HOME"}
 
 // movedVariable returns a variable's value with the source below root moved to dest.
 func movedVariable(ctx context.Context, name, root, dest string) string {
@@ -117,3 +118,34 @@ func CheckRelative(ctx context.Context, p record.Plan) (err error) {
 }
 
 var homeFolder = regexp.MustCompile(`(^|[\s=:])~/`)
+
+// CheckBuilt refuses a program that was compiled from a tracked file of the user's, and not from its copy. A path in a
+// Makefile can cause that, or a module outside the repository whose replacement leads back into it. Only an ELF file
+// that was built without -trimpath tells.
+func (t *Tree) CheckBuilt(ctx context.Context, program string) error {
+	f, err := elf.Open(program)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	table := f.Section(".gopclntab") // it holds the names of the source files, each ended by a zero byte
+	if table == nil {
+		return nil
+	}
+	data, err := table.Data()
+	if err != nil {
+		return err
+	}
+	var tracked []string
+	for name := range strings.SplitSeq(string(data), "\x00") {
+		rest, inside := strings.CutPrefix(name, t.source.Root+"/")
+		if inside && tracked == nil {
+			tracked, err = repository{dir: t.source.Root}.list(ctx, "ls-files", "-z", "--", "*.go")
+		}
+		if _, found := slices.BinarySearch(tracked, rest); inside && found {
+			return hint.Usage(hint.With(errors.New("the build compiles "+name+", so both sides would be built from your working tree"),
+				"have it name the source from the present folder; for a module elsewhere that depends on this one, list both in a go.work"))
+		}
+	}
+	return err
+}

@@ -178,6 +178,9 @@ func (c *sideCopy) build(ctx context.Context, layout, index int, env []string) e
 	if info, missing := os.Stat(file); err == nil && (missing != nil || info.IsDir()) {
 		err = errors.New("the build wrote no " + trial.BinaryPlaceholder)
 	}
+	if err == nil && layout == 0 && !c.side.WorkingTree {
+		err = c.tree.CheckBuilt(ctx, file)
+	}
 	if err != nil {
 		return c.blame(ctx, err)
 	}
