@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
@@ -38,7 +37,7 @@ func (t *Tree) relocate(ctx context.Context, here string) error {
 		case entry.Type()&fs.ModeSymlink != 0:
 			return t.relink(ctx, file, from)
 		case entry.IsDir():
-		case entry.Name() == "go.mod" && !exists(filepath.Join(filepath.Dir(file), "vendor", "modules.txt")):
+		case entry.Name() == "go.mod" && !t.isVendored(file):
 			return t.rewriteModule(ctx, file, from)
 		case entry.Name() == "go.work":
 			_, above := within(filepath.Dir(file), t.Path(here))
@@ -52,8 +51,9 @@ func (t *Tree) relocate(ctx context.Context, here string) error {
 	}
 	t.Env = []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(t.Root)}
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); followsCopy(name, t.source.Root, here) {
-			t.Env = append(t.Env, name+"="+t.Path(value))
+		name, value, _ := strings.Cut(entry, "=")
+		if moved := movedVariable(ctx, name, t.source.Root, t.Root); moved != value && !strings.HasPrefix(name, "GIT_") {
+			t.Env = append(t.Env, name+"="+moved)
 		}
 	}
 	workspace := os.Getenv("GOWORK")
@@ -72,20 +72,27 @@ func (t *Tree) relocate(ctx context.Context, here string) error {
 	return err
 }
 
-// followsCopy reports whether a variable names one of those folders, as GITHUB_WORKSPACE does. A build then gets the
-// copy's in its place. HOME stays, since the caches are there.
-func followsCopy(name string, folders ...string) bool {
-	value := os.Getenv(name)
-	info, err := os.Stat(value)
-	return err == nil && filepath.IsAbs(value) && name != "HOME" && slices.ContainsFunc(folders, func(folder string) bool {
-		other, err := os.Stat(folder)
-		return err == nil && os.SameFile(info, other)
-	})
+// isVendored reports whether the go command takes what a go.mod or go.work in the copy replaces from a vendor folder:
+// the workspace's, or else the module's. It then follows no replacement, but each must be written as it is listed there.
+func (t *Tree) isVendored(file string) bool {
+	workspace := os.Getenv("GOWORK")
+	if workspace == "" || workspace == "auto" {
+		workspace = workspaceAbove(file)
+	} else {
+		workspace = t.Path(workspace)
+	}
+	if _, inCopy := within(t.Root, workspace); inCopy {
+		list, err := os.ReadFile(filepath.Join(filepath.Dir(workspace), "vendor", "modules.txt"))
+		if err == nil && strings.HasPrefix(string(list), "## workspace") {
+			return true
+		}
+	}
+	return filepath.Base(file) == "go.mod" && exists(filepath.Join(filepath.Dir(file), "vendor", "modules.txt"))
 }
 
-// workspaceAbove returns the go.work in a folder above root, or "off".
-func workspaceAbove(root string) string {
-	for dir := root; dir != filepath.Dir(dir); {
+// workspaceAbove returns the go.work in a folder above a place, or "off".
+func workspaceAbove(place string) string {
+	for dir := place; dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)
 		if file := filepath.Join(dir, "go.work"); exists(file) {
 			return file
@@ -162,7 +169,7 @@ func (t *Tree) rewriteWorkspace(ctx context.Context, source, file, from string) 
 	} else if err != nil {
 		return err
 	}
-	changed := t.rewriteReplacements(ctx, work.Replace, file, from) || source != file
+	changed := !t.isVendored(file) && t.rewriteReplacements(ctx, work.Replace, file, from) || source != file
 	for _, use := range work.Use {
 		switch place, right := t.follow(ctx, use.Path, file, from); {
 		case !exists(filepath.Join(place, "go.mod")):

@@ -132,10 +132,22 @@ func TestACleanTreeHasTheDigestOfItsCommit(t *testing.T) {
 	sh(t, after.Root, "./run")
 }
 
-func TestASparseCheckoutDoesNotThinTheRevision(t *testing.T) {
-	root := newRepository(t, "mkdir a b; echo 1 >a/f; echo 1 >b/f; save; git sparse-checkout set a")
-	if before, _ := copies(t, root, "HEAD"); files(t, before) != "a/f=1 b/f=1" {
-		t.Error(files(t, before))
+func TestASparseCheckoutThinsNeitherSide(t *testing.T) {
+	for _, flags := range []string{"--no-cone", "--cone", "--cone --sparse-index"} {
+		root := newRepository(t, `mkdir a b; echo 1 >a/f; echo 1 >a/gone; echo 1 >b/f; ln -s f b/link; save
+			git sparse-checkout set `+flags+` a; echo 2 >a/f; rm a/gone`)
+		before, after := copies(t, root, "HEAD")
+		if files(t, before) != "a/f=1 a/gone=1 b/f=1 b/link=1" || files(t, after) != "a/f=2 b/f=1 b/link=1" {
+			t.Errorf("%s: %s against %s", flags, files(t, before), files(t, after))
+		}
+	}
+}
+
+func TestBothSidesHaveASubmoduleThatIsNotCheckedOut(t *testing.T) {
+	root := newRepository(t, `git init -q ../dep; (cd ../dep; echo 1 >f; save)
+		git submodule -q add ../dep dep; save; git submodule -q deinit dep`)
+	if before, after := copies(t, root, "HEAD"); before.Digest != after.Digest {
+		t.Errorf("%s against %s", files(t, before), files(t, after))
 	}
 }
 
@@ -223,6 +235,26 @@ func TestTheGoCommandFindsTheRightModules(t *testing.T) {
 	}
 }
 
+func TestAVendoredSideBuildsFromItsOwnVendorFolder(t *testing.T) {
+	const modules = `
+		export GOFLAGS= GOPROXY=off
+		mkdir app ../outer; printf 'module outer\ngo 1.22\n' >../outer/go.mod; echo 'package p' >../outer/p.go
+		printf 'module app\ngo 1.22\nrequire outer v0.0.0\n' >app/go.mod; echo 'package p; import _ "outer"' >app/p.go
+	`
+	for _, script := range []string{
+		"cd app; go mod edit -replace outer=../../outer; go mod vendor",
+		"go -C app mod edit -replace outer=../../outer; go work init app; go work vendor",
+		"go work init app; go work edit -replace outer=../outer; go work vendor",
+	} {
+		root := newRepository(t, modules+script+"; save")
+		before, _ := copies(t, filepath.Join(root, "app"), "HEAD")
+		dir := sh(t, before.Root, "cd app; GOFLAGS= GOPROXY=off go list -f '{{.Dir}}' outer")
+		if !strings.HasSuffix(dir, "/vendor/outer") || strings.HasPrefix(dir, root) {
+			t.Errorf("%s: it is built from %s", script, dir)
+		}
+	}
+}
+
 func TestWhatTheArgumentsName(t *testing.T) {
 	root := newRepository(t, `mkdir pkg; echo 1 >pkg/f; save; git tag v1; git branch both; git branch pkg; git branch side
 		echo 2 >pkg/f; save; git checkout -q side; echo 1 >g; save; git checkout -q main; git update-ref refs/remotes/origin/far HEAD
@@ -289,20 +321,52 @@ func TestNoPathLeadsABuildToTheUsersFiles(t *testing.T) {
 		t.Errorf("by a variable, the old side reads %q, %v", out, err)
 	}
 	for line, refused := range map[string]bool{
-		`go build "` + root + `/app"`:               true,
-		"cd " + strings.ReplaceAll(root, " ", `\ `): true,
-		"go build " + link + "/...":                 true,
-		"go -C=" + link + " build":                  true,
-		"cd ~/link; make":                           true,
-		`sh -c 'go build ${HOME}/link/app'`:         true,
-		"go build $(pwd)" + link + " $UNSET" + link: false,
-		"go build $APP":                             true,
-		`cd "$WORKSPACE/app" && go build $PWD`:      false,
-		"~/link/bin/tool ./app >/dev/null":          false,
+		`go build "` + root + `/app"`:                   true,
+		"cd " + strings.ReplaceAll(root, " ", `\ `):     true,
+		"go build " + link + "/...":                     true,
+		"go -C=" + link + " build":                      true,
+		"cd ~/link; make":                               true,
+		`sh -c 'go build ${HOME}/link/app'`:             true,
+		"go build $(pwd)" + link + " $UNSET" + link:     false,
+		"go build $APP":                                 false,
+		"CGO_CFLAGS=-I" + link + "/app go build":        true,
+		`CGO_LDFLAGS="-O2 -Wl,-L` + root + `" go build`: true,
+		"LIBS=/usr/lib:" + root + "/app make":           true,
+		"go build " + link + "/app/*.go":                true,
+		"go build ./app >" + link + "/build.log":        false,
+		"CGO_CFLAGS=-I$PWD/app go build /other" + link:  false,
+		`cd "$WORKSPACE/app" && go build $PWD`:          false,
+		"~/link/bin/tool ./app >/dev/null":              false,
 	} {
 		plan := record.Plan{Comparison: &record.Comparison{Root: root}, Target: trial.Target{Dir: root, Build: line}}
 		if err := revision.CheckRelative(t.Context(), plan); (err != nil) != refused {
 			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
+func TestAVariableLeadsToTheCopyOfTheSource(t *testing.T) {
+	root := newRepository(t, "mkdir app bin cache; echo 1 >app/f; printf 'bin\\n.later/\\n' >.gitignore; save")
+	wanted := map[string][2]string{
+		"APP_DIR":    {"ROOT/app/", "COPY/app/"},
+		"CGO_CFLAGS": {"-IROOT/app -O2 -isystemROOT -I/usr/include", "-ICOPY/app -O2 -isystemCOPY -I/usr/include"},
+		"LIST":       {"/usr:ROOT/app:ROOT/bin,file://ROOT/app/new", "/usr:COPY/app:ROOT/bin,file://COPY/app/new"},
+		"OTHERS":     {"ROOT-old /mntROOT ROOT/../x", "ROOT-old /mntROOT ROOT/../x"},
+		"LATER":      {"ROOT/.later", "ROOT/.later"},
+		"GOCACHE":    {"ROOT/cache", "ROOT/cache"},
+		"GOPATH":     {"ROOT/cache", "ROOT/cache"},
+		"PATH":       {"ROOT/bin:ROOT/app:" + os.Getenv("PATH"), "ROOT/bin:COPY/app:ROOT/app:" + os.Getenv("PATH")},
+	}
+	for name, values := range wanted {
+		t.Setenv(name, strings.ReplaceAll(values[0], "ROOT", root))
+	}
+	before, _ := copies(t, root, "HEAD")
+	for name, values := range wanted {
+		show := exec.Command("printenv", name)
+		show.Env = append(os.Environ(), before.Env...)
+		got, err := show.Output()
+		if want := strings.NewReplacer("ROOT", root, "COPY", before.Root).Replace(values[1]); string(got) != want+"\n" {
+			t.Errorf("%s is %s, %v, want %s", name, got, err, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package sides
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/record"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target/bench"
+	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // A finding is what one side's test binary of a package holds. It is empty if the side lacks the package.
@@ -22,7 +24,7 @@ type finding struct {
 
 // mayHave reports whether the side has a benchmark, or failed before it could tell.
 func (f finding) mayHave(name string) bool {
-	top, _, _ := strings.Cut(name, "/")
+	top, _, _ := strings.Cut(metric.Declared(name), "/")
 	return slices.Contains(f.names, name) || slices.Contains(f.failing, top)
 }
 
@@ -36,42 +38,58 @@ func (p *preparation) findBenchmarks(ctx context.Context) error {
 	packages = slices.Compact(packages)
 	surveys := make([]map[string][2]bench.Survey, p.plan.Inputs())
 	for input := range surveys {
-		surveys[input] = map[string][2]bench.Survey{}
-		found := len(p.Cases)
-		for _, pkg := range packages {
-			var err error
-			if surveys[input][pkg], err = p.addCases(ctx, pkg, input); err != nil {
-				return err
-			}
-		}
-		b := *p.plan.On(input).Target.Benchmark
-		if len(p.Cases) == found && len(p.copies) > 0 {
-			return p.copies[len(p.copies)-1].compiler.NoMatch(ctx, b, p.patterns())
-		} else if len(p.Cases) == found {
-			return hint.Usage(hint.With(fmt.Errorf("neither program has a benchmark that matches %s", shell.Quote(b.Pattern)),
-				"see what there is: %s -test.list Benchmark", shell.Quote(p.New.Path)))
+		var err error
+		if surveys[input], err = p.addInput(ctx, packages, input); err != nil && p.plan.Each != nil {
+			return fmt.Errorf("%s: %w", p.plan.Each.Label(input), err)
+		} else if err != nil {
+			return err
 		}
 	}
 	round := p.Round(p.plan, len(p.Cases))
-	for _, c := range p.Cases {
-		if both, name := surveys[c.Input][c.Package], c.Benchmark.Name; c.Only == "" {
-			p.Tell("Calibrating " + c.Name)
-			c.Benchmark.Iterations = min(both[0].Iterations(ctx, name, round), both[1].Iterations(ctx, name, round))
+	for i, c := range p.Cases {
+		if both := surveys[c.Input][c.Package]; c.Only == "" {
+			p.Tell("Calibrating " + p.plan.CaseName(i))
+			c.Benchmark.Iterations, p.Cases[i].OneOff = bench.Iterations(ctx, both[0], both[1], c.Benchmark.Name, round)
 		}
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	count := map[string]int{}
-	for _, c := range p.Cases {
-		count[c.Name]++
+	for i := range p.Cases {
+		count[p.plan.CaseName(i)]++
 	}
 	for i, c := range p.Cases {
-		if count[c.Name] > 1 && c.Package != "." {
+		if count[p.plan.CaseName(i)] > 1 && c.Package != "." {
 			p.Cases[i].Name = c.Package + "." + c.Name
 		}
 	}
 	return nil
+}
+
+// addInput adds the cases of one input, and returns the surveys of each package. It is an error if there are none.
+func (p *preparation) addInput(ctx context.Context, packages []string, input int) (surveys map[string][2]bench.Survey, err error) {
+	surveys = map[string][2]bench.Survey{}
+	earlier := len(p.Cases)
+	for _, pkg := range packages {
+		if surveys[pkg], err = p.addCases(ctx, pkg, input); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.Cases) > earlier {
+		return surveys, nil
+	}
+	b := *p.plan.On(input).Target.Benchmark
+	if len(p.copies) == 0 {
+		return nil, hint.Usage(hint.With(fmt.Errorf("neither program has a benchmark that matches %s", shell.Quote(b.Pattern)),
+			"see what there is: %s -test.list Benchmark", shell.Quote(p.New.Path)))
+	}
+	for _, build := range p.New.Builds {
+		if s := surveys[build.Package][1]; s.HasFunction(ctx, p.box) {
+			return nil, s.NoMatch(ctx)
+		}
+	}
+	return nil, p.copies[len(p.copies)-1].compiler.NoMatch(ctx, b, p.patterns())
 }
 
 func (p *preparation) addCases(ctx context.Context, pkg string, input int) (surveys [2]bench.Survey, err error) {
@@ -93,14 +111,16 @@ func (p *preparation) addCases(ctx context.Context, pkg string, input int) (surv
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		c := record.Case{Name: name, Package: pkg, Benchmark: &trial.Case{Name: name}, Input: input}
-		if label := p.plan.Each.Label(input); label != "" {
-			c.Name += "/" + label
-		}
 		switch {
 		case !after.mayHave(name):
 			c.Only = record.Old
 		case !before.mayHave(name):
 			c.Only = record.New
+		}
+		if first := metric.Declared(name); c.Only != "" && before.mayHave(first) && after.mayHave(first) {
+			return surveys, hint.Usage(hint.With(
+				fmt.Errorf("the %s side has two benchmarks named %s in one folder, and the other side's one could be either", c.Only, first),
+				"give them names of their own, or leave them out of the pattern"))
 		}
 		if c.Only != "" && !slices.Contains(before.names, name) && !slices.Contains(after.names, name) {
 			p.warn("%s, which only the %s side has, fails.", name, c.Only)
@@ -117,7 +137,7 @@ func (p *preparation) survey(ctx context.Context, side record.SideName, pkg stri
 	}
 	t := p.plan.On(input).Target
 	b := *t.Benchmark
-	b.Dir = t.LineDir()
+	b.Dir, b.Package = t.LineDir(), cmp.Or(build.ImportPath, b.Package)
 	t.Benchmark, t.Command, t.Dir, t.Build = &b, []string{build.Layouts[0].Path}, build.Dir, ""
 	f.survey = bench.NewSurvey(t, p.Options.Options)
 	if f.names, f.failing, err = f.survey.Find(ctx, p.box); err != nil && ctx.Err() == nil {
