@@ -48,12 +48,6 @@ func likelyCause(ctx context.Context, g goTool, b trial.Benchmark) string {
 	return ""
 }
 
-// topLevel returns the part of a pattern that chooses among a package's functions.
-func topLevel(pattern string) (*regexp.Regexp, error) {
-	top, _, _ := strings.Cut(pattern, "/")
-	return regexp.Compile(top)
-}
-
 // causeIn tells why a function of pkg that matches is not run.
 func causeIn(pkg goPackage, pattern *regexp.Regexp, flags []string) string {
 	tests := matches(pkg, pattern, pkg.TestGoFiles, pkg.XTestGoFiles)

@@ -78,11 +78,10 @@ var benchmarkFunc = regexp.MustCompile(`\bfunc\s+(Benchmark[^\s(]*)`)
 // a file with a mistake must fail the build, and not pass for one without benchmarks.
 func mayMatch(pkg goPackage, pattern string) bool {
 	top, err := topLevel(pattern)
-	takesAny := err != nil || strings.Contains(pattern, "|") && strings.Contains(pattern, "/")
 	for _, name := range slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles, pkg.InvalidGoFiles) {
 		text, _ := os.ReadFile(filepath.Join(pkg.Dir, name)) // the go command has just read it
 		for _, m := range benchmarkFunc.FindAllSubmatch(text, -1) {
-			if takesAny || top.Match(m[1]) {
+			if err != nil || top.Match(m[1]) {
 				return true
 			}
 		}

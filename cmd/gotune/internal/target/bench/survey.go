@@ -4,14 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/backend/sandbox"
 	"github.com/gotune/gotune/cmd/gotune/internal/base/hint"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/trial"
 	"github.com/gotune/gotune/cmd/gotune/internal/target"
-	"github.com/gotune/gotune/cmd/gotune/internal/target/metric"
 )
 
 // A Survey finds out what a built test binary holds, for one side of a comparison. Unlike [Target.Prepare] it goes on
@@ -42,13 +40,10 @@ func (s Survey) Find(ctx context.Context, box *sandbox.Sandbox) (names, failing 
 		return nil, nil, err
 	}
 	b := *s.c.Target.Benchmark
-	top, badPattern := topLevel(b.Pattern)
-	_, below, _ := strings.Cut(b.Pattern, "/")
 	for _, name := range functions {
-		if badPattern == nil && !top.MatchString(name) {
+		if b.Pattern = narrow(s.c.Target.Benchmark.Pattern, name); b.Pattern == "" {
 			continue
 		}
-		b.Pattern = strings.TrimSuffix(metric.ExactPattern(name)+"/"+below, "/")
 		one := s.c.Target
 		one.Benchmark = &b
 		r, err := NewSurvey(one, s.c.Options).c.try(ctx)
