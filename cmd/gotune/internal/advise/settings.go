@@ -279,8 +279,9 @@ func (p *program) reserved() float64 {
 
 // smallerContainer returns the container that c needs, if today's is oversized, and otherwise zero.
 func (p *program) smallerContainer(c choice) float64 {
-	// A restart whose reason is unknown may have been an OOM kill.
-	mayHaveBeenKilled := p.Container.OOMKills.Or(p.Container.Restarts.Or(0)) > 0
+	// A restart whose reason is unknown may have been an OOM kill. One under a lower limit counts
+	// too, since it does not tell how much more was needed.
+	mayHaveBeenKilled := p.Container.OOMKills.Or(p.Container.Restarts.Or(0)) > 0 || p.Container.EverKilled
 	if p.marked == 0 || p.resident == 0 || mayHaveBeenKilled || p.leak != nil || p.thrashes() {
 		return 0
 	}

@@ -203,3 +203,14 @@ func (c container) restartsIn(i int) (restarts, oomKills float64) {
 	}
 	return restarts, 1
 }
+
+// everKilled reports whether the container's last end was an OOM kill in any step, or it was
+// restarted with no reason given. The reason also tells of a kill before the first sample.
+func (c container) everKilled() bool {
+	for i := range c[mostRestarts] {
+		if restarts, _ := c.restartsIn(i); restarts > 0 && !(higher(at(c[endedOtherwise], i), at(c[endedOtherwise], i+1)) > 0) {
+			return true
+		}
+	}
+	return highest(c[endedByOOM]) > 0
+}

@@ -54,6 +54,7 @@ func (r *reader) observe(w *workload, grid promapi.Grid) advice.Observed {
 		series.Set(&o, advice.WorkingSet, stat)
 	}
 	o.Container = r.containerOf(all)
+	o.Container.EverKilled = slices.ContainsFunc(w.processes, func(p *process) bool { return p.container().everKilled() })
 	return o
 }
 
@@ -183,9 +184,21 @@ func (r *reader) containerOf(all moments) (c advice.Container) {
 		step int
 	}
 	isDone := map[visit]bool{}
+	hadOthers := map[*pod]bool{}
+	for _, m := range all.earlier {
+		hadOthers[m.pod] = true
+	}
 	for _, m := range all.current {
-		// A container that crashes is not scraped, so the steps that follow a moment count too.
-		for i, own := m.step, m.container(); i < len(m.seconds) && (i == m.step || m.seconds[i] == 0) && !isDone[visit{m.pod, i}]; i++ {
+		// A container that crashes is not scraped, so the steps that follow a moment count too. So do
+		// those before it, in a pod that never had other settings.
+		first, own := m.step, m.container()
+		for first > 0 && !hadOthers[m.pod] && !isDone[visit{m.pod, first - 1}] {
+			first--
+		}
+		for i := first; i < len(m.seconds) && (i <= m.step || m.seconds[i] == 0); i++ {
+			if isDone[visit{m.pod, i}] {
+				break
+			}
 			isDone[visit{m.pod, i}] = true
 			theirCPUs, theirMemory := r.limits(own, i)
 			if !(theirCPUs < cpus) {

@@ -58,6 +58,9 @@ type Container struct {
 	// Restarts and OOMKills are counts for all replicas together.
 	Restarts Value `json:"restarts,omitzero"`
 	OOMKills Value `json:"oom_kills,omitzero"`
+	// EverKilled says that an OOM kill cannot be ruled out under some limit and settings that were
+	// seen. Unlike the counts, it takes in lower limits and other settings.
+	EverKilled bool `json:"ever_killed,omitempty"`
 }
 
 // A Profile sums up a CPU profile.

@@ -1,0 +1,114 @@
+package fleet
+
+import (
+	"testing"
+	"time"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/advise"
+	"github.com/gotune/gotune/cmd/gotune/internal/advise/promapi"
+	"github.com/gotune/gotune/cmd/gotune/internal/advise/series"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
+	"github.com/gotune/gotune/cmd/gotune/internal/record/space"
+)
+
+const (
+	mib, gib = space.MiB, space.GiB
+	// A simulated week has so many steps, and so many parts in each that a peak rate is taken over.
+	steps, stepSeconds, parts = 84, 7200, 24
+	rollout, noLimit          = 60, 1 << 63
+)
+
+// A replica is a simulated pod, which is scraped from one step up to another.
+type replica struct {
+	from, to               int
+	percent, limit, memory float64
+	// live and outside give the live heap and the memory outside Go, at a time in steps.
+	live, outside func(at float64) float64
+}
+
+func steady(size float64) func(float64) float64 { return func(float64) float64 { return size } }
+
+func usualReplica(from, to int) replica {
+	return replica{from, to, 100, noLimit, 4 * gib, steady(100 * mib), steady(20 * mib)}
+}
+
+// process returns what the server would tell of the replica.
+func (r replica) process() *process {
+	const allocation = 100 * mib
+	grid := promapi.NewGrid(0, steps*stepSeconds, stepSeconds)
+	own := container{}
+	s := &scrape{pod: &pod{map[string]container{"app": own}}, readings: readings{
+		samples: promapi.NewValues(steps), seconds: make([]float64, steps), isTimed: true, values: map[measure]promapi.Values{},
+	}}
+	for i := r.from; i < r.to; i++ {
+		s.samples[i], s.seconds[i] = parts, stepSeconds
+		valuesIn(own, memoryLimit, grid)[i] = r.memory
+		valuesIn(own, mostRestarts, grid)[i], valuesIn(own, leastRestarts, grid)[i] = 0, 0
+		for q, v := range map[advice.Quantity]float64{series.GOGC: r.percent, series.GOMEMLIMIT: r.limit} {
+			valuesIn(s.values, measure{q, typical}, grid)[i] = v
+		}
+		for part := range parts {
+			now := float64(i) + float64(part)/parts
+			live := r.live(now)
+			goal := max(min(live*(1+r.percent/100), 0.93*r.limit-5*mib), 1.03*live)
+			cycles := allocation / (0.9 * (goal - live))
+			for q, v := range map[advice.Quantity]float64{
+				advice.Goal: goal, advice.Heap: (live + goal) / 2, advice.GoMemory: 1.04*goal + 5*mib,
+				advice.RSS: 1.04*goal + 5*mib + r.outside(now), advice.Allocated: allocation, advice.Cycles: cycles, advice.CPU: 1.5,
+			} {
+				share := v / parts
+				if q == advice.Allocated || q == advice.Cycles || q == advice.CPU {
+					share *= stepSeconds
+				}
+				sums, peaks, lows := valuesIn(s.values, measure{q, typical}, grid), valuesIn(s.values, measure{q, peak}, grid), valuesIn(s.values, measure{q, least}, grid)
+				sums[i], peaks[i], lows[i] = higher(sums[i], 0)+share, higher(peaks[i], v), -higher(-lows[i], -v)
+			}
+		}
+	}
+	return &process{scrape: s, containerName: "app"}
+}
+
+func adviseOn(processes ...*process) advice.Workload {
+	r := reader{Query: Query{End: time.Unix(steps*stepSeconds, 0)}, has: map[string]bool{reasonMetric: true}}
+	o := r.observe(&workload{processes: processes}, promapi.NewGrid(0, steps*stepSeconds, stepSeconds))
+	return advise.Workload("api", o, advise.DefaultGrowth)
+}
+
+// restart has the container restarted once in step i. Its series begin there, if they were to begin later.
+func restart(p *process, i int, reason figure) *process {
+	own := p.container()
+	own[reason] = promapi.NewValues(steps)
+	for j := i; j < p.extent().end; j++ {
+		own[mostRestarts][j], own[leastRestarts][j], own[reason][j] = 1, min(float64(j-i), 1), 1
+		own[memoryLimit][j] = highest(own[memoryLimit])
+	}
+	return p
+}
+
+func TestNoShrinkAfterAnyKill(t *testing.T) {
+	small, other, today := usualReplica(0, rollout), usualReplica(0, rollout), usualReplica(rollout, steps)
+	small.memory, other.percent = gib, 200
+	unexplained := restart(small.process(), 10, endedOtherwise)
+	delete(unexplained.container(), endedOtherwise)
+	uncounted := restart(small.process(), 0, endedByOOM)
+	uncounted.container()[leastRestarts][0] = 1
+	for name, c := range map[string]struct {
+		before  *process
+		kills   float64
+		shrinks bool
+	}{
+		"no restart":                {small.process(), 0, true},
+		"a crash":                   {restart(small.process(), 10, endedOtherwise), 0, true},
+		"under a lower limit":       {restart(small.process(), 10, endedByOOM), 0, false},
+		"under other settings":      {restart(other.process(), 10, endedByOOM), 0, false},
+		"with no reason":            {unexplained, 0, false},
+		"before the counter's read": {uncounted, 0, false},
+		"before the first scrape":   {restart(usualReplica(20, rollout).process(), 10, endedByOOM), 1, false},
+	} {
+		w := adviseOn(c.before, today.process())
+		shrinks := w.Memory > 0 && w.Memory < 4*gib
+		if kills := w.Observed.Container.OOMKills; shrinks != c.shrinks || kills != advice.Known(c.kills) {
+			t.Errorf("%s: %v kills, and %s", name, kills, w.Summary)
+		}
+	}
+}
