@@ -240,6 +240,9 @@ func (p *program) checkSize(c *choice) *advice.Finding {
 		return nil
 	}
 	text := fmt.Sprintf("its RSS peaked at %s of the container's %s, with a live heap of %s", size(p.resident), size(p.reserved()), size(p.marked))
+	if p.Earlier != nil && p.Earlier.Memory > p.resident {
+		text += fmt.Sprintf("; under earlier settings it took %s", size(p.Earlier.Memory))
+	}
 	switch {
 	case shrinks:
 		return note(advice.Oversized, text, p.memoryFix(c, ""))

@@ -84,11 +84,11 @@ func (p *program) cycleRatio(s gcmodel.Settings) float64 {
 	today := headroom(p.now)
 	if today < headroom(p.now.Unlimited()) && headroom(s) > today {
 		// Under a limit that binds, what was allocated between cycles is better known than the model's figure.
-		today = min(p.perCycle/usedHeadroom, headroom(s))
+		today = min(p.perCycle/advice.UsedHeadroom, headroom(s))
 	}
 	ratio := today / headroom(s)
 	if !p.paced {
-		return max(p.perCycle/usedHeadroom/headroom(s), 1)
+		return max(p.perCycle/advice.UsedHeadroom/headroom(s), 1)
 	}
 	forced := 0.0
 	if p.cycles > 0 {

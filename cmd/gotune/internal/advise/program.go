@@ -13,10 +13,6 @@ import (
 )
 
 const (
-	// usedHeadroom is the share of the headroom that is allocated from one cycle to the next. The
-	// pacer starts a cycle early, and most end short of the goal.
-	usedHeadroom = 0.9
-
 	// scannedShare is the part of the stacks' memory that is assumed to be in use. It errs high.
 	scannedShare = 0.5
 
@@ -98,7 +94,7 @@ func fit(o advice.Observed, factor float64) *program {
 		return p
 	}
 	if !p.has(advice.Cycles) && p.perCycle == 0 { // as with OpenTelemetry
-		p.perCycle = usedHeadroom * max(p.mean(advice.Goal)-p.usualMarked(), space.MiB)
+		p.perCycle = advice.UsedHeadroom * max(p.mean(advice.Goal)-p.usualMarked(), space.MiB)
 		p.cycles = p.mean(advice.Allocated) / p.perCycle
 	}
 	p.marked = p.peakMarked()
@@ -106,11 +102,23 @@ func fit(o advice.Observed, factor float64) *program {
 	p.usual, p.peak = p.process(p.usualMarked()), p.process(p.marked)
 	p.fitOutside()
 	p.leak = p.findLeak()
-	if earlier := o.EarlierLive.Or(0); earlier > p.marked { // after fitOutside, since the RSS does not go with it
-		p.marked, p.peak = earlier, p.process(earlier)
-		p.peak.Outside = p.usual.Outside
+	if o.Earlier != nil {
+		p.allowFor(*o.Earlier)
 	}
 	return p
+}
+
+// allowFor raises the model's peak to an earlier one. Today's RSS does not go with that, so it comes
+// after [program.fitOutside].
+func (p *program) allowFor(earlier advice.Peak) {
+	if earlier.Live > p.marked {
+		p.marked, p.peak = earlier.Live, p.process(earlier.Live)
+	}
+	p.peak.Outside = p.usual.Outside
+	if earlier.Foreign > p.usual.Outside {
+		p.peak.Outside = earlier.Foreign + p.peak.Stacks + gcmodel.LeastOutside
+		p.other = max(p.other, earlier.Foreign-maxCodeSize)
+	}
 }
 
 // impossible returns a quantity whose figure no machine can have, or "".
@@ -221,7 +229,7 @@ func (p *program) liveByPercent(goal float64) float64 {
 // liveByAllocation returns the live heap from what is allocated between two cycles. That holds under
 // any settings.
 func (p *program) liveByAllocation(goal, perCycle float64) (live float64, known bool) {
-	live = goal - perCycle/usedHeadroom
+	live = goal - perCycle/advice.UsedHeadroom
 	switch heap := p.mean(advice.Heap); {
 	case perCycle == 0, !p.paced && heap == 0:
 		return 0, false

@@ -286,6 +286,13 @@ func (p *program) smallerContainer(c choice) float64 {
 		return 0
 	}
 	need := p.needs(c.Settings)
+	if earlier := p.Earlier; earlier != nil {
+		if earlier.Memory == 0 {
+			return 0
+		}
+		// Some of that was garbage, but the model may not know how much.
+		need = max(need, containerSize(max(p.growth, 1/record.GuardShare)*earlier.Memory))
+	}
 	if need > p.reserved()/2 || p.reserved()-need < leastExcess {
 		return 0
 	}

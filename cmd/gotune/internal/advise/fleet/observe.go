@@ -19,7 +19,7 @@ func (r *reader) observe(w *workload, grid promapi.Grid) advice.Observed {
 	_, end := grid.Bounds(all.newest.step)
 	o := advice.Observed{
 		Labels: w.labels, End: time.Unix(end, 0).UTC(), GoVersion: oldestGo(all.last),
-		EarlierLive: advice.Known(all.earlierLive()), Gaps: append(w.gaps, all.gaps(grid)...),
+		Earlier: all.earlierPeak(), Gaps: append(w.gaps, all.gaps(grid)...),
 		Metrics: map[advice.Quantity]advice.Stat{},
 	}
 	byStep := make([][]moment, grid.Len())

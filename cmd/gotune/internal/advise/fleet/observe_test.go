@@ -112,3 +112,42 @@ func TestNoShrinkAfterAnyKill(t *testing.T) {
 		}
 	}
 }
+
+// spike returns a size that is high in step 10.
+func spike(usual, high float64) func(float64) float64 {
+	return func(at float64) float64 {
+		if int(at) == 10 {
+			return high
+		}
+		return usual
+	}
+}
+
+func TestAChangeOfSettingsKeepsTheEarlierPeak(t *testing.T) {
+	before, today := usualReplica(0, rollout), usualReplica(rollout, steps)
+	today.limit = 3500 * mib
+	if w := adviseOn(before.process(), today.process()); w.Memory == 0 || w.Memory > gib || w.Problems() > 0 {
+		t.Errorf("with no peak: %s", w.Summary)
+	}
+
+	unknown := before.process()
+	delete(unknown.values, measure{advice.RSS, peak})
+	if w := adviseOn(unknown, today.process()); w.Memory != 0 {
+		t.Errorf("with an unknown peak: %s", w.Summary)
+	}
+
+	cgo := before
+	cgo.outside = spike(20*mib, 2500*mib)
+	if w := adviseOn(cgo.process(), today.process()); w.Memory > 0 && w.Memory < 4*gib || w.Predicted.RSS.Or(0) < 2700*mib {
+		t.Errorf("with a peak outside Go: %s", w.Summary)
+	}
+
+	for _, c := range []struct{ percent, limit float64 }{{1 << 64, 3000 * mib}, {100, 1000 * mib}} {
+		held := before
+		held.live, held.percent, held.limit = spike(100*mib, 800*mib), c.percent, c.limit
+		w := adviseOn(held.process(), today.process())
+		if live := w.LiveHeap.Or(0); live < 780*mib || live > 820*mib || w.Memory != 0 {
+			t.Errorf("under %+v, the live heap is %.0f MiB: %s", c, live/mib, w.Summary)
+		}
+	}
+}

@@ -40,6 +40,9 @@ const (
 	least
 )
 
+// burstsInStep makes a burst five minutes in a step of two hours.
+const burstsInStep = 24
+
 // burstQuantities are the counters whose highest rate tells of thrashing or of throttling. Finding
 // that costs the server more than an increase does.
 var burstQuantities = []advice.Quantity{advice.CPU, advice.GCCPU, advice.Cycles, advice.Allocated}
@@ -77,8 +80,7 @@ func (r *reader) countSamples(ctx context.Context, scrapes []*scrape, grid proma
 // readGoSeries reads each quantity of [series.Table], under the first of its names that a scrape
 // has. interval is the longest time between two samples.
 func (r *reader) readGoSeries(ctx context.Context, scrapes []*scrape, grid promapi.Grid, interval float64) error {
-	// A burst is five minutes in a step of two hours.
-	burst := max(grid.Step/24, int64(leastSamples*interval), 1)
+	burst := max(grid.Step/burstsInStep, int64(leastSamples*interval), 1)
 	if burst > grid.Step/2 {
 		burst = 0
 	}

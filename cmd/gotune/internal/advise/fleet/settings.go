@@ -8,6 +8,7 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/advise/promapi"
 	"github.com/gotune/gotune/cmd/gotune/internal/advise/series"
 	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
+	"github.com/gotune/gotune/internal/gcmodel"
 )
 
 // A moment is one step of one process.
@@ -106,19 +107,57 @@ func (all moments) gaps(grid promapi.Grid) []advice.Gap {
 	return nil
 }
 
-// earlierLive returns the largest live heap under other settings, or NaN. Without the series for
-// it, that is what the heap goal implies, which is too low where GOMEMLIMIT held the goal down.
-func (all moments) earlierLive() float64 {
-	most := math.NaN()
-	for _, m := range all.earlier {
-		live, percent := m.value(advice.Live, peak), m.value(series.GOGC, typical)
-		if m.isAfterChange() {
-			percent = higher(percent, m.at(series.GOGC, typical, m.step-1))
-		}
-		if math.IsNaN(live) && percent >= 0 {
-			live = m.value(advice.Goal, peak) / (1 + percent/100)
-		}
-		most = higher(most, math.Round(live))
+// earlierPeak returns the most memory under other settings, or nil if there were none.
+func (all moments) earlierPeak() *advice.Peak {
+	if len(all.earlier) == 0 {
+		return nil
 	}
-	return most
+	var most advice.Peak
+	for _, m := range all.earlier {
+		most.Live = higher(most.Live, math.Round(m.peakLive()))
+		most.Foreign = higher(most.Foreign, m.value(advice.RSS, peak)-m.value(advice.GoMemory, peak))
+		// Unlike higher, max keeps a NaN: one step that is unknown may have had the peak.
+		most.Memory = max(most.Memory, higher(m.value(advice.RSS, peak), at(m.container()[peakWorkingSet], m.step)))
+	}
+	most.Memory = higher(0, most.Memory)
+	return &most
+}
+
+// peakLive returns the largest live heap of a step, or NaN. Without the series for it, that is what
+// GOGC implies of the heap goal. Where GOMEMLIMIT may have set the goal, or GOGC is unknown, it is
+// the goal less what is allocated between two cycles.
+func (m moment) peakLive() float64 {
+	if live := m.value(advice.Live, peak); !math.IsNaN(live) {
+		return live
+	}
+	goal, percent := m.value(advice.Goal, peak), m.value(series.GOGC, typical)
+	if m.isAfterChange() {
+		percent = higher(percent, m.at(series.GOGC, typical, m.step-1))
+	}
+	live := math.NaN()
+	if percent >= 0 {
+		live = goal / (1 + percent/100)
+	}
+	nearLimit := higher(goal, m.value(advice.GoMemory, peak)) >= gcmodel.ThrashShare*m.value(series.GOMEMLIMIT, typical)
+	if (nearLimit || math.IsNaN(live)) && !m.isAfterChange() {
+		byAllocation := goal - m.perCycle()/advice.UsedHeadroom
+		if heap := m.value(advice.Heap, peak); heap < byAllocation { // its cycles start early
+			byAllocation = heap
+		}
+		live = higher(live, byAllocation)
+	}
+	return live
+}
+
+// perCycle returns the bytes allocated between two cycles when those came fastest, or NaN. With few
+// cycles, one more or less would move that too far, so it is then the mean of the step.
+func (m moment) perCycle() float64 {
+	const leastInBurst, leastInStep = 32, 8
+	if cycles := m.value(advice.Cycles, peak); cycles*m.duration()/burstsInStep >= leastInBurst {
+		return m.value(advice.Allocated, peak) / cycles
+	}
+	if cycles := m.value(advice.Cycles, typical); cycles >= leastInStep {
+		return m.value(advice.Allocated, typical) / cycles
+	}
+	return math.NaN()
 }

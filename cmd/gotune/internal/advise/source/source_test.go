@@ -230,7 +230,7 @@ func TestSeveralProcessesInALog(t *testing.T) {
 
 func TestARestartDoesNotLoseThePeak(t *testing.T) {
 	result, err := read(t, strings.Join(append(cycles("", 100, 200), cycles("", 60, 20)...), ""))
-	if err != nil || result.Processes[0].Observed.EarlierLive != advice.Known(200.5*(1<<20)) {
+	if err != nil || result.Processes[0].Observed.Earlier.Live != 200.5*(1<<20) {
 		t.Error(result, err)
 	}
 	o, _ := replay(60, func(second int, values map[advice.Quantity]float64) {
@@ -238,7 +238,7 @@ func TestARestartDoesNotLoseThePeak(t *testing.T) {
 			values[advice.Cycles], values[advice.Goal] = 1e6, 6e8
 		}
 	})
-	if o.EarlierLive != advice.Known(3e8) || o.Metrics[advice.Goal].Peak != 8e7 {
+	if o.Earlier.Live != 3e8 || o.Metrics[advice.Goal].Peak != 8e7 {
 		t.Errorf("got %+v", o)
 	}
 }

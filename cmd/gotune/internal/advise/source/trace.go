@@ -96,8 +96,8 @@ func parseTrace(text string) (Result, error) {
 // setRestarts adds to the figures of one run what the others have shown.
 func setRestarts(o *advice.Observed, restarts int, mostLive float64) {
 	o.Container.Restarts = advice.Known(float64(restarts))
-	if restarts > 0 && mostLive > 0 {
-		o.EarlierLive = advice.Known(mostLive)
+	if restarts > 0 {
+		o.Earlier = &advice.Peak{Live: mostLive}
 	}
 }
 

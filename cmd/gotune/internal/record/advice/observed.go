@@ -35,9 +35,9 @@ type Observed struct {
 	Metrics map[Quantity]Stat `json:"metrics"`
 	Profile *Profile          `json:"profile,omitempty"`
 
-	// EarlierLive is the largest live heap under the settings that were in force before these, or in
-	// another run of the process. The other figures leave that time out, but its load may come again.
-	EarlierLive Value `json:"earlier_live,omitzero"`
+	// Earlier is the peak under the settings that were in force before these, or in another run of
+	// the process. The other figures leave that time out, but its load may come again.
+	Earlier *Peak `json:"earlier,omitempty"`
 
 	// History has at most [MaxPoints] points, oldest first.
 	History []Point `json:"history,omitempty"`
@@ -45,6 +45,15 @@ type Observed struct {
 	// Gaps says what the source knows to be wrong with these figures, such as a partial answer or
 	// replicas whose settings differ. A workload with a gap gets findings, but no settings.
 	Gaps []Gap `json:"gaps,omitempty"`
+}
+
+// A Peak is the most memory that any replica had in some time. Zero is unknown.
+type Peak struct {
+	Live float64 `json:"live,omitempty"`
+	// Memory is the RSS or the container's working set, whichever is higher.
+	Memory float64 `json:"memory,omitempty"`
+	// Foreign is the part of the RSS that is not Go's.
+	Foreign float64 `json:"foreign,omitempty"`
 }
 
 // A Container is what the workload runs in.
@@ -112,6 +121,10 @@ const (
 	PerCycle      Quantity = "per_cycle"      // Allocated over Cycles, from a source that has no clock for their rates
 	GCFraction    Quantity = "gc_fraction"    // GCCPU without idle marking, over GOMAXPROCS times real time
 )
+
+// UsedHeadroom is the share of the room between the live heap and the goal that is allocated from one
+// cycle to the next. The pacer starts a cycle early, and most end short of the goal.
+const UsedHeadroom = 0.9
 
 // MaxPoints bounds a history: a week by the hour.
 const MaxPoints = 168

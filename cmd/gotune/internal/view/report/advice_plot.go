@@ -23,7 +23,7 @@ func MemoryOverTime(w advice.Workload) *chart.Plot {
 	if !slices.ContainsFunc(history, func(p advice.Point) bool { return p.Live > 0 }) {
 		// The estimate is known at the peak. The goal gives its shape, unless GOMEMLIMIT decides that.
 		share, peak := w.LiveHeap.Or(0), o.Metrics[advice.Goal].Peak
-		if percent, known := o.GOGC.Finite(); known && o.EarlierLive.Or(0) >= share { // that peak is not in this history
+		if percent, known := o.GOGC.Finite(); known && o.Earlier != nil && o.Earlier.Live >= share { // that peak is not in this history
 			share = peak / (1 + percent/100)
 		}
 		live.name, live.value = "live heap, estimated", func(p advice.Point) float64 { return p.Goal * share / max(peak, 1) }
