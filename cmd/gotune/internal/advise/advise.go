@@ -1,9 +1,10 @@
 // Package advise turns what was observed of a Go program into findings and settings. It is pure.
 //
-// [Workload] is the whole pipeline. It fits the model of package gcmodel to the metrics (program.go)
-// and prices the collector (cost.go). It looks for what is wrong (leak.go, findings.go) and for what
-// the data lacks (gaps.go). Only then does it choose settings, by the rules that tune's answers keep
-// to (settings.go), and predict what they do (predict.go). Sizes are in bytes, and times in seconds.
+// [Workload] is the whole pipeline. It fits the model of package gcmodel to the metrics (program.go,
+// pace.go) and prices the collector (cost.go). It looks for what is wrong (leak.go, findings.go) and
+// for what the data lacks (gaps.go). Only then does it choose settings, by the rules that tune's
+// answers keep to (settings.go), and predict what they do (predict.go). Sizes are in bytes, and times
+// in seconds.
 //
 // The packages below this one get the metrics: source from one process, and the others from a
 // Prometheus.

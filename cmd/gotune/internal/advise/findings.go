@@ -90,6 +90,9 @@ func (p *program) checkThrashing(c *choice) *advice.Finding {
 	}
 	text := fmt.Sprintf("a live heap of %s leaves the collector too little room under GOMEMLIMIT=%s", size(p.marked), size(p.now.Limit))
 	switch stacks := p.Metrics[advice.Stacks].Peak; {
+	case p.squeezed && p.partlyTight:
+		text = fmt.Sprintf("at its peak, a live heap of %s has a goal of only %s, so GOMEMLIMIT, which is unknown, is too low",
+			size(p.marked), size(p.Metrics[advice.Goal].Peak))
 	case p.squeezed:
 		text = fmt.Sprintf("a live heap of %s has a goal of only %s, so GOMEMLIMIT, which is unknown, or else GOGC is too low",
 			size(p.usualMarked()), size(p.mean(advice.Goal)))
@@ -118,6 +121,9 @@ func (p *program) checkOOM(c *choice) *advice.Finding {
 	memory := p.memory()
 	if memory > 0 && p.resident > 0 {
 		evidence = append(evidence, fmt.Sprintf("its RSS reached %s, %.0f%% of the limit", size(p.resident), 100*p.resident/memory))
+	}
+	if p.Earlier != nil && p.Earlier.Memory > p.resident {
+		evidence = append(evidence, "under earlier settings it took "+size(p.Earlier.Memory))
 	}
 	if memory > 0 && p.marked > 0 {
 		switch room := p.scenario(p.peak, p.now, memory).GrowthWithin(p.full()); {

@@ -129,8 +129,10 @@ func (p *program) whyKeep() string {
 	switch {
 	case p.cores.Estimate < 2*p.worthSaving():
 		return cost
+	case p.mostlyForced():
+		return cost + ", but it is runtime.GC that starts it, whatever the settings"
 	case !p.paced:
-		return cost + ", but it is runtime.GC or the runtime's timer that starts it, whatever the settings"
+		return cost + ", but it starts before the heap is full, so more room would not make it run less often"
 	}
 	return cost + ", but no setting that saves much of that is safe in the memory that there is"
 }

@@ -56,6 +56,10 @@ type program struct {
 	// squeezed says that the heap has far less headroom than GOGC gives, so that a GOMEMLIMIT must be
 	// in force, though none is known.
 	squeezed bool
+	// stretches is the history. In those of tight, the heap had far less headroom than GOGC gives, and
+	// partlyTight says that it had enough in others.
+	stretches, tight []stretch
+	partlyTight      bool
 
 	// cpu is the cores that the process uses, or zero if that is unknown. cores is the collector's
 	// part of them, and share the same as a fraction, or nil.
@@ -89,6 +93,8 @@ func fit(o advice.Observed, factor float64) *program {
 	if p.cycles > 0 {
 		p.perCycle = p.mean(advice.Allocated) / p.cycles
 	}
+	p.stretches = stretchesOf(o)
+	p.tight, p.partlyTight = p.findTight()
 	p.paced = p.isPaced()
 	if !p.inferSettings() {
 		return p
@@ -167,20 +173,21 @@ func (p *program) roots() float64 {
 
 // isPaced works out [program.paced]: a heap that is collected early stays far below its goal.
 func (p *program) isPaced() bool {
-	if !p.has(advice.Cycles) && p.perCycle == 0 {
+	onlyTheHeap := !p.Snapshot && p.has(advice.ForcedCycles) && p.mean(advice.ForcedCycles) == 0 && p.cycles > 2*timerRate
+	if !p.has(advice.Cycles) && p.perCycle == 0 || len(p.tight) > 0 || onlyTheHeap && p.perCycle > 0 {
 		return true
 	}
-	goal, unused := p.mean(advice.Goal), 0.0
+	goal, perCycle, unused := p.mean(advice.Goal), p.usualPerCycle(), 0.0
 	switch {
 	case p.has(advice.Live):
-		unused = goal - p.mean(advice.Live) - 2*p.perCycle
+		unused = goal - p.mean(advice.Live) - 2*perCycle
 	case !p.GOGC.IsZero() && !p.nearLimit(p.Metrics[advice.Goal].Peak):
-		unused = goal - p.liveByPercent(goal) - 2*p.perCycle
+		unused = goal - p.liveByPercent(goal) - 2*perCycle
 	case p.has(advice.Heap):
-		unused = goal - p.mean(advice.Heap) - 1.5*p.perCycle
+		unused = goal - p.mean(advice.Heap) - 1.5*perCycle
 	}
 	const slack = 0.05
-	return p.perCycle > 0 && p.cycles >= 2*p.mean(advice.ForcedCycles) && unused <= slack*goal+space.MiB
+	return perCycle > 0 && !p.mostlyForced() && unused <= slack*goal+space.MiB
 }
 
 // inferSettings fills in those of [program.now] that are not exported, and reports whether the live
@@ -189,7 +196,7 @@ func (p *program) inferSettings() bool {
 	goal := p.mean(advice.Goal)
 	live, known := p.mean(advice.Live), p.has(advice.Live)
 	if !known {
-		live, known = p.liveByAllocation(goal, p.perCycle)
+		live, known = p.liveByAllocation(goal, p.usualPerCycle())
 	}
 	if !known {
 		return !p.GOGC.IsZero() && !math.IsInf(p.now.Percent, 1) && !p.nearLimit(p.Metrics[advice.Goal].Peak)
@@ -198,10 +205,10 @@ func (p *program) inferSettings() bool {
 	// Once the runtime's CPU limiter steps in, the heap stays at or above its goal.
 	overshoots := !p.Snapshot && p.mean(advice.Heap) >= goal && !p.has(advice.Live)
 	tooSmall := apparent < p.GOGC.Or(2*squeezedPercent)/2 || overshoots && p.now.Percent > squeezedPercent
-	p.squeezed = tooSmall && p.paced && p.GOMEMLIMIT.IsZero() && !p.tooOldForLimit()
+	p.squeezed = (tooSmall || len(p.tight) > 0) && p.paced && p.GOMEMLIMIT.IsZero() && !p.tooOldForLimit()
 	switch {
 	case p.squeezed:
-		p.now.Limit = max(p.mean(advice.GoMemory), gcmodel.Process{Live: goal, Roots: p.roots()}.LimitFor(0))
+		p.now.Limit = p.hiddenLimit()
 	case !p.GOGC.IsZero():
 	case p.nearLimit(goal) && apparent <= likeDefaultHigh: // a limit can only make GOGC seem lower than it is
 	case apparent < likeDefaultLow || apparent > likeDefaultHigh:
@@ -270,17 +277,18 @@ func (p *program) peakMarked() float64 {
 	for _, point := range p.History {
 		most = max(most, p.liveOf(point))
 	}
+	for _, s := range p.tight {
+		most = max(most, p.liveAt(s.goal, s.leastPerCycle))
+	}
 	return max(most, p.usualMarked())
 }
 
 // liveOf returns the live heap at a point of the history, or zero if that is unknown.
 func (p *program) liveOf(point advice.Point) float64 {
-	// With fewer cycles in a step, one more or less would move the estimate too far.
-	const leastCycles = 8
 	switch {
 	case point.Live > 0 || point.Goal == 0:
 		return point.Live
-	case point.Cycles*p.Seconds/float64(len(p.History)) >= leastCycles && point.Allocated > 0:
+	case point.Cycles*p.Seconds/float64(len(p.History)) >= countedCycles && point.Allocated > 0:
 		return p.liveAt(point.Goal, point.Allocated/point.Cycles)
 	}
 	return p.liveAt(point.Goal, p.perCycle)

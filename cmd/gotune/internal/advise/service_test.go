@@ -104,6 +104,7 @@ func (s service) observed() advice.Observed {
 		}
 		o.History = append(o.History, advice.Point{
 			At: at * s.seconds, Live: live, Goal: s.goal(live), RSS: s.rss(live), Cycles: s.cycles(live), Allocated: s.allocation,
+			Heap: live + 0.8*s.allocation/s.cycles(live),
 		})
 	}
 	return o

@@ -81,7 +81,8 @@ func (p *program) thrashes() bool {
 	if p.share != nil {
 		costly = p.share.Estimate >= costlyShare && !p.idle()
 	}
-	return p.peak.Thrashes(p.now) && !p.squeezed || costly && p.scenario(p.peak, p.now, 0).LimitTooTight()
+	mayBeLowGOGC := p.squeezed && !p.partlyTight
+	return p.peak.Thrashes(p.now) && !mayBeLowGOGC || costly && p.scenario(p.peak, p.now, 0).LimitTooTight()
 }
 
 // atRisk reports whether the container was killed for memory, or would be before the live heap has grown as far
@@ -107,7 +108,7 @@ func (p *program) full() float64 {
 // container, since no scrape saw its last moments.
 func (p *program) sized() gcmodel.Process {
 	process := p.peak
-	process.Live, process.Floating = p.marked, 0
+	process.Live, process.Floating = p.mostLive(), 0
 	if memory := p.memory(); p.killed() && memory > 0 {
 		return process.Grown(max(p.scenario(process, p.now, memory).GrowthWithin(memory), 1))
 	}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -53,14 +54,15 @@ func (r replica) process() *process {
 			goal := max(min(live*(1+r.percent/100), 0.93*r.limit-5*mib), 1.03*live)
 			cycles := allocation / (0.9 * (goal - live))
 			for q, v := range map[advice.Quantity]float64{
-				advice.Goal: goal, advice.Heap: (live + goal) / 2, advice.GoMemory: 1.04*goal + 5*mib,
+				advice.Goal: goal, advice.Heap: live + (goal-live)*float64(part%3+1)/4, advice.GoMemory: 1.04*goal + 5*mib,
 				advice.RSS: 1.04*goal + 5*mib + r.outside(now), advice.Allocated: allocation, advice.Cycles: cycles, advice.CPU: 1.5,
 			} {
 				share := v / parts
 				if q == advice.Allocated || q == advice.Cycles || q == advice.CPU {
 					share *= stepSeconds
 				}
-				sums, peaks, lows := valuesIn(s.values, measure{q, typical}, grid), valuesIn(s.values, measure{q, peak}, grid), valuesIn(s.values, measure{q, least}, grid)
+				of := func(how summary) promapi.Values { return valuesIn(s.values, measure{q, how}, grid) }
+				sums, peaks, lows := of(typical), of(peak), of(least)
 				sums[i], peaks[i], lows[i] = higher(sums[i], 0)+share, higher(peaks[i], v), -higher(-lows[i], -v)
 			}
 		}
@@ -149,5 +151,42 @@ func TestAChangeOfSettingsKeepsTheEarlierPeak(t *testing.T) {
 		if live := w.LiveHeap.Or(0); live < 780*mib || live > 820*mib || w.Memory != 0 {
 			t.Errorf("under %+v, the live heap is %.0f MiB: %s", c, live/mib, w.Summary)
 		}
+	}
+}
+
+func TestADailyPeakUnderAnUnknownLimit(t *testing.T) {
+	daily := func(live, limit, memory float64) advice.Workload {
+		r := usualReplica(0, steps)
+		r.limit, r.memory = limit, memory
+		r.live = func(at float64) float64 {
+			if math.Mod(at, 12) < 0.125 { // a quarter of an hour
+				return live
+			}
+			return 100 * mib
+		}
+		p := r.process()
+		delete(p.values, measure{series.GOGC, typical})
+		delete(p.values, measure{series.GOMEMLIMIT, typical})
+		p.versions = map[string]promapi.Values{"go1.24.4": p.samples}
+		return adviseOn(p)
+	}
+	thrashes := func(w advice.Workload) bool { return len(w.Findings) > 0 && w.Findings[0].Code == advice.Thrashing }
+	for _, live := range []float64{700 * mib, 800 * mib} {
+		w := daily(live, 900*mib, gib)
+		if limit, _ := space.ParseSize(w.Settings[space.GOMEMLIMIT]); float64(limit) < 1.5*live || live == 800*mib && !thrashes(w) {
+			t.Errorf("with %.0f MiB live: %s\n%+v", live/mib, w.Summary, w.Findings)
+		}
+	}
+	if w := daily(400*mib, noLimit, 4*gib); w.Problems() > 0 || w.Settings[space.GOGC] == "" {
+		t.Errorf("with no limit: %s\n%+v", w.Summary, w.Findings)
+	}
+}
+
+func TestAStartIsNotThrashing(t *testing.T) {
+	before, today := usualReplica(0, rollout), usualReplica(rollout, steps)
+	before.percent, before.limit, today.percent, today.limit = 800, 500*mib, 800, 500*mib
+	today.live = func(at float64) float64 { return min(1+1000*(at-rollout), 100) * mib }
+	if w := adviseOn(before.process(), today.process()); w.Problems() > 0 || w.LiveHeap.Or(0) > 110*mib {
+		t.Errorf("%v live: %+v", w.LiveHeap, w.Findings)
 	}
 }

@@ -100,12 +100,36 @@ func (r *reader) readGoSeries(ctx context.Context, scrapes []*scrape, grid proma
 			lacking = slices.DeleteFunc(lacking, func(s *scrape) bool { return s.values[measure{row.Quantity, typical}] != nil })
 		}
 	}
+	if err := r.readLeastGoals(ctx, scrapes, grid); err != nil {
+		return err
+	}
 	seen := func(s promapi.Selector, window string) string {
 		return "max_over_time(" + s.Of(series.Info) + window + ")"
 	}
 	return r.readScrapes(ctx, series.Info, scrapes, grid, seen, func(s *scrape, labels promapi.Labels) promapi.Values {
 		return valuesIn(s.versions, valueOf(labels, versionLabels), grid)
 	})
+}
+
+// readLeastGoals reads the lowest heap goal of the scrapes that do not export GOMEMLIMIT. Without it,
+// a step in which a limit held the heap down looks like one with a brief peak.
+func (r *reader) readLeastGoals(ctx context.Context, scrapes []*scrape, grid promapi.Grid) error {
+	m := measure{advice.Goal, least}
+	for _, metric := range goalNames() {
+		lacking := slices.DeleteFunc(slices.Clone(scrapes), func(s *scrape) bool {
+			return s.values[measure{series.GOMEMLIMIT, typical}] != nil || s.values[m] != nil
+		})
+		lowest := func(s promapi.Selector, window string) string {
+			return "min_over_time(" + s.Of(metric) + window + ")"
+		}
+		err := r.readScrapes(ctx, metric, lacking, grid, lowest, func(s *scrape, _ promapi.Labels) promapi.Values {
+			return valuesIn(s.values, m, grid)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 var versionLabels = []string{"exported_" + series.VersionLabel, series.VersionLabel}

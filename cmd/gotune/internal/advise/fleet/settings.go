@@ -36,6 +36,11 @@ func (m moment) hasSettingsOf(other moment) bool {
 // one mixes the two.
 func (m moment) isAfterChange() bool { return !m.hasSettingsOf(moment{m.process, m.step - 1}) }
 
+// isStart reports whether the process was not running in the step before.
+func (m moment) isStart() bool {
+	return !(at(m.samples, m.step-1) > 0) || m.value(series.Started, typical) > m.at(series.Started, typical, m.step-1)
+}
+
 // moments holds all of a workload's, sorted by the settings that they had.
 type moments struct {
 	// newest is the last step of the process that started last. Its settings are those in force.
@@ -149,11 +154,15 @@ func (m moment) peakLive() float64 {
 	return live
 }
 
-// perCycle returns the bytes allocated between two cycles when those came fastest, or NaN. With few
-// cycles, one more or less would move that too far, so it is then the mean of the step.
+// perCycle returns the bytes allocated between two cycles when those came fastest, or NaN. It is the
+// mean of the step where the cycles are too few for that, or may be those of a heap that is still small.
 func (m moment) perCycle() float64 {
 	const leastInBurst, leastInStep = 32, 8
-	if cycles := m.value(advice.Cycles, peak); cycles*m.duration()/burstsInStep >= leastInBurst {
+	if m.isStart() {
+		return math.NaN()
+	}
+	isYoung := moment{m.process, m.step - 1}.isStart()
+	if cycles := m.value(advice.Cycles, peak); cycles*m.duration()/burstsInStep >= leastInBurst && !isYoung {
 		return m.value(advice.Allocated, peak) / cycles
 	}
 	if cycles := m.value(advice.Cycles, typical); cycles >= leastInStep {

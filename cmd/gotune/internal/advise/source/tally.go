@@ -29,10 +29,13 @@ type step struct {
 }
 
 // A sum is a quantity over a step. Total is a counter's increase, or a gauge's integral.
-type sum struct{ seconds, total, peak float64 }
+type sum struct{ seconds, total, peak, least float64 }
 
 func (s sum) plus(t sum) sum {
-	return sum{s.seconds + t.seconds, s.total + t.total, max(s.peak, t.peak)}
+	if s.seconds == 0 {
+		s.least = t.least
+	}
+	return sum{s.seconds + t.seconds, s.total + t.total, max(s.peak, t.peak), min(s.least, t.least)}
 }
 
 func (s sum) mean() float64 {
@@ -64,13 +67,13 @@ func (t *tally) add(at float64, r reading) {
 		case kind == series.Counter:
 			next.sums[q] = sum{seconds: seconds, total: now - before}
 		case kind == series.Gauge:
-			next.sums[q] = sum{seconds, seconds * (before + now) / 2, max(before, now)}
+			next.sums[q] = sum{seconds, seconds * (before + now) / 2, max(before, now), min(before, now)}
 		case now != before && (q == series.GOGC || q == series.GOMEMLIMIT):
 			t.changed = q
 		}
 	}
 	if fraction, known := fractionBetween(t.last, r); known {
-		next.sums[advice.GCFraction] = sum{seconds, fraction, fraction / seconds}
+		next.sums[advice.GCFraction] = sum{seconds: seconds, total: fraction, peak: fraction / seconds}
 	} else {
 		delete(next.sums, advice.GCFraction)
 	}
@@ -151,5 +154,6 @@ func (s step) point() advice.Point {
 	return advice.Point{
 		At: s.end, Live: s.sums[advice.Live].peak, Goal: s.sums[advice.Goal].peak, RSS: s.sums[advice.RSS].peak,
 		CPU: s.sums[advice.CPU].mean(), Cycles: s.sums[advice.Cycles].mean(), Allocated: s.sums[advice.Allocated].mean(),
+		Heap: s.sums[advice.Heap].peak, LeastGoal: s.sums[advice.Goal].least,
 	}
 }

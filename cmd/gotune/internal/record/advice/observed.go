@@ -146,4 +146,9 @@ type Point struct {
 	Allocated float64 `json:"allocated,omitempty"`
 	// Uptime is the age of the oldest replica. It falls where all of them have restarted.
 	Uptime float64 `json:"uptime,omitempty"`
+
+	// The rest tells of a GOMEMLIMIT that held the heap down for a part of the step, and is not stored.
+	// Heap is its peak. PerCycle is the bytes allocated between two cycles when those came fastest,
+	// and LeastGoal the lowest goal. Both are of the replica whose PerCycle was least for its goal.
+	Heap, PerCycle, LeastGoal float64 `json:"-"`
 }

@@ -1,0 +1,139 @@
+package advise
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
+	"github.com/gotune/gotune/internal/gcmodel"
+)
+
+const (
+	// countedCycles tell what is allocated between two. With fewer, one more or less would move that too far.
+	countedCycles = 8
+	// timerRate is the cycles a second that the runtime starts in an idle program.
+	timerRate = 1.0 / 120
+	// tightShare of the headroom that GOGC gives is less than the pacer's own scatter explains.
+	tightShare = 0.4
+)
+
+// A stretch is as many points of the history as it takes to count cycles. The means of a whole run
+// would hide a GOMEMLIMIT that holds the heap down for only a part of it.
+type stretch struct {
+	seconds, cycles, allocated float64
+	// goal, live and heap are peaks.
+	goal, live, heap, leastGoal float64
+	// leastPerCycle is the bytes allocated between two cycles when those came fastest.
+	leastPerCycle float64
+}
+
+func (s stretch) perCycle() float64 { return s.allocated / s.cycles }
+
+// isBusy reports whether few of its cycles can be the timer's.
+func (s stretch) isBusy() bool { return s.cycles >= 4*timerRate*s.seconds }
+
+func stretchesOf(o advice.Observed) (stretches []stretch) {
+	var s stretch
+	for i, point := range o.History {
+		if point.Goal == 0 || point.Allocated == 0 {
+			continue
+		}
+		seconds := o.Seconds / float64(len(o.History))
+		if i > 0 {
+			seconds = point.At - o.History[i-1].At
+		}
+		s.seconds, s.cycles, s.allocated = s.seconds+seconds, s.cycles+seconds*point.Cycles, s.allocated+seconds*point.Allocated
+		s.goal, s.live, s.heap = max(s.goal, point.Goal), max(s.live, point.Live), max(s.heap, point.Heap)
+		s.leastGoal = min(cmp.Or(s.leastGoal, point.Goal), cmp.Or(point.LeastGoal, point.Goal))
+		if s.cycles >= countedCycles {
+			s.leastPerCycle = cmp.Or(point.PerCycle, s.perCycle())
+			stretches, s = append(stretches, s), stretch{}
+		}
+	}
+	return stretches
+}
+
+// usualPerCycle returns what is allocated between two cycles, as a mean over time like that of the
+// goal. [program.perCycle] is a mean over cycles, which a little thrashing decides.
+func (p *program) usualPerCycle() float64 {
+	var total, seconds float64
+	for _, s := range p.stretches {
+		total, seconds = total+s.seconds*s.perCycle(), seconds+s.seconds
+	}
+	if seconds == 0 {
+		return p.perCycle
+	}
+	return max(total/seconds, p.perCycle)
+}
+
+// percentAt returns the GOGC under which so much is allocated between two cycles, at a heap goal.
+func (p *program) percentAt(goal, perCycle float64) float64 {
+	headroom := min(perCycle/advice.UsedHeadroom, goal)
+	return gcmodel.PercentFor(goal-headroom, p.roots(), headroom)
+}
+
+// mostlyForced reports whether runtime.GC is known to start most cycles.
+func (p *program) mostlyForced() bool { return p.cycles < 2*p.mean(advice.ForcedCycles) }
+
+// findTight returns the stretches in which a full heap had far less headroom than GOGC gives. varies
+// says that others had enough, so that a low GOGC does not explain it.
+func (p *program) findTight() (tight []stretch, varies bool) {
+	widest, slowest := p.GOGC.Or(0), math.Inf(1)
+	for _, s := range p.stretches {
+		if p.GOGC.IsZero() {
+			widest = max(widest, p.percentAt(s.goal, s.perCycle()))
+		}
+		slowest = min(slowest, s.cycles/s.seconds)
+	}
+	least := tightShare * min(widest, gcmodel.Defaults().Percent)
+	for _, s := range p.stretches {
+		// Cycles that something else starts come at a steady rate, and before the heap is full.
+		isFull := s.goal-s.heap <= 0.75*s.leastPerCycle+0.02*s.goal
+		isFaster := s.allocated/s.leastPerCycle >= 1.5*slowest*s.seconds
+		if !isFull || !isFaster || !s.isBusy() || p.mostlyForced() || s.goal < 4*gcmodel.MinHeap {
+			continue
+		}
+		// By the lowest goal, since the highest may be of another moment than the fastest cycles.
+		if percent := p.percentAt(s.leastGoal, s.leastPerCycle); percent < least || p.GOGC.IsZero() && percent < squeezedPercent {
+			tight, varies = append(tight, s), varies || percent < least
+		}
+	}
+	return tight, varies
+}
+
+// hiddenLimit returns the GOMEMLIMIT that would give the heap goal of the tight stretches, or with
+// none, the mean one.
+func (p *program) hiddenLimit() float64 {
+	goal := p.mean(advice.Goal)
+	if len(p.tight) > 0 {
+		goal = max(goal, medianOf(p.tight, func(s stretch) float64 { return s.goal }))
+	}
+	beside := p.mean(advice.GoMemory) - p.mean(advice.Goal)
+	return max(goal+beside, gcmodel.Process{Live: goal, Roots: p.roots()}.LimitFor(0))
+}
+
+// mostLive returns the largest live heap that the data allows, where that is far above the estimate,
+// and otherwise the estimate. An unknown GOMEMLIMIT may have set the goal of a peak too brief to show it.
+func (p *program) mostLive() float64 {
+	const farAbove = 1.5
+	most := p.marked
+	if p.has(advice.Live) || !p.GOMEMLIMIT.IsZero() || p.tooOldForLimit() || !p.paced {
+		return most
+	}
+	for _, s := range p.stretches {
+		if live := s.goal - s.leastPerCycle/advice.UsedHeadroom; s.isBusy() && live > farAbove*p.marked {
+			most = max(most, live)
+		}
+	}
+	return most
+}
+
+func medianOf(stretches []stretch, value func(stretch) float64) float64 {
+	values := make([]float64, len(stretches))
+	for i, s := range stretches {
+		values[i] = value(s)
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}

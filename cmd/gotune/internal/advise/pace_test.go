@@ -1,0 +1,71 @@
+package advise_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
+)
+
+// hidden returns o without the settings, as from a trace or an old client.
+func hidden(o advice.Observed) advice.Observed {
+	o.GOGC, o.GOMEMLIMIT = advice.Value{}, advice.Value{}
+	return o
+}
+
+// squeezedFrom returns a service whose live heap fills its GOMEMLIMIT from some share of the time on.
+func squeezedFrom(start float64) service {
+	s := busy()
+	s.live, s.limit = 45*mib, 150*mib
+	s.shape = func(at float64) float64 { return 1 + 1.9*math.Floor(1+at-start) }
+	return s
+}
+
+func TestThrashingForAPartOfTheTimeUnderAnUnknownLimit(t *testing.T) {
+	for _, start := range []float64{0.2, 0.75, 0.95} {
+		for _, memory := range []float64{192 * mib, 512 * mib} {
+			s := squeezedFrom(start)
+			s.memory = memory
+			for _, o := range []advice.Observed{s.observed(), defaultSeries(s)} {
+				w := adviseOn(hidden(o))
+				after, peak := s.under(w), s.liveAt(1)
+				if finding(w, advice.Thrashing) == nil || after.goal(1.5*peak) < 1.2*1.5*peak || after.rss(1.5*peak) > after.memory {
+					t.Errorf("from %g on: %s\n%+v", start, w.Summary, w.Findings)
+				}
+				near(t, "the live heap", w.LiveHeap.Or(0), peak, 0.05)
+			}
+		}
+	}
+}
+
+func TestAHeapThatVariesHidesNoLimit(t *testing.T) {
+	for seed := range uint64(50) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		s := busy()
+		s.percent, s.memory, s.seconds = []float64{30, 50, 100, 400}[seed%4], 4*gib, week
+		s.shape = func(at float64) float64 { return 2.5 + 1.5*math.Sin(14*math.Pi*at) }
+		o := hidden(defaultSeries(s))
+		for i := range o.History {
+			o.History[i].Cycles *= 0.85 + 0.4*random.Float64()
+		}
+		w := adviseOn(o)
+		if w.Problems() > 0 || w.Verdict != advice.Change {
+			t.Fatalf("seed %d: %s\n%+v", seed, w.Summary, w.Findings)
+		}
+	}
+}
+
+func TestRuntimeGCIsBlamedOnlyWhereItWasSeen(t *testing.T) {
+	s := busy()
+	s.allocation, s.timer = 10*mib, 5
+	o := s.observed()
+	if w := adviseOn(o); w.Verdict != advice.Keep || strings.Contains(w.Summary, "runtime.GC") {
+		t.Error(w.Summary)
+	}
+	o.Metrics[advice.ForcedCycles] = o.Metrics[advice.Cycles]
+	if w := adviseOn(o); w.Verdict != advice.Keep || !strings.Contains(w.Summary, "runtime.GC") {
+		t.Error(w.Summary)
+	}
+}
