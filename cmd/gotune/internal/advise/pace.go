@@ -113,6 +113,20 @@ func (p *program) hiddenLimit() float64 {
 	return max(goal+beside, gcmodel.Process{Live: goal, Roots: p.roots()}.LimitFor(0))
 }
 
+// clearPercent returns the GOGC that the heap behaves like where it is clear of GOMEMLIMIT.
+func (p *program) clearPercent() (percent float64, known bool) {
+	free := slices.DeleteFunc(slices.Clone(p.stretches), func(s stretch) bool { return p.nearLimit(s.goal) || s.live == 0 && !s.isBusy() })
+	if len(free) == 0 || !p.paced {
+		return 0, false
+	}
+	return medianOf(free, func(s stretch) float64 {
+		if s.live > 0 {
+			return gcmodel.PercentFor(s.live, p.roots(), max(s.goal-s.live, 0))
+		}
+		return p.percentAt((s.leastGoal+s.goal)/2, s.perCycle())
+	}), true
+}
+
 // mostLive returns the largest live heap that the data allows, where that is far above the estimate,
 // and otherwise the estimate. An unknown GOMEMLIMIT may have set the goal of a peak too brief to show it.
 func (p *program) mostLive() float64 {

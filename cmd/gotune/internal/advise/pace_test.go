@@ -69,3 +69,29 @@ func TestRuntimeGCIsBlamedOnlyWhereItWasSeen(t *testing.T) {
 		t.Error(w.Summary)
 	}
 }
+
+func TestGOGCIsInferredClearOfTheLimit(t *testing.T) {
+	for _, start := range []float64{0.2, 0.6, 0.9} {
+		s := squeezedFrom(start)
+		for _, o := range []advice.Observed{s.observed(), defaultSeries(s)} {
+			o.GOGC = advice.Value{}
+			w := adviseOn(o)
+			if s.under(w).percent < 100 || w.Settings["GOGC"] != "100" && !hasGap(w, "as with GOGC=100") {
+				t.Errorf("from %g on: %s\n%+v", start, w.Summary, w.Gaps)
+			}
+		}
+	}
+}
+
+func TestAnInferredGOGCIsNeverWrittenBelowTheDefault(t *testing.T) {
+	for _, memory := range []float64{0, 192 * mib, 256 * mib, 4 * gib} {
+		for _, s := range []service{busy(), squeezedFrom(0.75)} {
+			s.percent, s.memory = 30, memory
+			o := s.observed()
+			o.GOGC = advice.Value{}
+			if w := adviseOn(o); w.Settings["GOGC"] != "" && s.under(w).percent < 100 {
+				t.Error(w.Summary)
+			}
+		}
+	}
+}

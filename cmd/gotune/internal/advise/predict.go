@@ -54,7 +54,8 @@ func (p *program) recommend(w *advice.Workload, c *choice) {
 // unknown GOGC is set with a higher limit, since the old one may have hidden that it is off.
 func (p *program) variables(c *choice) space.Settings {
 	settings := space.Settings{}
-	if c.Percent != p.now.Percent || p.GOGC.IsZero() && (c.Limit > p.now.Limit || p.squeezed && c.Limit != p.now.Limit) {
+	mayBeOff := p.GOGC.IsZero() && (c.Limit > p.now.Limit || p.squeezed && c.Limit != p.now.Limit)
+	if c.Percent != p.now.Percent || mayBeOff && p.mayWrite(c.Percent) {
 		settings[space.GOGC] = formatPercent(c.Percent)
 	}
 	if (c.Limit != p.now.Limit || len(settings) > 0 && !p.squeezed) && !math.IsInf(c.Limit, 1) {

@@ -206,11 +206,16 @@ func (p *program) inferSettings() bool {
 	overshoots := !p.Snapshot && p.mean(advice.Heap) >= goal && !p.has(advice.Live)
 	tooSmall := apparent < p.GOGC.Or(2*squeezedPercent)/2 || overshoots && p.now.Percent > squeezedPercent
 	p.squeezed = (tooSmall || len(p.tight) > 0) && p.paced && p.GOMEMLIMIT.IsZero() && !p.tooOldForLimit()
-	switch {
-	case p.squeezed:
+	if p.squeezed {
 		p.now.Limit = p.hiddenLimit()
+	}
+	isHeld := p.squeezed || p.nearLimit(p.Metrics[advice.Goal].Peak)
+	if percent, known := p.clearPercent(); isHeld && known {
+		apparent, isHeld = percent, false
+	}
+	switch {
 	case !p.GOGC.IsZero():
-	case p.nearLimit(goal) && apparent <= likeDefaultHigh: // a limit can only make GOGC seem lower than it is
+	case isHeld && apparent <= likeDefaultHigh: // a limit can only make GOGC seem lower than it is
 	case apparent < likeDefaultLow || apparent > likeDefaultHigh:
 		p.now.Percent = max(math.Round(apparent), 1)
 	}

@@ -126,6 +126,9 @@ func (p *program) repaired() choice {
 	if !thrashes && !p.atRisk() {
 		return c
 	}
+	if !math.IsInf(c.Limit, 1) && !p.mayWrite(c.Percent) {
+		c.Percent = gcmodel.Defaults().Percent
+	}
 	sized, modest := p.sized(), min(c.Percent, gcmodel.Defaults().Percent)
 	roomy := wholeMiB(min(sized.Grown(p.growth).LimitFor(modest)+space.MiB, endless))
 	switch {
@@ -149,6 +152,12 @@ func (p *program) repaired() choice {
 		}
 	}
 	return c
+}
+
+// mayWrite reports whether a GOGC may be advised. Where today's is only inferred, one below Go's
+// default could be lower than the true one.
+func (p *program) mayWrite(percent float64) bool {
+	return !p.GOGC.IsZero() || percent >= gcmodel.Defaults().Percent
 }
 
 // hasRoom reports whether a process does well under s today, and does not thrash once it has grown.
@@ -205,7 +214,7 @@ func (p *program) cheapest(start choice) choice {
 	for _, percent := range append([]float64{start.Percent}, percents...) {
 		for _, limit := range limits {
 			c := choice{Settings: gcmodel.Settings{Percent: percent, Limit: limit}, memory: start.memory}
-			if limit > 0 && percent >= start.Percent && saving(c) >= p.worthSaving() && isSafe(c) {
+			if limit > 0 && percent >= start.Percent && p.mayWrite(percent) && saving(c) >= p.worthSaving() && isSafe(c) {
 				safe, best = append(safe, c), max(best, saving(c))
 			}
 		}
