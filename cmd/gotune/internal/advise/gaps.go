@@ -60,6 +60,9 @@ func (p *program) shortcoming() *advice.Gap {
 		return gap(watch, "Only %s of it was seen, and it takes at least %s.", span(p.Seconds), span(seconds))
 	case !p.has(advice.Allocated):
 		return gap("Export go_memstats_alloc_bytes_total, as client_golang does by default.", "What the program allocates is unknown.")
+	case p.mayThrash:
+		return gap(watch, "It may be thrashing under GOMEMLIMIT: its heap of %s is close to its goal of %s, and one scrape does not tell how much is live.",
+			size(p.mean(advice.Heap)), size(goal.Mean))
 	case p.idle() && p.has(advice.CPU):
 		return gap(collectUnderLoad, "It was idle, at %.2g cores, which says nothing of what it needs under load.", p.mean(advice.CPU))
 	case p.idle():

@@ -127,11 +127,35 @@ func (p *program) clearPercent() (percent float64, known bool) {
 	}), true
 }
 
-// mostLive returns the largest live heap that the data allows, where that is far above the estimate,
-// and otherwise the estimate. An unknown GOMEMLIMIT may have set the goal of a peak too brief to show it.
+// mayBeHeldNow reports whether GOMEMLIMIT may have set the goal of a single scrape that lacks the
+// live heap. What was allocated between cycles is of the whole past, so only the heap then bounds it.
+func (p *program) mayBeHeldNow() bool {
+	if !p.Snapshot || p.has(advice.Live) || !p.has(advice.Heap) || p.tooOldForLimit() || p.perCycle == 0 {
+		return false
+	}
+	goal := p.mean(advice.Goal)
+	if p.GOMEMLIMIT.IsZero() {
+		return p.percentAt(goal, p.perCycle) < likeDefaultLow*min(p.GOGC.Or(100), 100)/100
+	}
+	return p.nearLimit(goal)
+}
+
+// heapMayBeLive works out [program.mayThrash]. A past that was all thrashing gives about the heap as
+// the estimate, and leaves no doubt.
+func (p *program) heapMayBeLive() bool {
+	const about = 1.1
+	heap := p.mean(advice.Heap)
+	return p.mayBeHeldNow() && heap >= gcmodel.ThrashShare*p.mean(advice.Goal) && heap > about*p.usualMarked()
+}
+
+// mostLive returns the live heap to leave room for. It is above the estimate where GOMEMLIMIT may have
+// set the goal of a single scrape, or an unknown one that of a peak too brief to show it.
 func (p *program) mostLive() float64 {
 	const farAbove = 1.5
 	most := p.marked
+	if p.mayBeHeldNow() {
+		return max(most, p.mean(advice.Heap))
+	}
 	if p.has(advice.Live) || !p.GOMEMLIMIT.IsZero() || p.tooOldForLimit() || !p.paced {
 		return most
 	}

@@ -95,3 +95,47 @@ func TestAnInferredGOGCIsNeverWrittenBelowTheDefault(t *testing.T) {
 		}
 	}
 }
+
+// snapshot returns one scrape of a service that has run for a week. Its live heap is now so large,
+// and its heap has used a share of the room above that.
+func snapshot(s service, live, used float64) advice.Observed {
+	s.seconds = week
+	o := defaultSeries(s)
+	o.Snapshot, o.History = true, nil
+	for q, v := range map[advice.Quantity]float64{
+		advice.Goal: s.goal(live), advice.Heap: live + used*(s.goal(live)-live), advice.GoMemory: s.goMemory(live), advice.RSS: s.rss(live),
+	} {
+		o.Metrics[q] = advice.Stat{Mean: v, Peak: v}
+	}
+	return o
+}
+
+func TestOneScrapeDuringThrashing(t *testing.T) {
+	s := busy()
+	s.live, s.limit, s.memory = 45*mib, 150*mib, 192*mib
+	for _, o := range []advice.Observed{snapshot(s, 130*mib, 0.5), hidden(snapshot(s, 130*mib, 0.5))} {
+		w := adviseOn(o)
+		if want(t, w, advice.TooLittle); !hasGap(w, "may be thrashing") || !w.LiveHeap.IsZero() {
+			t.Errorf("%v live, and the gaps are %+v", w.LiveHeap, w.Gaps)
+		}
+	}
+
+	// Short of thrashing, a new limit leaves room for all of the heap.
+	s.memory = 256 * mib
+	if w := adviseOn(snapshot(s, 110*mib, 0)); s.under(w).limit != s.limit && s.under(w).goal(1.5*110*mib) < 1.2*1.5*110*mib {
+		t.Error(w.Summary)
+	}
+
+	s.live, s.memory = 130*mib, gib
+	want(t, adviseOn(snapshot(s, s.live, 0.5)), advice.Change, advice.Thrashing)
+}
+
+func TestOneScrapeOfAHealthyProgram(t *testing.T) {
+	s := busy()
+	for _, used := range []float64{0, 0.5, 0.9} {
+		want(t, adviseOn(snapshot(s, s.live, used)), advice.Change)
+		want(t, adviseOn(hidden(snapshot(s, s.live, used))), advice.Change)
+	}
+	s.percent, s.limit = off, 390*mib
+	want(t, adviseOn(snapshot(s, s.live, 0.7)), advice.Keep)
+}

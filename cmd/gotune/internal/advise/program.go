@@ -60,6 +60,8 @@ type program struct {
 	// partlyTight says that it had enough in others.
 	stretches, tight []stretch
 	partlyTight      bool
+	// mayThrash says that one scrape cannot tell thrashing from a heap that is about to be collected.
+	mayThrash bool
 
 	// cpu is the cores that the process uses, or zero if that is unknown. cores is the collector's
 	// part of them, and share the same as a fraction, or nil.
@@ -97,6 +99,9 @@ func fit(o advice.Observed, factor float64) *program {
 	p.tight, p.partlyTight = p.findTight()
 	p.paced = p.isPaced()
 	if !p.inferSettings() {
+		return p
+	}
+	if p.mayThrash = p.heapMayBeLive(); p.mayThrash {
 		return p
 	}
 	if !p.has(advice.Cycles) && p.perCycle == 0 { // as with OpenTelemetry
