@@ -14,6 +14,8 @@ const (
 	// slowRise over longer, in which a healthy program's data grows too.
 	leastRise           = 2 * space.MiB
 	briefRise, slowRise = 0.05, 0.15
+	// lateRise is the least share for a rise that begins late, which has fewer points to show it.
+	lateRise = 0.1
 	// Memory outside the heap, with the code that is paged in, must rise by leastOutsideRise and by slowRise of the RSS.
 	leastOutsideRise = 32 * space.MiB
 
@@ -82,43 +84,88 @@ func (p *program) runs() (runs [][]advice.Point) {
 	return runs
 }
 
-// growthIn returns what has kept growing through a run, or nil.
+// growthIn returns what has kept growing through a run, or through its end, or nil.
 func (p *program) growthIn(run []advice.Point) *leak {
+	found := p.growthAfter(nil, run)
+	for n := len(run) * 2 / 3; found == nil && n >= longRunPoints; n = n * 2 / 3 {
+		found = p.growthAfter(run[:len(run)-n], run[len(run)-n:])
+	}
+	return found
+}
+
+// growthAfter returns what has kept growing through some points, and past where it stood before them.
+func (p *program) growthAfter(before, points []advice.Point) *leak {
 	least := briefRise
 	switch {
-	case len(run) < longRunPoints:
+	case len(points) < longRunPoints:
 		least = shortRise
-	case run[len(run)*3/4].At-run[0].At > 3600:
+	case points[len(points)*3/4].At-points[0].At > 3600:
 		least = slowRise
+	case len(before) > 0:
+		least = lateRise
 	}
-	if heap := rise(run, p.liveOf, leastRise, least); heap != nil {
+	if heap := rise(before, points, p.liveOf, leastRise, least); heap != nil {
 		return heap
 	}
 	// The RSS alone also rises while a heap fills, and what is beyond the goal also where the goal falls.
-	resident := rise(run, func(point advice.Point) float64 { return point.RSS }, leastOutsideRise, max(least, slowRise))
+	resident := rise(before, points, func(point advice.Point) float64 { return point.RSS }, leastOutsideRise, max(least, slowRise))
 	beyondGoal := func(point advice.Point) float64 { return max(point.RSS-point.Goal, 0) }
-	if resident == nil || resident.from == 0 || rise(run, beyondGoal, (resident.to-resident.from)/2, 0) == nil {
+	if resident == nil || resident.from == 0 || rise(before, points, beyondGoal, (resident.to-resident.from)/2, 0) == nil {
 		return nil
 	}
 	resident.outside = true
 	return resident
 }
 
-// rise compares the lowest size in each quarter of a run, which must grow by so many bytes and by a
-// share. Requests in flight and periodic work raise the peaks, but only memory that is kept raises those.
-func rise(run []advice.Point, sizeAt func(advice.Point) float64, bytes, share float64) *leak {
-	var lows, at, load [4]float64
+// A gauge reads one figure of a point.
+type gauge func(advice.Point) float64
+
+// lowest returns the lowest figure. Requests in flight and periodic work raise the peaks of memory,
+// but only what is kept raises that.
+func (g gauge) lowest(points []advice.Point) float64 {
+	low := math.Inf(1)
+	for _, point := range points {
+		low = min(low, g(point))
+	}
+	return low
+}
+
+// byQuarter returns the lowest figure in each quarter of at least four points.
+func (g gauge) byQuarter(points []advice.Point) (lows [4]float64) {
 	for i := range lows {
-		quarter := run[i*len(run)/4 : (i+1)*len(run)/4]
-		lows[i], load[i], at[i] = math.Inf(1), math.Inf(1), quarter[0].At
-		for _, point := range quarter {
-			lows[i], load[i] = min(lows[i], sizeAt(point)), min(load[i], point.Allocated)
-		}
+		lows[i] = g.lowest(points[i*len(points)/4 : (i+1)*len(points)/4])
+	}
+	return lows
+}
+
+// highestHeld returns the highest figure that was held for n points on end, or zero.
+func (g gauge) highestHeld(points []advice.Point, n int) (high float64) {
+	for i := n; i <= len(points); i++ {
+		high = max(high, g.lowest(points[i-n:i]))
+	}
+	return high
+}
+
+// rise compares the lowest size in each quarter of some points, which must grow by so many bytes
+// and by a share. It must also pass by as much what was held before them, as a morning's rise does not.
+func rise(before, points []advice.Point, size gauge, bytes, share float64) *leak {
+	lows, at := size.byQuarter(points), gauge(func(point advice.Point) float64 { return point.At }).byQuarter(points)
+	load := gauge(func(point advice.Point) float64 { return point.Allocated }).byQuarter(points)
+	last := size.lowest(points[len(points)*7/8:])
+	held := max(len(points)/4, 2)
+	if len(before) > 0 && at[3]-at[0] > 3600 && at[0]-before[0].At < day {
+		held = 1 // only the edge of yesterday's peak may be in the data
 	}
 	switch grown := lows[3] - lows[0]; {
 	case grown < max(bytes, share*lows[0]) || !slices.IsSorted(lows[:]):
 		return nil
-	case 4*(lows[3]-lows[1]) < grown, 4*(lows[2]-lows[0]) < grown: // one step, or a cache that has filled
+	case 4*(lows[3]-lows[1]) < grown, 4*(lows[2]-lows[0]) < grown: // one step
+		return nil
+	case 8*(last-size.lowest(points[len(points)*5/8:])) < grown: // a cache that has filled
+		return nil
+	case len(before) > 0 && len(points) >= longRunPoints && 24*(last-lows[3]) < grown: // a late rise that has ended
+		return nil
+	case lows[3] < (1+share)*size.highestHeld(before, held):
 		return nil
 	case load[0] > 0 && slices.IsSorted(load[:]) && load[3]/load[0] >= lows[3]/lows[0]: // it follows the load
 		return nil

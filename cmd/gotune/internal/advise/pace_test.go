@@ -24,7 +24,7 @@ func squeezedFrom(start float64) service {
 }
 
 func TestThrashingForAPartOfTheTimeUnderAnUnknownLimit(t *testing.T) {
-	for _, start := range []float64{0.2, 0.75, 0.95} {
+	for _, start := range []float64{0.2, 0.5, 0.75, 0.95} {
 		for _, memory := range []float64{192 * mib, 512 * mib} {
 			s := squeezedFrom(start)
 			s.memory = memory

@@ -1,0 +1,57 @@
+package advise_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
+)
+
+// shaped returns a service with room to grow, whose live heap has a shape, and some noise on it.
+func shaped(seconds float64, seed uint64, noise float64, shape func(at float64) float64) service {
+	s := busy()
+	s.seconds, s.memory = seconds, 2*gib
+	s.shape = func(at float64) float64 {
+		return shape(at) * (1 + noise*rand.New(rand.NewPCG(seed, math.Float64bits(at))).Float64())
+	}
+	return s
+}
+
+func TestALeakThatBeginsLate(t *testing.T) {
+	for _, seconds := range []float64{60, week} {
+		for percent := 30; percent <= 85; percent += 5 {
+			s := shaped(seconds, uint64(percent), 0.05, func(at float64) float64 { return 1 + 6*max(at-float64(percent)/100, 0) })
+			if w := adviseOn(defaultSeries(s)); w.Verdict != advice.FixFirst || finding(w, advice.HeapGrowing) == nil {
+				t.Errorf("from %d%% of %g s on: %s", percent, seconds, w.Summary)
+			}
+		}
+	}
+}
+
+func TestNoLeakInAHealthyHeap(t *testing.T) {
+	days := func(n float64) func(at, phase float64) float64 {
+		return func(at, phase float64) float64 { return 2 + math.Sin(2*math.Pi*(n*at+phase)) }
+	}
+	for name, c := range map[string]struct {
+		seconds, noise float64
+		// shape also takes a number from 0 to 1, which differs with the seed.
+		shape func(at, x float64) float64
+	}{
+		"noise":                 {60, 0.2, func(_, _ float64) float64 { return 1 }},
+		"a cache that settles":  {60, 0.03, func(at, x float64) float64 { return 1 + min(at/(0.05+0.45*x), 1) }},
+		"one that fills later":  {week, 0.03, func(at, x float64) float64 { return 1 + min(max(10*(at-0.6*x), 0), 1) }},
+		"a step at any time":    {60, 0.03, func(at, x float64) float64 { return 1 + math.Floor(1+at-x-1e-9) }},
+		"a day":                 {24 * hour, 0.05, days(1)},
+		"two days":              {48 * hour, 0.05, days(2)},
+		"a week of days":        {week, 0.05, days(7)},
+		"a week with a weekend": {week, 0.05, func(at, x float64) float64 { return 1 + min(math.Floor(3.5*math.Mod(at+x, 1)), 1) }},
+	} {
+		for seed := range uint64(200) {
+			s := shaped(c.seconds, seed, c.noise, func(at float64) float64 { return c.shape(at, float64(seed)/200) })
+			if w := adviseOn(defaultSeries(s)); w.Verdict != advice.Change || w.Problems() > 0 {
+				t.Errorf("%s, seed %d: %s %+v", name, seed, w.Summary, w.Findings)
+			}
+		}
+	}
+}
