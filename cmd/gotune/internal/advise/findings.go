@@ -70,6 +70,9 @@ func (p *program) checkLeak(*choice) *advice.Finding {
 	if l.runs > 1 {
 		text += fmt.Sprintf("; it did so in %d runs between restarts", l.runs)
 	}
+	if l.end < p.History[len(p.History)-1].At {
+		text += "; the time since its last restart does not yet show whether that has ended"
+	}
 	if l.outside {
 		return problem(advice.HeapGrowing, text,
 			"look for goroutines that never end, and for memory of cgo's that is not freed; if it is a mapped file, ask again once that has stopped growing")

@@ -21,8 +21,8 @@ const (
 
 	// A long run has two points in each quarter, and a short one has one.
 	longRunPoints, shortRunPoints = 8, 4
-	// So few points can rise by chance. A short run must rise by shortRise, and unless it is the only
-	// run, so must leastShortRuns of them, and most.
+	// So few points can rise by chance. A short run must rise by shortRise, and unless it passes its
+	// past, so must leastShortRuns of them, and most.
 	shortRise, leastShortRuns = 0.25, 3
 )
 
@@ -30,6 +30,9 @@ const (
 type leak struct {
 	// from and to are its lowest in the first and the last quarter of a run, seconds apart.
 	from, to, seconds float64
+	// end is the time of the last point in which it grew, and load the least that was allocated a
+	// second towards then.
+	end, load float64
 	// runs counts the runs between restarts in which it grew.
 	runs int
 	// outside says that it is not the live heap, but stacks or memory that is not Go's. The sizes are then of the RSS.
@@ -37,24 +40,35 @@ type leak struct {
 }
 
 // findLeak returns the growth of the memory, or nil if it has settled. A restart empties the heap, so
-// each run between restarts is judged alone. The latest long one decides, unless the short ones
-// since then have grown, as they do when a leak ends in a kill every few hours.
+// each run between restarts is judged alone, and a later one may show that a release has fixed it.
 func (p *program) findLeak() *leak {
-	runs := p.runs()
+	runs := slices.DeleteFunc(p.runs(), func(run []advice.Point) bool { return len(run) < shortRunPoints })
+	found := p.latestGrowth(runs)
+	if found == nil || p.hasEnded(found, runs[len(runs)-1]) {
+		return nil
+	}
+	return found
+}
+
+// latestGrowth returns the growth in the latest long run, unless the short ones since then have grown.
+// Most of them do when a leak ends in a kill every few hours. After a release that leaks, they pass
+// what was held before.
+func (p *program) latestGrowth(runs [][]advice.Point) *leak {
 	var recent, long *leak
 	count := func(found **leak, rise *leak) {
 		*found = cmp.Or(*found, rise)
 		(*found).runs++
 	}
-	shortRuns := 0
+	shortRuns, isNew := 0, false
 	for _, run := range slices.Backward(runs) {
-		if len(run) < shortRunPoints || len(run) < longRunPoints && long != nil {
+		if len(run) < longRunPoints && long != nil {
 			continue
 		}
 		rise := p.growthIn(run)
 		if len(run) < longRunPoints {
 			if shortRuns++; rise != nil {
 				count(&recent, rise)
+				isNew = isNew || recent.runs == shortRuns && p.passesItsPast(run)
 			}
 			continue
 		}
@@ -63,10 +77,32 @@ func (p *program) findLeak() *leak {
 		}
 		count(&long, rise)
 	}
-	if recent != nil && (len(runs) == 1 || recent.runs >= leastShortRuns && 2*recent.runs > shortRuns) {
+	if recent != nil && (isNew || recent.runs >= leastShortRuns && 2*recent.runs > shortRuns) {
 		return recent
 	}
 	return long
+}
+
+// passesItsPast reports whether a run grew past what earlier ones held, as a cache that refills does
+// not. With no earlier ones, it must be the only run.
+func (p *program) passesItsPast(run []advice.Point) bool {
+	before := slices.DeleteFunc(slices.Clone(p.History), func(point advice.Point) bool { return point.At >= run[0].At || p.liveOf(point) == 0 })
+	return (len(before) > 0 || len(p.runs()) == 1) && p.growthAfter(before, run) != nil
+}
+
+// hasEnded reports whether a later run stayed level for long enough that the leak would have shown.
+func (p *program) hasEnded(l *leak, run []advice.Point) bool {
+	size := gauge(p.liveOf)
+	if l.outside {
+		size = rssOf
+	}
+	// The first quarter is left out, for the start.
+	lows, at := size.byQuarter(run), timeOf.byQuarter(run)
+	expected := (l.to - l.from) / l.seconds * (at[3] - at[1])
+	if l.load > 0 { // less work may leak less
+		expected *= min(loadOf.lowest(run[len(run)/4:])/l.load, 1)
+	}
+	return run[0].At > l.end && expected >= max(leastRise, briefRise*lows[1]) && 4*(slices.Max(lows[1:])-slices.Min(lows[1:])) < expected
 }
 
 // runs splits the history where all processes have restarted.
@@ -108,7 +144,7 @@ func (p *program) growthAfter(before, points []advice.Point) *leak {
 		return heap
 	}
 	// The RSS alone also rises while a heap fills, and what is beyond the goal also where the goal falls.
-	resident := rise(before, points, func(point advice.Point) float64 { return point.RSS }, leastOutsideRise, max(least, slowRise))
+	resident := rise(before, points, rssOf, leastOutsideRise, max(least, slowRise))
 	beyondGoal := func(point advice.Point) float64 { return max(point.RSS-point.Goal, 0) }
 	if resident == nil || resident.from == 0 || rise(before, points, beyondGoal, (resident.to-resident.from)/2, 0) == nil {
 		return nil
@@ -119,6 +155,12 @@ func (p *program) growthAfter(before, points []advice.Point) *leak {
 
 // A gauge reads one figure of a point.
 type gauge func(advice.Point) float64
+
+var (
+	timeOf gauge = func(point advice.Point) float64 { return point.At }
+	loadOf gauge = func(point advice.Point) float64 { return point.Allocated }
+	rssOf  gauge = func(point advice.Point) float64 { return point.RSS }
+)
 
 // lowest returns the lowest figure. Requests in flight and periodic work raise the peaks of memory,
 // but only what is kept raises that.
@@ -149,10 +191,9 @@ func (g gauge) highestHeld(points []advice.Point, n int) (high float64) {
 // rise compares the lowest size in each quarter of some points, which must grow by so many bytes
 // and by a share. It must also pass by as much what was held before them, as a morning's rise does not.
 func rise(before, points []advice.Point, size gauge, bytes, share float64) *leak {
-	lows, at := size.byQuarter(points), gauge(func(point advice.Point) float64 { return point.At }).byQuarter(points)
-	load := gauge(func(point advice.Point) float64 { return point.Allocated }).byQuarter(points)
+	lows, at, load := size.byQuarter(points), timeOf.byQuarter(points), loadOf.byQuarter(points)
 	last := size.lowest(points[len(points)*7/8:])
-	held := max(len(points)/4, 2)
+	held := max(len(points)/4, min(len(before), 2))
 	if len(before) > 0 && at[3]-at[0] > 3600 && at[0]-before[0].At < day {
 		held = 1 // only the edge of yesterday's peak may be in the data
 	}
@@ -170,5 +211,5 @@ func rise(before, points []advice.Point, size gauge, bytes, share float64) *leak
 	case load[0] > 0 && slices.IsSorted(load[:]) && load[3]/load[0] >= lows[3]/lows[0]: // it follows the load
 		return nil
 	}
-	return &leak{from: lows[0], to: lows[3], seconds: at[3] - at[0]}
+	return &leak{from: lows[0], to: lows[3], seconds: at[3] - at[0], end: points[len(points)-1].At, load: load[3]}
 }

@@ -3,6 +3,7 @@ package advise_test
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/gotune/gotune/cmd/gotune/internal/record/advice"
@@ -53,5 +54,52 @@ func TestNoLeakInAHealthyHeap(t *testing.T) {
 				t.Errorf("%s, seed %d: %s %+v", name, seed, w.Summary, w.Findings)
 			}
 		}
+	}
+}
+
+// released returns a week with a release before its last steps. Each shape gives the live heap by the
+// steps since its release began.
+func released(steps int, before, after func(step float64) float64) advice.Observed {
+	release := float64(48 - steps)
+	o := defaultSeries(shaped(week, 1, 0.005, func(at float64) float64 {
+		step := math.Round(47 * at)
+		if step < release {
+			return before(step)
+		}
+		return after(step - release)
+	}))
+	for i := range o.History {
+		o.History[i].Uptime = hour * float64(1+i)
+		if i >= 48-steps {
+			o.History[i].Uptime -= hour * release
+		}
+	}
+	return o
+}
+
+func TestTheNewestReleaseDecides(t *testing.T) {
+	level := func(float64) float64 { return 1 }
+	fast := func(step float64) float64 { return 1 + 0.5*step }
+	slow := func(step float64) float64 { return 1 + 0.05*step }
+	refills := func(step float64) float64 { return min(0.2+0.12*step, 1) }
+	for name, c := range map[string]struct {
+		before, after func(float64) float64
+		leaks         bool
+	}{
+		"it brings a leak":        {level, fast, true},
+		"it fixes one":            {slow, level, false},
+		"it only restarts one":    {slow, slow, true},
+		"it refills a cache":      {level, refills, false},
+		"it needs more, and ends": {level, func(step float64) float64 { return min(1+step, 2) }, false},
+	} {
+		for steps := 4; steps <= 7; steps++ {
+			w := adviseOn(released(steps, c.before, c.after))
+			if (finding(w, advice.HeapGrowing) != nil) != c.leaks || (w.Verdict == advice.Change) == c.leaks {
+				t.Errorf("%s, %d steps ago: %s", name, steps, w.Summary)
+			}
+		}
+	}
+	if f := finding(adviseOn(released(2, slow, level)), advice.HeapGrowing); f == nil || !strings.Contains(f.Text, "does not yet show") {
+		t.Errorf("just after a release: %+v", f)
 	}
 }
