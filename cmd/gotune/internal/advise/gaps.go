@@ -25,7 +25,10 @@ const (
 	busyCores = 0.1
 )
 
-const collectUnderLoad = "Watch it at its busiest, or give a week of it with --prometheus."
+const (
+	collectUnderLoad  = "Watch it at its busiest, or give a week of it with --prometheus."
+	collectSteadyLoad = "Look again once the load has levelled off or fallen."
+)
 
 // blockingGaps returns why no settings can be given, or an empty list.
 func (p *program) blockingGaps() []advice.Gap {
@@ -74,8 +77,20 @@ func (p *program) shortcoming() *advice.Gap {
 		return gap(watch, "There were %.0f collections in %s, and it takes at least %.0f.", seen, span(p.Seconds), cycles)
 	case p.Snapshot && !p.paced:
 		return gap(watch, "Most of its collections so far were not started by a full heap, so its past does not show its load.")
+	case p.mayLeak != nil && !p.thrashes() && !p.atRisk() && p.fewerProcs() == 0: // those are mended either way
+		return gap(collectSteadyLoad, "%s", p.mayLeak.doubt())
 	}
 	return nil
+}
+
+// doubt says why growth that went with the load is not called a leak.
+func (l *leak) doubt() string {
+	what := "live heap"
+	if l.outside {
+		what = "RSS"
+	}
+	return fmt.Sprintf("The %s grew from %s to %s in %s while the load rose too, so a leak cannot be told from what the load needs.",
+		what, size(l.from), size(l.to), span(l.seconds))
 }
 
 func (p *program) neverCollects() bool {
@@ -107,6 +122,9 @@ func (p *program) otherGaps(c *choice) []advice.Gap {
 		if applies {
 			gaps = append(gaps, advice.Gap{Text: fmt.Sprintf(format, args...), Collect: collect})
 		}
+	}
+	if p.mayLeak != nil {
+		add(true, collectSteadyLoad, "%s", p.mayLeak.doubt())
 	}
 	grows := c.Settings != p.now && p.rssChange(c) > 0
 	add(p.Snapshot, collectUnderLoad, "One scrape shows the heap at one moment, not at its peak.")

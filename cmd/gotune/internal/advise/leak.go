@@ -37,6 +37,8 @@ type leak struct {
 	runs int
 	// outside says that it is not the live heap, but stacks or memory that is not Go's. The sizes are then of the RSS.
 	outside bool
+	// withLoad says that the load rose at least as fast, so that it may be no leak.
+	withLoad bool
 }
 
 // findLeak returns the growth of the memory, or nil if it has settled. A restart empties the heap, so
@@ -58,6 +60,7 @@ func (p *program) latestGrowth(runs [][]advice.Point) *leak {
 	count := func(found **leak, rise *leak) {
 		*found = cmp.Or(*found, rise)
 		(*found).runs++
+		(*found).withLoad = (*found).withLoad && rise.withLoad
 	}
 	shortRuns, isNew := 0, false
 	for _, run := range slices.Backward(runs) {
@@ -76,6 +79,9 @@ func (p *program) latestGrowth(runs [][]advice.Point) *leak {
 			break
 		}
 		count(&long, rise)
+	}
+	if recent != nil && recent.withLoad && long != nil {
+		return long
 	}
 	if recent != nil && (isNew || recent.runs >= leastShortRuns && 2*recent.runs > shortRuns) {
 		return recent
@@ -158,7 +164,7 @@ type gauge func(advice.Point) float64
 
 var (
 	timeOf gauge = func(point advice.Point) float64 { return point.At }
-	loadOf gauge = func(point advice.Point) float64 { return point.Allocated }
+	loadOf gauge = func(point advice.Point) float64 { return cmp.Or(point.Allocated, math.Inf(1)) } // an unknown one is never the lowest
 	rssOf  gauge = func(point advice.Point) float64 { return point.RSS }
 )
 
@@ -208,8 +214,14 @@ func rise(before, points []advice.Point, size gauge, bytes, share float64) *leak
 		return nil
 	case lows[3] < (1+share)*size.highestHeld(before, held):
 		return nil
-	case load[0] > 0 && slices.IsSorted(load[:]) && load[3]/load[0] >= lows[3]/lows[0]: // it follows the load
-		return nil
 	}
-	return &leak{from: lows[0], to: lows[3], seconds: at[3] - at[0], end: points[len(points)-1].At, load: load[3]}
+	return &leak{
+		from: lows[0], to: lows[3], seconds: at[3] - at[0], end: points[len(points)-1].At, load: load[3],
+		withLoad: keptUp(load, lows),
+	}
+}
+
+// keptUp reports whether the load grew by as much as a size, and had not levelled off by the last quarter.
+func keptUp(load, size [4]float64) bool {
+	return load[3]/load[0] >= size[3]/size[0] && load[3]/load[2] >= math.Sqrt(size[3]/size[2])
 }

@@ -103,3 +103,40 @@ func TestTheNewestReleaseDecides(t *testing.T) {
 		t.Errorf("just after a release: %+v", f)
 	}
 }
+
+// loaded returns s with a load that has a shape too.
+func loaded(s service, load func(at float64) float64) advice.Observed {
+	o := s.observed()
+	for i := range o.History {
+		factor := load(o.History[i].At / s.seconds)
+		o.History[i].Allocated *= factor
+		o.History[i].Cycles *= factor
+	}
+	return o
+}
+
+func TestAHeapThatRisesWithTheLoad(t *testing.T) {
+	rising := func(at float64) float64 { return 0.4 + 1.2*at }
+	s := shaped(60, 1, 0.02, func(at float64) float64 { return 1 + at })
+	w := adviseOn(loaded(s, rising))
+	if want(t, w, advice.TooLittle); !hasGap(w, "a leak cannot be told") {
+		t.Errorf("the gaps are %+v", w.Gaps)
+	}
+
+	s.memory = 220 * mib // the risk of a kill is mended all the same
+	w = adviseOn(loaded(s, rising))
+	if w.Verdict != advice.Change || s.under(w).percent > 100 || !hasGap(w, "a leak cannot be told") {
+		t.Errorf("%s\n%+v", w.Summary, w.Gaps)
+	}
+
+	s.memory = 2 * gib // the heap goes on once the load has levelled off
+	want(t, adviseOn(loaded(s, func(at float64) float64 { return rising(min(at, 0.3)) })), advice.FixFirst, advice.HeapGrowing)
+}
+
+func TestALoadThatRampsUpAtTheStart(t *testing.T) {
+	for seed := range uint64(50) {
+		ramp := func(at float64) float64 { return min(at/(0.01*float64(1+seed)), 1) }
+		s := shaped(60, seed, 0.03, func(at float64) float64 { return 1 + ramp(at) })
+		want(t, adviseOn(loaded(s, func(at float64) float64 { return 0.1 + ramp(at) })), advice.Change)
+	}
+}

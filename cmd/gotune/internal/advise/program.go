@@ -70,7 +70,8 @@ type program struct {
 	basis advice.Basis
 	share *advice.Share
 
-	leak *leak
+	// leak is memory that keeps growing. mayLeak is set in its place if the load may explain that.
+	leak, mayLeak *leak
 }
 
 func (p *program) has(q advice.Quantity) bool {
@@ -112,7 +113,9 @@ func fit(o advice.Observed, factor float64) *program {
 	p.price()
 	p.usual, p.peak = p.process(p.usualMarked()), p.process(p.marked)
 	p.fitOutside()
-	p.leak = p.findLeak()
+	if p.leak = p.findLeak(); p.leak != nil && p.leak.withLoad {
+		p.leak, p.mayLeak = nil, p.leak
+	}
 	if o.Earlier != nil {
 		p.allowFor(*o.Earlier)
 	}

@@ -55,7 +55,7 @@ func (p *program) choose() *choice {
 	c := p.repaired()
 	// Memory that had to be asked for is not spare.
 	short := p.killed() || c.memory > p.memory() || c.memory == 0 && c.Limit > p.now.Limit
-	if p.paced && !short && math.Round(p.cycles*p.Seconds) >= leastCycles {
+	if p.paced && !short && p.mayLeak == nil && math.Round(p.cycles*p.Seconds) >= leastCycles {
 		c = p.cheapest(c)
 	}
 	if need := p.smallerContainer(c); need > 0 && c.memory > 0 && p.Seconds >= day && !p.Snapshot {
@@ -292,7 +292,7 @@ func (p *program) smallerContainer(c choice) float64 {
 	// A restart whose reason is unknown may have been an OOM kill. One under a lower limit counts
 	// too, since it does not tell how much more was needed.
 	mayHaveBeenKilled := p.Container.OOMKills.Or(p.Container.Restarts.Or(0)) > 0 || p.Container.EverKilled
-	if p.marked == 0 || p.resident == 0 || mayHaveBeenKilled || p.leak != nil || p.thrashes() {
+	if p.marked == 0 || p.resident == 0 || mayHaveBeenKilled || p.leak != nil || p.mayLeak != nil || p.thrashes() {
 		return 0
 	}
 	need := p.needs(c.Settings)
