@@ -143,8 +143,10 @@ func (p *program) mayBeHeldNow() bool {
 // heapMayBeLive works out [program.mayThrash]. A past that was all thrashing gives about the heap as
 // the estimate, and leaves no doubt.
 func (p *program) heapMayBeLive() bool {
-	const about = 1.1
-	heap := p.mean(advice.Heap)
+	heap, about := p.mean(advice.Heap), 1.1
+	if p.GOMEMLIMIT.IsZero() {
+		about = 1.3 // a heap under GOGC=30 is always close to its goal
+	}
 	return p.mayBeHeldNow() && heap >= gcmodel.ThrashShare*p.mean(advice.Goal) && heap > about*p.usualMarked()
 }
 

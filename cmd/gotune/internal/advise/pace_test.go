@@ -135,6 +135,9 @@ func TestOneScrapeOfAHealthyProgram(t *testing.T) {
 	for _, used := range []float64{0, 0.5, 0.9} {
 		want(t, adviseOn(snapshot(s, s.live, used)), advice.Change)
 		want(t, adviseOn(hidden(snapshot(s, s.live, used))), advice.Change)
+		low := s
+		low.percent = 30
+		want(t, adviseOn(hidden(snapshot(low, s.live, used))), advice.Change)
 	}
 	s.percent, s.limit = off, 390*mib
 	want(t, adviseOn(snapshot(s, s.live, 0.7)), advice.Keep)
