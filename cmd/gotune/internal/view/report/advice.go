@@ -133,7 +133,11 @@ func ObservedFacts(w advice.Workload) []Fact {
 		facts = append(facts, Fact{Name: "CPU", Value: fmt.Sprintf("%.3g cores a replica, %.3g at the peak", cpu.Mean, cpu.Peak)})
 	}
 	if restarts, known := o.Container.Restarts.Finite(); known {
-		facts = append(facts, Fact{Name: "Restarts", Value: fmt.Sprintf("%g; OOM kills: %s", restarts, describeValue(o.Container.OOMKills, number, "none"))})
+		text := fmt.Sprintf("%g; OOM kills: %s", restarts, describeValue(o.Container.OOMKills, number, "none"))
+		if o.Container.EverKilled && o.Container.OOMKills == advice.Known(0) {
+			text += ", but there are signs of an earlier one"
+		}
+		facts = append(facts, Fact{Name: "Restarts", Value: text})
 	}
 	return facts
 }
