@@ -70,6 +70,9 @@ func (p *program) checkLeak(*choice) *advice.Finding {
 	if l.runs > 1 {
 		text += fmt.Sprintf("; it did so in %d runs between restarts", l.runs)
 	}
+	if l.end < p.History[len(p.History)-1].At {
+		text += "; the time since its last restart does not yet show whether that has ended"
+	}
 	if l.outside {
 		return problem(advice.HeapGrowing, text,
 			"look for goroutines that never end, and for memory of cgo's that is not freed; if it is a mapped file, ask again once that has stopped growing")
@@ -90,6 +93,9 @@ func (p *program) checkThrashing(c *choice) *advice.Finding {
 	}
 	text := fmt.Sprintf("a live heap of %s leaves the collector too little room under GOMEMLIMIT=%s", size(p.marked), size(p.now.Limit))
 	switch stacks := p.Metrics[advice.Stacks].Peak; {
+	case p.squeezed && p.partlyTight:
+		text = fmt.Sprintf("at its peak, a live heap of %s has a goal of only %s, so GOMEMLIMIT, which is unknown, is too low",
+			size(p.marked), size(p.Metrics[advice.Goal].Peak))
 	case p.squeezed:
 		text = fmt.Sprintf("a live heap of %s has a goal of only %s, so GOMEMLIMIT, which is unknown, or else GOGC is too low",
 			size(p.usualMarked()), size(p.mean(advice.Goal)))
@@ -118,6 +124,9 @@ func (p *program) checkOOM(c *choice) *advice.Finding {
 	memory := p.memory()
 	if memory > 0 && p.resident > 0 {
 		evidence = append(evidence, fmt.Sprintf("its RSS reached %s, %.0f%% of the limit", size(p.resident), 100*p.resident/memory))
+	}
+	if p.Earlier != nil && p.Earlier.Memory > p.resident {
+		evidence = append(evidence, "under earlier settings it took "+size(p.Earlier.Memory))
 	}
 	if memory > 0 && p.marked > 0 {
 		switch room := p.scenario(p.peak, p.now, memory).GrowthWithin(p.full()); {
@@ -240,6 +249,9 @@ func (p *program) checkSize(c *choice) *advice.Finding {
 		return nil
 	}
 	text := fmt.Sprintf("its RSS peaked at %s of the container's %s, with a live heap of %s", size(p.resident), size(p.reserved()), size(p.marked))
+	if p.Earlier != nil && p.Earlier.Memory > p.resident {
+		text += fmt.Sprintf("; under earlier settings it took %s", size(p.Earlier.Memory))
+	}
 	switch {
 	case shrinks:
 		return note(advice.Oversized, text, p.memoryFix(c, ""))

@@ -54,7 +54,8 @@ func (p *program) recommend(w *advice.Workload, c *choice) {
 // unknown GOGC is set with a higher limit, since the old one may have hidden that it is off.
 func (p *program) variables(c *choice) space.Settings {
 	settings := space.Settings{}
-	if c.Percent != p.now.Percent || p.GOGC.IsZero() && (c.Limit > p.now.Limit || p.squeezed && c.Limit != p.now.Limit) {
+	mayBeOff := p.GOGC.IsZero() && (c.Limit > p.now.Limit || p.squeezed && c.Limit != p.now.Limit)
+	if c.Percent != p.now.Percent || mayBeOff && p.mayWrite(c.Percent) {
 		settings[space.GOGC] = formatPercent(c.Percent)
 	}
 	if (c.Limit != p.now.Limit || len(settings) > 0 && !p.squeezed) && !math.IsInf(c.Limit, 1) {
@@ -84,11 +85,11 @@ func (p *program) cycleRatio(s gcmodel.Settings) float64 {
 	today := headroom(p.now)
 	if today < headroom(p.now.Unlimited()) && headroom(s) > today {
 		// Under a limit that binds, what was allocated between cycles is better known than the model's figure.
-		today = min(p.perCycle/usedHeadroom, headroom(s))
+		today = min(p.perCycle/advice.UsedHeadroom, headroom(s))
 	}
 	ratio := today / headroom(s)
 	if !p.paced {
-		return max(p.perCycle/usedHeadroom/headroom(s), 1)
+		return max(p.perCycle/advice.UsedHeadroom/headroom(s), 1)
 	}
 	forced := 0.0
 	if p.cycles > 0 {
@@ -129,8 +130,10 @@ func (p *program) whyKeep() string {
 	switch {
 	case p.cores.Estimate < 2*p.worthSaving():
 		return cost
+	case p.mostlyForced():
+		return cost + ", but it is runtime.GC that starts it, whatever the settings"
 	case !p.paced:
-		return cost + ", but it is runtime.GC or the runtime's timer that starts it, whatever the settings"
+		return cost + ", but it starts before the heap is full, so more room would not make it run less often"
 	}
 	return cost + ", but no setting that saves much of that is safe in the memory that there is"
 }

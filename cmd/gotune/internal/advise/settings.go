@@ -55,7 +55,7 @@ func (p *program) choose() *choice {
 	c := p.repaired()
 	// Memory that had to be asked for is not spare.
 	short := p.killed() || c.memory > p.memory() || c.memory == 0 && c.Limit > p.now.Limit
-	if p.paced && !short && math.Round(p.cycles*p.Seconds) >= leastCycles {
+	if p.paced && !short && p.mayLeak == nil && math.Round(p.cycles*p.Seconds) >= leastCycles {
 		c = p.cheapest(c)
 	}
 	if need := p.smallerContainer(c); need > 0 && c.memory > 0 && p.Seconds >= day && !p.Snapshot {
@@ -81,7 +81,8 @@ func (p *program) thrashes() bool {
 	if p.share != nil {
 		costly = p.share.Estimate >= costlyShare && !p.idle()
 	}
-	return p.peak.Thrashes(p.now) && !p.squeezed || costly && p.scenario(p.peak, p.now, 0).LimitTooTight()
+	mayBeLowGOGC := p.squeezed && !p.partlyTight
+	return p.peak.Thrashes(p.now) && !mayBeLowGOGC || costly && p.scenario(p.peak, p.now, 0).LimitTooTight()
 }
 
 // atRisk reports whether the container was killed for memory, or would be before the live heap has grown as far
@@ -107,7 +108,7 @@ func (p *program) full() float64 {
 // container, since no scrape saw its last moments.
 func (p *program) sized() gcmodel.Process {
 	process := p.peak
-	process.Live, process.Floating = p.marked, 0
+	process.Live, process.Floating = p.mostLive(), 0
 	if memory := p.memory(); p.killed() && memory > 0 {
 		return process.Grown(max(p.scenario(process, p.now, memory).GrowthWithin(memory), 1))
 	}
@@ -124,6 +125,9 @@ func (p *program) repaired() choice {
 	thrashes := p.thrashes()
 	if !thrashes && !p.atRisk() {
 		return c
+	}
+	if !math.IsInf(c.Limit, 1) && !p.mayWrite(c.Percent) {
+		c.Percent = gcmodel.Defaults().Percent
 	}
 	sized, modest := p.sized(), min(c.Percent, gcmodel.Defaults().Percent)
 	roomy := wholeMiB(min(sized.Grown(p.growth).LimitFor(modest)+space.MiB, endless))
@@ -148,6 +152,12 @@ func (p *program) repaired() choice {
 		}
 	}
 	return c
+}
+
+// mayWrite reports whether a GOGC may be advised. Where today's is only inferred, one below Go's
+// default could be lower than the true one.
+func (p *program) mayWrite(percent float64) bool {
+	return !p.GOGC.IsZero() || percent >= gcmodel.Defaults().Percent
 }
 
 // hasRoom reports whether a process does well under s today, and does not thrash once it has grown.
@@ -204,7 +214,7 @@ func (p *program) cheapest(start choice) choice {
 	for _, percent := range append([]float64{start.Percent}, percents...) {
 		for _, limit := range limits {
 			c := choice{Settings: gcmodel.Settings{Percent: percent, Limit: limit}, memory: start.memory}
-			if limit > 0 && percent >= start.Percent && saving(c) >= p.worthSaving() && isSafe(c) {
+			if limit > 0 && percent >= start.Percent && p.mayWrite(percent) && saving(c) >= p.worthSaving() && isSafe(c) {
 				safe, best = append(safe, c), max(best, saving(c))
 			}
 		}
@@ -279,12 +289,20 @@ func (p *program) reserved() float64 {
 
 // smallerContainer returns the container that c needs, if today's is oversized, and otherwise zero.
 func (p *program) smallerContainer(c choice) float64 {
-	// A restart whose reason is unknown may have been an OOM kill.
-	mayHaveBeenKilled := p.Container.OOMKills.Or(p.Container.Restarts.Or(0)) > 0
-	if p.marked == 0 || p.resident == 0 || mayHaveBeenKilled || p.leak != nil || p.thrashes() {
+	// A restart whose reason is unknown may have been an OOM kill. One under a lower limit counts
+	// too, since it does not tell how much more was needed.
+	mayHaveBeenKilled := p.Container.OOMKills.Or(p.Container.Restarts.Or(0)) > 0 || p.Container.EverKilled
+	if p.marked == 0 || p.resident == 0 || mayHaveBeenKilled || p.leak != nil || p.mayLeak != nil || p.thrashes() {
 		return 0
 	}
 	need := p.needs(c.Settings)
+	if earlier := p.Earlier; earlier != nil {
+		if earlier.Memory == 0 {
+			return 0
+		}
+		// Some of that was garbage, but the model may not know how much.
+		need = max(need, containerSize(max(p.growth, 1/record.GuardShare)*earlier.Memory))
+	}
 	if need > p.reserved()/2 || p.reserved()-need < leastExcess {
 		return 0
 	}

@@ -19,7 +19,7 @@ func (r *reader) observe(w *workload, grid promapi.Grid) advice.Observed {
 	_, end := grid.Bounds(all.newest.step)
 	o := advice.Observed{
 		Labels: w.labels, End: time.Unix(end, 0).UTC(), GoVersion: oldestGo(all.last),
-		EarlierLive: advice.Known(all.earlierLive()), Gaps: append(w.gaps, all.gaps(grid)...),
+		Earlier: all.earlierPeak(), Gaps: append(w.gaps, all.gaps(grid)...),
 		Metrics: map[advice.Quantity]advice.Stat{},
 	}
 	byStep := make([][]moment, grid.Len())
@@ -54,6 +54,7 @@ func (r *reader) observe(w *workload, grid promapi.Grid) advice.Observed {
 		series.Set(&o, advice.WorkingSet, stat)
 	}
 	o.Container = r.containerOf(all)
+	o.Container.EverKilled = slices.ContainsFunc(w.processes, func(p *process) bool { return p.container().everKilled() })
 	return o
 }
 
@@ -135,6 +136,14 @@ func (r *reader) pointOf(moments []moment, grid promapi.Grid) advice.Point {
 		p.Live = higher(p.Live, m.value(advice.Live, peak))
 		p.Goal = higher(p.Goal, m.value(advice.Goal, peak))
 		p.RSS = higher(p.RSS, m.value(advice.RSS, peak))
+		p.Heap = higher(p.Heap, m.value(advice.Heap, peak))
+		goal := m.value(advice.Goal, least)
+		if math.IsNaN(goal) {
+			goal = m.value(advice.Goal, peak)
+		}
+		if share := m.perCycle() / goal; share > 0 && !(share >= p.PerCycle/p.LeastGoal) {
+			p.PerCycle, p.LeastGoal = m.perCycle(), goal
+		}
 		if _, limit := r.limits(m.container(), m.step); !math.IsInf(limit, 1) {
 			p.Limit = higher(p.Limit, limit)
 		}
@@ -183,9 +192,21 @@ func (r *reader) containerOf(all moments) (c advice.Container) {
 		step int
 	}
 	isDone := map[visit]bool{}
+	hadOthers := map[*pod]bool{}
+	for _, m := range all.earlier {
+		hadOthers[m.pod] = true
+	}
 	for _, m := range all.current {
-		// A container that crashes is not scraped, so the steps that follow a moment count too.
-		for i, own := m.step, m.container(); i < len(m.seconds) && (i == m.step || m.seconds[i] == 0) && !isDone[visit{m.pod, i}]; i++ {
+		// A container that crashes is not scraped, so the steps that follow a moment count too. So do
+		// those before it, in a pod that never had other settings.
+		first, own := m.step, m.container()
+		for first > 0 && !hadOthers[m.pod] && !isDone[visit{m.pod, first - 1}] {
+			first--
+		}
+		for i := first; i < len(m.seconds) && (i <= m.step || m.seconds[i] == 0); i++ {
+			if isDone[visit{m.pod, i}] {
+				break
+			}
 			isDone[visit{m.pod, i}] = true
 			theirCPUs, theirMemory := r.limits(own, i)
 			if !(theirCPUs < cpus) {

@@ -35,9 +35,9 @@ type Observed struct {
 	Metrics map[Quantity]Stat `json:"metrics"`
 	Profile *Profile          `json:"profile,omitempty"`
 
-	// EarlierLive is the largest live heap under the settings that were in force before these, or in
-	// another run of the process. The other figures leave that time out, but its load may come again.
-	EarlierLive Value `json:"earlier_live,omitzero"`
+	// Earlier is the peak under the settings that were in force before these, or in another run of
+	// the process. The other figures leave that time out, but its load may come again.
+	Earlier *Peak `json:"earlier,omitempty"`
 
 	// History has at most [MaxPoints] points, oldest first.
 	History []Point `json:"history,omitempty"`
@@ -45,6 +45,15 @@ type Observed struct {
 	// Gaps says what the source knows to be wrong with these figures, such as a partial answer or
 	// replicas whose settings differ. A workload with a gap gets findings, but no settings.
 	Gaps []Gap `json:"gaps,omitempty"`
+}
+
+// A Peak is the most memory that any replica had in some time. Zero is unknown.
+type Peak struct {
+	Live float64 `json:"live,omitempty"`
+	// Memory is the RSS or the container's working set, whichever is higher.
+	Memory float64 `json:"memory,omitempty"`
+	// Foreign is the part of the RSS that is not Go's.
+	Foreign float64 `json:"foreign,omitempty"`
 }
 
 // A Container is what the workload runs in.
@@ -58,6 +67,9 @@ type Container struct {
 	// Restarts and OOMKills are counts for all replicas together.
 	Restarts Value `json:"restarts,omitzero"`
 	OOMKills Value `json:"oom_kills,omitzero"`
+	// EverKilled says that an OOM kill cannot be ruled out under some limit and settings that were
+	// seen. Unlike the counts, it takes in lower limits and other settings.
+	EverKilled bool `json:"ever_killed,omitempty"`
 }
 
 // A Profile sums up a CPU profile.
@@ -110,6 +122,10 @@ const (
 	GCFraction    Quantity = "gc_fraction"    // GCCPU without idle marking, over GOMAXPROCS times real time
 )
 
+// UsedHeadroom is the share of the room between the live heap and the goal that is allocated from one
+// cycle to the next. The pacer starts a cycle early, and most end short of the goal.
+const UsedHeadroom = 0.9
+
 // MaxPoints bounds a history: a week by the hour.
 const MaxPoints = 168
 
@@ -130,4 +146,9 @@ type Point struct {
 	Allocated float64 `json:"allocated,omitempty"`
 	// Uptime is the age of the oldest replica. It falls where all of them have restarted.
 	Uptime float64 `json:"uptime,omitempty"`
+
+	// The rest tells of a GOMEMLIMIT that held the heap down for a part of the step, and is not stored.
+	// Heap is its peak. PerCycle is the bytes allocated between two cycles when those came fastest,
+	// and LeastGoal the lowest goal. Both are of the replica whose PerCycle was least for its goal.
+	Heap, PerCycle, LeastGoal float64 `json:"-"`
 }
