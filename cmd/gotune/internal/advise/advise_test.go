@@ -68,6 +68,19 @@ func TestAProfileDecidesTheShareIfItHasEnoughSamples(t *testing.T) {
 	}
 }
 
+func TestAnEstimatedShareAllowsForAFasterMachine(t *testing.T) {
+	s := busy()
+	truth := s.collector(s.live) / s.cpu(s.live)
+	for _, speed := range []float64{0.5, 1} { // at half its speed, the simulated machine is the one that the model assumes
+		o := defaultSeries(s)
+		cpu := o.Metrics[advice.CPU]
+		o.Metrics[advice.CPU] = advice.Stat{Mean: cpu.Mean / speed, Peak: cpu.Peak / speed}
+		if share := adviseOn(o).Collector; math.Abs(share.Estimate-truth) > 0.1 || truth < share.Low || truth > share.High {
+			t.Errorf("at %g times the speed: got %+v, and the truth is %.2f", speed, share, truth)
+		}
+	}
+}
+
 func TestAFractionOfZeroIsNoMeasurement(t *testing.T) {
 	o := defaultSeries(busy())
 	plain := *adviseOn(o).Collector

@@ -67,12 +67,20 @@ func (p *program) price() {
 	}
 	cores = min(cores, most)
 	p.cores = advice.Interval{Estimate: cores, Low: max(cores-sampling, 0) / factor, High: min((cores+sampling)*factor, most)}
+	if p.basis == advice.FromModel && cpu > 0 && !p.squeezed && !p.nearLimit(p.Metrics[advice.Goal].Peak) {
+		p.cores.Estimate = max(cpu*likelyShare(cores/cpu), p.cores.Low)
+	}
 	if cpu > 0 {
 		p.share = &advice.Share{Basis: p.basis, Interval: advice.Interval{
 			Estimate: round(p.cores.Estimate / cpu), Low: round(p.cores.Low / cpu), High: round(p.cores.High / cpu),
 		}}
 	}
 }
+
+// likelyShare tempers the model's share of the CPU time. The model knows nothing of the machine's speed,
+// and few collectors that have room take most of the time. So the higher its share, the likelier it
+// is that the machine is faster than assumed: 10% becomes 9%, and 60% becomes 38%.
+func likelyShare(modelled float64) float64 { return modelled / (1 + modelled) }
 
 // isTimedOnCPU reports whether the collector's cost is free of the time spent waiting for a processor.
 func (p *program) isTimedOnCPU() bool {
