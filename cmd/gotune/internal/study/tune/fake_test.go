@@ -2,6 +2,7 @@ package tune_test
 
 import (
 	"context"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,12 @@ import (
 	"github.com/gotune/gotune/cmd/gotune/internal/study/tune"
 	"github.com/gotune/gotune/cmd/gotune/internal/testkit/simulate"
 )
+
+// Thousands of simulated experiments make much garbage on a small heap.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000)
+	m.Run()
+}
 
 // A rig is an experiment on a simulated command, and the runner that stands in for the machine.
 type rig struct {
