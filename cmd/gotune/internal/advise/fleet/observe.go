@@ -137,12 +137,12 @@ func (r *reader) pointOf(moments []moment, grid promapi.Grid) advice.Point {
 		p.Goal = higher(p.Goal, m.value(advice.Goal, peak))
 		p.RSS = higher(p.RSS, m.value(advice.RSS, peak))
 		p.Heap = higher(p.Heap, m.value(advice.Heap, peak))
-		goal := m.value(advice.Goal, least)
+		goal, perCycle := m.value(advice.Goal, least), m.perCycle()
 		if math.IsNaN(goal) {
 			goal = m.value(advice.Goal, peak)
 		}
-		if share := m.perCycle() / goal; share > 0 && !(share >= p.PerCycle/p.LeastGoal) {
-			p.PerCycle, p.LeastGoal = m.perCycle(), goal
+		if share := perCycle / goal; share > 0 && !(share >= p.PerCycle/p.LeastGoal) {
+			p.PerCycle, p.LeastGoal = perCycle, goal
 		}
 		if _, limit := r.limits(m.container(), m.step); !math.IsInf(limit, 1) {
 			p.Limit = higher(p.Limit, limit)

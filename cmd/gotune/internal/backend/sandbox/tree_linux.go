@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strconv"
@@ -85,6 +86,10 @@ func (*tree) await() {}
 
 // writesFiles reports whether a descendant has a file open for writing.
 func (t *tree) writesFiles() bool {
+	// The root adopts its orphans, so with no child it has no descendant. That spares most runs a scan of /proc.
+	if errors.Is(unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil), unix.ECHILD) {
+		return false
+	}
 	return slices.ContainsFunc(t.list(), func(pid int) bool {
 		files, _ := openForWriting(pid)
 		return files

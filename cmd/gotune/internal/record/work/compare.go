@@ -44,8 +44,7 @@ func (o *Output) Differs(baseline []*Output) string {
 		written = min(written, b.Saved)
 	}
 	lostWrites := written >= minWritten && float64(o.Written) < looseShare*float64(written)+runtimeWrites
-	const zeroCount = "a count in its output is 0, and the baseline's is not"
-	hasZero := hasNewZero(o, baseline, (*Output).stdout)
+	matches := o.matches(first)
 	switch {
 	// A program that still prints its result may only have done without a temporary file.
 	case lostWrites && (!first.hasResult() || o.reportsNewError(baseline)):
@@ -56,16 +55,14 @@ func (o *Output) Differs(baseline []*Output) string {
 		return "a count on its stderr differs from the baseline's, which is the same in every run"
 	case !first.hasResult() && o.lacksFindings(baseline):
 		return fmt.Sprintf("it printed %d lines on stderr, and the baseline %d", o.Findings, first.Findings)
-	case o.matches(first) && hasZero:
-		return zeroCount
-	case o.matches(first):
+	case (matches || !repeats) && hasNewZero(o, baseline, (*Output).stdout):
+		return "a count in its output is 0, and the baseline's is not"
+	case matches:
 		return ""
 	case repeats && o.Lines == first.Lines:
 		return "its output differs from the baseline's, which is the same in every run"
 	case repeats:
 		return fmt.Sprintf("it printed %d lines, and the baseline prints %d in every run", o.Lines, first.Lines)
-	case hasZero:
-		return zeroCount
 	case hasOtherTotal(o, baseline, (*Output).stdout):
 		return "a count in its output differs from the baseline's, which is the same in every run"
 	}

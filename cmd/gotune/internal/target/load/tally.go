@@ -25,6 +25,8 @@ type Counts struct {
 	Redirected int64
 	// Resent counts those that succeeded only when they were sent a second time.
 	Resent int64
+	// Drained counts those that succeeded after planning had ended, while the generator stopped.
+	Drained int64
 }
 
 // Behind returns how many more requests were planned than the server has dealt with.
@@ -35,8 +37,6 @@ type Tally struct {
 	Counts
 	// Elapsed is the span in which requests were planned.
 	Elapsed time.Duration
-	// Drained counts the requests that succeeded after that span, while the generator stopped.
-	Drained int64
 	// Answers counts the requests that succeeded by their status, as in "200", or "200 empty" for
 	// one with no body. Bytes adds up their bodies, unpacked. Encoded says that some could not be.
 	Answers map[string]int64

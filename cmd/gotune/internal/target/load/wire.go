@@ -19,14 +19,13 @@ type tallyJSON struct {
 	Bytes        int64
 	Encoded      bool
 	Sizes        work.Sizes
-	Drained      int64
 	Causes       map[string]int64
 	Latency, Lag *hdrhistogram.Snapshot
 }
 
 // MarshalJSON lets a generator in another process hand over all that it measured.
 func (t *Tally) MarshalJSON() ([]byte, error) {
-	return json.Marshal(tallyJSON{t.Counts, t.Elapsed, t.Answers, t.Bytes, t.Encoded, t.Sizes, t.Drained, t.causes, t.latency.Export(), t.lag.Export()})
+	return json.Marshal(tallyJSON{t.Counts, t.Elapsed, t.Answers, t.Bytes, t.Encoded, t.Sizes, t.causes, t.latency.Export(), t.lag.Export()})
 }
 
 // UnmarshalJSON is the inverse of [Tally.MarshalJSON].
@@ -37,7 +36,7 @@ func (t *Tally) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	t.Counts, t.Elapsed, t.Answers, t.Bytes, t.causes = j.Counts, j.Elapsed, j.Answers, j.Bytes, j.Causes
-	t.Encoded, t.Sizes, t.Drained = j.Encoded, j.Sizes, j.Drained
+	t.Encoded, t.Sizes = j.Encoded, j.Sizes
 	t.latency, t.lag = hdrhistogram.Import(j.Latency), hdrhistogram.Import(j.Lag)
 	return nil
 }
